@@ -1,0 +1,55 @@
+PYTHON ?= python3
+PREFIX ?= $(HOME)/.local
+# `make install EXTRAS=[codex]` adds the SDK that reads Codex's conversations.
+EXTRAS ?=
+
+BIN := .venv/bin
+PIP := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+APP := $(PREFIX)/share/agent-hub-app
+PACKAGES := daemon watchers api
+
+.PHONY: run test lint install uninstall system-packages
+
+run: .venv/run-ready
+	$(BIN)/agent-hub serve $(ARGS)
+
+test: lint system-packages
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/test-ready build/links
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=build/links $(BIN)/lint-imports
+
+install:
+	$(PYTHON) -m venv "$(APP)"
+	rm -rf build/lib
+	"$(APP)/bin/python" $(PIP) ".$(EXTRAS)"
+	mkdir -p "$(PREFIX)/bin"
+	ln -sf "$(APP)/bin/agent-hub" "$(PREFIX)/bin/agent-hub"
+	@echo "Installed $(PREFIX)/bin/agent-hub"
+	@command -v agent-hub >/dev/null || echo "Add $(PREFIX)/bin to your PATH to use it."
+
+uninstall:
+	rm -rf "$(APP)" "$(PREFIX)/bin/agent-hub"
+
+system-packages:
+	@sh scripts/system-packages.sh
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Agent Hub needs Python 3.11 or newer: name one with PYTHON=...")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/run-ready: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(PIP) --editable .
+	touch $@
+
+.venv/test-ready: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python $(PIP) --editable '.[test]'
+	touch $@ .venv/run-ready
+
+# mypy and import-linter can't follow pyproject.toml's package-dir mapping, so links spell it out.
+build/links:
+	mkdir -p $@/agent_hub
+	for package in $(PACKAGES); do ln -s ../../../$$package $@/agent_hub/$$package; done

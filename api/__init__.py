@@ -1,0 +1,1 @@
+"""The ways in: HTTP and SSE, the socket, MCP and the command line."""

@@ -1,0 +1,1 @@
+"""All SQL. `schema/` holds the versions of `hub.db`."""

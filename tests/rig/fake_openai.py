@@ -1,0 +1,106 @@
+"""A tiny fake of the OpenAI Responses API, enough to drive the real Codex binary offline.
+
+Run:     python fake_openai.py [PORT]      (prints its base URL; port 0 picks a free one)
+Embed:   server = serve(); ...; server.shutdown()      (port: server.server_port)
+
+$CODEX_HOME/config.toml (and export MOCK_KEY=dummy):
+
+    model = "mock-model"
+    model_provider = "mock"
+    [model_providers.mock]
+    name = "mock"
+    base_url = "http://127.0.0.1:PORT/v1"
+    env_key = "MOCK_KEY"
+
+The newest user message scripts the reply:
+
+    run: CMD          call the shell tool with CMD, then answer "done"
+    ask: CMD          the same, but request escalation, so Codex asks for approval
+    call: NAME JSON   call any function tool with those arguments
+    slow: SECONDS     hold the stream open that long, then answer
+    fail:             HTTP 400, so the turn fails
+    anything else     answer "echo: <text>"
+
+Set FAKE_OPENAI_LOG=FILE to append every request to FILE as one JSON line.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+USAGE: Json = {"input_tokens": 1200, "output_tokens": 34, "total_tokens": 1234}
+
+
+def last_prompt(items: list[Json]) -> tuple[str, bool]:
+    """Return the newest user text, and whether a tool result has followed it."""
+    tool_ran = False
+    for item in reversed(items):
+        tool_ran = tool_ran or item.get("type") == "function_call_output"
+        if item.get("role") == "user":
+            return "".join(part.get("text", "") for part in item["content"]).strip(), tool_ran
+    return "", tool_ran
+
+
+def reply(prompt: str, tool_ran: bool) -> Json:
+    """Return the single output item for this model request."""
+    verb, _, rest = prompt.partition(": ")
+    uid = uuid.uuid4().hex[:12]
+    if tool_ran or verb not in ("run", "ask", "call"):
+        content = [{"type": "output_text", "text": "done" if tool_ran else f"echo: {prompt}"}]
+        return {"type": "message", "id": f"msg_{uid}", "role": "assistant", "content": content}
+    args = {"cmd": rest}
+    if verb == "ask":
+        args |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+    name, arguments = rest.split(" ", 1) if verb == "call" else ("exec_command", json.dumps(args))
+    return {"type": "function_call", "call_id": f"call_{uid}", "name": name, "arguments": arguments}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        body: Json = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if log := os.environ.get("FAKE_OPENAI_LOG"):
+            with open(log, "a", encoding="utf-8") as file:
+                file.write(json.dumps({"path": self.path, "body": body}) + "\n")
+        prompt, tool_ran = last_prompt(body.get("input", []))
+        failed = prompt.startswith("fail:") or not self.path.endswith("/responses")
+        self.send_response(400 if failed else 200)
+        self.send_header("Content-Type", "application/json" if failed else "text/event-stream")
+        self.end_headers()
+        if failed:
+            self.wfile.write(b'{"error": {"message": "scripted failure"}}')
+            return
+        response = {"id": f"resp_{uuid.uuid4().hex[:12]}"}
+        try:
+            self.emit("response.created", response=response)
+            if prompt.startswith("slow: "):
+                time.sleep(float(prompt.split()[1]))
+            self.emit("response.output_item.done", item=reply(prompt, tool_ran))
+            self.emit("response.completed", response={**response, "usage": USAGE})
+        except ConnectionError:
+            pass  # Codex hangs up when a turn is interrupted.
+
+    def emit(self, kind: str, **fields: Json) -> None:
+        data = json.dumps({"type": kind, **fields})
+        self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay quiet."""
+
+
+def serve(port: int = 0) -> ThreadingHTTPServer:
+    """Start the fake on 127.0.0.1 in a background thread."""
+    server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+if __name__ == "__main__":
+    running = serve(int(sys.argv[1]) if len(sys.argv) > 1 else 0)
+    print(f"http://127.0.0.1:{running.server_port}/v1", flush=True)
+    threading.Event().wait()

@@ -1,0 +1,1 @@
+"""The adapters to the outside world: files, processes, git, and one folder an agent."""

@@ -1,0 +1,1 @@
+"""Claude Code: its pid files, transcripts, hooks and SDK."""

@@ -1,0 +1,125 @@
+"""Following a file of JSON lines by offset, at a cost that depends only on what was appended."""
+
+import json
+import os
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from agent_hub.daemon.text import scrub
+
+Json = dict[str, Any]
+
+MAX_LINE_BYTES = 64 * 1024 * 1024
+_CHUNK = 256 * 1024
+_FINGERPRINT_BYTES = 256
+_BOM = b"\xef\xbb\xbf"
+
+
+def decode(line: bytes) -> Json | None:
+    """Return the object that a line holds, or None if it holds none."""
+    try:
+        try:
+            value = msgspec.json.decode(line)
+        except ValueError:
+            # msgspec refuses a BOM, a lone surrogate and bad UTF-8, all of which agents write.
+            value = scrub(json.loads(line.removeprefix(_BOM).decode(errors="replace")))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def open_regular(path: Path | str) -> BinaryIO:
+    """Open a file for reading. Anything else raises OSError, where a FIFO would block for ever."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(0, "not a regular file", str(path))
+    return os.fdopen(descriptor, "rb", buffering=_CHUNK)
+
+
+@dataclass(slots=True)
+class Tail:
+    """A position in a file. Its fields are plain values, so it can be stored and resumed."""
+
+    # Everything before this has been given out.
+    offset: int = 0
+    inode: int = 0
+    # A checksum of the bytes before `offset`, to notice a rewrite that kept the inode and grew.
+    fingerprint: int = 0
+    # `offset` lies inside a line that is being passed over.
+    skipping: bool = False
+    # How many lines were passed over for their length.
+    skipped: int = 0
+
+    @classmethod
+    def near_end(cls, path: Path, window: int) -> "Tail":
+        """Start at the first whole line among the file's last `window` bytes."""
+        with open_regular(path) as file:
+            status = os.fstat(file.fileno())
+            offset = max(status.st_size - window - 1, 0)
+            return cls(offset, status.st_ino, _fingerprint(file, offset), skipping=offset > 0)
+
+    def read(
+        self,
+        path: Path | str,
+        on_reset: Callable[[], object] = lambda: None,
+        *,
+        budget: int | None = None,
+        max_line: int = MAX_LINE_BYTES,
+    ) -> Iterator[tuple[int, bytes]]:
+        """Yield the offset and the bytes of each new whole line that is not blank.
+
+        `on_reset` is called first if the file was truncated or replaced; it is then read from its
+        start. With a `budget`, reading stops at the first line end past that many bytes. Raises
+        OSError if the file is gone.
+        """
+        with open_regular(path) as file:
+            status = os.fstat(file.fileno())
+            if self.offset and (
+                status.st_ino != self.inode
+                or status.st_size < self.offset
+                or _fingerprint(file, self.offset) != self.fingerprint
+            ):
+                self.offset, self.skipping, self.skipped = 0, False, 0
+                on_reset()
+            self.inode = status.st_ino
+            stop = status.st_size if budget is None else min(status.st_size, self.offset + budget)
+            file.seek(self.offset)
+            try:
+                yield from self._lines(file, stop, max_line)
+            finally:
+                self.fingerprint = _fingerprint(file, self.offset)
+
+    def _lines(self, file: BinaryIO, stop: int, max_line: int) -> Iterator[tuple[int, bytes]]:
+        while self.offset < stop:
+            start = self.offset
+            line = file.readline(_CHUNK)
+            length = len(line)
+            while line and not line.endswith(b"\n"):  # measure a long line before holding it
+                line = file.readline(_CHUNK)
+                length += len(line)
+            whole = line.endswith(b"\n")
+            if self.skipping or length - whole > max_line:
+                self.skipped += not self.skipping
+                self.offset, self.skipping = start + length, not whole
+            elif whole:
+                if length != len(line):
+                    file.seek(start)
+                    line = file.read(length)
+                self.offset = start + length
+                if not line.isspace():
+                    yield start, line
+            if not whole:
+                return
+
+
+def _fingerprint(file: BinaryIO, offset: int) -> int:
+    size = min(offset, _FINGERPRINT_BYTES)
+    head = os.pread(file.fileno(), size, 0)
+    return zlib.crc32(head + os.pread(file.fileno(), size, offset - size))
