@@ -1,0 +1,83 @@
+"""What a ledger and its checks look like on every surface."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from agent_hub.daemon.model import Model
+
+FailureKind = Literal[
+    "empty",
+    "malformed_id",
+    "duplicate_id",
+    "id_order",
+    "bad_section",
+    "missing_parent",
+    "later_parent",
+    "parent_cycle",
+    "missing_citation",
+    "malformed_prompt",
+    "unknown_id",
+    "unattributed_text",
+    "invented_text",
+    "changed_question",
+    "wrong_section",
+    "omitted",
+]
+
+
+class Entry(Model):
+    """One decision. Its fields are plain text, so that validation can name what is wrong."""
+
+    id: str
+    section: str
+    question: str
+    answer: str
+    parent: Annotated[str, BeforeValidator(lambda value: "" if value is None else value)] = Field(
+        default="", description="The id of an earlier entry that this one refines, or empty."
+    )
+
+
+class Round(Model):
+    """When some entries were answered, and where in the conversation."""
+
+    ids: list[str]
+    ts: float | None
+    uuid: str | None = Field(description="The message that holds the answers.")
+
+
+class Ledger(Model):
+    entries: list[Entry]
+    dismissed: list[str] = Field(
+        default_factory=list, description="Words such as E501 that look like ids and cite nothing."
+    )
+
+
+class SessionLedger(Ledger):
+    session_id: str
+    rounds: list[Round]
+
+    def last_round(self) -> list[Entry]:
+        ids = self.rounds[-1].ids if self.rounds else []
+        return [entry for entry in self.entries if entry.id in ids]
+
+
+class LedgerEvent(Model):
+    """A round's new entries, or the entries that an annotation changed."""
+
+    session_id: str
+    change: Literal["round", "annotated", "dismissed"]
+    entries: list[Entry]
+
+
+class Failure(Model):
+    kind: FailureKind
+    id: str | None = Field(description="The entry or sentence at fault, if it is one.")
+    message: str
+    question: str = Field(description="What to ask the user, as no failure is mended silently.")
+    cited: str | None = Field(default=None, description="The id that could be dismissed.")
+
+
+class Validation(Model):
+    valid: bool
+    failures: list[Failure]

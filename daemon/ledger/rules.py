@@ -1,0 +1,206 @@
+"""What makes a ledger valid, and how it reads as text."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.ledger.model import Entry, Failure, Ledger
+from agent_hub.daemon.ledger.sentences import code_spans, is_inside, sentences
+from agent_hub.daemon.text import one_line
+
+DEFAULT_SECTION = "general"
+MAX_SECTION_LENGTH = 64
+SECTION_RULE = (
+    f"up to {MAX_SECTION_LENGTH} lower-case letters, digits and underscores, with no digit first"
+)
+_SECTION = re.compile(rf"[a-z_][a-z0-9_]{{0,{MAX_SECTION_LENGTH - 1}}}")
+_ID = re.compile(r"E[1-9][0-9]{0,8}")
+_CITATION = re.compile(r"(?<!\w)(E[0-9]{1,9})(?:\.([0-9]{1,9}))?(?!\w)")
+# Past this the outline stops indenting, or a long chain's text would grow with its square.
+_MAX_INDENT = 12
+
+
+def entry_id(number: int) -> str:
+    return f"E{number}"
+
+
+def section_of(header: str | None) -> str:
+    """Make a question's header into a tag: `Auth method` gives `auth_method`."""
+    letters = unicodedata.normalize("NFKD", header or "").casefold()
+    unaccented = "".join(char for char in letters if not unicodedata.combining(char))
+    tag = "_".join(re.findall("[a-z0-9]+", unaccented))
+    if not re.search("[a-z]", tag):
+        return DEFAULT_SECTION
+    return (f"about_{tag}" if tag[0].isdigit() else tag)[:MAX_SECTION_LENGTH].rstrip("_")
+
+
+def annotated(entries: Sequence[Entry], id: str, section: str | None, parent: str | None) -> Entry:
+    """Return an entry with another section or parent. None keeps one, and "" clears the parent."""
+    ids = [entry.id for entry in entries]
+    if id not in ids:
+        known = f"it has {ids[0]} to {ids[-1]}" if ids else "it is empty"
+        raise Invalid(f"the ledger has no entry {_quote(id)}: {known}")
+    entry = entries[ids.index(id)]
+    if section is not None and not _SECTION.fullmatch(section):
+        raise Invalid(
+            f"{_quote(section)} is no section name: use {SECTION_RULE}, "
+            f"such as {section_of(section)}"
+        )
+    if parent and parent not in ids[: ids.index(id)]:
+        raise Invalid(f"the parent of {id} must be an earlier entry, and {_quote(parent)} is not")
+    changes = {"section": section, "parent": parent}
+    return entry.model_copy(update={k: v for k, v in changes.items() if v is not None})
+
+
+def citations(answer: str) -> list[str]:
+    """Return the ids that an answer mentions outside backticks, each once."""
+    code = code_spans(answer)
+    found = (cited for cited in _CITATION.finditer(answer) if not is_inside(cited.start(), code))
+    return list(dict.fromkeys(cited[0] for cited in found))
+
+
+def validate(ledger: Ledger) -> list[Failure]:
+    """Return every failure, not just the first."""
+    if not ledger.entries:
+        question = "Nothing has been decided yet. What should be built?"
+        return [Failure(kind="empty", id=None, message="the ledger is empty", question=question)]
+    return [
+        *_check_ids(ledger.entries),
+        *_check_sections(ledger.entries),
+        *_check_parents(ledger.entries),
+        *_check_citations(ledger),
+    ]
+
+
+def _check_ids(entries: Sequence[Entry]) -> Iterator[Failure]:
+    seen: set[str] = set()
+    previous = 0
+    for entry in entries:
+        id, question = entry.id, f"Which id should {_quote(entry.question)} have?"
+        if not _ID.fullmatch(id):
+            message = f"{_quote(id)} is no entry id: ids are E1, E2 and so on"
+            yield Failure(kind="malformed_id", id=id, message=message, question=question)
+            continue
+        if id in seen:
+            message = f"{id} is the id of more than one entry"
+            yield Failure(kind="duplicate_id", id=id, message=message, question=question)
+        elif int(id[1:]) < previous:
+            message = f"{id} comes after {entry_id(previous)}, and ids must rise"
+            yield Failure(kind="id_order", id=id, message=message, question=question)
+        seen.add(id)
+        previous = int(id[1:])
+
+
+def _check_sections(entries: Sequence[Entry]) -> Iterator[Failure]:
+    for entry in entries:
+        if not _SECTION.fullmatch(entry.section):
+            yield Failure(
+                kind="bad_section",
+                id=entry.id,
+                message=f"{entry.id} has the section {_quote(entry.section)}: use {SECTION_RULE}",
+                question=f"Should the section of {entry.id} be {section_of(entry.section)}?",
+            )
+
+
+def _check_parents(entries: Sequence[Entry]) -> Iterator[Failure]:
+    parents = {entry.id: entry.parent for entry in reversed(entries)}
+    in_cycle: set[str] = set()
+    for cycle in _cycles(parents, [entry.id for entry in entries]):
+        in_cycle.update(cycle)
+        yield Failure(
+            kind="parent_cycle",
+            id=cycle[0],
+            message=f"the parents form a cycle: {one_line(' -> '.join([*cycle, cycle[0]]))}",
+            question=f"Which of {one_line(', '.join(cycle))} refines no other?",
+        )
+    earlier: set[str] = set()
+    for entry in entries:
+        id, parent = entry.id, entry.parent
+        question = f"Which earlier entry does {id} refine, if any?"
+        if parent and parent not in parents:
+            message = f"{id} has the parent {_quote(parent)}, which does not exist"
+            yield Failure(kind="missing_parent", id=id, message=message, question=question)
+        elif parent and parent not in earlier and id not in in_cycle:
+            message = f"{id} has the parent {parent}, which is not an earlier entry"
+            yield Failure(kind="later_parent", id=id, message=message, question=question)
+        earlier.add(id)
+
+
+def _cycles(parents: dict[str, str], order: list[str]) -> Iterator[list[str]]:
+    visited: set[str] = set()
+    for id in order:
+        path: list[str] = []
+        while id and id in parents and id not in visited:
+            visited.add(id)
+            path.append(id)
+            id = parents[id]
+        if id in path:
+            yield path[path.index(id) :]
+
+
+def _check_citations(ledger: Ledger) -> Iterator[Failure]:
+    answers = {entry.id: entry.answer for entry in ledger.entries}
+    dismissed = set(ledger.dismissed)
+
+    @cache
+    def sentence_count(id: str) -> int:
+        return len(sentences(answers[id]))
+
+    for entry in ledger.entries:
+        for cited in citations(entry.answer):
+            root, _, number = cited.partition(".")
+            exists = root in answers and (not number or 1 <= int(number) <= sentence_count(root))
+            if not exists and cited not in dismissed:
+                yield Failure(
+                    kind="missing_citation",
+                    id=entry.id,
+                    cited=cited,
+                    message=f"{entry.id} cites {cited}, which does not exist",
+                    question=f"Your answer to {_quote(entry.question)} mentions `{cited}`. "
+                    "Is that one of your decisions, or something else, such as an error code?",
+                )
+
+
+def round_text(entries: Sequence[Entry]) -> str:
+    """Show one round's entries."""
+    lines = (f"{e.id} [{e.section}] {e.question} = {e.answer}" for e in entries)
+    return "\n".join(["New:", *(_hang(line, "    ") for line in lines)]) + "\n"
+
+
+def outline(entries: Sequence[Entry]) -> str:
+    """Show a ledger by section, a child under its parent. An invalid one loses no entry."""
+    sections: dict[str, list[int]] = {}
+    children: defaultdict[int, list[int]] = defaultdict(list)
+    earlier: dict[str, int] = {}
+    for index, entry in enumerate(entries):
+        roots = sections.setdefault(entry.section, [])
+        has_parent = entry.parent and entry.parent in earlier
+        (children[earlier[entry.parent]] if has_parent else roots).append(index)
+        earlier.setdefault(entry.id, index)
+
+    lines = ["## Ledger"]
+    for section, roots in sections.items():
+        if roots:
+            lines += ["", f"### {section}"]
+        stack = [(index, 0) for index in reversed(roots)]
+        while stack:
+            index, depth = stack.pop()
+            entry, indent = entries[index], "  " * min(depth, _MAX_INDENT)
+            notes = entry.id + (f", refines {entry.parent}" if entry.parent else "")
+            notes += f", in {entry.section}" if entry.section != section else ""
+            item = f"{indent}- {entry.question} {entry.answer} ({notes})"
+            lines.append(_hang(item, indent + "  "))
+            stack += [(child, depth + 1) for child in reversed(children[index])]
+    return "\n".join(lines if entries else [*lines, "", "No decisions yet."]) + "\n"
+
+
+def _hang(text: str, indent: str) -> str:
+    """Indent all lines but the first, so that none can pass for an entry of its own."""
+    return f"\n{indent}".join(text.splitlines())
+
+
+def _quote(text: str) -> str:
+    return f'"{one_line(text, 80)}"'
