@@ -1,0 +1,171 @@
+"""Drive the real Codex binary offline, as a person at a terminal would.
+
+The binary is the one inside the openai-codex wheel, and `fake_openai` is its model. Codex's
+terminal fetches tips from the web whatever its settings say, so the model and every Codex process
+share a network namespace that has loopback only. Files, pids and Unix sockets are the host's.
+
+    with CodexRig(home, project) as codex:
+        thread_id = codex.run("run: touch x")      # `codex exec`, to its end
+        terminal = codex.interactive()
+        terminal.prompt("ask: touch y")
+        terminal.wait_for("Would you like to run")
+        terminal.keys("y")
+"""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import psutil
+from codex_cli_bin import bundled_codex_path
+
+from tests.rig import fake_openai
+from tests.rig.real_claude import Terminal
+
+CONFIG = """\
+model = "mock-model"
+model_provider = "mock"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+analytics = {{ enabled = false }}
+feedback = {{ enabled = false }}
+
+[features]
+plugins = false
+apps = false
+remote_plugin = false
+daemon_auto_start = {shared}
+
+[model_providers.mock]
+name = "mock"
+base_url = "{url}"
+env_key = "MOCK_KEY"
+
+[projects.{project}]
+trust_level = "trusted"
+"""
+
+
+class CodexRig:
+    """Codex on the scratch `home`. With `shared`, its terminals use Codex's shared daemon."""
+
+    def __init__(self, home, project, *, shared=False, env=None):
+        self.home, self.project = Path(home), Path(project)
+        self.folder = self.home / ".codex"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.project.mkdir(parents=True, exist_ok=True)
+        self.env = {
+            "HOME": str(self.home),
+            "PATH": f"{bundled_codex_path().parent}{os.pathsep}{os.environ['PATH']}",
+            "TERM": "xterm-256color",
+            "LANG": "C.UTF-8",
+            "MOCK_KEY": "offline-test-not-a-real-key",
+            **(env or {}),
+        }
+        self._children = []
+        self._tmux = ["tmux", "-L", f"rig-{uuid.uuid4().hex[:8]}", "-f", os.devnull]
+        model = f"ip link set lo up && exec {shlex.join([sys.executable, fake_openai.__file__])}"
+        self._model = subprocess.Popen(
+            ["unshare", "--map-root-user", "--net", "sh", "-c", model],
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        url = self._model.stdout.readline().strip()
+        if not url:
+            raise RuntimeError("Codex's tests need `ip`, `unshare` and user namespaces")
+        self._inside = ["nsenter", "-t", str(self._model.pid), "-U", "-n", "--preserve-credentials"]
+        (self.folder / "config.toml").write_text(
+            CONFIG.format(url=url, shared=json.dumps(shared), project=json.dumps(str(self.project)))
+        )
+        if shared:
+            settings = self.folder / "app-server-daemon" / "settings.json"
+            settings.parent.mkdir(exist_ok=True)
+            settings.write_text('{"updater": {"autoUpdateEnabled": false}}')
+
+    def command(self, *args):
+        return [*self._inside, str(bundled_codex_path()), *args]
+
+    def configure(self, toml):
+        """Append tables to `config.toml`, such as `[mcp_servers.x]`."""
+        with (self.folder / "config.toml").open("a") as file:
+            file.write(f"\n{toml}\n")
+
+    def headless(self, prompt, *args, cwd=None):
+        """Start `codex exec`. The process gets the attribute `thread_id`."""
+        process = subprocess.Popen(
+            self.command("exec", "--json", "--skip-git-repo-check", *args, prompt),
+            cwd=cwd or self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        self._children.append(process)
+        process.thread_id = json.loads(process.stdout.readline())["thread_id"]
+        return process
+
+    def run(self, prompt, *args, cwd=None):
+        """Run `codex exec` to its end, and return the thread's id."""
+        process = self.headless(prompt, *args, cwd=cwd)
+        process.communicate(timeout=120)
+        return process.thread_id
+
+    def interactive(self, *args):
+        name = uuid.uuid4().hex[:8]
+        variables = [f"{key}={value}" for key, value in self.env.items()]
+        command = ["env", "-i", *variables, *self.command(*args)]
+        window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(self.project)]
+        subprocess.run(
+            [*self._tmux, "-u", "new-session", *window, "exec " + shlex.join(command)], check=True
+        )
+        terminal = Terminal(self._tmux, name)
+        terminal.wait_for("mock-model", 120)
+        return terminal
+
+    @contextlib.contextmanager
+    def client(self):
+        """Give the SDK's client of a private app-server."""
+        from openai_codex.client import CodexClient, CodexConfig
+
+        launch = tuple(self.command("app-server", "--listen", "stdio://"))
+        config = CodexConfig(launch_args_override=launch, env=self.env, cwd=str(self.project))
+        with CodexClient(config) as client:
+            client.initialize()
+            yield client
+
+    def trust_hooks(self):
+        """Do what a person does at "Hooks need review"."""
+        with self.client() as client:
+            listed = client._request_raw("hooks/list", {"cwds": [str(self.project)]})
+            hooks = listed["data"][0]["hooks"]
+            assert hooks, listed
+            value = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in hooks}
+            edit = {"keyPath": "hooks.state", "mergeStrategy": "upsert", "value": value}
+            client._request_raw("config/batchWrite", {"edits": [edit]})
+
+    def daemon_pid(self):
+        return json.loads((self.folder / "app-server-daemon" / "daemon.pid").read_text())["pid"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        subprocess.run([*self._tmux, "kill-server"], stderr=subprocess.DEVNULL, check=False)
+        for child in self._children:
+            child.kill()
+            child.wait()
+            child.stdout.close()
+        with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+            daemon = psutil.Process(self.daemon_pid())
+            if daemon.exe().startswith(str(self.folder)):  # else the pid is no longer the daemon's
+                daemon.kill()
+        self._model.kill()
+        self._model.communicate()
+        # The shared daemon copies its whole package into the folder.
+        subprocess.run(["rm", "-rf", str(self.folder / "packages")], check=False)
