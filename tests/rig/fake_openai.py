@@ -16,7 +16,9 @@ The newest user message scripts the reply:
 
     run: CMD          call the shell tool with CMD, then answer "done"
     ask: CMD          the same, but request escalation, so Codex asks for approval
-    call: NAME JSON   call any function tool with those arguments
+    call: NAME JSON   call any function tool with those arguments; an MCP or subagent tool
+                      is named NAMESPACE.NAME, as in mcp__agent_hub.cos_task_show
+    add: FILE TEXT    make that file with a patch
     slow: SECONDS     hold the stream open that long, then answer
     fail:             HTTP 400, so the turn fails
     anything else     answer "echo: <text>"
@@ -51,14 +53,20 @@ def reply(prompt: str, tool_ran: bool) -> Json:
     """Return the single output item for this model request."""
     verb, _, rest = prompt.partition(": ")
     uid = uuid.uuid4().hex[:12]
-    if tool_ran or verb not in ("run", "ask", "call"):
+    if tool_ran or verb not in ("run", "ask", "call", "add"):
         content = [{"type": "output_text", "text": "done" if tool_ran else f"echo: {prompt}"}]
         return {"type": "message", "id": f"msg_{uid}", "role": "assistant", "content": content}
     args = {"cmd": rest}
     if verb == "ask":
         args |= {"sandbox_permissions": "require_escalated", "justification": "May I?"}
+    if verb == "add":
+        file, text = rest.split(" ", 1)
+        patch = f"*** Begin Patch\n*** Add File: {file}\n+{text}\n*** End Patch"
+        args = {"cmd": f"apply_patch <<'EOF'\n{patch}\nEOF"}
     name, arguments = rest.split(" ", 1) if verb == "call" else ("exec_command", json.dumps(args))
-    return {"type": "function_call", "call_id": f"call_{uid}", "name": name, "arguments": arguments}
+    namespace, _, name = name.rpartition(".")
+    call = {"type": "function_call", "call_id": f"call_{uid}", "name": name, "arguments": arguments}
+    return call | ({"namespace": namespace} if namespace else {})
 
 
 class Handler(BaseHTTPRequestHandler):
