@@ -1,0 +1,1 @@
+"""Every agent's conversations, live or long ended: the index, its search, and snapshots."""
