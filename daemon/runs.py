@@ -1,0 +1,81 @@
+"""A run is the hub driving a session, from a prompt until the agent has nothing left to do."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent_hub.daemon.model import Input, Model
+from agent_hub.daemon.runtime import RunState
+
+Prompt = Annotated[str, Field(max_length=200_000, pattern=r"\S")]
+Name = Annotated[str, Field(max_length=200)]
+
+
+class NewChat(Input):
+    prompt: Prompt
+    role: Name | None = None
+    model: Name | None = None
+    agent: Name | None = Field(default=None, description="By default, the first that can chat.")
+
+
+class NextPrompt(Input):
+    prompt: Prompt
+    model: Name | None = None
+    fork: bool = Field(default=False, description="Go on in a copy, which has new ids.")
+
+
+class TaskWish(Input):
+    prompt: Prompt
+    model: Name | None = None
+
+
+class Run(Model):
+    """The hub's latest run of a session."""
+
+    session_id: str
+    sdk_uuid: str | None = None
+    purpose: Literal["chat", "author"] = "chat"
+    state: RunState | None = Field(default=None, description="Null if the hub never ran it.")
+    error: str | None = Field(default=None, description="Why it failed or was cut short.")
+    role: str | None = None
+    model: str | None = None
+    task: str | None = Field(default=None, description="The task that an author wrote.")
+    queued: int = Field(default=0, description="Prompts that wait for the turn to end.")
+    text: str = Field(default="", description="The passage that is being streamed, so far.")
+    seq: int = Field(default=0, description="Of the last `chat` event that `text` includes.")
+
+
+class RunStatus(Run):
+    can_send: bool
+    can_fork: bool
+    why_not: str | None = Field(default=None, description="Why a plain send would be refused.")
+
+
+class ChatEvent(Model):
+    """The `chat` event. Each turn is a `start`, any number of `text`, and an `end`."""
+
+    type: Literal["start", "text", "end"]
+    session_id: str
+    seq: int = Field(description="Rises within one run of the daemon.")
+    purpose: Literal["chat", "author"] = "chat"
+    state: RunState = RunState.RUNNING
+    text: str = Field(default="", description="Of `text`: what to append.")
+    opens: bool = Field(default=False, description="Of `text`: it starts a new passage.")
+    prompt: str | None = Field(default=None, description="Of `start`.")
+    error: str | None = None
+    task: str | None = None
+
+
+class Role(Model):
+    name: str
+    source: Literal["built-in", "user", "project"]
+    description: str | None = None
+    model: str | None = None
+    hub_tools: list[str] = Field(default_factory=list)
+    text: str = Field(default="", exclude=True)
+    error: str | None = Field(default=None, description="Why its file can't be used.")
+
+
+class RoleList(Model):
+    roles: list[str]
+    details: list[Role]
