@@ -1,0 +1,50 @@
+"""The rules for pending edits and collisions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from agent_hub.daemon.agent import Collision
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    session_id: str
+    # The checkout that holds the file, which need not be the one in which the session runs.
+    worktree: str
+    path: str
+    at: float
+
+
+def pending(edits: Iterable[Edit], uncommitted: Mapping[str, float]) -> list[Edit]:
+    """Keep the edits that no commit holds yet.
+
+    `uncommitted` maps each file that differs from HEAD to when its committed content was stored.
+    That a file differs is not enough: after A's edit was committed, B's edit is B's alone.
+    """
+    return [edit for edit in edits if edit.at > uncommitted.get(edit.path, float("inf"))]
+
+
+def editors(edits: Iterable[Edit]) -> dict[str, list[str]]:
+    """Map each file to the sessions that edited it, both in order."""
+    sessions: defaultdict[str, set[str]] = defaultdict(set)
+    for edit in edits:
+        sessions[edit.path].add(edit.session_id)
+    return {path: sorted(sessions[path]) for path in sorted(sessions)}
+
+
+def contested(edits: Iterable[Edit]) -> list[Edit]:
+    """Keep the edits to files that another session edited too."""
+    edits = list(edits)
+    sessions = editors(edits)
+    return [edit for edit in edits if len(sessions[edit.path]) > 1]
+
+
+def collisions(edits: Iterable[Edit]) -> dict[str, list[Collision]]:
+    """Tell each session which of its files it shares, and with whom. Takes pending edits."""
+    found: defaultdict[str, list[Collision]] = defaultdict(list)
+    for path, sessions in editors(edits).items():
+        for session in sessions:
+            if others := [other for other in sessions if other != session]:
+                found[session].append(Collision(path=path, session_ids=others))
+    return dict(found)

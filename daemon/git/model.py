@@ -1,0 +1,52 @@
+"""What the git routes take and answer. Paths start at the root of their checkout."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agent_hub.daemon.model import Input, Model
+
+Sha = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")]
+Folder = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^/[^\x00]*$")]
+
+
+class FileDiff(Model):
+    """What one commit did to one file."""
+
+    file: str
+    sha: str
+    diff: str
+    added: int = Field(description="Lines, counted over the whole change. 0 for a binary file.")
+    removed: int
+    old_file: str | None = Field(default=None, description="Its name before a rename.")
+    binary: bool = False
+    truncated: bool = Field(default=False, description="`diff` holds only the first part.")
+
+
+class CommitReport(Input):
+    sha: Sha
+    worktree: Folder
+    agent_session: str | None = None
+
+
+class CommitCredit(Model):
+    """To whom a commit was credited."""
+
+    sha: str
+    session_id: str | None
+    task_id: str | None = Field(description="The task that the committer holds.")
+    logged: bool = Field(description="False if there is no such task, or it has the line already.")
+
+
+class PendingFile(Model):
+    path: str
+    session_ids: list[str] = Field(description="The live sessions with pending edits to it.")
+
+
+class PendingEdits(Model):
+    """The uncommitted edits in one checkout, as its caller sees them."""
+
+    worktree: str
+    session_id: str | None = Field(description="The caller.")
+    mine: list[str] = Field(description="The files with pending edits by the caller.")
+    files: list[PendingFile]

@@ -1,0 +1,98 @@
+"""Running git to read a repository. Standard library only, as the git hooks use it."""
+
+import os
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agent_hub.daemon.errors import Invalid, TooLarge, Unavailable
+from agent_hub.daemon.text import one_line
+from agent_hub.watchers.files import StrPath
+
+MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+TIMEOUT_SECONDS = 30
+# No lock, no pager, no monitor program, no signature program, and a path is never a pattern.
+_OPTIONS = (
+    *("--no-optional-locks", "--no-pager", "--literal-pathspecs"),
+    *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "log.showSignature=false"),
+)
+# Git sets these for its hooks. Inherited, they would point every command at that one repository.
+_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class GitRefused(Invalid):
+    """Git ran and failed. The text is its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    data: bytes
+    truncated: bool
+
+
+def git_head(folder: StrPath, *arguments: str, limit: int) -> Output:
+    """Return the first `limit` bytes that a command prints, and stop it there."""
+    environment = {key: value for key, value in os.environ.items() if key not in _LOCATION}
+    with tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                ["git", *_OPTIONS, "-C", os.fspath(folder), *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=environment,
+            )
+        except OSError as error:
+            raise Unavailable(f"Can't run git: {error.strerror}.") from None
+        watchdog = threading.Timer(TIMEOUT_SECONDS, process.kill)
+        watchdog.start()
+        try:
+            with process:
+                assert process.stdout is not None
+                data = process.stdout.read(limit + 1)
+                if len(data) > limit:
+                    process.kill()
+                    return Output(data[:limit], truncated=True)
+        finally:
+            watchdog.cancel()
+        if process.returncode < 0:
+            raise Unavailable(f"`git {arguments[0]}` did not finish in {TIMEOUT_SECONDS} s.")
+        if process.returncode:
+            errors.seek(0)
+            said = errors.read(4096).decode(errors="replace").removeprefix("fatal: ")
+            raise GitRefused(one_line(f"git {arguments[0]} failed in {folder}: {said}", 600))
+    return Output(data, truncated=False)
+
+
+def git(folder: StrPath, *arguments: str) -> str:
+    """Return all that a command prints. A name that is not UTF-8 still leads to its file."""
+    output = git_head(folder, *arguments, limit=MAX_OUTPUT_BYTES)
+    if output.truncated:
+        raise TooLarge(f"`git {arguments[0]}` printed more than {MAX_OUTPUT_BYTES:,} bytes.")
+    return os.fsdecode(output.data)
+
+
+def git_fields(folder: StrPath, *arguments: str) -> list[str]:
+    """Return the fields of a command that was given `-z`."""
+    return git(folder, *arguments).split("\0")[:-1]
+
+
+def git_path(folder: StrPath, name: str) -> str:
+    """Say where a checkout keeps `name`, which depends on worktrees and on `core.hooksPath`."""
+    relative = git(folder, "rev-parse", "--git-path", name).removesuffix("\n")
+    return os.path.normpath(os.path.join(os.path.realpath(folder), relative))
+
+
+def checkout_of(folder: StrPath) -> str:
+    try:
+        return git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")
+    except GitRefused as error:
+        raise Invalid(f"{folder} is not in a git checkout ({error}).") from None
+
+
+def batches(paths: Iterable[str], size: int = 200) -> Iterable[list[str]]:
+    """Split paths so that each part fits on a command line."""
+    ordered = sorted(paths)
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))
