@@ -36,6 +36,8 @@ class NoticeKind(StrEnum):
     COMPACTION = "compaction"
     # What the agent kept of the conversation when it compacted it.
     SUMMARY = "summary"
+    # The turns between here and the message before were taken back.
+    REWIND = "rewind"
     INTERRUPT = "interrupt"
     API_ERROR = "api_error"
     RETRY = "retry"

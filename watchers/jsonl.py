@@ -119,6 +119,50 @@ class Tail:
                 return
 
 
+def lines_after(
+    file: BinaryIO, start: int, stop: int, max_line: int = MAX_LINE_BYTES
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the offset and the bytes of each line between two line starts, as `Tail` would."""
+    file.seek(start)
+    return Tail(start)._lines(file, stop, max_line)
+
+
+def lines_before(
+    file: BinaryIO, start: int, stop: int, max_line: int = MAX_LINE_BYTES
+) -> Iterator[tuple[int, bytes]]:
+    """Yield what `lines_after` yields, last line first. The file's position is not used."""
+    line_end = position = stop
+    while position > start:
+        base = max(position - _CHUNK, start)
+        chunk = os.pread(file.fileno(), position - base, base)
+        while line_end > start:
+            found = chunk.rfind(b"\n", 0, line_end - 1 - base)
+            if found < 0 and base > start:
+                break
+            line_start = base + found + 1
+            length = line_end - line_start
+            if length - 1 <= max_line:
+                if line_end <= position:
+                    line = chunk[found + 1 : line_end - base]
+                else:
+                    line = os.pread(file.fileno(), length, line_start)
+                if line and not line.isspace():
+                    yield line_start, line
+            line_end = line_start
+        position = base
+
+
+def find_before(
+    file: BinaryIO, word: str, start: int, stop: int, wanted: Callable[[Json], bool]
+) -> tuple[int, int, Json] | None:
+    """Give the start, end and record of the last wanted line. Only those with `word` are parsed."""
+    needle = word.encode(errors="replace")
+    for offset, line in lines_before(file, start, stop):
+        if needle in line and (record := decode(line)) and wanted(record):
+            return offset, offset + len(line), record
+    return None
+
+
 def _fingerprint(file: BinaryIO, offset: int) -> int:
     size = min(offset, _FINGERPRINT_BYTES)
     head = os.pread(file.fileno(), size, 0)

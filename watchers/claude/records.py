@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
+from agent_hub.daemon.digest import Answered
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers.jsonl import Json
 
@@ -17,6 +18,9 @@ EDITING_TOOLS = {
     "Write": "file_path",
     "NotebookEdit": "notebook_path",
 }
+CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+OFFSET_UUID = "offset-"
+_MAX_DEPTH = 32
 _NOT_A_PROMPT = (
     "<command-name>",
     "<command-message>",
@@ -97,6 +101,20 @@ def prompt_tokens(usage: Json) -> int:
     return sum(count(usage.get(key)) for key in _PROMPT_TOKENS)
 
 
+def spent_tokens(usage: Json) -> tuple[int, int]:
+    """Return a reply's input and output tokens. The top level leaves out those of an advisor."""
+    spent, said = (
+        sum(count(usage.get(key)) for key in _PROMPT_TOKENS),
+        count(usage.get("output_tokens")),
+    )
+    iterations = usage.get("iterations")
+    for step in map(mapping, iterations) if isinstance(iterations, list) else ():
+        if step.get("type") == "advisor_message":
+            spent += sum(count(step.get(key)) for key in _PROMPT_TOKENS)
+            said += count(step.get("output_tokens"))
+    return spent, said
+
+
 def describe_call(name: str, arguments: Json) -> str:
     """Say in one line what a tool call does or asks: `Bash: touch x`."""
     questions = arguments.get("questions")
@@ -106,3 +124,55 @@ def describe_call(name: str, arguments: Json) -> str:
             return one_line(" ".join(filter(None, asked)))
     main = next(filter(None, (string(arguments.get(key)) for key in _MAIN_ARGUMENTS)), None)
     return one_line(f"{name}: {main}" if main else name)
+
+
+def uuid_of(record: Json, offset: int) -> str:
+    """Name a message. One without a uuid goes by where it starts in its file."""
+    return string(record.get("uuid")) or f"{OFFSET_UUID}{offset}"
+
+
+def unqueued(record: Json) -> Json:
+    """Make a `user` record of what was typed during a turn, which is stored as an attachment."""
+    attachment = mapping(record.get("attachment"))
+    if record.get("type") != "attachment" or attachment.get("type") != "queued_command":
+        return record
+    return record | {"type": "user", "message": {"content": attachment.get("prompt")}}
+
+
+def tagged(text: str, tag: str) -> str:
+    """Give what stands between `<tag>` and `</tag>`, or nothing."""
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def typed_command(text: str) -> str | None:
+    """Give a slash command or a shell escape as the user typed it."""
+    if name := tagged(text, "command-name") or tagged(text, "command-message"):
+        return f"{name} {tagged(text, 'command-args')}".strip()
+    line = tagged(text, "bash-input")
+    return f"! {line}" if line else None
+
+
+def answers(record: Json) -> list[Answered]:
+    """List what the user answered to AskUserQuestion, in the order asked."""
+    details = mapping(record.get("toolUseResult"))
+    given, questions = details.get("answers"), details.get("questions")
+    if not isinstance(given, dict) or not isinstance(questions, list):
+        return []
+    found = []
+    for asked in map(mapping, questions):
+        question = string(asked.get("question"))
+        answer = given.get(question)
+        if isinstance(answer, list):
+            answer = ", ".join(filter(None, map(string, answer)))
+        if question and isinstance(answer, str):
+            found.append(Answered(question, string(asked.get("header")), answer))
+    return found
+
+
+def shallow(value: Any, depth: int = _MAX_DEPTH) -> Any:
+    """Cut a tool's input where it nests deeper than the API can write out."""
+    if isinstance(value, dict):
+        return {key: shallow(item, depth - 1) for key, item in value.items()} if depth else "…"
+    if isinstance(value, list):
+        return [shallow(item, depth - 1) for item in value] if depth else "…"
+    return value

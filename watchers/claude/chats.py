@@ -1,0 +1,68 @@
+"""Claude Code's chat provider. Its transcripts lie under `projects/<key>/`:
+
+<session>.jsonl                                  a chat
+<session>/subagents/[workflows/<run>/]agent-<id>.jsonl   its subagents
+agent-<id>.jsonl                                 a subagent of version 2.0, which names its parent
+"""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent_hub.daemon.chat import ChatProvider, Page, Window
+from agent_hub.daemon.digest import Digester, Transcript
+from agent_hub.watchers.claude import records
+from agent_hub.watchers.claude.digest import digest
+from agent_hub.watchers.claude.pages import read_page
+from agent_hub.watchers.jsonl import Tail, decode
+
+_SUBAGENT = "agent-"
+_HEAD_BYTES = 64 * 1024
+
+
+class ClaudeChats(ChatProvider):
+    writable = True
+    depth = 5
+
+    def roots(self) -> Sequence[Path]:
+        return [home / "projects" for home in self.homes]
+
+    def enters(self, folder: Path) -> bool:
+        match self._below_root(folder):
+            case [_] | [_, _] | [_, _, "subagents", *_]:
+                return True
+        return False
+
+    def identify(self, path: Path) -> Transcript | None:
+        if path.suffix != ".jsonl":
+            return None
+        subagent = path.stem.removeprefix(_SUBAGENT) if path.stem.startswith(_SUBAGENT) else ""
+        match self._below_root(path):
+            case [_, _] if not subagent:
+                return Transcript(str(path), path.stem)
+            case [_, _] if parent := _named_parent(path):
+                return Transcript(str(path), parent, subagent)
+            case [_, parent, "subagents", *_] if subagent:
+                return Transcript(str(path), parent, subagent)
+        return None
+
+    @property
+    def digest(self) -> Digester:
+        return digest
+
+    async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
+        return await asyncio.to_thread(read_page, transcript, state, window)
+
+    def _below_root(self, path: Path) -> tuple[str, ...]:
+        for home in self.homes:
+            root = (*home.parts, "projects")
+            if path.parts[: len(root)] == root:
+                return path.parts[len(root) :]
+        return ()
+
+
+def _named_parent(path: Path) -> str | None:
+    for _, line in Tail().read(path, budget=_HEAD_BYTES):
+        if parent := records.string((decode(line) or {}).get("sessionId")):
+            return parent
+    return None
