@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from agent_hub.daemon.chat import ToolCategory
 from agent_hub.daemon.model import Model
 
 Phase = Literal["setup", "plan", "execute", "verify", "close", "other"]
-Category = Literal["read", "search", "edit", "shell", "web", "agent", "question", "plan", "other"]
-# `unfinished` has no result, and never will: its turn or its session is over.
-Status = Literal["ok", "failed", "denied", "running", "unfinished"]
+# `waiting` is for the user. `unfinished` has no result, and its turn or its session is over.
+Status = Literal["ok", "failed", "denied", "running", "waiting", "unfinished"]
 
 
 class Step(Model):
@@ -26,11 +26,11 @@ class Call(Model):
     id: str
     uuid: str | None = Field(description="The message that made the call.")
     name: str
-    category: Category
+    category: ToolCategory
     summary: str = Field(description="The main argument, on one line.")
     status: Status
     started_at: float | None
-    seconds: float | None = Field(description="From request to result, less `waited_seconds`.")
+    seconds: float | None = Field(description="From `started_at` to its result, if it ran.")
     waited_seconds: float = Field(description="How long it is known to have waited for the user.")
     parallel: int | None = Field(
         description="Calls that overlap share this number. Their `seconds` are upper bounds."
@@ -39,7 +39,7 @@ class Call(Model):
 
 class ToolTime(Model):
     name: str
-    category: Category
+    category: ToolCategory
     calls: int
     failed: int
     seconds: float | None = Field(description="Time in which at least one of its calls ran.")

@@ -1,0 +1,141 @@
+"""Saying in one plain sentence what some calls did."""
+
+import os.path
+from collections.abc import Sequence
+
+from agent_hub.daemon.chat import ToolCategory
+from agent_hub.daemon.text import duration, one_line
+from agent_hub.daemon.trace.calls import Use, relative
+from agent_hub.daemon.trace.model import Phase
+
+# A call that took less is not worth a figure.
+_NOTABLE_SECONDS = 5
+# By category: done, going on, and the bare verb.
+_VERBS = {
+    ToolCategory.READ: ("Read", "Reading", "read"),
+    ToolCategory.EDIT: ("Edited", "Editing", "edit"),
+    ToolCategory.SHELL: ("Ran", "Running", "run"),
+    ToolCategory.SEARCH: ("Searched for", "Searching for", "search for"),
+    ToolCategory.WEB: ("Looked up", "Looking up", "look up"),
+    ToolCategory.SUBAGENT: ("Delegated", "Delegating", "delegate"),
+    ToolCategory.PLAN: ("Updated", "Updating", "update"),
+}
+_USE = ("Used", "Using", "use")
+_WRITE = ("Wrote", "Writing", "write")
+_LOOKING = {ToolCategory.READ, ToolCategory.SEARCH, ToolCategory.WEB, ToolCategory.PLAN}
+_STAND_ALONE = {ToolCategory.SHELL, ToolCategory.SUBAGENT, ToolCategory.SKILL}
+_NAMED_BY_TOOL = {ToolCategory.MCP, ToolCategory.OTHER}
+_QUESTION_WORDS = {"which", "what", "where", "when", "who", "why", "how"}
+_INVERTING_VERBS = {
+    *("is", "are", "was", "were", "do", "does", "did", "has", "have"),
+    *("can", "could", "may", "might", "must", "shall", "should", "will", "would"),
+}
+
+
+def belong_together(first: Use, second: Use) -> bool:
+    """Tell whether two calls in a row make one step. A failure always gets its own."""
+    if first.category is not second.category or first.category in _STAND_ALONE:
+        return False
+    if first.asks or second.asks or not first.status == second.status == "ok":
+        return False
+    return first.category not in _NAMED_BY_TOOL or first.name == second.name
+
+
+def phase_of(use: Use) -> Phase:
+    if use.checks:
+        return "verify"
+    return "plan" if use.asks or use.category in _LOOKING else "execute"
+
+
+def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
+    use = uses[0]
+    if use.asks:
+        return _question(use) if use.category is ToolCategory.QUESTION else _plan(use)
+    writes = use.category is ToolCategory.EDIT and all(each.writes for each in uses)
+    done, going_on, verb = _WRITE if writes else _VERBS.get(use.category, _USE)
+    what = _object(uses, cwd)
+    seconds = use.seconds(now) or 0
+    match use.status:
+        case "running":
+            return f"{going_on} {what}"
+        case "waiting":
+            return f"Asking to {verb} {what}"
+        case "denied":
+            return f"Asked to {verb} {what}; you refused"
+        case "unfinished":
+            return f"Began to {verb} {what}; it never finished"
+        case "failed":
+            after = f" after {duration(seconds)}" if seconds >= 1 else ""
+            ran = use.category in (ToolCategory.SHELL, ToolCategory.SUBAGENT)
+            return f"{done} {what}: failed{after}" if ran else f"Failed to {verb} {what}{after}"
+    if use.background:
+        return f"{done} {what} in the background"
+    notable = len(uses) == 1 and seconds >= _NOTABLE_SECONDS
+    return f"{done} {what}: done in {duration(seconds)}" if notable else f"{done} {what}"
+
+
+def _object(uses: Sequence[Use], cwd: str | None) -> str:
+    use = uses[0]
+    subjects = list(dict.fromkeys(one_line(each.subject, 80) for each in uses if each.subject))
+    times = _times(len(uses))
+    match use.category:
+        case ToolCategory.READ | ToolCategory.EDIT if any(each.paths for each in uses):
+            return _files(uses, cwd)
+        case ToolCategory.PLAN:
+            return "its plan"
+        case ToolCategory.SKILL if subjects:
+            return f"the skill {subjects[0]}"
+        case ToolCategory.MCP | ToolCategory.OTHER:
+            tool = use.name.rpartition("__")[2] or use.name
+            return f"{tool} ({subjects[0]})" if len(uses) == 1 and subjects else tool + times
+        case ToolCategory.SEARCH | ToolCategory.WEB | ToolCategory.SUBAGENT if subjects:
+            quoted = [f'"{subject}"' for subject in subjects]
+            return (
+                " and ".join(quoted)
+                if len(quoted) < 3
+                else f"{quoted[0]} and {len(quoted) - 1} more"
+            )
+    return (subjects[0] if subjects else f"something with {use.name}") + times
+
+
+def _files(uses: Sequence[Use], cwd: str | None) -> str:
+    paths = list(dict.fromkeys(relative(path, cwd) for use in uses for path in use.paths))
+    if len(paths) == 1:
+        again = _times(len(uses)) if uses[0].category is ToolCategory.EDIT else ""
+        return one_line(paths[0]) + again
+    try:
+        folder = os.path.commonpath(paths).rstrip("/")
+    except ValueError:  # some lie in the session's folder, and some outside
+        folder = ""
+    if folder:
+        return f"{len(paths)} files in {one_line(folder)}/"
+    return " and ".join(map(one_line, paths)) if len(paths) == 2 else f"{len(paths)} files"
+
+
+def _times(count: int) -> str:
+    return {1: "", 2: " twice"}.get(count, f" {count} times")
+
+
+def _question(use: Use) -> str:
+    if use.answers:
+        return ". ".join(
+            f"Asked {_reported(each.question)}; you chose {one_line(each.answer, 80)}"
+            for each in use.answers
+        )
+    asked = _reported(use.summary) if use.summary else "a question"
+    return f"Asking {asked}" if use.status == "waiting" else f"Asked {asked}; you gave no answer"
+
+
+def _reported(question: str) -> str:
+    """`Which database?` reads well after "Asked"; `Which one do you want?` needs its quotes."""
+    line = one_line(question, 100)
+    first, *rest = line.lower().rstrip("?").split() or [""]
+    plain = first in _QUESTION_WORDS and not _INVERTING_VERBS.intersection(rest)
+    if plain and line.find("?") == len(line) - 1:
+        return line[0].lower() + line[1:-1]
+    return f'"{line}"'
+
+
+def _plan(use: Use) -> str:
+    outcomes = {"ok": "; you approved it", "denied": "; you turned it down", "waiting": ""}
+    return "Proposed a plan" + outcomes.get(use.status, "; you gave no answer")
