@@ -1,0 +1,1 @@
+"""Codex: its locks, rollouts, hooks, shared daemon and SDK."""

@@ -1,0 +1,49 @@
+"""What a Codex tool call does, in words. Standard library only, as the hook uses it."""
+
+import json
+import re
+import shlex
+from typing import Any
+
+from agent_hub.daemon.text import one_line
+from agent_hub.watchers.fields import Json, mapping, mappings, string
+
+QUESTION_TOOL = "request_user_input"
+SHELL_TOOLS = frozenset({"Bash", "exec_command", "shell", "shell_command", "local_shell"})
+_MAIN_ARGUMENTS = ("cmd", "command", "path", "query", "url", "title", "task_id", "message", "input")
+_PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.M)
+
+
+def decoded(text: Any) -> Json:
+    """Decode a call's arguments or output, which a rollout holds as JSON inside a string."""
+    try:
+        return mapping(json.loads(text))
+    except (TypeError, ValueError, RecursionError):
+        return mapping(text)
+
+
+def command_line(command: Any) -> str | None:
+    """Give a command as it was typed, without the `bash -lc` around it."""
+    if not isinstance(command, list):
+        return string(command)
+    words = [str(word) for word in command]
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+
+
+def main_argument(arguments: Json) -> str | None:
+    asked = [string(question.get("question")) for question in mappings(arguments.get("questions"))]
+    if any(asked):
+        return one_line(" ".join(filter(None, asked)))
+    main = next(filter(None, (command_line(arguments.get(key)) for key in _MAIN_ARGUMENTS)), None)
+    if main and main.startswith(("*** Begin Patch", "apply_patch")):
+        main = ", ".join(_PATCHED.findall(main)) or main
+    return main and one_line(main)
+
+
+def describe_call(name: str, arguments: Json) -> str:
+    """Say in one line what a tool call does or asks: `Bash: touch x`."""
+    main = main_argument(arguments)
+    if main and name == QUESTION_TOOL:
+        return main
+    name = "Bash" if name in SHELL_TOOLS else name  # as Codex's own hooks call it
+    return one_line(f"{name}: {main}" if main else name)
