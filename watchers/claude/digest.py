@@ -13,6 +13,7 @@ from agent_hub.daemon.text import one_line
 from agent_hub.watchers import files
 from agent_hub.watchers.claude import records, rewinds
 from agent_hub.watchers.claude.records import count, mapping, string
+from agent_hub.watchers.claude.rewinds import Stretch
 from agent_hub.watchers.jsonl import Json, Tail, decode, open_regular
 
 # Claude Code 1.0 wrote its subagents' records into the parent's file, under no name.
@@ -40,7 +41,7 @@ class Bookmark(Struct, omit_defaults=True):
     leaf: str | None = None
     chained: bool = False
     orphans: int = 0
-    rewinds: list[rewinds.Stretch] = field(default_factory=list)
+    rewinds: list[Stretch] = field(default_factory=list)
     # The reply whose cost was added last.
     costed: str | None = None
 

@@ -1,0 +1,142 @@
+"""A digest, packed so that little is left to do but insert it. The child process imports this."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator
+from enum import IntEnum
+
+from msgspec import Struct, json, msgpack
+
+from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
+from agent_hub.daemon.history.words import searchable, shorten
+
+# Passages are compressed together up to this size: larger is smaller on disk, and slower to show.
+_BUNDLE_CHARS = 6000
+# About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
+STEP_BYTES = 12 * 1024 * 1024
+
+# The agent, its id of the session, and the subagent or "".
+Key = tuple[str, str, str]
+
+
+class Origin(IntEnum):
+    """Whose copy of a transcript a file is. Only the first that exists is indexed."""
+
+    AGENT = 0
+    HUB = 1
+    PROJECT = 2
+
+
+class Stamp(Struct, frozen=True, array_like=True, gc=False):
+    """Differs whenever a file has changed."""
+
+    inode: int
+    size: int
+    mtime_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_ino % 2**63, status.st_size, min(status.st_mtime_ns, 2**63 - 1))
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    """A transcript file as it was seen on disk."""
+
+    agent: str
+    transcript: Transcript
+    origin: Origin
+    stamp: Stamp
+
+    @property
+    def key(self) -> Key:
+        return self.agent, self.transcript.sdk_uuid, self.transcript.subagent
+
+
+class Job(Struct, frozen=True):
+    """One step of reading a file."""
+
+    file: Sighting
+    # The state that the index holds. The result is dropped if it holds another by then.
+    base: bytes | None
+    # Read from the start, as the index holds nothing, or another copy.
+    anew: bool
+    unread: int
+
+
+class Parcel(Struct):
+    # Its passages and usage are in the fields below instead.
+    digest: Digest
+    # How many passages each bundle holds, and the bundle.
+    bundles: list[tuple[int, bytes]]
+    # A JSON array of each passage's searchable text.
+    texts: bytes
+    # A JSON array of [the hash of a reply's id, input tokens, output tokens, inline].
+    replies: bytes
+
+
+class Failure(Struct):
+    why: str
+    gone: bool = False
+
+
+def pack(digester: Digester, job: Job) -> Parcel | Failure:
+    """Take one step. Whatever an adapter does wrong costs this file and no other."""
+    try:
+        found = digester(job.file.transcript, None if job.anew else job.base, STEP_BYTES)
+        if found.more and found.state == job.base and not job.anew:
+            return Failure("its adapter's digest makes no progress")
+        # Checking the types here keeps an adapter's mistake out of the batch's transaction.
+        head = Digest(found.state, found.facts, [], [], found.rounds, found.reset, found.more)
+        for passage in found.passages:
+            passage.text = shorten(passage.text)
+        return Parcel(
+            _digests.decode(msgpack.encode(head)),
+            list(_bundles(found.passages)),
+            texts_of(found.passages),
+            _replies(found),
+        )
+    except OSError as error:
+        return Failure(error.strerror or str(error), gone=not os.path.exists(job.file.transcript.path))
+    except Exception as error:
+        return Failure(f"its adapter failed: {type(error).__name__}: {error}")
+
+
+def unbundle(bundle: bytes) -> list[Passage]:
+    return _passages.decode(zlib.decompress(bundle))
+
+
+def texts_of(passages: list[Passage]) -> bytes:
+    return json.encode([searchable(passage.text) for passage in passages])
+
+
+def number_for(name: str) -> int:
+    """Hash a name to an integer that SQLite can hold."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1
+
+
+_digests = msgpack.Decoder(Digest)
+_passages = msgpack.Decoder(list[Passage])
+
+
+def _bundles(passages: list[Passage]) -> Iterator[tuple[int, bytes]]:
+    start = size = 0
+    for stop, passage in enumerate(passages, 1):
+        size += len(passage.text)
+        if size >= _BUNDLE_CHARS or stop == len(passages):
+            packed = msgpack.encode(passages[start:stop])
+            _passages.decode(packed)
+            yield stop - start, zlib.compress(packed, 1)
+            start, size = stop, 0
+
+
+def _replies(found: Digest) -> bytes:
+    largest: dict[str, tuple[int, int, bool]] = {}
+    for usage in found.usage:
+        spent, said, _ = largest.get(usage.reply_id, (0, 0, False))
+        largest[usage.reply_id] = (
+            max(spent, usage.input_tokens),
+            max(said, usage.output_tokens),
+            usage.inline_subagent,
+        )
+    return json.encode([(number_for(name), *counts) for name, counts in largest.items()])

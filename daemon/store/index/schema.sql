@@ -1,0 +1,70 @@
+-- Any change to this file rebuilds the index.
+
+-- One row for each chat, and for each of its subagents that has a file.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    agent TEXT NOT NULL,
+    sdk_uuid TEXT NOT NULL,
+    subagent TEXT NOT NULL,
+    session_id TEXT,
+    -- As the file system spells them, which need not be UTF-8.
+    folder BLOB NOT NULL,
+    name BLOB NOT NULL,
+    origin INTEGER NOT NULL,
+    -- The file when it was last read. The size is that of the part read while there is more.
+    inode INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    mtime_ns INTEGER NOT NULL,
+    -- An excluded file has a row, so that it is not read at each start, and nothing of its content.
+    excluded INTEGER NOT NULL,
+    state BLOB,
+    facts BLOB,
+    -- It is a chat's own file, and holds a message.
+    listed INTEGER NOT NULL,
+    project TEXT,
+    updated_at REAL NOT NULL,
+    title TEXT,
+    listed_title TEXT,
+    tool_calls INTEGER NOT NULL,
+    input_tokens INTEGER,
+    output_tokens INTEGER,
+    inline_input_tokens INTEGER NOT NULL DEFAULT 0,
+    inline_output_tokens INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (agent, sdk_uuid, subagent)
+);
+CREATE INDEX files_by_path ON files (folder, name);
+CREATE INDEX chats_by_time ON files (updated_at) WHERE listed;
+CREATE INDEX chats_by_project ON files (project, updated_at) WHERE listed;
+CREATE INDEX chats_by_agent ON files (agent, updated_at) WHERE listed;
+
+-- Compressed runs of passages. The nth passage of a bundle is row `first + n` of `words`.
+CREATE TABLE bundles (
+    first INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    passages BLOB NOT NULL
+);
+CREATE INDEX bundles_by_file ON bundles (file);
+
+-- Row ids rise with time, so the newest hits are found without ranking all. `scope` holds a word
+-- each for the agent, the project and the session, which makes a filter part of the match.
+CREATE VIRTUAL TABLE words USING fts5 (
+    text, scope, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+);
+INSERT INTO words (words, rank) VALUES ('automerge', 8);
+
+CREATE TABLE replies (
+    file INTEGER NOT NULL,
+    reply INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    inline INTEGER NOT NULL,
+    PRIMARY KEY (file, reply)
+) WITHOUT ROWID;
+
+CREATE TABLE rounds (
+    seq INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    round BLOB NOT NULL
+);
+CREATE INDEX rounds_by_file ON rounds (file);
