@@ -117,6 +117,7 @@ class Index:
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, isolation_level=None)
         db.row_factory = sqlite3.Row
+        db.create_function("casefold", 1, lambda text: text and text.casefold())
         try:
             db.executescript(_PRAGMAS)
         except sqlite3.Error:

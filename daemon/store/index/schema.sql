@@ -11,7 +11,7 @@ CREATE TABLE files (
     folder BLOB NOT NULL,
     name BLOB NOT NULL,
     origin INTEGER NOT NULL,
-    -- The file when it was last read. The size is that of the part read while there is more.
+    -- The file when it was last read. The size is -1 while there is more to read.
     inode INTEGER NOT NULL,
     size INTEGER NOT NULL,
     mtime_ns INTEGER NOT NULL,

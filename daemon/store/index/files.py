@@ -1,0 +1,86 @@
+"""What the index knows of files on disk, and so what is left to read."""
+
+import os
+from collections.abc import Iterable
+from sqlite3 import Connection, Row
+
+from agent_hub.daemon.digest import Transcript
+from agent_hub.daemon.history.parcels import Job, Key, Origin, Sighting, Stamp
+
+_COLUMNS = "agent, sdk_uuid, subagent, folder, name, origin, inode, size, mtime_ns"
+
+
+def sighting_of(row: Row) -> Sighting:
+    path = os.fsdecode(os.path.join(row["folder"], row["name"]))
+    transcript = Transcript(path, row["sdk_uuid"], row["subagent"])
+    stamp = Stamp(row["inode"], row["size"], row["mtime_ns"])
+    return Sighting(row["agent"], transcript, Origin(row["origin"]), stamp)
+
+
+def in_folder(db: Connection, folder: str) -> dict[str, Sighting]:
+    rows = db.execute(f"SELECT {_COLUMNS} FROM files WHERE folder = ?", (os.fsencode(folder),))
+    return {file.transcript.path: file for file in map(sighting_of, rows)}
+
+
+def at_path(db: Connection, path: str) -> Sighting | None:
+    sql = f"SELECT {_COLUMNS} FROM files WHERE folder = ? AND name = ?"
+    row = db.execute(sql, os.path.split(os.fsencode(path))).fetchone()
+    return sighting_of(row) if row else None
+
+
+def of_session(db: Connection, agent: str, sdk_uuid: str) -> list[Sighting]:
+    sql = f"SELECT {_COLUMNS} FROM files WHERE agent = ? AND sdk_uuid = ? AND NOT excluded"
+    return [sighting_of(row) for row in db.execute(sql, (agent, sdk_uuid))]
+
+
+def folders(db: Connection) -> list[str]:
+    return [os.fsdecode(folder) for (folder,) in db.execute("SELECT DISTINCT folder FROM files")]
+
+
+def count(db: Connection) -> int:
+    total: int = db.execute("SELECT count(*) FROM files").fetchone()[0]
+    return total
+
+
+def extent(db: Connection) -> tuple[int | None, int | None, int | None]:
+    """Give the first row id of the lowest and of the highest bundle, and the oldest file's time."""
+    low, high, oldest = db.execute(
+        """
+        SELECT (SELECT min(first) FROM bundles), (SELECT max(first) FROM bundles),
+            (SELECT min(mtime_ns) FROM files)
+        """
+    ).fetchone()
+    return low, high, oldest
+
+
+def job_for(db: Connection, file: Sighting) -> Job | None:
+    """Say how to bring the index up to this file. None if it is, or holds a better copy."""
+    row = db.execute(
+        f"""
+        SELECT {_COLUMNS}, state, excluded FROM files
+        WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)
+        """,
+        file.key,
+    ).fetchone()
+    if row is None:
+        return Job(file, None, anew=True, unread=file.stamp.size)
+    held = sighting_of(row)
+    if held.transcript.path != file.transcript.path:
+        better = (file.origin, -file.stamp.mtime_ns) < (held.origin, -held.stamp.mtime_ns)
+        if not better and os.path.exists(held.transcript.path):
+            return None
+        return Job(file, row["state"], anew=True, unread=file.stamp.size)
+    same_file = held.stamp.inode == file.stamp.inode and held.stamp.size <= file.stamp.size
+    if held.stamp == file.stamp or (row["excluded"] and same_file):
+        return None
+    unread = file.stamp.size - max(held.stamp.size, 0) if same_file else file.stamp.size
+    return Job(file, row["state"], anew=row["state"] is None, unread=unread)
+
+
+def jobs_for(db: Connection, files: Iterable[Sighting]) -> dict[Key, Job]:
+    """Choose one job for each transcript, from its best copy."""
+    jobs: dict[Key, Job] = {}
+    for file in sorted(files, key=lambda file: (file.origin, -file.stamp.mtime_ns)):
+        if file.key not in jobs and (job := job_for(db, file)):
+            jobs[file.key] = job
+    return jobs

@@ -1,0 +1,202 @@
+"""Changing the index. A file's bookmark commits with what was found, so nothing is read twice."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from msgspec import msgpack
+
+from agent_hub.daemon.history.parcels import Job, Key, Parcel, number_for, texts_of, unbundle
+
+# The row id of the first text, the scope, and a JSON array of texts.
+_Run = tuple[int, str, bytes]
+_DELETE_BUNDLES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A parcel, with what only the daemon knows of it."""
+
+    job: Job
+    # None for an excluded file.
+    parcel: Parcel | None
+    session_id: str | None = None
+    project: str | None = None
+    # The row id of its first passage.
+    first: int = 0
+
+
+def scope_word(kind: str, name: str) -> str:
+    return f"{kind}{number_for(name):x}"
+
+
+def store(db: Connection, entries: Iterable[Entry]) -> list[bool]:
+    """Store each entry, unless its file was stored by another since it was read."""
+    runs: list[_Run] = []
+    stored = [_store(db, entry, runs) for entry in entries]
+    _index(db, runs)
+    return stored
+
+
+def remove(db: Connection, keys: Iterable[Key]) -> None:
+    sql = "DELETE FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, ?) RETURNING id"
+    for key in keys:
+        for (file,) in db.execute(sql, key).fetchall():
+            _clear(db, file)
+
+
+def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
+    """Remove whole sessions so that no word of them stays in the file. Counts their transcripts."""
+    sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE agent = ? AND sdk_uuid = ?"
+    keys = [tuple(row) for session in sessions for row in db.execute(sql, session)]
+    remove(db, keys)
+    if keys:
+        # A deletion only adds a marker, which itself holds the word, until segments are merged.
+        db.execute("INSERT INTO words (words) VALUES ('optimize')")
+    return len(keys)
+
+
+def retitle(db: Connection, agent: str, titles: Mapping[str, str | None]) -> None:
+    db.executemany(
+        """
+        UPDATE files SET listed_title = ?1 WHERE (agent, sdk_uuid, subagent) = (?2, ?3, '')
+        AND NOT excluded AND listed_title IS NOT ?1
+        """,
+        ((title, agent, uuid) for uuid, title in titles.items()),
+    )
+
+
+def rename(db: Connection, agent: str, sdk_uuid: str, session_id: str) -> None:
+    sql = "UPDATE files SET session_id = ? WHERE agent = ? AND sdk_uuid = ? AND NOT excluded"
+    db.execute(sql, (session_id, agent, sdk_uuid))
+
+
+def _store(db: Connection, entry: Entry, runs: list[_Run]) -> bool:
+    job, parcel = entry.job, entry.parcel
+    sql = "SELECT id, state FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)"
+    row = db.execute(sql, job.file.key).fetchone()
+    if (row["state"] if row else None) != job.base:
+        return False
+    kept = row and parcel and not job.anew and not parcel.digest.reset
+    if row and not kept:
+        remove(db, [job.file.key])
+    columns = _columns(entry)
+    if kept:
+        file = row["id"]
+        changes = ", ".join(f"{name} = ?" for name in columns)
+        db.execute(f"UPDATE files SET {changes} WHERE id = ?", (*columns.values(), file))
+    else:
+        columns |= zip(("agent", "sdk_uuid", "subagent"), job.file.key, strict=True)
+        sql = f"INSERT INTO files ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        file = db.execute(sql, tuple(columns.values())).lastrowid
+    if parcel:
+        _add_passages(db, file, entry, parcel, runs)
+        _add_replies(db, file, parcel.replies)
+        for answered in parcel.digest.rounds:
+            # Taken from the clock, so that the order also holds across a rebuild.
+            db.execute(
+                "INSERT INTO rounds SELECT max(?, coalesce(max(seq), 0) + 1), ?, ? FROM rounds",
+                (time.time_ns() // 1000, file, msgpack.encode(answered)),
+            )
+    return True
+
+
+def _columns(entry: Entry) -> dict[str, object]:
+    file, found = entry.job.file, entry.parcel.digest if entry.parcel else None
+    facts = found.facts if found else None
+    folder, name = os.path.split(os.fsencode(file.transcript.path))
+    spoken = facts is not None and bool(facts.prompts or facts.updated_at or facts.model)
+    return {
+        "session_id": entry.session_id,
+        "folder": folder,
+        "name": name,
+        "origin": file.origin.value,
+        "inode": file.stamp.inode,
+        "size": -1 if found and found.more else file.stamp.size,
+        "mtime_ns": file.stamp.mtime_ns,
+        "excluded": found is None,
+        "state": found.state if found else None,
+        "facts": msgpack.encode(facts) if facts else None,
+        "listed": spoken and not file.transcript.subagent,
+        "project": entry.project,
+        "updated_at": (facts and facts.updated_at) or file.stamp.mtime_ns / 1e9,
+        "title": facts.title if facts else None,
+        "tool_calls": facts.tool_calls if facts else 0,
+    }
+
+
+def _add_passages(
+    db: Connection, file: int, entry: Entry, parcel: Parcel, runs: list[_Run]
+) -> None:
+    if not parcel.bundles:
+        return
+    agent, uuid, _ = entry.job.file.key
+    names = {"a": agent, "p": entry.project or "", "s": f"{agent}/{uuid}"}
+    scope = " ".join(scope_word(kind, name) for kind, name in names.items())
+    runs.append((entry.first, scope, parcel.texts))
+    first = entry.first
+    for count, bundle in parcel.bundles:
+        db.execute("INSERT INTO bundles VALUES (?, ?, ?, ?)", (first, file, scope, bundle))
+        first += count
+
+
+def _add_replies(db: Connection, file: int, replies: bytes) -> None:
+    """Add to the file's totals what each reply has over its earlier lines."""
+    if replies == b"[]":
+        return
+    new = """
+        WITH new (reply, input, output, inline) AS (
+            SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+                json_extract(value, '$[2]'), json_extract(value, '$[3]') FROM json_each(:replies))
+    """
+    names = {"file": file, "replies": replies.decode()}
+    db.execute(
+        f"""
+        {new}, gain (input, output, inline) AS (
+            SELECT max(new.input - coalesce(old.input, 0), 0),
+                max(new.output - coalesce(old.output, 0), 0), new.inline
+            FROM new LEFT JOIN replies old ON old.file = :file AND old.reply = new.reply)
+        UPDATE files SET (input_tokens, output_tokens, inline_input_tokens, inline_output_tokens) = (
+            SELECT coalesce(input_tokens, 0) + sum(input * (NOT inline)),
+                coalesce(output_tokens, 0) + sum(output * (NOT inline)),
+                inline_input_tokens + sum(input * inline), inline_output_tokens + sum(output * inline)
+            FROM gain)
+        WHERE id = :file
+        """,
+        names,
+    )
+    db.execute(
+        f"""
+        {new} INSERT INTO replies SELECT :file, * FROM new WHERE true ORDER BY reply
+        ON CONFLICT DO UPDATE SET input = max(input, excluded.input),
+            output = max(output, excluded.output)
+        """,
+        names,
+    )
+
+
+def _clear(db: Connection, file: int) -> None:
+    """The word table keeps no text, so it is told the words that it must drop."""
+    bundles = db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
+    while rows := bundles.fetchmany(_DELETE_BUNDLES):
+        _index(db, [(first, scope, texts_of(unbundle(b))) for first, scope, b in rows], "delete")
+    for table in ("bundles", "replies", "rounds"):
+        db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
+
+
+def _index(db: Connection, runs: list[_Run], command: str | None = None) -> None:
+    """Use one statement for all, in rising order: anything else makes FTS5 write a segment each
+    time, and SQLite then needs Python's lock only once."""
+    if runs:
+        members = (b'"%d %s":%s' % (n, scope.encode(), texts) for n, scope, texts in sorted(runs))
+        db.execute(
+            """
+            INSERT INTO words (words, rowid, text, scope)
+            SELECT ?, CAST(run.key AS INTEGER) + passage.key, passage.value,
+                substr(run.key, instr(run.key, ' ') + 1)
+            FROM json_each(CAST(? AS TEXT)) run, json_each(run.value) passage
+            """,
+            (command, b"{%s}" % b",".join(members)),
+        )
