@@ -6,7 +6,9 @@ from pydantic import Field
 
 from agent_hub.daemon.model import Input, Model
 
-Sha = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")]
+Sha = Annotated[
+    str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")
+]
 Folder = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^/[^\x00]*$")]
 
 

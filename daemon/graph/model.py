@@ -1,5 +1,6 @@
 """The graph's vocabulary, the facts from which it is built, and its answers."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +21,13 @@ Relation = Literal[
     "worked_on",  # session to task
 ]
 Direction = Literal["in", "out", "both"]
+SourceType = Literal["doc", "task"]
+
+TASK_ID = re.compile(r"\bTASK-(?:[A-Z][A-Z0-9]{0,20}-)?\d{3,}\b")
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith((".md", ".markdown", ".mdx"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +45,40 @@ class Document:
     title: str | None
     # Paths from the project's root, and task ids.
     links: tuple[str, ...]
+
+    @property
+    def kind(self) -> SourceType:
+        return "task" if TASK_ID.match(self.path.rpartition("/")[2].upper()) else "doc"
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    heading_path: str
+    line: int
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class TaskFacts:
+    id: str
+    title: str
+    status: str
+    depends_on: tuple[str, ...] = ()
+    # Paths from the project's root, and task ids.
+    references: tuple[str, ...] = ()
+    # Shas, or their starts.
+    commits: tuple[str, ...] = ()
+    creator: str | None = None
+    owner: str | None = None
+    contributors: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class SessionFacts:
+    session_id: str
+    title: str | None = None
+    lifecycle: str | None = None
+    edited: tuple[str, ...] = ()
 
 
 class Node(Model):
@@ -73,7 +115,7 @@ class DocHit(Model):
     """A part of a Markdown file, under one heading."""
 
     source_path: str
-    source_type: Literal["doc", "task"]
+    source_type: SourceType
     heading_path: str = Field(description="The headings above it, joined by ` > `.")
     line: int
     content: str

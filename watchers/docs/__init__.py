@@ -1,0 +1,1 @@
+"""A project's Markdown files: finding them, cutting them at their headings, and searching them."""
