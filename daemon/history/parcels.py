@@ -12,7 +12,7 @@ from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
 from agent_hub.daemon.history.words import searchable, shorten
 
 # Passages are compressed together up to this size: larger is smaller on disk, and slower to show.
-_BUNDLE_CHARS = 6000
+BUNDLE_CHARS = 6000
 # About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
 STEP_BYTES = 12 * 1024 * 1024
 
@@ -86,14 +86,15 @@ def pack(digester: Digester, job: Job) -> Parcel | Failure:
         found = digester(job.file.transcript, None if job.anew else job.base, STEP_BYTES)
         if found.more and found.state == job.base and not job.anew:
             return Failure("its adapter's digest makes no progress")
+        passages = [passage for passage in found.passages if passage.text]
+        for passage in passages:
+            passage.text = shorten(passage.text)
         # Checking the types here keeps an adapter's mistake out of the batch's transaction.
         head = Digest(found.state, found.facts, [], [], found.rounds, found.reset, found.more)
-        for passage in found.passages:
-            passage.text = shorten(passage.text)
         return Parcel(
             _digests.decode(msgpack.encode(head)),
-            list(_bundles(found.passages)),
-            texts_of(found.passages),
+            list(_bundles(passages)),
+            texts_of(passages),
             _replies(found),
         )
     except OSError as error:
@@ -123,7 +124,7 @@ def _bundles(passages: list[Passage]) -> Iterator[tuple[int, bytes]]:
     start = size = 0
     for stop, passage in enumerate(passages, 1):
         size += len(passage.text)
-        if size >= _BUNDLE_CHARS or stop == len(passages):
+        if size >= BUNDLE_CHARS or stop == len(passages):
             packed = msgpack.encode(passages[start:stop])
             _passages.decode(packed)
             yield stop - start, zlib.compress(packed, 1)

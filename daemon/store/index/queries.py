@@ -91,11 +91,6 @@ def session(db: Connection, agent: str, sdk_uuid: str) -> list[Row]:
     ).fetchall()
 
 
-def of_project(db: Connection, project: str) -> list[tuple[str, str]]:
-    sql = "SELECT DISTINCT agent, sdk_uuid FROM files WHERE project = ? AND subagent = ''"
-    return [(agent, uuid) for agent, uuid in db.execute(sql, (project,))]
-
-
 def sample(db: Connection) -> Row | None:
     sql = "SELECT session_id, sdk_uuid FROM files WHERE session_id NOT NULL ORDER BY id DESC"
     row: Row | None = db.execute(f"{sql} LIMIT 1").fetchone()

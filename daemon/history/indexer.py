@@ -1,0 +1,234 @@
+"""Keeping the index up to date with the transcript files that were sighted.
+
+A little to read is read at once, in a thread. A lot goes to the backlog, which a child process
+works through, newest first, while the daemon inserts the batch before. Both may take the same file
+at once: a step is stored only on the state that it started from, and the loser plans again.
+
+Searches give the highest row ids first. As the backlog is read backwards in time, each file is
+allotted its ids before it is read: below all others if it is older than all, else above.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from agent_hub.daemon.chat import Progress
+from agent_hub.daemon.digest import Digester
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.history.admission import Admission
+from agent_hub.daemon.history.parcels import (
+    BUNDLE_CHARS,
+    STEP_BYTES,
+    Failure,
+    Job,
+    Key,
+    Parcel,
+    Sighting,
+    pack,
+)
+from agent_hub.daemon.history.reader import BacklogReader
+from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.store.index import files, writes
+from agent_hub.daemon.store.index.connections import Index
+from agent_hub.daemon.store.index.writes import Entry
+
+# More than this is not parsed in the daemon, where it would compete with the event loop.
+_INLINE_BYTES = 2 * 1024 * 1024
+_BATCH_FILES = 200
+# A file is allotted one row id for this many bytes. One that needs more is put on top instead.
+_BYTES_PER_ID = 128
+_MIDDLE_ID = 2**40
+_LINGER_SECONDS = 1.0
+
+
+@dataclass(slots=True)
+class _Plan:
+    job: Job
+    ids: range
+
+
+class Indexer:
+    def __init__(
+        self, index: Index, digesters: Mapping[str, Digester], admission: Admission, health: Health
+    ) -> None:
+        self._index, self._digesters = index, digesters
+        self._admission, self._health = admission, health
+        # Taken from the end, where the newest are.
+        self._backlog: dict[Key, _Plan] = {}
+        self._reading: list[_Plan] = []
+        self._wake = asyncio.Event()
+        self._stored = 0
+        self._low = self._high = _MIDDLE_ID
+        self._oldest: int | None = None
+        self.on_stored: Listeners[[Entry]] = Listeners()
+        self.on_rounds: Listeners[[]] = Listeners()
+
+    async def load(self) -> None:
+        """Start from what the index holds."""
+        self._backlog.clear()
+        self._stored = await self._index.read(files.count)
+        low, high, self._oldest = await self._index.read(files.extent)
+        self._low = min(self._low, low or _MIDDLE_ID)
+        self._high = max(self._high, (high or 0) + BUNDLE_CHARS)
+
+    def progress(self, unplanned: int) -> Progress:
+        """`unplanned` counts the changes that were seen and have not come here yet."""
+        plans = [*self._backlog.values(), *self._reading]
+        left = len(plans) + unplanned
+        total = max(self._stored + sum(plan.job.base is None for plan in plans), left)
+        return Progress(done=total - left, total=total)
+
+    def waiting(self, sdk_uuid: str | None = None) -> list[Sighting]:
+        """List the files in the backlog, or only those of one session."""
+        sighted = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
+        return [file for file in sighted if sdk_uuid in (None, file.transcript.sdk_uuid)]
+
+    async def update(self, sighted: Iterable[Sighting], *, now: bool = False) -> None:
+        """Index these files. With `now`, all is stored on return, however much it is."""
+        sighted = [file for file in sighted if self._admission.wants(file)]
+        jobs = await self._index.read(files.jobs_for, sighted) if sighted else {}
+        plans = self._plan(jobs.values())
+        while plans:
+            room, inline, later = _INLINE_BYTES, [], []
+            for plan in plans:
+                if plan.job.unread <= room or (now and not inline):
+                    room -= plan.job.unread
+                    inline.append(plan)
+                else:
+                    later.append(plan)
+            if not now:
+                self._postpone(later)
+            if not inline:
+                return
+            results = await asyncio.to_thread(self._pack, inline)
+            plans = await self._store(inline, results) + later * now
+
+    async def drop(self, keys: Iterable[Key]) -> None:
+        await self.change(writes.remove, list(keys))
+
+    async def change(self, write: Callable[..., object], *arguments: object) -> None:
+        """Make a write that may remove files."""
+
+        def and_count(db: Connection) -> int:
+            write(db, *arguments)
+            return files.count(db)
+
+        self._stored = await self._index.write(and_count)
+
+    async def run(self, finished: Callable[[], Awaitable[None]]) -> None:
+        """Work through the backlog whenever there is one."""
+        while True:
+            if not self._backlog:
+                self._wake.clear()
+                await self._wake.wait()
+            reader = BacklogReader(self._digesters)
+            try:
+                await self._drain(reader)
+            finally:
+                self._postpone(self._reading)
+                self._reading = []
+                await reader.close()
+            await finished()
+
+    async def _drain(self, reader: BacklogReader) -> None:
+        batch: list[_Plan] = []
+        results: list[Parcel | Failure] = []
+        while batch or self._backlog or await self._more_comes():
+            following = self._take_batch()
+            reading = asyncio.ensure_future(reader.read([plan.job for plan in following]))
+            try:
+                again = await self._store(batch, results)
+                self._reading = list(following)
+                self._postpone(again)
+                batch, results = following, await reading
+            finally:
+                reading.cancel()
+                await asyncio.gather(reading, return_exceptions=True)
+
+    async def _more_comes(self) -> bool:
+        """Keep the child a moment, so that a steady load does not start one after another."""
+        self._wake.clear()
+        try:
+            await asyncio.wait_for(self._wake.wait(), _LINGER_SECONDS)
+        except TimeoutError:
+            return False
+        return True
+
+    def _take_batch(self) -> list[_Plan]:
+        batch: list[_Plan] = []
+        size = 0
+        while self._backlog and size < STEP_BYTES and len(batch) < _BATCH_FILES:
+            batch.append(self._backlog.popitem()[1])
+            size += batch[-1].job.unread
+        self._reading += batch
+        return batch
+
+    def _postpone(self, plans: list[_Plan]) -> None:
+        for plan in reversed(plans):
+            self._backlog.pop(plan.job.file.key, None)
+            self._backlog[plan.job.file.key] = plan
+            self._wake.set()
+
+    def _plan(self, jobs: Iterable[Job]) -> list[_Plan]:
+        """Allot row ids, and give the plans newest first."""
+        jobs = sorted(jobs, key=lambda job: job.file.stamp.mtime_ns)
+        oldest = self._oldest
+        older = [job for job in jobs if oldest is None or job.file.stamp.mtime_ns < oldest]
+        plans = [_Plan(job, self._ids_above(_ids_for(job))) for job in jobs[len(older) :]][::-1]
+        for job in reversed(older):
+            self._low -= _ids_for(job)
+            self._oldest = job.file.stamp.mtime_ns
+            plans.append(_Plan(job, range(self._low, self._low + _ids_for(job))))
+        for job in jobs:
+            self._backlog.pop(job.file.key, None)
+        return plans
+
+    def _ids_above(self, count: int) -> range:
+        self._high += count
+        return range(self._high - count, self._high)
+
+    def _pack(self, plans: list[_Plan]) -> list[Parcel | Failure]:
+        return [pack(self._digesters[plan.job.file.agent], plan.job) for plan in plans]
+
+    async def _store(self, plans: list[_Plan], results: list[Parcel | Failure]) -> list[_Plan]:
+        """Store the steps taken, and give those that must follow."""
+        read: dict[Key, _Plan] = {}
+        parcels: list[tuple[Job, Parcel, int]] = []
+        for plan, result in zip(plans, results, strict=True):
+            failed = isinstance(result, Failure) and not result.gone and result.why
+            self._health.skip(plan.job.file.transcript.path, failed or None)
+            if isinstance(result, Parcel):
+                needed = sum(count for count, _ in result.bundles)
+                ids = plan.ids if needed <= len(plan.ids) else self._ids_above(needed)
+                plan.ids, read[plan.job.file.key] = ids[needed:], plan
+                parcels.append((plan.job, result, ids.start))
+        if not parcels:
+            return []
+        entries = await self._admission.admit(parcels)
+        stored, following, count = await self._index.write(_commit, entries, self._admission)
+        self._stored = self._stored if count is None else count
+        for entry in stored:
+            self.on_stored.notify(entry)
+        if any(entry.parcel and entry.parcel.digest.rounds for entry in stored):
+            self.on_rounds.notify()
+        return [_Plan(job, read[key].ids) for key, job in following.items()]
+
+
+def _commit(
+    db: Connection, entries: list[Entry], admission: Admission
+) -> tuple[list[Entry], dict[Key, Job], int | None]:
+    """Give the entries stored, the jobs that remain, and the count of files if it changed."""
+    entries = [entry for entry in entries if admission.wants(entry.job.file)]  # `forget` may race
+    stored, unfinished = [], []
+    for entry, taken in zip(entries, writes.store(db, entries), strict=True):
+        if taken:
+            stored.append(entry)
+        if not taken or (entry.parcel and entry.parcel.digest.more):
+            unfinished.append(entry.job.file)
+    added = any(entry.job.base is None for entry in stored)
+    return stored, files.jobs_for(db, unfinished), files.count(db) if added else None
+
+
+def _ids_for(job: Job) -> int:
+    return job.unread // _BYTES_PER_ID + 1
