@@ -14,6 +14,7 @@ from agent_hub.watchers import files
 from agent_hub.watchers.claude import records, rewinds
 from agent_hub.watchers.claude.records import count, mapping, string
 from agent_hub.watchers.claude.rewinds import Stretch
+from agent_hub.watchers.claude.skim import skim
 from agent_hub.watchers.jsonl import Json, Tail, decode, open_regular
 
 # Claude Code 1.0 wrote its subagents' records into the parent's file, under no name.
@@ -66,7 +67,7 @@ class _Step:
         tail, path = self._mark.tail, self._transcript.path
         start = tail.offset
         for offset, line in tail.read(path, self._reset, budget=budget):
-            if (record := decode(line)) is None:
+            if (record := skim(line)) is None:
                 self._facts.broken_lines += 1
             else:
                 self._take(record, offset)
