@@ -87,6 +87,12 @@ class TaskChange(Task):
     removed: bool = False
 
 
+class BoardChange(Model):
+    """The data of a `board` event: fetch this project's list again."""
+
+    project: str
+
+
 class WorkLogEntry(Model):
     date: str | None
     author: str | None

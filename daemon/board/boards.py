@@ -1,0 +1,121 @@
+"""Every project's board: loaded once, fed by the file watcher, and announced on the bus."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+
+from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.board.cards import Cards
+from agent_hub.daemon.board.files import TaskFiles
+from agent_hub.daemon.board.model import BoardChange, Task, TaskChange, TaskStatus
+from agent_hub.daemon.board.owners import Owners, names_of
+from agent_hub.daemon.board.ports import TaskFolder
+from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.store.board import TaskStore
+from agent_hub.daemon.store.database import Database
+
+
+class Boards:
+    def __init__(
+        self,
+        *,
+        db: Database,
+        bus: Bus,
+        health: Health,
+        owners: Owners,
+        folder_of: Callable[[str], TaskFolder],
+    ) -> None:
+        self._db, self._bus, self._health = db, bus, health
+        self.owners, self._folder_of = owners, folder_of
+        self.loaded: dict[str, ProjectBoard] = {}
+        self._loading: dict[str, asyncio.Lock] = {}
+        # The files that the watcher has named and that are still to be read, by project.
+        self._changed: dict[str, set[str]] = {}
+        self._wake = asyncio.Event()
+        # A task's owner, or an owner's state, may have changed.
+        self.on_ownership: Listeners[[]] = Listeners()
+        owners.sessions.on_change(self._agent_changed)
+
+    async def of(self, project: str) -> ProjectBoard:
+        """Return a project's board. `project` is its root, the main checkout."""
+        if project not in self.loaded:
+            async with self._loading.setdefault(project, asyncio.Lock()):
+                if project not in self.loaded:
+                    await self._load(project)
+        return self.loaded[project]
+
+    def file_changed(self, project: str, name: str) -> None:
+        self._changed.setdefault(project, set()).add(name)
+        self._wake.set()
+
+    async def run(self) -> None:
+        """Read the files that changed."""
+        while True:
+            while self._changed:
+                project = next(iter(self._changed))
+                known = project in self.loaded or project in self._loading
+                names = self._changed.pop(project)
+                board = await self.of(project)
+                if not known:  # the load has just read them; its tasks are news to every client
+                    self._bus.publish("board", BoardChange(project=project))
+                    continue
+                async with board.files.lock:
+                    await board.files.absorb(names)
+                    await self.owners.learn(board.cards)
+            self._wake.clear()
+            await self._wake.wait()
+
+    async def _load(self, project: str) -> None:
+        folder = self._folder_of(project)
+        cards = Cards(project, folder.relative, self.owners.agent)
+        files = TaskFiles(folder, TaskStore(self._db, project), cards, self.owners.keep)
+        board = ProjectBoard(project, files, self.owners)
+        await files.load()
+        try:
+            await files.catch_up()
+        except Unavailable as error:
+            board.problem = str(error)
+        await self.owners.learn(cards)
+        cards.show(list(cards.holders))  # an owner may have died while the files were read
+        self.loaded[project] = board
+        cards.on_change(self._task_changed)
+        for task in cards.tasks.values():
+            if task.error:
+                self._report(task, task)
+        self._annotate(cards.tasks[task_id] for task_id in cards.holders)
+        self.on_ownership.notify()
+
+    def _task_changed(self, before: Task | None, after: Task | None) -> None:
+        task = after or before
+        assert task is not None
+        self._bus.publish("task", TaskChange(**dict(task), removed=after is None))
+        if task.error or (before and before.error):
+            self._report(before or task, after)
+        if owned := [each for each in (before, after) if each and each.owner]:
+            self._annotate(owned)
+            self.on_ownership.notify()
+
+    def _report(self, before: Task, after: Task | None) -> None:
+        fault = after.error if after else None
+        why = fault and (f"line {fault.line}: " if fault.line else "") + fault.message
+        self._health.skip(f"{before.project}/{before.path}", why or None)
+
+    def _annotate(self, tasks: Iterable[Task]) -> None:
+        """Give the owners of these tasks their `task`. A session may hold some on several boards."""
+        for session_id in {task.owner.session_id for task in tasks if task.owner}:
+            held = [task for board in self.loaded.values() for task in board.held_by(session_id)]
+            first = min(held, key=lambda t: t.status is not TaskStatus.IN_PROGRESS, default=None)
+            self.owners.sessions.annotate(session_id, task=first.id if first else None)
+
+    def _agent_changed(self, before: Agent | None, agent: Agent) -> None:
+        self.owners.remember(agent)
+        names = names_of(agent)
+        if before and (before.lifecycle, names_of(before)) == (agent.lifecycle, names):
+            return
+        for board in self.loaded.values():
+            board.cards.show([key for key, name in board.cards.holders.items() if name in names])
+        if before is None or before.lifecycle.live != agent.lifecycle.live:
+            self.on_ownership.notify()

@@ -1,0 +1,142 @@
+"""A task's history: what the hub recorded, with what only the file can tell."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from agent_hub.daemon.actor import Actor, Caller
+from agent_hub.daemon.board import body as markdown
+from agent_hub.daemon.board.model import (
+    HistorySummary,
+    Task,
+    TaskCommit,
+    TaskEvent,
+    TaskHistory,
+    WorkLogEntry,
+)
+
+# Whoever changed a file behind the hub's back: an editor, a `git pull`, an agent's own tools.
+THE_FILE = Caller("file")
+MAX_VALUE = 2000
+# These change with every move, whose own event says it better.
+_BOOKKEEPING = ("id", "status", "started", "completed", "agent_session")
+
+
+def event(kind: str, caller: Caller, **details: Any) -> TaskEvent:
+    return TaskEvent.model_validate(
+        {
+            "type": kind,
+            "at": time.time(),
+            "agent_session": caller.session_id,
+            "actor": caller.actor,
+            "initiator": caller.initiator,
+            "executor": caller.executor,
+            "source": caller.source,
+        }
+        | details
+    )
+
+
+def edits(caller: Caller, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[TaskEvent]:
+    """Give one event for each field of `new` that differs."""
+
+    def short(value: Any) -> Any:
+        long = isinstance(value, str) and len(value) > MAX_VALUE
+        return value[: MAX_VALUE - 1] + "…" if long else value
+
+    return [
+        event("edit", caller, field=key, old_value=short(old.get(key)), new_value=short(value))
+        for key, value in new.items()
+        if key not in _BOOKKEEPING and value != old.get(key)
+    ]
+
+
+def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
+    """Add the creation and the work-log lines that did not pass through this hub."""
+    recorded = Counter(markdown.cut(e.text) for e in stored if e.text)
+    shas = [e.sha for e in stored if e.sha]
+    born = _midnight(task.created)
+    found = []
+    for entry in markdown.work_log(body):
+        known = {"at": _midnight(entry.date) or born or 0.0, "actor": _author(entry)}
+        if commit := markdown.commit_of(entry):
+            if not any(markdown.same_commit(commit[0], sha) for sha in shas):
+                found.append(event("commit", THE_FILE, sha=commit[0], files=commit[1], **known))
+        elif recorded[text := markdown.cut(entry.text)]:
+            recorded[text] -= 1
+        else:
+            found.append(event("worklog", THE_FILE, text=entry.text, **known))
+    # A line in the file has only a day. The stored events keep their order, whatever the clock did.
+    events = list(stored)
+    for line in found:
+        later = (i for i, e in enumerate(events) if e.at > line.at and e.type != "created")
+        events.insert(next(later, len(events)) if len(found) < 500 else len(events), line)
+    if not any(e.type == "created" for e in stored):
+        first = born or min((e.at for e in events), default=0.0)
+        events.insert(0, event("created", THE_FILE, at=first))
+    return events
+
+
+def summarise(task_id: str, events: list[TaskEvent], limit: int) -> TaskHistory:
+    created = next(e for e in events if e.type == "created")
+    edited = next((e for e in reversed(events) if e.type == "edit"), None)
+    parties = {e.actor.id: e.actor for e in events if e.actor.id and e.actor.type != "system"}
+    return TaskHistory(
+        task_id=task_id,
+        events=events[-limit:],
+        count=len(events),
+        summary=HistorySummary(
+            created_by=created.actor,
+            created_at=created.at or None,
+            initiator=created.initiator,
+            executor=created.executor,
+            last_edited_by=edited.actor if edited else None,
+            last_edited_at=edited.at if edited else None,
+            contributors=list(parties.values()),
+            commit_count=len(commits(events)),
+        ),
+    )
+
+
+def commits(events: list[TaskEvent]) -> list[TaskCommit]:
+    return [
+        TaskCommit(
+            sha=e.sha,
+            subject=e.subject,
+            files=e.files or [],
+            at=e.at or None,
+            agent_session=e.agent_session,
+        )
+        for e in events
+        if e.sha
+    ]
+
+
+def no_origin_reason(events: list[TaskEvent]) -> str | None:
+    created = next(e for e in events if e.type == "created")
+    if created.agent_session:
+        return None
+    if created.source == "file":
+        return "It was written as a file, not through the hub."
+    if created.actor.type == "human":
+        return "A person created it, not an agent."
+    return "The hub could not tell who created it."
+
+
+def _author(entry: WorkLogEntry) -> Actor:
+    if entry.author == "human":
+        return Caller("file", role="human").actor
+    if entry.author == "system":
+        return Caller("file", role="system").actor
+    if entry.author in (None, "unknown"):
+        return THE_FILE.actor
+    return Actor(type="agent", id=None, label=str(entry.author))
+
+
+def _midnight(date: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(date or "").replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return None

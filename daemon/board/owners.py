@@ -1,0 +1,53 @@
+"""The sessions that tasks name, at hand for the cards, also long after they ended."""
+
+from collections.abc import Callable
+
+from agent_hub.daemon.actor import Executor
+from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.board.cards import Cards
+from agent_hub.daemon.errors import Conflict, NotFound
+from agent_hub.daemon.sessions import Sessions
+
+
+def names_of(agent: Agent) -> set[str]:
+    return {agent.session_id, *agent.aliases, *filter(None, [agent.sdk_uuid])}
+
+
+class Owners:
+    def __init__(
+        self,
+        sessions: Sessions,
+        executor: Callable[[Agent], Executor],
+        keep: Callable[[str], None],
+    ) -> None:
+        """`keep` asks for a session's transcript to be kept."""
+        self.sessions, self.executor, self.keep = sessions, executor, keep
+        # The last that is known of each name; None for one that the hub has never seen.
+        self._known: dict[str, Agent | None] = {}
+
+    def agent(self, name: str) -> Agent | None:
+        return self.sessions.peek(name) or self._known.get(name)
+
+    def remember(self, agent: Agent) -> None:
+        for name in names_of(agent) & self._known.keys():
+            self._known[name] = agent
+
+    def retain(self, names: set[str]) -> None:
+        self._known = {name: agent for name, agent in self._known.items() if name in names}
+
+    async def learn(self, cards: Cards) -> None:
+        """Look up the owners that are new to a board."""
+        for name in set(cards.holders.values()) - self._known.keys():
+            try:
+                agent = self.sessions.peek(name) or await self.sessions.get(name)
+            except (NotFound, Conflict):
+                self._known[name] = None
+                continue
+            # `get` also takes the start of an id, which in a file is more likely a coincidence.
+            self._known[name] = agent if name in names_of(agent) else None
+            self.keep(name)
+        cards.show([key for key, name in cards.holders.items() if self._stale(cards, key, name)])
+
+    def _stale(self, cards: Cards, task_id: str, name: str) -> bool:
+        owner = cards.tasks[task_id].owner
+        return owner is not None and owner.agent is None and self._known.get(name) is not None

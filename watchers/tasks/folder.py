@@ -1,0 +1,97 @@
+"""A project's folder of task files."""
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from agent_hub.daemon.board import ids
+from agent_hub.daemon.board.ports import TaskFile, Value
+from agent_hub.daemon.board.rules import Policy
+from agent_hub.daemon.errors import Conflict, HubError, Unavailable
+from agent_hub.daemon.text import scrub
+from agent_hub.watchers.files import read_bytes
+from agent_hub.watchers.tasks import document
+from agent_hub.watchers.tasks.config import BoardConfig
+
+
+class Folder:
+    def __init__(self, project: str, relative: str) -> None:
+        self.path = Path(project, relative)
+        self.relative = Path(relative).as_posix()
+        self._project = Path(project)
+        self._config = BoardConfig(self._project)
+
+    def names(self) -> list[str]:
+        try:
+            return [name for name in os.listdir(self.path) if ids.is_task_file(name)]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise Unavailable(f"Can't read {self.path}: {error.strerror}.") from error
+
+    def read(self, name: str) -> TaskFile | None:
+        try:
+            data = read_bytes(os.path.join(self.path, name), document.MAX_BYTES)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            return document.unusable(name, f"it can't be read: {error.strerror}")
+        except HubError as error:
+            return document.unusable(name, str(error))
+        if scrub(name) != name:
+            return document.unusable(name, "its name is not UTF-8; rename it")
+        return document.read(name, data)
+
+    def recover(self, name: str) -> TaskFile | None:
+        with contextlib.suppress(OSError):
+            _staged((self.path / name).resolve()).unlink()
+        return self.read(name)
+
+    def draft(
+        self, name: str, base: TaskFile | None, fields: Mapping[str, Value], body: str
+    ) -> TaskFile:
+        return document.draft(name, base, fields, body)
+
+    def write(self, draft: TaskFile, base: TaskFile | None) -> None:
+        target = (self.path / draft.name).resolve()
+        staged = _staged(target)
+        try:
+            if not self._project.is_dir():
+                raise FileNotFoundError(errno.ENOENT, "the project's folder is gone")
+            self.path.mkdir(parents=True, exist_ok=True)
+            _stage(staged, draft.data, target if base else None)
+            # Editors take no lock. So look once more, after the slow part and just before the swap.
+            current = self.read(draft.name)
+            if (current and current.version) != (base and base.version):
+                raise Conflict(f"{draft.name} was changed by hand this very moment. Try again.")
+            staged.replace(target)
+        except OSError as error:
+            raise Unavailable(
+                f"Can't write {target}: {error.strerror}. Nothing was changed."
+            ) from error
+        finally:
+            with contextlib.suppress(OSError):
+                staged.unlink()
+
+    def policy(self) -> Policy:
+        return self._config.policy()
+
+
+def _staged(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.draft")
+
+
+def _stage(staged: Path, data: bytes, like: Path | None) -> None:
+    mode = stat.S_IMODE(like.stat().st_mode) if like else None
+    if mode is not None and not mode & 0o222:  # a rename would not care
+        raise PermissionError(errno.EACCES, "the file is read-only")
+    staged.unlink(missing_ok=True)
+    with staged.open("xb") as file:
+        if mode is not None:
+            os.fchmod(file.fileno(), mode)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
