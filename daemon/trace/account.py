@@ -49,6 +49,8 @@ class Account:
     _stopped_at: float | None = None
     # The last item is text that may yet turn out to be a word between two calls.
     _narrating: bool = False
+    # The user ran a command, which is a turn only if the agent answers it.
+    _commanded: bool = False
 
     @property
     def busy(self) -> bool:
@@ -62,6 +64,8 @@ class Account:
             if message.role == "user" and all(isinstance(b, Text | Image) for b in message.blocks):
                 self._prompt(message)
                 continue
+            if self._commanded and message.model:
+                self.turns, self._commanded = self.turns + 1, False
             for block in message.blocks:
                 if isinstance(block, ToolCall):
                     self._call(block, message)
@@ -78,7 +82,7 @@ class Account:
     def _prompt(self, message: Message) -> None:
         if self._stopped_at is not None and message.ts is not None:
             self.idle_seconds += max(message.ts - self._stopped_at, 0)
-        self._stopped_at = None
+        self._stopped_at, self._commanded = None, False
         self.turns += 1
         words = one_line(" ".join(b.text for b in message.blocks if isinstance(b, Text)), _QUOTED)
         label = f"You said: {words}" if words else "You sent a prompt"
@@ -103,12 +107,16 @@ class Account:
     def _notice(self, notice: Notice, message: Message) -> None:
         if notice.kind in _NOTICES:
             sentence, role, phase = _NOTICES[notice.kind]
-            label = sentence.format(one_line(notice.text, _QUOTED)).rstrip(": ")
+            label = sentence.format(
+                one_line(notice.text.strip().partition("\n")[0], _QUOTED)
+            ).rstrip(": ")
             status: Status = "failed" if notice.kind is NoticeKind.API_ERROR else "ok"
             self._append(
                 Remark(message.ts, label, phase, "notice", message.uuid or None, role, status)
             )
-        if notice.kind in (NoticeKind.INTERRUPT, NoticeKind.API_ERROR):
+        if notice.kind is NoticeKind.COMMAND:
+            self._commanded = True
+        elif notice.kind in (NoticeKind.INTERRUPT, NoticeKind.API_ERROR):
             self._stop(message)
 
     def _stop(self, message: Message) -> None:

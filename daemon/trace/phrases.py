@@ -10,7 +10,9 @@ from agent_hub.daemon.trace.model import Phase
 
 # A call that took less is not worth a figure.
 _NOTABLE_SECONDS = 5
-# By category: done, going on, and the bare verb.
+_SHORT_ARGUMENT = 50
+# Done, going on, and the bare verb.
+_Verbs = tuple[str, str, str]
 _VERBS = {
     ToolCategory.READ: ("Read", "Reading", "read"),
     ToolCategory.EDIT: ("Edited", "Editing", "edit"),
@@ -22,6 +24,20 @@ _VERBS = {
 }
 _USE = ("Used", "Using", "use")
 _WRITE = ("Wrote", "Writing", "write")
+# Housekeeping tools, whose category and argument would mislead.
+_BY_NAME = {
+    "ToolSearch": (("Loaded", "Loading", "load"), "more tools"),
+    "EnterPlanMode": (("Entered", "Entering", "enter"), "plan mode"),
+    "Workflow": (("Started", "Starting", "start"), "a workflow"),
+    "LS": (("Listed", "Listing", "list"), "files"),
+    **dict.fromkeys(
+        ("BashOutput", "TaskOutput"), (("Checked", "Checking", "check"), "a background task")
+    ),
+    **dict.fromkeys(
+        ("KillBash", "KillShell", "TaskStop"),
+        (("Stopped", "Stopping", "stop"), "a background task"),
+    ),
+}
 _LOOKING = {ToolCategory.READ, ToolCategory.SEARCH, ToolCategory.WEB, ToolCategory.PLAN}
 _STAND_ALONE = {ToolCategory.SHELL, ToolCategory.SUBAGENT, ToolCategory.SKILL}
 _NAMED_BY_TOOL = {ToolCategory.MCP, ToolCategory.OTHER}
@@ -38,7 +54,8 @@ def belong_together(first: Use, second: Use) -> bool:
         return False
     if first.asks or second.asks or not first.status == second.status == "ok":
         return False
-    return first.category not in _NAMED_BY_TOOL or first.name == second.name
+    named = first.category in _NAMED_BY_TOOL or first.name in _BY_NAME or second.name in _BY_NAME
+    return not named or first.name == second.name
 
 
 def phase_of(use: Use) -> Phase:
@@ -51,9 +68,7 @@ def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
     use = uses[0]
     if use.asks:
         return _question(use) if use.category is ToolCategory.QUESTION else _plan(use)
-    writes = use.category is ToolCategory.EDIT and all(each.writes for each in uses)
-    done, going_on, verb = _WRITE if writes else _VERBS.get(use.category, _USE)
-    what = _object(uses, cwd)
+    (done, going_on, verb), what = _verbs_and_object(uses, cwd)
     seconds = use.seconds(now) or 0
     match use.status:
         case "running":
@@ -74,28 +89,29 @@ def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
     return f"{done} {what}: done in {duration(seconds)}" if notable else f"{done} {what}"
 
 
-def _object(uses: Sequence[Use], cwd: str | None) -> str:
-    use = uses[0]
+def _verbs_and_object(uses: Sequence[Use], cwd: str | None) -> tuple[_Verbs, str]:
+    use, times = uses[0], _times(len(uses))
+    if use.name in _BY_NAME:
+        return _BY_NAME[use.name]
+    verbs = _VERBS.get(use.category, _USE)
     subjects = list(dict.fromkeys(one_line(each.subject, 80) for each in uses if each.subject))
-    times = _times(len(uses))
     match use.category:
         case ToolCategory.READ | ToolCategory.EDIT if any(each.paths for each in uses):
-            return _files(uses, cwd)
+            writes = use.category is ToolCategory.EDIT and all(each.writes for each in uses)
+            return _WRITE if writes else verbs, _files(uses, cwd)
         case ToolCategory.PLAN:
-            return "its plan"
+            return verbs, "its to-do list"
+        case ToolCategory.SHELL if subjects:
+            return verbs, subjects[0]
         case ToolCategory.SKILL if subjects:
-            return f"the skill {subjects[0]}"
-        case ToolCategory.MCP | ToolCategory.OTHER:
-            tool = use.name.rpartition("__")[2] or use.name
-            return f"{tool} ({subjects[0]})" if len(uses) == 1 and subjects else tool + times
+            return verbs, f"the skill {subjects[0]}"
         case ToolCategory.SEARCH | ToolCategory.WEB | ToolCategory.SUBAGENT if subjects:
             quoted = [f'"{subject}"' for subject in subjects]
-            return (
-                " and ".join(quoted)
-                if len(quoted) < 3
-                else f"{quoted[0]} and {len(quoted) - 1} more"
-            )
-    return (subjects[0] if subjects else f"something with {use.name}") + times
+            several = f"{quoted[0]} and {len(quoted) - 1} more"
+            return verbs, several if quoted[2:] else " and ".join(quoted)
+    tool = use.name.rpartition("__")[2] or use.name  # without an MCP server's name
+    telling = len(uses) == 1 and 0 < len(use.subject) <= _SHORT_ARGUMENT
+    return _USE, f"{tool} ({use.subject})" if telling else tool + times
 
 
 def _files(uses: Sequence[Use], cwd: str | None) -> str:
