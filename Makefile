@@ -6,7 +6,7 @@ EXTRAS ?=
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 APP := $(PREFIX)/share/agent-hub-app
-PACKAGES := daemon watchers api
+PACKAGES := daemon watchers api ui systemd
 
 .PHONY: run test lint install uninstall system-packages
 

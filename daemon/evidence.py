@@ -65,6 +65,7 @@ class Status:
     shared: bool = False
     cwd: str | None = None
     title: str | None = None
+    # When the process took up the session. A turn that was open before then is not running.
     started_at: float | None = None
 
 
@@ -85,6 +86,8 @@ class Record:
     activity: str | None = None
     # The session took the place of another in the same process, as `/clear` does.
     replaces: bool = False
+    # The file is gone.
+    withdrawn: bool = False
     cwd: str | None = None
     model: str | None = None
     used_tokens: int | None = None
@@ -102,6 +105,7 @@ class Turn:
     error: str | None = None
     # A sentence: the open tool call, or the question asked.
     activity: str | None = None
+    open_calls: int = 0
     last_reply: str | None = None
     # When the agent last finished a turn by itself, and when the user last spoke.
     finished_at: float | None = None

@@ -1,0 +1,43 @@
+"""The aiohttp application: every feature's routes, and the web UI's files."""
+
+from pathlib import Path
+
+from aiohttp import web
+
+from agent_hub import ui
+from agent_hub.api import features
+from agent_hub.api.guard import add_headers, failures, guard
+from agent_hub.api.hub import Hub
+
+_UI = Path(ui.__file__).parent
+_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+
+def build_app(hub: Hub, token: str) -> web.Application:
+    app = web.Application(middlewares=[failures, guard(token, hub.settings.allowed_hosts)])
+    app.on_response_prepare.append(add_headers)
+    for route in features.all_routes():
+        app.router.add_route(route.method, route.path, route.bind(hub))
+    app.router.add_get(r"/static/{name:[\w-]+(?:/[\w-]+)*\.\w+}", _static)
+    app.router.add_get(r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*)}", _page)
+    return app
+
+
+async def _static(request: web.Request) -> web.StreamResponse:
+    return _file(_UI / request.match_info["name"])
+
+
+async def _page(request: web.Request) -> web.StreamResponse:
+    """Every address of the UI is the one page, so that links and the back button work."""
+    return _file(_UI / "index.html")
+
+
+def _file(path: Path) -> web.StreamResponse:
+    if path.suffix not in _TYPES or len(str(path)) > len(str(_UI)) + 200 or not path.is_file():
+        raise web.HTTPNotFound
+    return web.FileResponse(path, headers={"Content-Type": _TYPES[path.suffix]})

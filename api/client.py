@@ -1,0 +1,112 @@
+"""A client for the status socket. Standard library only, and little of it: it runs in prompts.
+
+It speaks HTTP/1.0, whose answers simply end when the connection does. `http.client` would cost
+more to import than the whole call takes.
+"""
+
+import contextlib
+import json
+import socket
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO
+from urllib.parse import quote, urlencode
+
+from agent_hub.daemon.errors import HubError, Unavailable
+from agent_hub.watchers.home import Home
+
+Query = Mapping[str, Any]
+_ERRORS = {error.category: error for error in HubError.__subclasses__()}
+
+
+class NoDaemon(Unavailable):
+    """Nothing answers on the socket."""
+
+
+def segment(text: str) -> str:
+    """Make a user's text one part of a path."""
+    return quote(text, safe="", errors="replace").replace(".", "%2E") or "%20"
+
+
+class Client:
+    """Each call raises the HubError that the daemon answered with, or NoDaemon."""
+
+    def __init__(self, home: Home | None = None, *, timeout: float | None = 30) -> None:
+        self.home = home or Home.find()
+        self.timeout = timeout
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.call("GET", path, query)
+
+    def post(self, path: str, body: object = None, **query: Any) -> Any:
+        return self.call("POST", path, query, {} if body is None else body)
+
+    def patch(self, path: str, body: object, **query: Any) -> Any:
+        return self.call("PATCH", path, query, body)
+
+    def delete(self, path: str, **query: Any) -> Any:
+        return self.call("DELETE", path, query)
+
+    def call(self, method: str, path: str, query: Query, body: object = None) -> Any:
+        """Parameters that are None are left out."""
+        try:
+            with self._request(method, path, query, body) as answer:
+                return json.loads(answer.read())
+        except (OSError, ValueError) as error:
+            raise _lost(error) from None
+
+    def events(self) -> Iterator[tuple[str, Any]]:
+        """Yield each event's kind and data, and `("", None)` for a heartbeat, until the end."""
+        try:
+            with self._request("GET", "/api/stream/events", {}, None) as stream:
+                kind = ""
+                for line in stream:
+                    if line.startswith(b"event: "):
+                        kind = line[7:].decode().strip()
+                    elif line.startswith(b"data: ") and line.endswith(b"\n"):
+                        yield kind, json.loads(line[6:])
+                    elif line.startswith(b":"):
+                        yield "", None
+        except OSError as error:
+            raise _lost(error) from None
+
+    def _request(self, method: str, path: str, query: Query, body: object) -> BinaryIO:
+        if given := {name: value for name, value in query.items() if value is not None}:
+            path += "?" + urlencode(given, doseq=True, errors="replace")
+        data = b"" if body is None else json.dumps(body).encode()
+        head = f"{method} {path} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(data)}\r\n"
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(self.timeout)
+            try:
+                connection.connect(str(self.home.socket))
+            except OSError:
+                raise NoDaemon(
+                    f"No daemon runs for {self.home.root}. Start one with `agent-hub serve`, "
+                    "or for good with `agent-hub service install`."
+                ) from None
+            answer = connection.makefile("rb")
+            with contextlib.suppress(BrokenPipeError):  # if it refuses the body, it says why
+                connection.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + data)
+        status = answer.readline().split()[1:2]
+        while answer.readline().strip():
+            pass
+        if status == [b"200"]:
+            return answer
+        with answer:
+            raise _failure(answer.read())
+
+
+def _failure(body: bytes) -> HubError:
+    try:
+        error = json.loads(body)["error"]
+        return _ERRORS.get(error["category"], HubError)(error["message"])
+    except (ValueError, KeyError, TypeError):
+        said = body[:200].decode(errors="replace")
+        return Unavailable(f"The daemon refused the request: {said}" if said else _GONE)
+
+
+_GONE = "The daemon went away before it answered."
+
+
+def _lost(error: Exception) -> HubError:
+    slow = isinstance(error, TimeoutError)
+    return Unavailable("The daemon did not answer in time." if slow else _GONE)

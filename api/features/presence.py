@@ -1,0 +1,166 @@
+"""Who is live, and the stream of changes."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+
+from aiohttp import web
+from pydantic import Field
+
+from agent_hub.api.hub import Hub
+from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.agent import Agent, Group, Lifecycle, Terminal
+from agent_hub.daemon.errors import Conflict
+from agent_hub.daemon.model import Input, Model
+from agent_hub.watchers import tmux
+
+HEARTBEAT_SECONDS = 15.0
+routes = Routes()
+
+
+class AgentList(Model):
+    agents: list[Agent]
+
+
+events = [AgentList, Agent]
+
+
+class ActiveSessions(Model):
+    sessions: list[Agent]
+    counts: dict[str, int] = Field(description="By lifecycle, and `unseen` and `needs_you`.")
+
+
+class Filter(Input):
+    project: str | None = None
+    agent: str | None = None
+
+
+class Span(Model):
+    lifecycle: Lifecycle
+    start: float
+    end: float
+
+
+class Timeline(Model):
+    now: float
+    sessions: dict[str, list[Span]]
+
+
+class TimelineQuery(Input):
+    hours: float = Field(default=3, gt=0, le=48)
+
+
+class Jump(Model):
+    session_id: str
+    terminal: Terminal
+    attached: bool = Field(description="Whether a tmux client now shows the pane.")
+
+
+async def _current(call: Call, query: Filter) -> list[Agent]:
+    hub = call.hub
+    project = call.project(query.project) if query.project else None
+    await _catch_up(hub)
+    return [
+        agent
+        for agent in hub.sessions.recent()
+        if project in (None, agent.project) and query.agent in (None, agent.agent)
+    ]
+
+
+async def _catch_up(hub: Hub) -> None:
+    hub.watcher.catch_up()
+    await hub.sessions.settle()
+
+
+@routes.get("/api/presence/agents")
+async def agents(call: Call, query: Filter) -> AgentList:
+    """List the live agents, those who need the user first."""
+    return AgentList(agents=[a for a in await _current(call, query) if a.lifecycle.live])
+
+
+@routes.get("/api/presence/timeline")
+async def timeline(call: Call, query: TimelineQuery) -> Timeline:
+    """Give the states that each current session went through since the daemon started."""
+    now, spans = time.time(), {}
+    horizon = now - query.hours * 3600
+    for agent in call.hub.sessions.recent():
+        marks = call.hub.sessions.marks(agent.session_id)
+        ends = [start for start, _ in marks[1:]] + [now]
+        spans[agent.session_id] = [
+            Span(lifecycle=lifecycle, start=max(start, horizon), end=end)
+            for (start, lifecycle), end in zip(marks, ends, strict=False)
+            if end > horizon and lifecycle.live
+        ]
+    return Timeline(now=now, sessions=spans)
+
+
+@routes.get("/api/sessions/active")
+async def active(call: Call, query: Filter) -> ActiveSessions:
+    """List the live sessions, and those that ended or died in the last hour."""
+    sessions = await _current(call, query)
+    tally = Counter(agent.lifecycle for agent in sessions)
+    counts = {lifecycle.value: tally[lifecycle] for lifecycle in Lifecycle}
+    counts["unseen"] = sum(agent.unseen for agent in sessions)
+    counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
+    return ActiveSessions(sessions=sessions, counts=counts)
+
+
+@routes.get("/api/sessions/{id}")
+async def session(call: Call, id: str) -> Agent:
+    """Give one session, also long after its end."""
+    await _catch_up(call.hub)
+    return await call.hub.sessions.get(id)
+
+
+@routes.post("/api/sessions/{id}/seen")
+async def seen(call: Call, id: str) -> Agent:
+    """Note that the user has looked at the session's finished turn."""
+    return await call.hub.sessions.mark_seen(id)
+
+
+@routes.post("/api/sessions/{id}/jump")
+async def jump(call: Call, id: str) -> Jump:
+    """Bring the session's tmux pane to the front, which counts as a look."""
+    agent = await call.hub.sessions.get(id)
+    if agent.terminal is None:
+        state = "does not run in tmux" if agent.lifecycle.live else f"is {agent.lifecycle}"
+        raise Conflict(f"{agent.session_id} {state}, so there is no pane to jump to.")
+    attached = await tmux.focus(agent.terminal)
+    await call.hub.sessions.mark_seen(agent.session_id)
+    return Jump(session_id=agent.session_id, terminal=agent.terminal, attached=attached)
+
+
+@routes.get("/api/stream/events", media_type="text/event-stream")
+async def stream(call: Call) -> web.StreamResponse:
+    """Stream every change as server-sent events, after a `snapshot` of the live agents."""
+    hub, request = call.hub, call.request
+
+    def disconnect() -> None:
+        if request.transport:
+            request.transport.abort()
+
+    await _catch_up(hub)
+    subscription = hub.bus.subscribe(
+        request.headers.get("Last-Event-ID"),
+        lambda: AgentList(agents=hub.sessions.live()),
+        disconnect,
+    )
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    try:
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            while frames := await subscription.take():
+                await response.write(frames)
+    finally:
+        hub.bus.unsubscribe(subscription)
+    return response
+
+
+async def start(hub: Hub) -> None:
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            hub.bus.heartbeat()
+
+    hub.run("heartbeats", beat)

@@ -1,0 +1,50 @@
+"""The parts of a running daemon, which every feature is built from."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.settings import Settings
+from agent_hub.daemon.store.database import Database
+from agent_hub.daemon.store.projects import Projects
+from agent_hub.daemon.supervisor import Supervisor
+from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.home import Home
+from agent_hub.watchers.processes import ProcessTable
+from agent_hub.watchers.watcher import FileWatcher
+
+if TYPE_CHECKING:
+    import asyncio
+
+
+@dataclass(eq=False)
+class Hub:
+    home: Home
+    settings: Settings
+    db: Database
+    bus: Bus
+    health: Health
+    supervisor: Supervisor
+    watcher: FileWatcher
+    processes: ProcessTable
+    projects: Projects
+    adapters: Adapters
+    sessions: Sessions
+    # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
+    portable: bool
+    farewells: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
+
+    def run(self, name: str, loop: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
+        """Run a loop until shutdown. If it fails, that shows in health and it starts again."""
+        return self.supervisor.run(name, loop)
+
+    def spawn(self, name: str, job: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
+        """Run a job once, in the background. It is cancelled at shutdown."""
+        return self.supervisor.spawn(name, job)
+
+    def on_shutdown(self, farewell: Callable[[], Awaitable[object]]) -> None:
+        """Await this at shutdown, while requests, loops and the database still run."""
+        self.farewells.append(farewell)

@@ -1,0 +1,56 @@
+"""What presence asks of the outside world. Other areas declare their ports beside their models."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent_hub.daemon.agent import Terminal
+from agent_hub.daemon.context import Window
+from agent_hub.daemon.evidence import Liveness, Process
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a folder belongs."""
+
+    # The main checkout of its repository, else the folder itself.
+    project: str
+    # The checkout that holds it. None outside a repository.
+    worktree: str | None = None
+    branch: str | None = None
+
+
+class Processes(Protocol):
+    def probe(self, process: Process) -> Liveness:
+        """Ask the OS. A process found alive is watched from then on, for `on_exit`."""
+
+    def on_exit(self, callback: Callable[[int], None]) -> None: ...
+
+    def cwd(self, pid: int) -> str | None: ...
+
+    def terminal(self, pid: int) -> Terminal | None: ...
+
+
+class PresenceSource(Protocol):
+    """An adapter's `presence`: it watches the agent's files and reports to `Sessions`."""
+
+    async def run(self, ready: Callable[[], None]) -> None:
+        """Report what is there now, call `ready`, and go on until cancelled.
+
+        If it raises it is run again after a pause, so it closes its watches in a `finally`.
+        """
+
+
+class ContextWindows(Protocol):
+    """An adapter's `context_windows`. Without one, its sessions show no percentage."""
+
+    def candidates(self, model: str | None, cwd: str | None, pid: int | None) -> Sequence[Window]:
+        """List the windows that the session may have, most likely first."""
+
+
+class Agents(Protocol):
+    """What the adapters' manifests tell the core."""
+
+    def windows(self, agent: str) -> ContextWindows | None: ...
+
+    def resume_command(self, agent: str, sdk_uuid: str, cwd: str | None) -> str | None: ...

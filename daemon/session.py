@@ -1,0 +1,144 @@
+"""One session: its evidence by source, its verdict, and the Agent that shows them."""
+
+from array import array
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from agent_hub.daemon.agent import Agent, Group, Lifecycle, WaitingFor
+from agent_hub.daemon.evidence import Doing, Piece, Record, Status, Turn, Workflow
+from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.presence import Verdict
+
+MAX_MARKS = 400
+_Timed = TypeVar("_Timed", Record, Turn)
+
+# The order of every list: who needs the user first.
+_STANDING = {
+    Lifecycle.WAITING: (0, Group.NEEDS_YOU),
+    Lifecycle.FAILED: (1, Group.NEEDS_YOU),
+    "unseen": (2, Group.NEEDS_YOU),
+    Lifecycle.WORKING: (3, Group.WORKING),
+    Lifecycle.IDLE: (4, Group.IDLE),
+    Lifecycle.UNKNOWN: (5, Group.IDLE),
+    Lifecycle.DEAD: (6, Group.FINISHED),
+    Lifecycle.ENDED: (7, Group.FINISHED),
+}
+
+
+def standing(lifecycle: Lifecycle, waiting_for: WaitingFor | None, unseen: bool) -> dict[str, Any]:
+    """Give an Agent's `rank` and `group`. A dialog that the user opened needs nobody."""
+    if waiting_for is WaitingFor.DIALOG:
+        lifecycle = Lifecycle.IDLE
+    rank, group = _STANDING["unseen" if unseen else lifecycle]
+    return {"rank": rank, "group": group}
+
+
+def list_order(agent: Agent) -> tuple[int, float, str]:
+    """Within a rank, whoever has been in that state longest comes first."""
+    return agent.rank, agent.since, agent.session_id
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    identity: Identity
+    pieces: dict[str, Piece] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    # When the lifecycle last changed, by the hub's clock.
+    judged_at: float = 0.0
+    # What was last announced.
+    agent: Agent | None = None
+    # The user has seen every turn that finished by then.
+    seen_at: float = 0.0
+    # When it was seen to go from working to idle.
+    settled_at: float = 0.0
+    # The context window as the agent reported it, and the model for which it did.
+    reported_window: tuple[str | None, int] | None = None
+    # Its recent lifecycles, and when each began.
+    marks: list[Lifecycle] = field(default_factory=list)
+    mark_times: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def statuses(self) -> tuple[Status, ...]:
+        return tuple(piece for piece in self.pieces.values() if isinstance(piece, Status))
+
+    def newest(self, kind: type[_Timed]) -> _Timed | None:
+        pieces = [piece for piece in self.pieces.values() if isinstance(piece, kind)]
+        return max(pieces, key=lambda piece: piece.at, default=None)
+
+    def judge(self, verdict: Verdict, now: float) -> None:
+        before = self.verdict.lifecycle if self.verdict else None
+        self.verdict = verdict
+        if verdict.lifecycle is not before:
+            self.judged_at = now
+            if before is Lifecycle.WORKING and verdict.lifecycle is Lifecycle.IDLE:
+                self.settled_at = now
+        if not self.marks or self.marks[-1] is not verdict.lifecycle:
+            self.marks.append(verdict.lifecycle)
+            self.mark_times.append(max([verdict.since, *self.mark_times[-1:]]))
+            del self.marks[:-MAX_MARKS], self.mark_times[:-MAX_MARKS]
+
+    def finished_at(self) -> float:
+        """When the agent finished its last turn by itself; 0 if the user has spoken since."""
+        turn, record = self.newest(Turn), self.newest(Record)
+        if turn and turn.doing not in (None, Doing.WORKING):
+            finished = (turn.finished_at or 0.0) if turn.doing is Doing.IDLE else 0.0
+        else:
+            finished = max(self.settled_at, (record.last_stop_at if record else None) or 0.0)
+        # Resuming a session is a look at it.
+        resumed = max((status.started_at or 0.0 for status in self.statuses()), default=0.0)
+        return finished if finished >= int(resumed) else 0.0
+
+    def describe(self, witness: Status | Record | None) -> dict[str, Any]:
+        """Give the Agent's fields that follow from the evidence alone."""
+        assert self.verdict is not None
+        verdict, lifecycle = self.verdict, self.verdict.lifecycle
+        status = witness if isinstance(witness, Status) else None
+        record = self.newest(Record) or Record(at=0.0)
+        written = self.newest(Turn)
+        turn = written or Turn()
+        flows = [piece for piece in self.pieces.values() if isinstance(piece, Workflow)]
+        flow = next((flow for flow in reversed(flows) if flow != Workflow()), Workflow())
+        busy = lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING)
+        unseen = lifecycle is Lifecycle.IDLE and self.finished_at() > self.seen_at
+        before = self.agent
+        return {
+            "pid": witness.process.pid if witness and witness.process else None,
+            "cwd": (status.cwd if status else None) or record.cwd or turn.cwd,
+            "title": turn.title or (status and status.title) or (before and before.title),
+            "branch": turn.branch,
+            "lifecycle": lifecycle,
+            "since": verdict.since,
+            "reason": verdict.reason,
+            "waiting_for": verdict.waiting_for,
+            "activity": _activity(verdict, record, turn),
+            "last_reply": turn.last_reply or (before and before.last_reply),
+            "unseen": unseen,
+            **standing(lifecycle, verdict.waiting_for, unseen),
+            "subagents": turn.subagents if busy else 0,
+            "background_tasks": _background_tasks(status, record, turn) if lifecycle.live else 0,
+            "model": turn.model or record.model or (before and before.model),
+            # After a compaction the transcript knows that the record's figure is outdated.
+            "used_tokens": turn.used_tokens if turn.model else record.used_tokens,
+            "gate": flow.gate,
+            "role": flow.role,
+            "chain": list(flow.chain),
+            "skills": list(flow.skills or turn.skills),
+            "has_transcript": written is not None,
+        }
+
+
+def _activity(verdict: Verdict, record: Record, turn: Turn) -> str | None:
+    if verdict.lifecycle is Lifecycle.FAILED:
+        return turn.error or record.error
+    if verdict.waiting_for is WaitingFor.DIALOG:
+        return None
+    if verdict.lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING):
+        newer, older = (record, turn) if record.at > turn.at else (turn, record)
+        return newer.activity or (older.activity if verdict.waiting_for else None)
+    return None
+
+
+def _background_tasks(status: Status | None, record: Record, turn: Turn) -> int:
+    counted = turn.background_tasks if turn.doing else record.background_tasks
+    if status and status.background_shell:
+        return max(counted, 1)
+    return 0 if status and status.doing is Doing.IDLE else counted

@@ -1,0 +1,301 @@
+"""The presence loop: evidence comes in, is classified and stored, and the change goes out."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agent_hub.daemon.agent import Agent, Collision, Lifecycle
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.claims import Claim, Claims
+from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.evidence import Piece, Record, Status, Subject, Turn
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.portrait import Portraits
+from agent_hub.daemon.ports import Processes
+from agent_hub.daemon.presence import Evidence, classify
+from agent_hub.daemon.roster import Roster, witness_of
+from agent_hub.daemon.session import Session, list_order
+from agent_hub.daemon.store.identities import Identities
+from agent_hub.daemon.store.verdicts import Stored, Verdicts
+
+_RETRY_SECONDS = 2.0
+
+
+class Sessions:
+    """Every live session, and those that finished within `keep_seconds`."""
+
+    def __init__(
+        self,
+        *,
+        identities: Identities,
+        verdicts: Verdicts,
+        portraits: Portraits,
+        processes: Processes,
+        bus: Bus,
+        health: Health,
+        reread: Callable[[str], None],
+        keep_seconds: float,
+    ) -> None:
+        """`reread` makes a source's watcher look at it at once."""
+        self.identities, self.portraits = identities, portraits
+        self._verdicts, self._processes = verdicts, processes
+        self._bus, self._health = bus, health
+        self._reread, self._keep_seconds = reread, keep_seconds
+        self._claims = Claims()
+        self._roster = Roster(identities, verdicts, self._claims)
+        self._stale: dict[Session, None] = {}
+        self._unsaved: dict[Session, Stored] = {}
+        self._timers: dict[Session, asyncio.TimerHandle] = {}
+        self._notes: dict[str, dict[str, Any]] = {}
+        self._wake, self._settling = asyncio.Event(), asyncio.Lock()
+        # The Agent before (None if it is new to the hub) and after. Sent once it is stored.
+        self.on_change: Listeners[[Agent | None, Agent]] = Listeners()
+        # The hub id of a session whose edited files changed.
+        self.on_edits: Listeners[[str]] = Listeners()
+        # A finished session leaves memory: its identity, and the sources that spoke of it.
+        self.on_reaped: Listeners[[Identity, list[str]]] = Listeners()
+        # Completes the Agent of a session that is not live, from its transcript.
+        self.complete: Callable[[Agent], Awaitable[Agent]] | None = None
+        processes.on_exit(self._exited)
+
+    # What watchers call
+
+    def report(self, source: str, subject: Subject, piece: Piece) -> None:
+        """Take what a source says now, in place of what it said before.
+
+        Where the source is a watched file's path, it is read again before a verdict of `dead`.
+        """
+        if self._claims.put(source, Claim(subject, piece)):
+            self._wake.set()
+
+    def withdraw(self, source: str) -> None:
+        """Note that a source is gone. That alone ends no session whose process runs."""
+        if self._claims.withdraw(source, time.time()):
+            self._wake.set()
+
+    def report_window(self, session_id: str, tokens: int) -> None:
+        """Take the context window as the agent's SDK reported it."""
+        if session := self._roster.find(session_id):
+            session.reported_window = (None, tokens)
+            self._look_at(session)
+
+    def look_again(self) -> None:
+        """Judge every session anew, as after a suspend or a step of the clock."""
+        for session in self._roster.sessions.values():
+            self._look_at(session)
+
+    # What features call
+
+    def live(self) -> list[Agent]:
+        return [agent for agent in self.recent() if agent.lifecycle.live]
+
+    def any_live(self) -> bool:
+        return any(s.agent and s.agent.lifecycle.live for s in self._roster.sessions.values())
+
+    def recent(self) -> list[Agent]:
+        """List the live sessions and those that finished lately, in the order of need."""
+        horizon = time.time() - self._keep_seconds
+        agents = (session.agent for session in self._roster.sessions.values() if session.agent)
+        return sorted((a for a in agents if a.lifecycle.live or a.since > horizon), key=list_order)
+
+    def peek(self, name: str) -> Agent | None:
+        """Return a live or lately finished session by any of its whole ids."""
+        session = self._roster.find(name)
+        return session.agent if session else None
+
+    def by_pid(self, pid: int) -> list[Agent]:
+        """List the live sessions of a process. Only one that serves many has several."""
+        return [agent for agent in self.live() if agent.pid == pid]
+
+    def is_shared(self, session_id: str) -> bool:
+        """Tell whether the session's process serves many, so that its pid names none of them."""
+        session = self._roster.find(session_id)
+        return session is not None and any(status.shared for status in session.statuses())
+
+    async def resolve(self, name: str) -> Identity:
+        """Find any session by any id, or a unique start of one. Raises NotFound or Conflict."""
+        return await self.identities.resolve(name)
+
+    async def get(self, name: str) -> Agent:
+        """Return a session's Agent, also long after its end."""
+        identity = await self.resolve(name)
+        agent = self.peek(identity.session_id)
+        if agent and agent.lifecycle.live:
+            return agent
+        if agent is None:
+            stored = await self._verdicts.get(identity.session_id)
+            agent = self.portraits.of_history(identity, stored.agent if stored else None)
+            agent = agent.model_copy(update=self._notes.get(identity.session_id, {"task": None}))
+        return await self.complete(agent) if self.complete else agent
+
+    def annotate(self, session_id: str, **fields: str | list[Collision] | None) -> None:
+        """Set the fields of an Agent that other features know: `task` and `collisions`."""
+        session = self._roster.find(session_id)
+        session_id = session.identity.session_id if session else session_id
+        notes = {k: v for k, v in (self._notes.pop(session_id, {}) | fields).items() if v}
+        if notes:
+            self._notes[session_id] = notes
+        if session:
+            self._look_at(session)
+
+    def edits(self, session_id: str) -> dict[str, float]:
+        """Map each absolute path that a session edited to the time of its last edit."""
+        session = self._roster.find(session_id)
+        pieces = session.pieces.values() if session else ()
+        return dict(edit for piece in pieces if isinstance(piece, Turn) for edit in piece.edits)
+
+    def marks(self, session_id: str) -> list[tuple[float, Lifecycle]]:
+        """List when each of a session's recent lifecycles began, oldest first."""
+        session = self._roster.find(session_id)
+        return list(zip(session.mark_times, session.marks, strict=True)) if session else []
+
+    async def mark_seen(self, name: str) -> Agent:
+        """Note that the user has looked at a session."""
+        if session := self._roster.find((await self.resolve(name)).session_id):
+            session.seen_at = max(time.time(), session.finished_at())
+            self._look_at(session)
+            await self.settle()
+        return await self.get(name)
+
+    async def forget(self, session_id: str) -> None:
+        """Drop what is stored of a finished session's words. Its ids stay."""
+        async with self._settling:
+            session = self._roster.find(session_id)
+            if session and session.agent and session.agent.lifecycle.live:
+                return
+            if session:
+                self._reap(session)
+            await self._verdicts.delete(session_id)
+
+    # The loop
+
+    async def restore(self) -> None:
+        now = time.time()
+        for stored in await self._verdicts.current(now - self._keep_seconds):
+            self._stale[self._roster.restore(stored, now)] = None
+
+    async def run(self) -> None:
+        while True:
+            await self._wake.wait()
+            await self.settle()
+
+    async def settle(self) -> None:
+        """Judge, store and announce all that was reported so far."""
+        async with self._settling:
+            self._wake.clear()
+            edited = await self._place_claims()
+            stale, self._stale = self._stale, {}
+            changes = [
+                (session, agent)
+                for session in stale
+                if self._roster.sessions.get(session.identity.session_id) is session
+                and (agent := await self._judge(session)) != session.agent
+            ]
+            await self._save()
+            for session, agent in changes:
+                before, session.agent = session.agent, agent
+                self._bus.publish("agent", agent)
+                self.on_change.notify(before, agent)
+            for session in edited:
+                self.on_edits.notify(session.identity.session_id)
+            for session in stale:
+                self._schedule(session)
+
+    async def _place_claims(self) -> set[Session]:
+        edited = set()
+        for source, claim in self._claims.take():
+            former = self._roster.of_source(source)
+            before = former.pieces.get(source) if former else None
+            try:
+                changed = await self._roster.place(source, claim, time.time())
+            except Unavailable as error:
+                self._claims.retry(source)
+                self._cannot_store(error)
+                continue
+            self._stale |= dict.fromkeys(changed)
+            if _edits(before) != _edits(claim.piece):
+                edited.update(changed)
+        return edited
+
+    async def _judge(self, session: Session) -> Agent:
+        statuses, record = session.statuses(), session.newest(Record)
+        processes = {piece.process for piece in (*statuses, record) if piece and piece.process}
+        liveness = {process: self._processes.probe(process) for process in processes}
+        evidence = Evidence(statuses, record, session.newest(Turn), liveness, session.verdict)
+        now, witness, before = time.time(), evidence.witness(), session.agent
+        session.judge(classify(evidence, now), now)
+        notes: dict[str, Any] = {"task": None, "collisions": []}
+        for name in (*session.identity.aliases, session.identity.session_id):
+            notes |= self._notes.get(name, {})
+        agent = await self.portraits.of_session(session, witness, notes)
+        if agent != before and (not agent.lifecycle.live or _stored(agent) != _stored(before)):
+            stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
+            self._unsaved[session] = stored
+        return agent
+
+    async def _save(self) -> None:
+        """Store the verdicts. Presence goes on if the disk is full, and they are stored later."""
+        if self._unsaved:
+            try:
+                await self._verdicts.save(self._unsaved.values())
+            except Unavailable as error:
+                self._cannot_store(error)
+            else:
+                self._unsaved.clear()
+                self._health.problem("hub.db", None)
+
+    def _cannot_store(self, error: Unavailable) -> None:
+        self._health.problem("hub.db", str(error))
+        asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._wake.set)
+
+    def _schedule(self, session: Session) -> None:
+        if timer := self._timers.pop(session, None):
+            timer.cancel()
+        verdict = session.verdict
+        if verdict is None or self._roster.sessions.get(session.identity.session_id) is not session:
+            return
+        due = verdict.look_again
+        if not verdict.lifecycle.live:
+            due = session.judged_at + self._keep_seconds
+            if due <= time.time():
+                self._reap(session)
+                return
+        if due is not None:
+            delay = max(due - time.time(), 0.001)
+            self._timers[session] = asyncio.get_running_loop().call_later(
+                delay, self._look_at, session
+            )
+
+    def _reap(self, session: Session) -> None:
+        self.on_reaped.notify(session.identity, self._roster.drop(session))
+
+    def _look_at(self, session: Session) -> None:
+        self._stale[session] = None
+        self._wake.set()
+
+    def _exited(self, pid: int) -> None:
+        for session in list(self._roster.sessions.values()):
+            if pid in _pids(session):
+                # The exit can beat the event of the file's removal, which comes 20 ms before it.
+                for source in list(session.pieces):
+                    self._reread(source)
+                self._look_at(session)
+
+
+def _pids(session: Session) -> set[int]:
+    pieces = (piece for piece in session.pieces.values() if isinstance(piece, Status | Record))
+    return {piece.process.pid for piece in pieces if piece.process}
+
+
+def _edits(piece: Piece | None) -> tuple[tuple[str, float], ...]:
+    return piece.edits if isinstance(piece, Turn) else ()
+
+
+def _stored(agent: Agent | None) -> tuple[object, ...]:
+    """The fields of a live Agent whose change is worth a write; the rest is read again."""
+    if agent is None:
+        return ()
+    return agent.lifecycle, agent.pid, agent.unseen, agent.aliases, agent.context_window

@@ -1,0 +1,10 @@
+id: claude
+label: Claude Code
+home: ~/.claude
+home_variable: CLAUDE_CONFIG_DIR
+resume: [claude, --resume, "{id}"]
+models:
+  - {id: default, label: Default}
+  - {id: opus, label: Opus}
+  - {id: sonnet, label: Sonnet}
+  - {id: haiku, label: Haiku}
