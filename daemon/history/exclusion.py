@@ -25,6 +25,8 @@ class Exclusion:
 
 
 def _whole(glob: str) -> str:
-    glob = re.sub(r"(/\*\*)?/*$", "", os.path.expanduser(glob.strip()).replace("/**/", "/*"), count=1)
+    glob = re.sub(
+        r"(/\*\*)?/*$", "", os.path.expanduser(glob.strip()).replace("/**/", "/*"), count=1
+    )
     glob = glob.removeprefix("**/")
     return glob if glob.startswith(("/", "*")) else f"*/{glob}" if glob else "/"

@@ -98,7 +98,9 @@ def pack(digester: Digester, job: Job) -> Parcel | Failure:
             _replies(found),
         )
     except OSError as error:
-        return Failure(error.strerror or str(error), gone=not os.path.exists(job.file.transcript.path))
+        return Failure(
+            error.strerror or str(error), gone=not os.path.exists(job.file.transcript.path)
+        )
     except Exception as error:
         return Failure(f"its adapter failed: {type(error).__name__}: {error}")
 

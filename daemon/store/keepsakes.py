@@ -41,7 +41,9 @@ class Keepsakes:
         """Take a project, an agent and its id of a session, for each session."""
         if rows := list(rows):
             async with self._db.transaction() as tx:
-                await tx.executemany("INSERT OR IGNORE INTO session_projects VALUES (?, ?, ?)", rows)
+                await tx.executemany(
+                    "INSERT OR IGNORE INTO session_projects VALUES (?, ?, ?)", rows
+                )
 
     async def of_project(self, project: str) -> list[Own]:
         """List the sessions that were ever indexed, or seen live, in a project."""

@@ -62,6 +62,7 @@ class _Step:
     def __init__(self, transcript: Transcript, mark: Bookmark) -> None:
         self._transcript, self._mark, self._facts = transcript, mark, mark.facts
         self._found = Digest(b"", mark.facts)
+        self._last_reply: tuple[Any, Any] | None = None
 
     def run(self, budget: int) -> Digest:
         tail, path = self._mark.tail, self._transcript.path
@@ -125,22 +126,25 @@ class _Step:
     def _note_place(self, record: Json, ts: float | None) -> None:
         facts = self._facts
         if ts is not None:
-            facts.started_at = facts.started_at or ts
-            facts.updated_at = max(facts.updated_at or ts, ts)
+            if facts.updated_at is None:
+                facts.started_at = facts.updated_at = ts
+            elif ts > facts.updated_at:
+                facts.updated_at = ts
         facts.cwd = facts.cwd or string(record.get("cwd"))
-        facts.branch = string(record.get("gitBranch")) or facts.branch
+        if (branch := record.get("gitBranch")) != facts.branch:
+            facts.branch = string(branch) or facts.branch
         if "forkedFrom" in record:
             facts.forked_from = string(mapping(record["forkedFrom"]).get("sessionId"))
 
     def _user(self, record: Json, uuid: str, ts: float | None, inline: str) -> None:
-        results = [block for block in records.blocks(record) if block.get("type") == "tool_result"]
-        if results:
-            if answers := records.answers(record):
-                call_id = string(results[0].get("tool_use_id")) or uuid
-                self._found.rounds.append(Round(call_id, uuid, ts, answers))
-                said = "\n".join(one.answer for one in answers)
-                self._found.passages.append(Passage(uuid, "prompt", ts, said, inline))
-            return
+        for block in records.blocks(record):
+            if block.get("type") == "tool_result":
+                if record.get("toolUseResult") and (answers := records.answers(record)):
+                    call_id = string(block.get("tool_use_id")) or uuid
+                    self._found.rounds.append(Round(call_id, uuid, ts, answers))
+                    said = "\n".join(one.answer for one in answers)
+                    self._found.passages.append(Passage(uuid, "prompt", ts, said, inline))
+                return
         text, rank = records.text_of(record), _PROMPT
         if records.is_prompt(record):
             self._facts.prompts += not inline
@@ -163,12 +167,18 @@ class _Step:
                 self._facts.tool_calls += not inline
                 if text := "\n".join(_strings(block.get("input"))):
                     passages.append(Passage(uuid, "tool", ts, text, inline))
-        message = mapping(record.get("message"))
-        model, usage = string(message.get("model")), mapping(message.get("usage"))
-        if model == records.SYNTHETIC_MODEL:
-            return
         # One reply takes a line for each of its blocks, and every line repeats its usage.
-        reply_id = string(message.get("id")) or f"{self._transcript.sdk_uuid}/{uuid}"
+        message = mapping(record.get("message"))
+        reply = message.get("id") or f"{self._transcript.sdk_uuid}/{uuid}", message.get("usage")
+        if reply != self._last_reply and message.get("model") != records.SYNTHETIC_MODEL:
+            self._last_reply = reply
+            self._count(
+                record, str(reply[0]), string(message.get("model")), mapping(reply[1]), inline
+            )
+
+    def _count(
+        self, record: Json, reply_id: str, model: str | None, usage: Json, inline: str
+    ) -> None:
         if usage:
             self._found.usage.append(Usage(reply_id, *records.spent_tokens(usage), bool(inline)))
         facts = self._facts

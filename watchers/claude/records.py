@@ -35,7 +35,6 @@ _MAIN_ARGUMENTS = (
     *("command", "file_path", "notebook_path", "pattern", "url", "query", "skill"),
     *("description", "path", "title", "task_id", "prompt", "plan"),
 )
-_PROMPT_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 def mapping(value: Any) -> Json:
@@ -64,6 +63,8 @@ def epoch(stamp: Any) -> float | None:
 def blocks(record: Json) -> list[Json]:
     """Return the message's content as blocks, also where it is a bare string."""
     content = mapping(record.get("message")).get("content")
+    if type(content) is list and len(content) == 1 and type(content[0]) is dict:
+        return content  # nearly every record, and a cold index reads millions
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
@@ -98,21 +99,26 @@ def prompt_tokens(usage: Json) -> int:
     if isinstance(iterations, list):
         main = [step for step in map(mapping, iterations) if step.get("type") == "message"]
         usage = main[-1] if main else usage
-    return sum(count(usage.get(key)) for key in _PROMPT_TOKENS)
+    return _input_tokens(usage)
 
 
 def spent_tokens(usage: Json) -> tuple[int, int]:
     """Return a reply's input and output tokens. The top level leaves out those of an advisor."""
-    spent, said = (
-        sum(count(usage.get(key)) for key in _PROMPT_TOKENS),
-        count(usage.get("output_tokens")),
-    )
+    spent, said = _input_tokens(usage), count(usage.get("output_tokens"))
     iterations = usage.get("iterations")
     for step in map(mapping, iterations) if isinstance(iterations, list) else ():
         if step.get("type") == "advisor_message":
-            spent += sum(count(step.get(key)) for key in _PROMPT_TOKENS)
+            spent += _input_tokens(step)
             said += count(step.get("output_tokens"))
     return spent, said
+
+
+def _input_tokens(usage: Json) -> int:
+    return (
+        count(usage.get("input_tokens"))
+        + count(usage.get("cache_read_input_tokens"))
+        + count(usage.get("cache_creation_input_tokens"))
+    )
 
 
 def describe_call(name: str, arguments: Json) -> str:
