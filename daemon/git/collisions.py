@@ -10,6 +10,7 @@ from agent_hub.daemon.agent import Collision
 @dataclass(frozen=True, slots=True)
 class Edit:
     session_id: str
+    project: str
     # The checkout that holds the file, which need not be the one in which the session runs.
     worktree: str
     path: str
@@ -33,14 +34,7 @@ def editors(edits: Iterable[Edit]) -> dict[str, list[str]]:
     return {path: sorted(sessions[path]) for path in sorted(sessions)}
 
 
-def contested(edits: Iterable[Edit]) -> list[Edit]:
-    """Keep the edits to files that another session edited too."""
-    edits = list(edits)
-    sessions = editors(edits)
-    return [edit for edit in edits if len(sessions[edit.path]) > 1]
-
-
-def collisions(edits: Iterable[Edit]) -> dict[str, list[Collision]]:
+def among(edits: Iterable[Edit]) -> dict[str, list[Collision]]:
     """Tell each session which of its files it shares, and with whom. Takes pending edits."""
     found: defaultdict[str, list[Collision]] = defaultdict(list)
     for path, sessions in editors(edits).items():

@@ -9,7 +9,6 @@ from agent_hub.daemon.model import Input, Model
 Sha = Annotated[
     str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")
 ]
-Folder = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^/[^\x00]*$")]
 
 
 class FileDiff(Model):
@@ -27,7 +26,6 @@ class FileDiff(Model):
 
 class CommitReport(Input):
     sha: Sha
-    worktree: Folder
     agent_session: str | None = None
 
 
@@ -40,15 +38,11 @@ class CommitCredit(Model):
     logged: bool = Field(description="False if there is no such task, or it has the line already.")
 
 
-class PendingFile(Model):
-    path: str
-    session_ids: list[str] = Field(description="The live sessions with pending edits to it.")
-
-
 class PendingEdits(Model):
-    """The uncommitted edits in one checkout, as its caller sees them."""
+    """The uncommitted edits in one checkout."""
 
     worktree: str
     session_id: str | None = Field(description="The caller.")
-    mine: list[str] = Field(description="The files with pending edits by the caller.")
-    files: list[PendingFile]
+    files: dict[str, list[str]] = Field(
+        description="For each file, who has pending edits to it: live sessions, and the caller."
+    )

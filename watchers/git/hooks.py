@@ -31,13 +31,13 @@ _BODIES = {
     "pre-commit": """\
 [ -x "$0{suffix}" ] || exit 0
 set -- {kept} "$@"
-[ -x "$hub" ] && exec "$hub" git-hook pre-commit -- "$@"
+[ -x "$hub" ] && exec "$hub" githook pre-commit -- "$@"
 exec "$@"
 """,
     # HEAD is read first of all, as the next commit may be only moments behind.
     "post-commit": """\
 sha=$(git rev-parse HEAD)
-[ -x "$hub" ] && "$hub" git-hook post-commit "$sha" >/dev/null 2>&1
+[ -x "$hub" ] && "$hub" githook post-commit "$sha" >/dev/null 2>&1
 [ -x "$0{suffix}" ] || exit 0
 exec {kept} "$@"
 """,

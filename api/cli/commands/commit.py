@@ -1,0 +1,125 @@
+import os
+import time
+from typing import Any
+
+import click
+
+from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.client import Client, NoDaemon
+from agent_hub.daemon.errors import HubError, Invalid, NotFound
+from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
+from agent_hub.watchers.git.reading import checkout_of
+
+# Claude Code 2.1.358 writes an edit to its transcript about 100 ms after it starts the next tool.
+_TRANSCRIPT_LAG_SECONDS = 0.4
+
+
+@click.command("commit")
+@click.option("-m", "--message", multiple=True, required=True, help="Each one is a paragraph.")
+@click.option("--mine", is_flag=True, help="Add the files that the calling session edited.")
+@click.option("--agent-session", metavar="ID", help="Act as this session.")
+@click.option(
+    "--wait",
+    type=click.IntRange(0, 3600),
+    default=15,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long to wait for another git command's lock.",
+)
+@json_option
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+def command(
+    message: tuple[str, ...],
+    mine: bool,
+    agent_session: str | None,
+    wait: int,
+    as_json: bool,
+    paths: tuple[str, ...],
+) -> None:
+    """Commit these paths alone, and leave everybody else's work as it is."""
+    if not paths and not mine:
+        raise click.UsageError("Name the paths to commit, or give --mine.")
+    checkout = checkout_of(folder := os.getcwd())
+    chosen = [path_in(checkout, folder, path) for path in paths]
+    hub = _Hub(checkout, agent_session)
+    if mine:
+        time.sleep(_TRANSCRIPT_LAG_SECONDS)
+    edits = hub.pending_edits(required=mine or agent_session is not None)
+    if mine:
+        chosen += _own_files(edits, may_be_none=bool(paths))
+    shared = _shared_files(edits, chosen)
+    for path, others in shared.items():
+        say(f"agent-hub: Warning: {path} has uncommitted edits by {', '.join(others)}.", err=True)
+    try:
+        made = commit(checkout, "\n\n".join(message), chosen, wait=wait)
+    except CommitFailed as failure:
+        _pass_on(failure.attempt, to_stderr=True)
+        raise
+    _pass_on(made.attempt, to_stderr=as_json)
+    credit = hub.report(made.sha)
+    if as_json:
+        print_json({"sha": made.sha, "task_id": credit.get("task_id"), "collisions": shared})
+    elif credit.get("task_id"):
+        say(f"Logged to {credit['task_id']}.")
+
+
+class _Hub:
+    """A commit needs neither the daemon nor a known project, unless it needs their knowledge."""
+
+    def __init__(self, checkout: str, agent_session: str | None) -> None:
+        self._client, self._checkout, self._session = Client(timeout=10), checkout, agent_session
+
+    def pending_edits(self, *, required: bool) -> dict[str, Any]:
+        try:
+            query = {"project": self._checkout, "agent_session": self._session}
+            return dict(self._client.get("/api/git/edits", **query))
+        except HubError as error:
+            if required:
+                raise
+            _mention(error, "Collisions were not checked")
+            return {"session_id": None, "files": {}}
+
+    def report(self, sha: str) -> dict[str, Any]:
+        try:
+            body = {"sha": sha, "agent_session": self._session}
+            return dict(self._client.post("/api/git/commit", body, project=self._checkout))
+        except HubError as error:
+            _mention(error, "The commit was made, but not logged")
+            return {}
+
+
+def _mention(error: HubError, consequence: str) -> None:
+    if not isinstance(error, NoDaemon | NotFound):
+        say(f"agent-hub: {consequence}: {error}", err=True)
+
+
+def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:
+    if (caller := edits["session_id"]) is None:
+        raise Invalid(
+            "--mine needs a session, and none is known to have run this command. "
+            "Name the paths, or give --agent-session."
+        )
+    own = [path for path, sessions in edits["files"].items() if caller in sessions]
+    if not own and not may_be_none:
+        raise Invalid(
+            f"{caller} has no uncommitted edits in {edits['worktree']}. "
+            "A file that a shell command changed must be named."
+        )
+    return own
+
+
+def _shared_files(edits: dict[str, Any], chosen: list[str]) -> dict[str, list[str]]:
+    """Find the files of this commit that hold other live sessions' work."""
+    folders = tuple("" if path == "." else f"{path}/" for path in chosen)
+    return {
+        path: others
+        for path, sessions in edits["files"].items()
+        if (path in chosen or path.startswith(folders))
+        and (others := [session for session in sessions if session != edits["session_id"]])
+    }
+
+
+def _pass_on(attempt: Attempt, *, to_stderr: bool) -> None:
+    for text, err in ((attempt.errors, True), (attempt.output, to_stderr)):
+        if text.strip():
+            say(click.unstyle(text).rstrip(), err=err)

@@ -1,0 +1,173 @@
+"""Keeping track of sessions' edits, and telling each Agent of its collisions.
+
+Git is asked only about files that two live sessions have both edited, and only when one of them
+edits such a file again or a watched file says that the answer may have changed.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from agent_hub.daemon.agent import Agent, Collision
+from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.git import collisions
+from agent_hub.daemon.git.collisions import Edit
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.store.git import GitStore
+
+# One commit changes several watched files, and an agent's edits come in runs.
+_GATHER_SECONDS = 0.05
+
+
+class Checkouts(Protocol):
+    """The working trees on disk. All but `watch` block."""
+
+    def place(self, session_id: str, files: Mapping[str, float]) -> list[Edit]:
+        """Turn absolute paths, each with its time, into edits."""
+
+    def uncommitted(self, worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:
+        """Map each of the files that differs from HEAD to when its committed content was stored."""
+
+    def telltales(self, worktree: str, paths: Iterable[str]) -> set[str]:
+        """List the files that change whenever the answer of `uncommitted` does."""
+
+    def watch(self, file: str, callback: Callable[[], None]) -> Callable[[], None]:
+        """Call back at each change. Returns what ends the watch."""
+
+
+@dataclass(slots=True)
+class _Contest:
+    """A checkout in which live sessions have edited the same files."""
+
+    edits: set[Edit] = field(default_factory=set)
+    pending: list[Edit] = field(default_factory=list)
+    stale: bool = True
+    watches: dict[str, Callable[[], None]] = field(default_factory=dict)
+
+
+class Edits:
+    def __init__(
+        self, *, sessions: Sessions, store: GitStore, checkouts: Checkouts, health: Health
+    ) -> None:
+        self.store = store
+        self._sessions, self._checkouts, self._health = sessions, checkouts, health
+        # What is stored already for each session in memory, by absolute path.
+        self._stored: dict[str, dict[str, float]] = {}
+        self._unstored = {agent.session_id for agent in sessions.recent()}
+        self._merged: dict[str, str] = {}
+        self._contests: dict[str, _Contest] = {}
+        self._told: dict[str, list[Collision]] = {}
+        self._wake, self._storing = asyncio.Event(), asyncio.Lock()
+        sessions.on_edits(self._edited)
+        sessions.on_change(self._changed)
+        sessions.on_reaped(lambda identity, _: self._stored.pop(identity.session_id, None))
+        sessions.identities.on_merge(lambda former, kept: self._merge(former, kept.session_id))
+
+    async def pending(self, session_ids: Collection[str], worktree: str | None = None) -> list[Edit]:
+        """List what these sessions, live or not, have edited and nobody has committed."""
+        await self.catch_up()
+        found = []
+        for each, edits in _by_worktree(await self.store.edits_by(session_ids)).items():
+            if worktree in (None, each):
+                found += await self._pending(each, edits)
+        return found
+
+    async def catch_up(self) -> None:
+        """Store every edit that has been reported."""
+        async with self._storing:
+            for former in list(self._merged):
+                await self.store.rename(former, self._merged[former])
+                del self._merged[former]
+            while self._unstored:
+                session_id = self._unstored.pop()
+                try:
+                    await self._store(session_id)
+                except BaseException:
+                    self._unstored.add(session_id)
+                    raise
+
+    async def run(self) -> None:
+        while True:
+            self._wake.clear()
+            await self.catch_up()
+            await self._review()
+            await self._wake.wait()
+            await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _store(self, session_id: str) -> None:
+        files, stored = self._sessions.edits(session_id), self._stored.get(session_id, {})
+        if news := {file: at for file, at in files.items() if stored.get(file) != at}:
+            edits = await asyncio.to_thread(self._checkouts.place, session_id, news)
+            await self.store.add_edits(edits)
+            if self._sessions.peek(session_id):
+                self._stored[session_id] = files
+
+    async def _review(self) -> None:
+        live = [agent.session_id for agent in self._sessions.live()]
+        contested = _by_worktree(await self.store.contested(live))
+        for worktree in self._contests.keys() - contested.keys():
+            self._watch(self._contests.pop(worktree), set())
+            self._health.skip(worktree, None)
+        found: defaultdict[str, list[Collision]] = defaultdict(list)
+        for worktree, edits in sorted(contested.items()):
+            contest = self._contests.setdefault(worktree, _Contest())
+            if contest.stale or contest.edits != edits:
+                await self._check(worktree, contest, edits)
+            for session_id, theirs in collisions.among(contest.pending).items():
+                found[session_id] += theirs
+        for session_id in found.keys() | self._told.keys():
+            if found.get(session_id) != self._told.get(session_id):
+                self._sessions.annotate(session_id, collisions=found.get(session_id))
+        self._told = dict(found)
+
+    async def _check(self, worktree: str, contest: _Contest, edits: set[Edit]) -> None:
+        contest.edits, paths = edits, {edit.path for edit in edits}
+        try:
+            # Watched before git is asked, so that a commit in between is not missed.
+            self._watch(contest, await asyncio.to_thread(self._checkouts.telltales, worktree, paths))
+            contest.stale = False
+            contest.pending = await self._pending(worktree, edits)
+        except HubError as error:
+            contest.pending = []
+            self._health.skip(worktree, f"collisions can't be checked: {error}")
+        else:
+            self._health.skip(worktree, None)
+
+    async def _pending(self, worktree: str, edits: set[Edit]) -> list[Edit]:
+        paths, since = {edit.path for edit in edits}, min(edit.at for edit in edits)
+        uncommitted = await asyncio.to_thread(self._checkouts.uncommitted, worktree, paths, since)
+        return collisions.pending(edits, uncommitted)
+
+    def _watch(self, contest: _Contest, files: set[str]) -> None:
+        def changed() -> None:
+            contest.stale = True
+            self._wake.set()
+
+        for file in contest.watches.keys() - files:
+            contest.watches.pop(file)()
+        for file in files - contest.watches.keys():
+            contest.watches[file] = self._checkouts.watch(file, changed)
+
+    def _edited(self, session_id: str) -> None:
+        self._unstored.add(session_id)
+        self._wake.set()
+
+    def _changed(self, before: Agent | None, after: Agent) -> None:
+        if before is None or before.lifecycle.live != after.lifecycle.live:
+            self._edited(after.session_id)
+
+    def _merge(self, former: str, session_id: str) -> None:
+        self._merged[former] = session_id
+        self._stored.pop(former, None)
+        self._unstored.discard(former)
+        self._edited(session_id)
+
+
+def _by_worktree(edits: Iterable[Edit]) -> dict[str, set[Edit]]:
+    groups: defaultdict[str, set[Edit]] = defaultdict(set)
+    for edit in edits:
+        groups[edit.worktree].add(edit)
+    return groups
