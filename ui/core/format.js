@@ -1,0 +1,84 @@
+// Numbers, times and names as people say them.
+
+export const now = () => Date.now() / 1000;
+
+/** `41 s`, `3 min`, `2 h`: the same steps as the CLI's. @param {number} seconds */
+export function duration(seconds) {
+  if (seconds >= 2 * 86400) return `${Math.floor(seconds / 86400)} d`;
+  if (seconds >= 2 * 3600) return `${Math.floor(seconds / 3600)} h`;
+  if (seconds >= 60) return `${Math.floor(seconds / 60)} min`;
+  return `${Math.max(0, Math.floor(seconds))} s`;
+}
+
+/** A measured length, to two units: `120 ms`, `4.2 s`, `3 min 5 s`. @param {number} seconds */
+export function elapsed(seconds) {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 10) return `${seconds.toFixed(1)} s`;
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole} s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+// Making a formatter costs milliseconds, so each is made once, at its first use.
+/** @param {Intl.DateTimeFormatOptions} options */
+function formatter(options) {
+  /** @type {Intl.DateTimeFormat | undefined} */
+  let made;
+  return (/** @type {number} */ at) =>
+    (made ??= new Intl.DateTimeFormat(undefined, options)).format(at * 1000);
+}
+
+export const clock = formatter({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+export const exactClock = formatter({ timeStyle: "medium", hourCycle: "h23" });
+export const fullDate = formatter({ dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+const day = formatter({ month: "short", day: "numeric" });
+const dayAndYear = formatter({ dateStyle: "medium" });
+
+/** The time if it was today, else the day. @param {number} at */
+export function when(at) {
+  const [then, today] = [new Date(at * 1000), new Date()];
+  if (then.toDateString() === today.toDateString()) return clock(at);
+  return then.getFullYear() === today.getFullYear() ? day(at) : dayAndYear(at);
+}
+
+/** `950`, `48k`, `1.2M`. @param {number} number */
+export function compact(number) {
+  if (number < 1000) return String(number);
+  if (number < 999_500) return `${+(number / 1000).toFixed(number < 10_000 ? 1 : 0)}k`;
+  return `${+(number / 1e6).toFixed(1)}M`;
+}
+
+/** @param {number} number @param {string} noun @param {string} [plural] */
+export function count(number, noun, plural = `${noun}s`) {
+  return `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+}
+
+/** @param {string | null | undefined} path */
+export function basename(path) {
+  return path?.replace(/\/+$/, "").split("/").at(-1) || path || "";
+}
+
+/** `in_progress` as `In progress`. @param {string} name */
+export function words(name) {
+  const spaced = name.replaceAll("_", " ");
+  return spaced.charAt(0).toUpperCase() + spaced.slice(1);
+}
+
+/** Whether every word of `wanted` occurs in `fields`. @param {string} wanted @param {unknown[]} fields */
+export function matches(wanted, fields) {
+  const text = fields.join(" ").toLowerCase();
+  return wanted.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+}
+
+/**
+ * Spell out the characters that could make a command read differently from how it runs:
+ * controls, zero-width characters and direction overrides.
+ * @param {string} text
+ */
+export function visible(text) {
+  return text.replace(
+    /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

@@ -1,0 +1,62 @@
+// What a hub chat has streamed and its transcript does not hold yet.
+
+import { prompt, reply } from "./messages.js";
+
+const REDRAW_MS = 50;
+
+export class Passages {
+  /** @type {{role: "user" | "assistant", text: string}[]} */
+  #passages = [];
+  /** The messages from before this turn, which can't be its passages. @type {Set<string>} */
+  #earlier = new Set();
+  #seq = 0;
+  #timer = 0;
+  #changed;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  /** @param {Api.RunStatus} run */
+  resume({ state, text, seq }) {
+    if (state !== "running" || !text || seq < this.#seq) return;
+    if (this.#passages.at(-1)?.role === "assistant") this.#passages.pop();
+    this.#passages.push({ role: "assistant", text });
+    this.#seq = seq;
+    this.#changed();
+  }
+
+  /** @param {Api.ChatEvent} event @param {Api.Message[]} messages */
+  take({ type, seq, text, opens, prompt: asked }, messages) {
+    if (type === "text" && seq <= this.#seq) return;
+    this.#seq = seq;
+    const last = this.#passages.at(-1);
+    if (type === "start") {
+      this.#earlier = new Set(messages.map(({ uuid }) => uuid));
+      this.#passages = asked ? [{ role: "user", text: asked }] : [];
+    } else if (type === "text") {
+      if (opens || last?.role !== "assistant") this.#passages.push({ role: "assistant", text });
+      else last.text += text;
+    }
+    this.#timer ||= setTimeout(() => {
+      this.#timer = 0;
+      this.#changed();
+    }, REDRAW_MS);
+  }
+
+  /** @param {Api.Message[]} messages @param {import("./messages.js").Context} context */
+  items(messages, context) {
+    if (!this.#passages.length) return [];
+    const written = messages.filter(({ uuid }) => !this.#earlier.has(uuid));
+    // The file is in order, so whatever came before a written passage is written too.
+    const caughtUp = this.#passages.findLastIndex(({ role, text }) =>
+      role === "user"
+        ? written.length > 0
+        : written.some((it) => it.role === role && it.blocks.some((block) => block.type === "text" && block.text.includes(text.trim()))),
+    );
+    return this.#passages
+      .slice(caughtUp + 1)
+      .map(({ role, text }) => (role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text)));
+  }
+}

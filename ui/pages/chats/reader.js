@@ -1,0 +1,299 @@
+// A conversation. It holds only the pages near the viewport, so its cost does not depend on the
+// transcript's length, and it follows the tail for as long as the user stays at the end.
+
+import { Failure, Resource, call } from "../../core/api.js";
+import { View, h } from "../../core/dom.js";
+import { bind } from "../../core/keys.js";
+import { store } from "../../core/store.js";
+import { preferences } from "../../core/stored.js";
+import { empty, loading, problem } from "../../parts/feedback.js";
+import { icon } from "../../parts/icons.js";
+import { prepare } from "../../parts/rendered.js";
+import { messageItems, piecesOf } from "./messages.js";
+import { Passages } from "./passages.js";
+
+const FIRST_PAGE = 50;
+const PAGE = 80;
+// In pixels from the viewport: a page is fetched within the first, and dropped beyond the second.
+const NEAR = 1500;
+const FAR = 6000;
+// A run of folded calls is short on screen, so filling the viewport could take the whole file.
+const PAGES_TO_FILL = 6;
+const REMEMBERED_CHATS = 200;
+
+/** @typedef {Api.Routes["GET /api/cognition/chat/{id}"]["params"]} Params */
+
+export class Reader extends View {
+  sessionId = "";
+  /** Set on a reader that stands inside the call that started this subagent. */
+  subagent = "";
+  /** The message to show, and the subagent in whose transcript it is. */
+  target = "";
+  targetSubagent = "";
+  /** Only prompts and final answers. */
+  focused = false;
+
+  /** @type {(Api.ChatPage & {key: number})[]} */
+  #pages = [];
+  #made = 0;
+  /** @type {Failure | undefined} */
+  #error;
+  /** Changes to the pages run one after another. */
+  #queue = Promise.resolve();
+  #following = true;
+  #top = 0;
+  #extending = false;
+  #aimedAt = "";
+  /** What the user has unfolded or folded, by key. @type {Map<string, boolean>} */
+  #open = new Map();
+  #readUntil = Infinity;
+  #passages = new Passages(this.update);
+  #tail = new Resource(() => this.#change(() => this.#newer(true)), () => {});
+  #ledger = new Resource(() => call("GET /api/ledger/{id}", { id: this.sessionId }), this.update);
+
+  get #scroller() {
+    return /** @type {HTMLElement} */ (this.firstElementChild);
+  }
+
+  get #messages() {
+    return this.#pages.flatMap((page) => page.messages);
+  }
+
+  /** @param {{session_id: string}} event */
+  #mine = ({ session_id }) => store.same(session_id, this.#pages[0]?.session.session_id ?? this.sessionId);
+
+  start() {
+    const { signal } = this;
+    store.on("resumed", () => this.#tail.load(), signal);
+    store.on("transcript", (it) => this.#mine(it) && (it.subagent ?? "") === this.subagent && this.#tail.load(), signal);
+    store.on("agent", (agent) => this.#mine(agent) && (this.#pages.length ? this.update() : this.#tail.load()), signal);
+    this.#aim();
+    if (this.subagent) return;
+
+    this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
+    store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
+    store.on("chat", (event) => this.#mine(event) && this.#passages.take(event, this.#messages), signal);
+    const sizes = new ResizeObserver(() => (this.#following ? this.#toEnd() : this.#onScroll()));
+    queueMicrotask(() => [this, this.#scroller.firstElementChild].forEach((it) => it && sizes.observe(it)));
+    signal.addEventListener("abort", () => sizes.disconnect());
+    bind(this, "Reader", [
+      { keys: ["J"], does: "Next prompt", run: () => this.#toPrompt(1) },
+      { keys: ["K"], does: "Previous prompt", run: () => this.#toPrompt(-1) },
+      { keys: ["j"], does: "Scroll down", run: () => this.#scroller.scrollBy(0, 120) },
+      { keys: ["k"], does: "Scroll up", run: () => this.#scroller.scrollBy(0, -120) },
+      { keys: ["g g"], does: "Go to the first message", command: true, run: () => this.#jump({ from: "start" }) },
+      { keys: ["G"], does: "Go to the latest message", command: true, run: this.#toLatest },
+    ]);
+  }
+
+  /** Take up the passage of a turn that began before this reader did. @param {Api.RunStatus} run */
+  resume(run) {
+    this.#passages.resume(run);
+  }
+
+  #aim() {
+    const target = (this.#aimedAt = this.target);
+    const own = target && !this.targetSubagent;
+    if (own && this.#messages.some(({ uuid }) => uuid === target)) return queueMicrotask(() => this.#reveal(target));
+    this.#jump(own ? { around: target } : this.subagent ? { from: "start" } : {});
+  }
+
+  /** @param {() => Promise<void>} action */
+  #change(action) {
+    return (this.#queue = this.#queue.then(async () => {
+      if (this.signal.aborted) return;
+      try {
+        await action();
+        this.#error = undefined;
+      } catch (error) {
+        if (!(error instanceof Failure)) reportError(error);
+        else this.#error = error;
+      }
+      this.update();
+    }));
+  }
+
+  /** @param {Partial<Params>} window */
+  async #fetch(window) {
+    const params = { id: this.sessionId, subagent: this.subagent, limit: PAGE, ...window };
+    const page = await call("GET /api/cognition/chat/{id}", params);
+    await prepare(page.messages.flatMap(piecesOf));
+    if (!this.subagent) this.dispatchEvent(new CustomEvent("chat-facts", { bubbles: true, detail: page.session }));
+    const answered = page.messages.some(({ blocks }) => blocks.some((it) => it.type === "tool_result" && it.answers.length));
+    if (answered && !this.subagent) await this.#ledger.load();
+    return { ...page, key: this.#made++ };
+  }
+
+  /** Drop what is held, and show another part. @param {Partial<Params>} window */
+  #jump(window) {
+    return this.#change(() => this.#show(window));
+  }
+
+  /** @param {Partial<Params>} window */
+  async #show(window) {
+    const agent = store.agent(this.sessionId);
+    if (agent && agent.group !== "finished" && !agent.has_transcript) return;
+    const page = await this.#fetch({ limit: FIRST_PAGE, ...window }).catch((error) => {
+      if (!window.around || error.status !== 404) throw error;
+      return this.#fetch({ ...window, rewound: true }).catch(() => this.#fetch({}));
+    });
+    this.#pages = [page];
+    this.#following = !window.around && !window.from && !this.targetSubagent;
+    this.draw();
+    if (window.around) this.#reveal(window.around);
+    else if (window.from) this.#scroller.scrollTop = 0;
+    if (!this.subagent) this.#onScroll();
+  }
+
+  async #older() {
+    const before = this.#pages[0]?.before;
+    if (!before) return;
+    const page = await this.#fetch({ before });
+    this.#pages = page.reset ? [page] : [page, ...this.#pages];
+    if (this.#pages.length > 2 && this.#distance(-1) > FAR) {
+      this.#pages.pop();
+      this.#pages[this.#pages.length - 1].has_newer = true;
+    }
+  }
+
+  /** @param {boolean} tail only if the end is held, as it is for a notice that the file grew */
+  async #newer(tail = false) {
+    let last = this.#pages.at(-1);
+    if (!last) return this.#show({});
+    if (tail && last.has_newer) return;
+    const page = await this.#fetch({ after: last.after });
+    if (page.reset || (page.has_newer && this.#following)) return this.#show({});
+    const { after, has_newer, session, subagents } = page;
+    if (last.messages.length < PAGE || !page.messages.length) {
+      Object.assign(last, { after, has_newer, session, subagents, messages: [...last.messages, ...page.messages] });
+    } else {
+      this.#pages.push(page);
+    }
+    if (this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR) this.#pages.shift();
+  }
+
+  /** How far the first or last page is from the viewport. @param {0 | -1} which */
+  #distance(which) {
+    const page = [...this.#scroller.querySelectorAll(":scope > * > .page")].at(which)?.getBoundingClientRect();
+    const view = this.#scroller.getBoundingClientRect();
+    return page ? Math.max(view.top - page.bottom, page.top - view.bottom) : 0;
+  }
+
+  #onScroll = () => {
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    const [first, last] = [this.#pages[0], this.#pages.at(-1)];
+    if (!last) return;
+    const below = scrollHeight - scrollTop - clientHeight;
+    // Content that grows under a reader at the end is no scroll by the user.
+    const following = !last.has_newer && (below < 8 || (this.#following && scrollTop >= this.#top));
+    this.#top = scrollTop;
+    if (following !== this.#following) this.update();
+    this.#following = following;
+    if (this.#extending || this.#error || (scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL)) return;
+    if (first.before && scrollTop < NEAR) this.#extend(() => this.#older());
+    else if (last.has_newer && below < NEAR) this.#extend(() => this.#newer());
+  };
+
+  /** @param {() => Promise<void>} action */
+  async #extend(action) {
+    this.#extending = true;
+    await this.#change(action);
+    this.#extending = false;
+    if (!this.subagent && this.isConnected) this.#onScroll();
+  }
+
+  #toEnd() {
+    this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    this.#top = this.#scroller.scrollTop;
+    const ts = this.#pages.at(-1)?.messages.at(-1)?.ts;
+    const { [this.sessionId]: before, ...others } = preferences.get("read") ?? {};
+    if (!ts || ts === before || document.hidden) return;
+    preferences.set("read", Object.fromEntries([...Object.entries(others).slice(-REMEMBERED_CHATS), [this.sessionId, ts]]));
+  }
+
+  #toLatest = () => {
+    if (this.#pages.at(-1)?.has_newer) return this.#jump({});
+    this.#following = true;
+    this.draw();
+  };
+
+  /** @param {1 | -1} by */
+  #toPrompt(by) {
+    const top = this.#scroller.getBoundingClientRect().top + 12;
+    const prompts = this.findAll(":scope > * > * > .page > .prompt");
+    const next = (by > 0 ? prompts : prompts.toReversed()).find((it) => (it.getBoundingClientRect().top - top) * by > 4);
+    this.#scroller.scrollBy(0, next ? next.getBoundingClientRect().top - top : by * this.#scroller.scrollHeight);
+  }
+
+  /** @param {string} uuid */
+  #reveal(uuid) {
+    this.#following = false;
+    this.find(`[data-messages~="${CSS.escape(uuid)}"]`)?.scrollIntoView({ block: "center" });
+  }
+
+  /** @param {string} key @param {boolean} open */
+  #toggle = (key, open) => {
+    this.#open.set(key, open);
+    this.#following = false; // or what was clicked would slide up as it opens
+    this.update();
+  };
+
+  draw() {
+    if (this.isConnected && this.#aimedAt !== this.target && this.#made) this.#aim();
+    const top = this.#scroller?.getBoundingClientRect().top;
+    const items = this.#following || this.subagent ? [] : this.findAll(".page > *");
+    const anchor = items.find((item) => item.getBoundingClientRect().bottom > top);
+    const was = anchor?.getBoundingClientRect().top ?? 0;
+    super.draw();
+    if (this.subagent || !this.#scroller) return;
+    if (this.#following) this.#toEnd();
+    // Browsers that anchor the scroll themselves have done so by now, and this adds nothing.
+    const moved = anchor?.isConnected ? anchor.getBoundingClientRect().top - was : 0;
+    if (Math.abs(moved) >= 1) this.#scroller.scrollTop += moved;
+  }
+
+  render() {
+    const [first, last, messages] = [this.#pages[0], this.#pages.at(-1), this.#messages];
+    const blocks = messages.flatMap((message) => message.blocks.map((block) => ({ block, message })));
+    const agent = store.agent(this.sessionId);
+    /** @type {import("./messages.js").Context} */
+    const context = {
+      reader: this,
+      agent: store.labelOf(last?.session.agent ?? agent?.agent),
+      busy: agent?.lifecycle === "working" || agent?.lifecycle === "waiting",
+      results: new Map(blocks.flatMap(({ block, message }) => (block.type === "tool_result" ? [[block.tool_use_id, { ...block, message }]] : []))),
+      subagents: last?.subagents ?? [],
+      ledger: this.#ledger.value,
+      firstUnread: messages.find(({ ts }) => ts && ts > this.#readUntil)?.uuid,
+      open: this.#open,
+      toggle: this.#toggle,
+    };
+    const pending = last?.has_newer ? [] : this.#passages.items(messages, context);
+    /** @param {string} label @param {() => Promise<void>} action */
+    const more = (label, action) => h("button.more.button.quiet", { key: label, onclick: () => this.#extend(action) }, label);
+    const scrolls = !this.subagent && { tabindex: 0, role: "region", "aria-label": "Conversation", onscroll: this.#onScroll };
+    return [
+      h(
+        "div.scroller",
+        { ...scrolls },
+        h(
+          "div.conversation",
+          first?.before && more("Earlier messages", () => this.#older()),
+          this.#pages.map((page) => h("div.page", { key: page.key }, messageItems(page.messages, context))),
+          last?.has_newer && more("Later messages", () => this.#newer()),
+          pending.length > 0 && h("div.pending", pending),
+          !messages.length && !pending.length ? this.#nothing(agent) : this.#error?.status !== 0 && problem(this.#error),
+        ),
+      ),
+      !this.subagent && !this.#following && last && h("button.latest.button", { onclick: this.#toLatest }, icon("down"), "Latest"),
+    ];
+  }
+
+  /** @param {Api.Agent | undefined} agent */
+  #nothing(agent) {
+    if (this.#error) return empty("chat", "This chat can't be shown", h("p", this.#error.message));
+    if (!this.#pages.length && agent?.has_transcript !== false) return loading();
+    return empty("chat", "No messages yet", h("p", "They appear here as soon as the agent writes them."));
+  }
+}
+customElements.define("hub-reader", Reader);
