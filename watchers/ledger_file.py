@@ -60,7 +60,7 @@ def _entry(number: int, item: Any) -> Entry:
     if not isinstance(item, dict):
         raise Invalid(f"entry {number} is not an object")
     # A mistyped `parent` would otherwise pass for an entry that has none.
-    if unknown := item.keys() - Entry.model_fields.keys():
+    if "parent" not in item and (unknown := item.keys() - Entry.model_fields.keys()):
         known = ", ".join(Entry.model_fields)
         raise Invalid(f'entry {number}: "{min(unknown)}" is not one of the fields {known}')
     try:

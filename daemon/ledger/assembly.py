@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from agent_hub.daemon.errors import Conflict
 from agent_hub.daemon.ledger import rules
-from agent_hub.daemon.ledger.model import Entry, Failure, FailureKind, Ledger, Validation
+from agent_hub.daemon.ledger.model import Entry, FailureKind, Ledger, LedgerFailure, Validation
 from agent_hub.daemon.ledger.sentences import sentences
 from agent_hub.daemon.text import one_line
 
@@ -107,7 +107,7 @@ def _passages(prompt: str) -> list[_Passage]:
     return passages
 
 
-def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[Failure]:
+def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
     """Hold each passage against its entry, then each entry against its passages.
 
     Sentences are not split again here, so a prompt stays valid when the splitter changes. A part
@@ -156,6 +156,6 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[Failure]:
             yield _failure("omitted", id, f"the prompt does not give {id} whole, once and in order")
 
 
-def _failure(kind: FailureKind, id: str | None, message: str) -> Failure:
+def _failure(kind: FailureKind, id: str | None, message: str) -> LedgerFailure:
     question = "The prompt differs from the ledger. Should it be assembled again?"
-    return Failure(kind=kind, id=id, message=message, question=question)
+    return LedgerFailure(kind=kind, id=id, message=message, question=question)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from agent_hub.daemon.model import Model
+from agent_hub.daemon.model import Input, Model
 
 FailureKind = Literal[
     "empty",
@@ -62,6 +62,24 @@ class SessionLedger(Ledger):
         return [entry for entry in self.entries if entry.id in ids]
 
 
+class Annotation(Input):
+    """What is left out stays as it is."""
+
+    id: str = Field(description="The entry, such as E3.")
+    section: str | None = Field(default=None, description="Lower case with underscores.")
+    parent: str | None = Field(
+        default=None, description="The earlier entry that this one refines. Empty clears it."
+    )
+
+
+class Annotations(Input):
+    entries: list[Annotation] = Field(min_length=1, max_length=100)
+
+
+class Dismissal(Input):
+    cited: str = Field(description="The word that is no citation, such as E501.")
+
+
 class LedgerEvent(Model):
     """A round's new entries, or the entries that an annotation changed."""
 
@@ -70,7 +88,7 @@ class LedgerEvent(Model):
     entries: list[Entry]
 
 
-class Failure(Model):
+class LedgerFailure(Model):
     kind: FailureKind
     id: str | None = Field(description="The entry or sentence at fault, if it is one.")
     message: str
@@ -80,4 +98,4 @@ class Failure(Model):
 
 class Validation(Model):
     valid: bool
-    failures: list[Failure]
+    failures: list[LedgerFailure]

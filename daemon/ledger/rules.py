@@ -1,5 +1,6 @@
 """What makes a ledger valid, and how it reads as text."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
@@ -7,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from agent_hub.daemon.errors import Invalid
-from agent_hub.daemon.ledger.model import Entry, Failure, Ledger
+from agent_hub.daemon.ledger.model import Annotation, Entry, Ledger, LedgerFailure
 from agent_hub.daemon.ledger.sentences import code_spans, is_inside, sentences
 from agent_hub.daemon.text import one_line
 
@@ -37,13 +38,13 @@ def section_of(header: str | None) -> str:
     return (f"about_{tag}" if tag[0].isdigit() else tag)[:MAX_SECTION_LENGTH].rstrip("_")
 
 
-def annotated(entries: Sequence[Entry], id: str, section: str | None, parent: str | None) -> Entry:
-    """Return an entry with another section or parent. None keeps one, and "" clears the parent."""
+def annotated(entries: Sequence[Entry], note: Annotation) -> list[Entry]:
+    """Return the entries with one's section or parent changed. Raises Invalid."""
+    id, section, parent = note.id, note.section, note.parent
     ids = [entry.id for entry in entries]
     if id not in ids:
         known = f"it has {ids[0]} to {ids[-1]}" if ids else "it is empty"
         raise Invalid(f"the ledger has no entry {_quote(id)}: {known}")
-    entry = entries[ids.index(id)]
     if section is not None and not _SECTION.fullmatch(section):
         raise Invalid(
             f"{_quote(section)} is no section name: use {SECTION_RULE}, "
@@ -51,8 +52,8 @@ def annotated(entries: Sequence[Entry], id: str, section: str | None, parent: st
         )
     if parent and parent not in ids[: ids.index(id)]:
         raise Invalid(f"the parent of {id} must be an earlier entry, and {_quote(parent)} is not")
-    changes = {"section": section, "parent": parent}
-    return entry.model_copy(update={k: v for k, v in changes.items() if v is not None})
+    changes = note.model_dump(exclude_none=True)
+    return [entry.model_copy(update=changes) if entry.id == id else entry for entry in entries]
 
 
 def citations(answer: str) -> list[str]:
@@ -62,11 +63,13 @@ def citations(answer: str) -> list[str]:
     return list(dict.fromkeys(cited[0] for cited in found))
 
 
-def validate(ledger: Ledger) -> list[Failure]:
+def validate(ledger: Ledger) -> list[LedgerFailure]:
     """Return every failure, not just the first."""
     if not ledger.entries:
         question = "Nothing has been decided yet. What should be built?"
-        return [Failure(kind="empty", id=None, message="the ledger is empty", question=question)]
+        return [
+            LedgerFailure(kind="empty", id=None, message="the ledger is empty", question=question)
+        ]
     return [
         *_check_ids(ledger.entries),
         *_check_sections(ledger.entries),
@@ -75,29 +78,29 @@ def validate(ledger: Ledger) -> list[Failure]:
     ]
 
 
-def _check_ids(entries: Sequence[Entry]) -> Iterator[Failure]:
+def _check_ids(entries: Sequence[Entry]) -> Iterator[LedgerFailure]:
     seen: set[str] = set()
     previous = 0
     for entry in entries:
         id, question = entry.id, f"Which id should {_quote(entry.question)} have?"
         if not _ID.fullmatch(id):
             message = f"{_quote(id)} is no entry id: ids are E1, E2 and so on"
-            yield Failure(kind="malformed_id", id=id, message=message, question=question)
+            yield LedgerFailure(kind="malformed_id", id=id, message=message, question=question)
             continue
         if id in seen:
             message = f"{id} is the id of more than one entry"
-            yield Failure(kind="duplicate_id", id=id, message=message, question=question)
+            yield LedgerFailure(kind="duplicate_id", id=id, message=message, question=question)
         elif int(id[1:]) < previous:
             message = f"{id} comes after {entry_id(previous)}, and ids must rise"
-            yield Failure(kind="id_order", id=id, message=message, question=question)
+            yield LedgerFailure(kind="id_order", id=id, message=message, question=question)
         seen.add(id)
         previous = int(id[1:])
 
 
-def _check_sections(entries: Sequence[Entry]) -> Iterator[Failure]:
+def _check_sections(entries: Sequence[Entry]) -> Iterator[LedgerFailure]:
     for entry in entries:
         if not _SECTION.fullmatch(entry.section):
-            yield Failure(
+            yield LedgerFailure(
                 kind="bad_section",
                 id=entry.id,
                 message=f"{entry.id} has the section {_quote(entry.section)}: use {SECTION_RULE}",
@@ -105,12 +108,12 @@ def _check_sections(entries: Sequence[Entry]) -> Iterator[Failure]:
             )
 
 
-def _check_parents(entries: Sequence[Entry]) -> Iterator[Failure]:
+def _check_parents(entries: Sequence[Entry]) -> Iterator[LedgerFailure]:
     parents = {entry.id: entry.parent for entry in reversed(entries)}
     in_cycle: set[str] = set()
     for cycle in _cycles(parents, [entry.id for entry in entries]):
         in_cycle.update(cycle)
-        yield Failure(
+        yield LedgerFailure(
             kind="parent_cycle",
             id=cycle[0],
             message=f"the parents form a cycle: {one_line(' -> '.join([*cycle, cycle[0]]))}",
@@ -122,10 +125,10 @@ def _check_parents(entries: Sequence[Entry]) -> Iterator[Failure]:
         question = f"Which earlier entry does {id} refine, if any?"
         if parent and parent not in parents:
             message = f"{id} has the parent {_quote(parent)}, which does not exist"
-            yield Failure(kind="missing_parent", id=id, message=message, question=question)
+            yield LedgerFailure(kind="missing_parent", id=id, message=message, question=question)
         elif parent and parent not in earlier and id not in in_cycle:
             message = f"{id} has the parent {parent}, which is not an earlier entry"
-            yield Failure(kind="later_parent", id=id, message=message, question=question)
+            yield LedgerFailure(kind="later_parent", id=id, message=message, question=question)
         earlier.add(id)
 
 
@@ -141,7 +144,7 @@ def _cycles(parents: dict[str, str], order: list[str]) -> Iterator[list[str]]:
             yield path[path.index(id) :]
 
 
-def _check_citations(ledger: Ledger) -> Iterator[Failure]:
+def _check_citations(ledger: Ledger) -> Iterator[LedgerFailure]:
     answers = {entry.id: entry.answer for entry in ledger.entries}
     dismissed = set(ledger.dismissed)
 
@@ -154,7 +157,7 @@ def _check_citations(ledger: Ledger) -> Iterator[Failure]:
             root, _, number = cited.partition(".")
             exists = root in answers and (not number or 1 <= int(number) <= sentence_count(root))
             if not exists and cited not in dismissed:
-                yield Failure(
+                yield LedgerFailure(
                     kind="missing_citation",
                     id=entry.id,
                     cited=cited,
@@ -203,4 +206,5 @@ def _hang(text: str, indent: str) -> str:
 
 
 def _quote(text: str) -> str:
-    return f'"{one_line(text, 80)}"'
+    """Quote text so that a stray space or line break in it shows."""
+    return json.dumps(text if len(text) <= 80 else f"{text[:79]}…", ensure_ascii=False)

@@ -1,5 +1,6 @@
 """A trace as the API gives it."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import Field
@@ -10,6 +11,14 @@ from agent_hub.daemon.model import Model
 Phase = Literal["setup", "plan", "execute", "verify", "close", "other"]
 # `waiting` is for the user. `unfinished` has no result, and its turn or its session is over.
 Status = Literal["ok", "failed", "denied", "running", "waiting", "unfinished"]
+
+
+@dataclass(slots=True)
+class EventLog:
+    """The lines of a session's trace files, and what could not be read of them."""
+
+    lines: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 class Step(Model):

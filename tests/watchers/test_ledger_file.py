@@ -17,6 +17,7 @@ TEXT = json.dumps([FIELDS], indent=1, ensure_ascii=False)
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         TEXT.replace('"parent": ""', '"Parent": null').encode(),
+        json.dumps([FIELDS | {"remark": "kept by another program"}]).encode(),
         json.dumps({"session_id": "a", "entries": [FIELDS]}).encode(),
     ],
 )

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.ledger import rules
-from agent_hub.daemon.ledger.model import Entry, Ledger
+from agent_hub.daemon.ledger.model import Annotation, Entry, Ledger
 
 
 def entry(id, answer="Yes", section="scope", parent="", question="Why?"):
@@ -127,8 +127,9 @@ def test_a_lint_code_can_be_dismissed():
 
 def test_an_annotation_changes_only_section_and_parent():
     entries = [entry("E1"), entry("E2", parent="E1")]
-    assert rules.annotated(entries, "E2", "tests", None) == entry("E2", "Yes", "tests", "E1")
-    assert rules.annotated(entries, "E2", None, "") == entry("E2")
+    moved = rules.annotated(entries, Annotation(id="E2", section="tests"))
+    assert moved == [entry("E1"), entry("E2", "Yes", "tests", "E1")]
+    assert rules.annotated(entries, Annotation(id="E2", parent="")) == [entry("E1"), entry("E2")]
 
 
 @pytest.mark.parametrize(
@@ -142,5 +143,6 @@ def test_an_annotation_changes_only_section_and_parent():
     ],
 )
 def test_an_annotation_that_would_break_the_ledger_is_refused(id, section, parent, cause):
+    note = Annotation(id=id, section=section, parent=parent)
     with pytest.raises(Invalid, match=cause):
-        rules.annotated([entry("E1"), entry("E2")], id, section, parent)
+        rules.annotated([entry("E1"), entry("E2")], note)

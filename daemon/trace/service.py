@@ -1,0 +1,114 @@
+"""Making the trace of any session, and reading only what is new when it is asked for again."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from agent_hub.daemon.agent import Agent, WaitingFor
+from agent_hub.daemon.chat import ChatPage, Window
+from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.trace import events
+from agent_hub.daemon.trace.account import Account
+from agent_hub.daemon.trace.model import EventLog, Trace
+from agent_hub.daemon.trace.steps import Setting, make_trace
+
+MAX_FOLLOWED = 4
+MAX_SUBAGENTS = 200
+FOLLOW_SECONDS = 60.0
+_PAGE = 200
+
+# (a session's id, which messages, a subagent's id or "")
+ReadChat = Callable[[str, Window, str], Awaitable[ChatPage]]
+
+
+@dataclass(slots=True)
+class _Thread:
+    """The main conversation or a subagent's, as far as it has been read."""
+
+    account: Account = field(default_factory=Account)
+    after: str | None = None
+
+
+@dataclass(slots=True)
+class _Followed:
+    main: _Thread = field(default_factory=_Thread)
+    subagents: dict[str, _Thread] = field(default_factory=dict)
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    expiry: asyncio.TimerHandle | None = None
+
+
+class Traces:
+    def __init__(self, read: ReadChat) -> None:
+        self._read = read
+        self._followed: dict[str, _Followed] = {}
+
+    async def trace(self, agent: Agent, log: EventLog, limit: int) -> Trace:
+        followed, notes = self._follow(agent.session_id), list(log.notes)
+        async with followed.reading:
+            try:
+                page = await self._advance(agent.session_id, followed.main, "")
+            except HubError as error:
+                followed.main, followed.subagents = _Thread(), {}
+                notes.append(str(error))
+            else:
+                notes += await self._advance_subagents(agent.session_id, followed, page)
+            setting = Setting(
+                session_id=agent.session_id,
+                cwd=agent.cwd,
+                live=agent.lifecycle.live,
+                now=time.time(),
+                blocked=agent.waiting_for is WaitingFor.PERMISSION,
+                notes=notes,
+            )
+            delegated = [
+                u for each in followed.subagents.values() for u in each.account.uses.values()
+            ]
+            account = followed.main.account
+            return await asyncio.to_thread(
+                lambda: make_trace(
+                    account, events.in_order(log.lines), setting, delegated=delegated, limit=limit
+                )
+            )
+
+    def drop(self, session_id: str) -> None:
+        if (followed := self._followed.pop(session_id, None)) and followed.expiry:
+            followed.expiry.cancel()
+
+    def _follow(self, session_id: str) -> _Followed:
+        followed = self._followed.get(session_id) or _Followed()
+        self.drop(session_id)
+        if len(self._followed) == MAX_FOLLOWED:
+            self.drop(next(iter(self._followed)))
+        self._followed[session_id] = followed
+        loop = asyncio.get_running_loop()
+        followed.expiry = loop.call_later(FOLLOW_SECONDS, self.drop, session_id)
+        return followed
+
+    async def _advance(self, session_id: str, thread: _Thread, subagent: str) -> ChatPage:
+        while True:
+            window = Window(limit=_PAGE, oldest=True, after=thread.after)
+            page = await self._read(session_id, window, subagent)
+            if page.reset or thread.after is None:
+                thread.account = Account()
+            thread.account.add(page.messages)
+            thread.after = page.after
+            if not page.has_newer:
+                return page
+
+    async def _advance_subagents(
+        self, session_id: str, followed: _Followed, page: ChatPage
+    ) -> list[str]:
+        """Read the subagents that have made or finished a call since the last time."""
+        notes, subagents = [], page.subagents[-MAX_SUBAGENTS:]
+        if len(page.subagents) > MAX_SUBAGENTS:
+            notes.append(f"Only the edits of the newest {MAX_SUBAGENTS} subagents are counted.")
+        followed.subagents = {s.id: followed.subagents.get(s.id) or _Thread() for s in subagents}
+        for subagent in subagents:
+            thread = followed.subagents[subagent.id]
+            if thread.account.busy or len(thread.account.uses) != subagent.tool_calls:
+                try:
+                    await self._advance(session_id, thread, subagent.id)
+                except HubError as error:
+                    notes.append(str(error))
+        return notes
