@@ -1,6 +1,7 @@
 """Every project's board: loaded once, fed by the file watcher, and announced on the bus."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Iterable
 
 from agent_hub.daemon.agent import Agent
@@ -47,6 +48,13 @@ class Boards:
                     await self._load(project)
         return self.loaded[project]
 
+    def announce(self, project: str) -> None:
+        self._bus.publish("board", BoardChange(project=project))
+
+    def load_soon(self, project: str) -> None:
+        self._changed.setdefault(project, set())
+        self._wake.set()
+
     def file_changed(self, project: str, name: str) -> None:
         self._changed.setdefault(project, set()).add(name)
         self._wake.set()
@@ -56,12 +64,8 @@ class Boards:
         while True:
             while self._changed:
                 project = next(iter(self._changed))
-                known = project in self.loaded or project in self._loading
                 names = self._changed.pop(project)
                 board = await self.of(project)
-                if not known:  # the load has just read them; its tasks are news to every client
-                    self._bus.publish("board", BoardChange(project=project))
-                    continue
                 async with board.files.lock:
                     await board.files.absorb(names)
                     await self.owners.learn(board.cards)
@@ -74,10 +78,8 @@ class Boards:
         files = TaskFiles(folder, TaskStore(self._db, project), cards, self.owners.keep)
         board = ProjectBoard(project, files, self.owners)
         await files.load()
-        try:
+        with contextlib.suppress(Unavailable):  # the list route tries again, and says why
             await files.catch_up()
-        except Unavailable as error:
-            board.problem = str(error)
         await self.owners.learn(cards)
         cards.show(list(cards.holders))  # an owner may have died while the files were read
         self.loaded[project] = board
@@ -86,7 +88,9 @@ class Boards:
             if task.error:
                 self._report(task, task)
         self._annotate(cards.tasks[task_id] for task_id in cards.holders)
-        self.on_ownership.notify()
+        if cards.tasks:
+            self.on_ownership.notify()
+            self.announce(project)
 
     def _task_changed(self, before: Task | None, after: Task | None) -> None:
         task = after or before
@@ -104,7 +108,7 @@ class Boards:
         self._health.skip(f"{before.project}/{before.path}", why or None)
 
     def _annotate(self, tasks: Iterable[Task]) -> None:
-        """Give the owners of these tasks their `task`. A session may hold some on several boards."""
+        """Set `task` on the owners of these tasks, who may hold others on other boards."""
         for session_id in {task.owner.session_id for task in tasks if task.owner}:
             held = [task for board in self.loaded.values() for task in board.held_by(session_id)]
             first = min(held, key=lambda t: t.status is not TaskStatus.IN_PROGRESS, default=None)

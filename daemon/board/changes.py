@@ -125,7 +125,7 @@ def release(task: Task, change: Change, caller: Caller, why: str) -> None:
     change.events[-1].previous_owner = session_id
     change.fields |= {"labels": _labels(task.labels, True), "agent_session": None}
     change.claim = Claim(session_id=session_id, tenure=Tenure.RELEASED)
-    change.note(caller, f"Released: {why}. [Its last words](/#/chats/{session_id})")
+    change.note(caller, f"Released: {why}. [Its last words](/chats/{session_id})")
 
 
 def hand_over(task: Task, change: Change, heir: Caller) -> None:

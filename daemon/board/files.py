@@ -52,8 +52,8 @@ class TaskFiles:
             await self._absorb(ordered[start : start + _BATCH])
 
     async def catch_up(self) -> None:
-        """Take in the files that came or went, without waiting for the watcher."""
-        await self.absorb(set(await asyncio.to_thread(self.folder.names)) ^ self.cards.names())
+        """Take in the files that changed, without waiting for the watcher."""
+        await self.absorb(await asyncio.to_thread(self.folder.changed))
 
     async def read(self, task_id: str) -> tuple[Task, TaskFile]:
         """Return a task as it is on disk right now."""

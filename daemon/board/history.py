@@ -79,14 +79,15 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     return events
 
 
-def summarise(task_id: str, events: list[TaskEvent], limit: int) -> TaskHistory:
+def summarise(task_id: str, events: list[TaskEvent], limit: int, with_commits: bool) -> TaskHistory:
     created = next(e for e in events if e.type == "created")
     edited = next((e for e in reversed(events) if e.type == "edit"), None)
     parties = {e.actor.id: e.actor for e in events if e.actor.id and e.actor.type != "system"}
+    wanted = [e for e in events if with_commits or e.type != "commit"]
     return TaskHistory(
         task_id=task_id,
-        events=events[-limit:],
-        count=len(events),
+        events=wanted[-limit:],
+        count=len(wanted),
         summary=HistorySummary(
             created_by=created.actor,
             created_at=created.at or None,

@@ -29,8 +29,11 @@ class TaskFolder(Protocol):
     # Its path from the project's root.
     relative: str
 
-    def names(self) -> list[str]:
-        """List the task files. Raises Unavailable if the folder exists and can't be read."""
+    def changed(self) -> list[str]:
+        """List the files that came, went or changed since they were last read.
+
+        Raises Unavailable if the folder exists and can't be read.
+        """
 
     def read(self, name: str) -> TaskFile | None:
         """Return None if the file is gone, and one with a `fault` if it can't be used."""

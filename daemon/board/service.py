@@ -24,7 +24,7 @@ from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.requests import NewTask, TaskEdit, TaskMove
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Conflict, HubError, Invalid
+from agent_hub.daemon.errors import Conflict, HubError
 from agent_hub.daemon.text import one_line
 
 
@@ -32,8 +32,6 @@ class ProjectBoard:
     def __init__(self, project: str, files: TaskFiles, owners: Owners) -> None:
         self.project, self.files, self.cards = project, files, files.cards
         self._owners = owners
-        # Why the folder could not be read when it was last tried.
-        self.problem: str | None = None
 
     # Reading
 
@@ -54,11 +52,13 @@ class ProjectBoard:
         return [task for task in self.cards.tasks.values() if task.origin_session == session_id]
 
     async def listing(self) -> TaskList:
-        problem = self.problem
+        policy, problem = Policy(), None
         try:
+            async with self.files.lock:
+                await self._catch_up()
             policy = await self.policy()
-        except Invalid as error:
-            policy, problem = Policy(), str(error)
+        except HubError as error:
+            problem = str(error)
         return TaskList(
             project=self.project,
             folder=self.files.folder.relative,
@@ -88,9 +88,9 @@ class ProjectBoard:
             last_words=await self._last_words(task, events),
         )
 
-    async def history(self, task_id: str, limit: int) -> TaskHistory:
+    async def history(self, task_id: str, limit: int, include_commits: bool) -> TaskHistory:
         task, _, events = await self._read(task_id)
-        return history.summarise(task.id, events, limit)
+        return history.summarise(task.id, events, limit, include_commits)
 
     async def events(self) -> dict[str, list[TaskEvent]]:
         """Return all that the hub recorded of the project's tasks."""
@@ -105,8 +105,7 @@ class ProjectBoard:
     async def create(self, new: NewTask, caller: Caller) -> TaskDetail:
         async with self.files.lock:
             policy, tasks = await self.policy(), self.cards.tasks
-            await self.files.catch_up()
-            await self._owners.learn(self.cards)
+            await self._catch_up()
             # A deleted task's id is not given out again, or the new task would inherit its history.
             taken = [*tasks, *await self.files.store.task_ids()]
             taken += filter(None, map(ids.leading, self.cards.names()))
@@ -135,8 +134,7 @@ class ProjectBoard:
     async def claim_next(self, swimlane: str | None, caller: Caller) -> Claimed:
         async with self.files.lock:
             policy, tasks = await self.policy(), self.cards.tasks
-            await self.files.catch_up()
-            await self._owners.learn(self.cards)
+            await self._catch_up()
             if full := rules.over_limit(TaskStatus.IN_PROGRESS, caller, policy, tasks):
                 raise Conflict(full)
             reason = "No task is labelled `ready` with all its dependencies complete."
@@ -200,6 +198,10 @@ class ProjectBoard:
         yield self.cards.tasks[task.id], change
         if change.events:
             await self.files.write(task.id, file, change)
+
+    async def _catch_up(self) -> None:
+        await self.files.catch_up()
+        await self._owners.learn(self.cards)
 
     async def _move(self, task: Task, change: Change, asked: TaskMove, caller: Caller) -> None:
         own = task.owner is not None and task.owner.session_id == caller.session_id

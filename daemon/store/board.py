@@ -63,7 +63,7 @@ class TaskStore:
             " WHERE project = ? AND type = 'created' AND session_id IS NOT NULL",
             [self._project],
         )
-        return {task_id: session_id for task_id, session_id in rows}
+        return {row["task_id"]: row["session_id"] for row in rows}
 
     async def task_ids(self) -> list[str]:
         """List the ids that have a history, those of deleted tasks too."""

@@ -9,11 +9,12 @@ from agent_hub.daemon.board.model import Swimlane, TaskStatus
 from agent_hub.daemon.board.requests import status_name
 from agent_hub.daemon.board.rules import Policy
 from agent_hub.daemon.errors import HubError, Invalid
+from agent_hub.watchers.coding_os.layout import STATE_DIR
 from agent_hub.watchers.files import read_text
 from agent_hub.watchers.tasks import frontmatter
 from agent_hub.watchers.tasks.frontmatter import Malformed, key_name
 
-CONFIG = Path(".coding-os", "scrumban-config.yaml")
+CONFIG = Path(STATE_DIR, "scrumban-config.yaml")
 _WIP_LIMITS = {TaskStatus.IN_PROGRESS: 1, TaskStatus.TESTING: 3, TaskStatus.EMERGENCY: 2}
 _SWITCHES = (
     "per_session_wip",

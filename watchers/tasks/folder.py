@@ -23,16 +23,27 @@ class Folder:
         self.relative = Path(relative).as_posix()
         self._project = Path(project)
         self._config = BoardConfig(self._project)
+        self._stamps: dict[str, int | None] = {}
 
-    def names(self) -> list[str]:
+    def changed(self) -> list[str]:
         try:
-            return [name for name in os.listdir(self.path) if ids.is_task_file(name)]
+            names = os.listdir(self.path)
         except FileNotFoundError:
-            return []
+            names = []
         except OSError as error:
             raise Unavailable(f"Can't read {self.path}: {error.strerror}.") from error
+        known, folder = self._stamps, str(self.path)
+        new = [name for name in names if name not in known and ids.is_task_file(name)]
+        return new + [name for name, stamp in known.items() if _stamp(f"{folder}/{name}") != stamp]
 
     def read(self, name: str) -> TaskFile | None:
+        self._stamps[name] = _stamp(os.path.join(self.path, name))
+        file = self._read(name)
+        if file is None:
+            del self._stamps[name]
+        return file
+
+    def _read(self, name: str) -> TaskFile | None:
         try:
             data = read_bytes(os.path.join(self.path, name), document.MAX_BYTES)
         except (FileNotFoundError, NotADirectoryError):
@@ -48,7 +59,7 @@ class Folder:
     def recover(self, name: str) -> TaskFile | None:
         with contextlib.suppress(OSError):
             _staged((self.path / name).resolve()).unlink()
-        return self.read(name)
+        return self._read(name)
 
     def draft(
         self, name: str, base: TaskFile | None, fields: Mapping[str, Value], body: str
@@ -64,10 +75,11 @@ class Folder:
             self.path.mkdir(parents=True, exist_ok=True)
             _stage(staged, draft.data, target if base else None)
             # Editors take no lock. So look once more, after the slow part and just before the swap.
-            current = self.read(draft.name)
+            current = self._read(draft.name)
             if (current and current.version) != (base and base.version):
                 raise Conflict(f"{draft.name} was changed by hand this very moment. Try again.")
             staged.replace(target)
+            self._stamps[draft.name] = 0  # read it again at the next look
         except OSError as error:
             raise Unavailable(
                 f"Can't write {target}: {error.strerror}. Nothing was changed."
@@ -78,6 +90,14 @@ class Folder:
 
     def policy(self) -> Policy:
         return self._config.policy()
+
+
+def _stamp(path: str) -> int | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return hash((status.st_ino, status.st_size, status.st_ctime_ns))
 
 
 def _staged(target: Path) -> Path:

@@ -252,7 +252,8 @@ def _block_list(text: str, entry: Entry, items: list[str]) -> str | None:
     rows = [line for line in lines if line.lstrip().startswith("- ")]
     if not rows or not isinstance(entry.value, list) or len(rows) != len(entry.value):
         return None
-    unused, above, olds = [], [], iter(entry.value)
+    unused, olds = [], iter(entry.value)
+    above: list[str] = []
     for line in lines:
         if line in rows:
             unused.append((next(olds), above, line))

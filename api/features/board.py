@@ -1,0 +1,160 @@
+"""The task board's routes, and its wiring to the watcher, the sessions and git."""
+
+import functools
+from pathlib import Path
+
+from pydantic import Field
+
+from agent_hub.api.caller import CallerQuery, executor_of, identify
+from agent_hub.api.hub import Hub
+from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.board import ids
+from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.board.keeper import Keeper
+from agent_hub.daemon.board.model import (
+    BoardChange,
+    Claimed,
+    Logged,
+    TaskChange,
+    TaskDetail,
+    TaskHistory,
+    TaskList,
+)
+from agent_hub.daemon.board.owners import Owners
+from agent_hub.daemon.board.requests import (
+    LogEntry,
+    NewTask,
+    NextClaim,
+    TaskEdit,
+    TaskMove,
+    TaskRef,
+)
+from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.watchers.tasks.config import CONFIG
+from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.watcher import Watch
+
+routes = Routes()
+events = [TaskChange, BoardChange]
+
+
+class BoardQuery(CallerQuery):
+    project: str
+
+
+class HistoryQuery(BoardQuery):
+    limit: int = Field(default=200, ge=1, le=10_000)
+    include_commits: bool = True
+
+
+@functools.cache
+def board(hub: Hub) -> Boards:
+    def keep(session_id: str) -> None:
+        pass  # KEEP
+
+    return Boards(
+        db=hub.db,
+        bus=hub.bus,
+        health=hub.health,
+        owners=Owners(hub.sessions, functools.partial(executor_of, hub), keep),
+        folder_of=lambda project: Folder(project, hub.settings.tasks_dir),
+    )
+
+
+@functools.cache
+def _watch_config(hub: Hub, project: str) -> None:
+    """Only a board that someone looks at needs its config watched: the rules read it anew."""
+    watch = hub.watcher.watch_file(Path(project, CONFIG), lambda _: None)
+    watch.callback = lambda _: board(hub).announce(project)
+
+
+async def start(hub: Hub) -> None:
+    boards = board(hub)
+    watches: dict[str, Watch] = {}
+
+    def add(project: str) -> None:
+        def changed(path: Path) -> None:
+            if ids.is_task_file(path.name):
+                boards.file_changed(project, path.name)
+
+        folder = Path(project, hub.settings.tasks_dir)
+        watches[project] = hub.watcher.watch(folder, changed, bulk=True)
+        boards.load_soon(project)
+
+    async def uncommitted(session_id: str) -> list[str]:
+        return []  # UNCOMMITTED
+
+    for project in hub.projects.roots():
+        add(project)
+    hub.projects.on_added(add)
+    hub.projects.on_removed(lambda project: watches.pop(project).close())
+    keeper = Keeper(boards, hub.settings, hub.health, uncommitted)
+    hub.run("task files", boards.run)
+    hub.run("task keeper", keeper.run)
+    hub.on_shutdown(keeper.save)
+
+
+async def _board(call: Call, query: BoardQuery) -> ProjectBoard:
+    return await board(call.hub).of(call.project(query.project))
+
+
+@routes.get("/api/board/list")
+async def tasks(call: Call, query: BoardQuery) -> TaskList:
+    """List a project's tasks by priority, with the board's columns and a form's choices."""
+    found = await _board(call, query)
+    _watch_config(call.hub, found.project)
+    return await found.listing()
+
+
+@routes.post("/api/board/create")
+async def create(call: Call, query: BoardQuery, body: NewTask) -> TaskDetail:
+    """Create a task. A title is enough."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).create(body, caller)
+
+
+@routes.post("/api/board/move")
+async def move(call: Call, query: BoardQuery, body: TaskMove) -> TaskDetail:
+    """Move a task. A move to in_progress claims it."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).move(body, caller)
+
+
+@routes.post("/api/board/claim")
+async def claim(call: Call, query: BoardQuery, body: NextClaim) -> Claimed:
+    """Claim the most urgent task that is ready."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).claim_next(body.swimlane, caller)
+
+
+@routes.post("/api/board/log")
+async def log(call: Call, query: BoardQuery, body: LogEntry) -> Logged:
+    """Add a line to a task's work log."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).log(body.task_id, body.summary, caller)
+
+
+@routes.post("/api/board/release")
+async def release(call: Call, query: BoardQuery, body: TaskRef) -> TaskDetail:
+    """Return a task whose owner is gone to the icebox, as ready."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).release(body.task_id, caller)
+
+
+@routes.get("/api/board/task/{id}")
+async def task(call: Call, id: str, query: BoardQuery) -> TaskDetail:
+    """Give a task with its body, work log, commits and sessions."""
+    return await (await _board(call, query)).detail(id)
+
+
+@routes.patch("/api/board/task/{id}")
+async def edit(call: Call, id: str, query: BoardQuery, body: TaskEdit) -> TaskDetail:
+    """Change a task's fields or its body."""
+    caller = await identify(call, body.agent_session)
+    return await (await _board(call, query)).edit(id, body, caller)
+
+
+@routes.get("/api/board/task/{id}/history")
+async def task_history(call: Call, id: str, query: HistoryQuery) -> TaskHistory:
+    """Give what happened to a task, and who did it."""
+    return await (await _board(call, query)).history(id, query.limit, query.include_commits)

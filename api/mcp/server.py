@@ -1,0 +1,102 @@
+"""The stdio server. It keeps no state, so the daemon may start, stop or restart behind it."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from agent_hub.api.mcp.toolset import Call, Tool, all_tools
+from agent_hub.daemon import __version__
+from agent_hub.daemon.errors import HubError, Invalid, NotFound
+
+INSTRUCTIONS = """\
+Agent Hub keeps this project's task board, which you share with a person and with other agents.
+
+1. Claim before you work: cos_task_move to in_progress, or cos_task_claim_next for the most \
+urgent ready task. If the work has no task yet, cos_task_create makes one from a title. You hold \
+one task in progress at a time. If a claim is refused, take another task; don't force it.
+2. Read the task with cos_task_show. cos_doc_search searches the project's Markdown, and \
+cos_graph_context tells which tasks and agents touched a file.
+3. Log each decision or milestone in one line with cos_work_log_append. If your session ends \
+early, the next agent starts from those lines.
+4. Commit in the shell with `agent-hub commit -m MESSAGE PATH...`, or `--mine` for the files that \
+you edited. Others may share this checkout, so never stage or commit everything. The commit is \
+logged on your task.
+5. When you are done, move the task to testing or complete. If you are stuck, move it to blocked \
+and give the reason.
+
+The hub knows which session you are: leave agent_session out. Change tasks through these tools, \
+not by editing their files, so that the change is credited to you."""
+
+
+def select(patterns: Sequence[str]) -> list[Tool]:
+    """Return the tools that match any pattern; with none given, all."""
+    tools = all_tools()
+    for pattern in patterns:
+        if not any(fnmatchcase(tool.name, pattern) for tool in tools):
+            raise Invalid(f"No tool matches {pattern!r}. The tools: {_names(tools)}.")
+    return [t for t in tools if not patterns or any(fnmatchcase(t.name, p) for p in patterns)]
+
+
+async def serve(patterns: Sequence[str], project: str | None, session: str | None) -> None:
+    tools = {tool.name: tool for tool in select(patterns)}
+
+    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_describe(tool) for tool in tools.values()])
+
+    async def call_tool(
+        _: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        # Codex 0.167 names the calling thread here. Claude Code is known by its process.
+        meta = {key: value for key, value in (params.meta or {}).items() if isinstance(value, str)}
+        call = Call(
+            "mcp",
+            folder=project,
+            session=session,
+            thread=meta.get("threadId"),
+            tool_use_id=meta.get("claudecode/toolUseId"),
+        )
+        try:
+            if params.name not in tools:
+                raise NotFound(f"There is no such tool. The tools: {', '.join(tools)}.")
+            data = await asyncio.to_thread(tools[params.name].run, call, params.arguments or {})
+        except HubError as error:
+            return _reply(ok=False, error={"category": error.category, "message": str(error)})
+        return _reply(ok=True, data=data)
+
+    server: Server[Any] = Server(
+        "agent-hub",
+        version=__version__,
+        # They speak of tools that a restricted server does not have.
+        instructions=None if patterns else INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    async with stdio_server() as (reader, writer):
+        await server.run(reader, writer, server.create_initialization_options())
+
+
+def _describe(tool: Tool) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.schema(),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+        ),
+    )
+
+
+def _reply(*, ok: bool, **rest: object) -> types.CallToolResult:
+    text = json.dumps({"ok": ok, **rest}, ensure_ascii=False, separators=(",", ":"))
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=not ok)
+
+
+def _names(tools: list[Tool]) -> str:
+    return ", ".join(tool.name for tool in tools)

@@ -1,0 +1,35 @@
+"""Who else is at work. The rows are the daemon's own Agents, so no verdict is made here."""
+
+from collections import Counter
+from typing import Any
+
+from pydantic import Field
+
+from agent_hub.api.mcp.toolset import Call, Toolset
+from agent_hub.daemon.model import Input
+
+tools = Toolset()
+
+
+class PresenceFilter(Input):
+    agent: str | None = Field(default=None, description="Only this kind, such as claude or codex.")
+    all_projects: bool = False
+
+
+@tools.add("cos_presence_query", read_only=True)
+def presence(call: Call, args: PresenceFilter) -> Any:
+    """List the project's agent sessions, live or lately finished: the state of each, what it is
+    doing and the task that it holds."""
+    rows = [
+        agent
+        for agent in call.get("/api/sessions/active", project=None)["sessions"]
+        if args.all_projects or agent["project"] == call.project
+        if args.agent in (None, agent["agent"])
+    ]
+    return {
+        "you": call.session_id,
+        "session_states": rows,
+        "session_counts": Counter(agent["lifecycle"] for agent in rows),
+        "scope": "all_projects" if args.all_projects else "per_project",
+        "root": call.project,
+    }

@@ -1,0 +1,83 @@
+"""Declaring MCP tools. A function's signature and docstring say all that a model is told.
+
+@tools.add("cos_thing_show", read_only=True)
+def show(call: Call, args: Which) -> Any:
+    '''Show one thing.'''
+    return call.get(f"/api/things/{segment(args.id)}")
+"""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ValidationError
+
+from agent_hub.api.mcp import tools
+from agent_hub.api.project_client import ProjectClient
+from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.model import explain
+
+Call = ProjectClient
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    read_only: bool
+    function: Callable[..., Any]
+
+    def schema(self) -> dict[str, Any]:
+        schema = self.arguments.model_json_schema()
+        plain: dict[str, Any] = _plain(schema, schema.pop("$defs", {}))
+        return {key: value for key, value in plain.items() if key != "description"}
+
+    def run(self, call: Call, arguments: dict[str, Any]) -> Any:
+        try:
+            parsed = self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            raise Invalid(explain(error)) from None
+        return self.function(call, parsed)
+
+
+class Toolset(list[Tool]):
+    def add(self, name: str, *, read_only: bool = False) -> Callable[[F], F]:
+        def register(function: F) -> F:
+            second = list(inspect.signature(function).parameters)[1]
+            model = get_type_hints(function)[second]
+            self.append(Tool(name, inspect.getdoc(function) or "", model, read_only, function))
+            return function
+
+        return register
+
+
+def all_tools() -> list[Tool]:
+    modules = (f"{tools.__name__}.{module.name}" for module in pkgutil.iter_modules(tools.__path__))
+    return [tool for module in modules for tool in importlib.import_module(module).tools]
+
+
+def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
+    """Drop titles, null defaults and references: a model pays for each word in every turn."""
+    if isinstance(schema, list):
+        return [_plain(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    rest = {k: v for k, v in schema.items() if k != "title" and (k, v) != ("default", None)}
+    if reference := rest.pop("$ref", None):
+        target = dict(definitions[reference.rpartition("/")[2]])
+        target.pop("description", None)
+        return _plain(target | rest, definitions)
+    if len(kinds := [kind for kind in rest.get("anyOf", ()) if kind != {"type": "null"}]) == 1:
+        del rest["anyOf"]
+        return _plain(kinds[0] | rest, definitions)
+    return {
+        key: {name: _plain(item, definitions) for name, item in value.items()}
+        if key == "properties"
+        else _plain(value, definitions)
+        for key, value in rest.items()
+    }

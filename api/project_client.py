@@ -1,0 +1,69 @@
+"""The socket client as a caller in one project, for the commands and tools that work in one."""
+
+import functools
+import os
+from typing import Any
+
+from agent_hub.api.client import Client
+from agent_hub.daemon.errors import Invalid
+
+
+class ProjectClient:
+    """Each request names the project, and says what the daemon needs to credit the caller."""
+
+    def __init__(
+        self,
+        via: str,
+        *,
+        folder: str | None = None,
+        thread: str | None = None,
+        session: str | None = None,
+        tool_use_id: str | None = None,
+    ) -> None:
+        """`folder` pins the project, and `session` the credit."""
+        self._client = Client()
+        self._marks = {"via": via, "thread": thread, "agent_session": session}
+        self._folder = folder
+        # The agent's id for the tool call that is being served, where it gives one.
+        self.tool_use_id = tool_use_id
+
+    @functools.cached_property
+    def project(self) -> str:
+        """The project's root. One that the hub does not know yet becomes known."""
+        if self._folder:
+            folder = os.path.abspath(self._folder)
+            known = self._client.get("/api/caller", cwd=folder)["project"]
+        else:
+            folder, known = _cwd(), self._who["project"]
+        return str(known or self._client.post("/api/projects", {"path": folder})["root"])
+
+    @property
+    def session_id(self) -> str | None:
+        executor = self._who["executor"]
+        return str(executor["session_id"]) if executor else None
+
+    @functools.cached_property
+    def _who(self) -> Any:
+        return self._client.get("/api/caller", cwd=_cwd(), **self._marks)
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._client.get(path, **self._query(query))
+
+    def post(self, path: str, body: dict[str, Any], **query: Any) -> Any:
+        return self._client.post(path, body, **self._query(query))
+
+    def patch(self, path: str, body: dict[str, Any], **query: Any) -> Any:
+        return self._client.patch(path, body, **self._query(query))
+
+    def _query(self, query: dict[str, Any]) -> dict[str, Any]:
+        return {"project": self.project, **self._marks, **query}
+
+
+def _cwd() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        # A session outlives its removed worktree, and the daemon remembers where that belonged.
+        if gone := os.environ.get("PWD"):
+            return gone
+        raise Invalid("The working folder no longer exists.") from None

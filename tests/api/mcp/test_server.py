@@ -1,0 +1,99 @@
+"""`agent-hub mcp`, through the official SDK's client."""
+
+import os
+
+from tests.rig.board import Board, mcp_client
+
+TASK_TOOLS = {
+    *(f"cos_task_{verb}" for verb in ("create", "edit", "move", "show", "board", "history")),
+    *("cos_task_claim_next", "cos_work_log_append", "cos_presence_query"),
+}
+
+
+def be_an_agent(stand_in):
+    """Name this test's process in a pid file, so that the servers that it starts are an agent's."""
+    agent = stand_in()
+    return agent.status("busy", pid=os.getpid(), procStart=None, startedAt=None)
+
+
+async def test_an_agent_works_a_task_from_start_to_end(hub, stand_in):
+    me = hub.wait_agent(sdk_uuid=be_an_agent(stand_in).uuid)["session_id"]
+    async with mcp_client(hub) as client:
+        assert "agent-hub commit" in client.instructions
+        tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
+        assert tools.keys() >= TASK_TOOLS
+        assert tools["cos_task_create"]["required"] == ["title"]
+        assert "title" in tools["cos_task_create"]["properties"]
+
+        made = (await client.use("cos_task_create", title='Fix "ready" gate', ready=True))["data"]
+        assert os.path.exists(made["file_path"])
+        claimed = (await client.use("cos_task_claim_next"))["data"]
+        assert (claimed["task_id"], claimed["owner"]["session_id"]) == ("TASK-001", me)
+        assert hub.wait_agent(session_id=me, task="TASK-001")
+
+        stale = await client.use("cos_task_edit", task_id="1", version=made["version"], title="x")
+        assert stale["error"]["category"] == "conflict"
+        edited = await client.use("cos_task_edit", task_id="1", labels_csv="ui, ready")
+        assert edited["data"]["changed"] == ["labels"]
+        await client.use("cos_work_log_append", task_id="1", summary="Done it")
+        assert "Done it" in (await client.use("cos_task_show", task_id="1"))["data"]["body"]
+        [row] = (await client.use("cos_task_board", label="ui"))["data"]["tasks"]
+        assert row["owner"]["lifecycle"] == "working"
+        moved = (await client.use("cos_task_move", task_id="1", to="complete"))["data"]
+        assert (moved["previous_status"], moved["new_status"]) == ("in_progress", "complete")
+        assert (await client.use("cos_task_board"))["data"]["tasks"] == []
+        assert hub.wait_agent(session_id=me, task=None)
+
+        events = (await client.use("cos_task_history", task_id="1"))["data"]["events"]
+        assert [(e["agent_session"], e["source"]) for e in events] == [(me, "mcp")] * 5
+        other = await client.use("cos_task_create", title="x", agent_session="ses-codex-b")
+        assert other["data"]["agent_session"] == "ses-codex-b"
+        assert (
+            "priority"
+            in (await client.use("cos_task_create", title="x", priority="P7"))["error"]["message"]
+        )
+
+
+async def test_presence_gives_the_verdicts_of_the_sessions_route(hub, stand_in):
+    agents = [stand_in().status(*s) for s in (["busy"], ["waiting", "input needed"], ["idle"])]
+    elsewhere = stand_in(cwd=hub.user_home).status("busy")
+    for agent in (*agents, elsewhere):
+        hub.wait_agent(sdk_uuid=agent.uuid)
+    agents[2].kill()
+    hub.wait_agent(lifecycle="dead")
+    async with mcp_client(hub) as client:
+        everyone = (await client.use("cos_presence_query", all_projects=True))["data"]
+        assert everyone["session_states"] == hub.sessions()
+        here = (await client.use("cos_presence_query"))["data"]
+        assert here["session_counts"] == {"waiting": 1, "working": 1, "dead": 1}
+
+
+async def test_unknown_agents_share_no_count_and_no_task(hub):
+    board = Board(hub)
+    board.create(by="ses-claude-last-writer")
+    async with mcp_client(hub) as client:
+        assert (await client.use("cos_task_create", title="x", status="in_progress"))["ok"]
+        assert (await client.use("cos_task_move", task_id="1", to="in_progress"))["ok"]
+        again = await client.use("cos_task_move", task_id="1", to="in_progress")
+        assert "already claimed" in again["error"]["message"]
+    assert board.history("1")["events"][-1]["actor"]["type"] == "unknown"
+    assert board.task("1")["agent_session"] is None
+
+
+async def test_a_restricted_and_pinned_server(hub):
+    pins = ("--project", str(hub.project), "--session", "ses-claude-author")
+    async with mcp_client(hub, "--tools", "cos_task_c*", *pins, cwd=hub.user_home) as client:
+        names = [tool.name for tool in (await client.list_tools()).tools]
+        assert names == ["cos_task_create", "cos_task_claim_next"]
+        await client.use("cos_task_create", title="x", agent_session="human")
+        refused = await client.use("cos_task_move", task_id="1", to="archive")
+        assert refused["error"]["category"] == "not_found"
+    assert Board(hub).task("1")["origin_session"] == "ses-claude-author"
+    assert "No tool matches" in hub.cli("mcp", "--tools", "nope", check=False).stderr
+
+
+async def test_the_server_outlasts_the_daemon(unstarted_hub):
+    async with mcp_client(unstarted_hub) as client:
+        assert "agent-hub serve" in (await client.use("cos_task_board"))["error"]["message"]
+        unstarted_hub.start()
+        assert (await client.use("cos_task_board"))["ok"]
