@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
 
+from agent_hub.daemon.agent import Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.model import Input, Model
 
@@ -84,6 +85,11 @@ class Decision(Model):
     allow: bool
     answers: dict[str, list[str]] = Field(default_factory=dict)
     message: str | None = None
+
+
+def needs_answer(agent: Agent) -> bool:
+    """A dialog that the user opened, such as the choice of a model, asks nothing of them."""
+    return agent.lifecycle is Lifecycle.WAITING and agent.waiting_for is not WaitingFor.DIALOG
 
 
 def decide(need: Need, reply: Reply) -> Decision:

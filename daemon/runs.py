@@ -9,24 +9,26 @@ from agent_hub.daemon.runtime import RunState
 
 Prompt = Annotated[str, Field(max_length=200_000, pattern=r"\S")]
 Name = Annotated[str, Field(max_length=200)]
+# One of the adapter's, or any id that the agent takes. Empty means the user's own default.
+ModelId = Annotated[str, Field(max_length=200, pattern=r"^([A-Za-z0-9][!-~]*)?$")]
 
 
 class NewChat(Input):
     prompt: Prompt
     role: Name | None = None
-    model: Name | None = None
+    model: ModelId | None = None
     agent: Name | None = Field(default=None, description="By default, the first that can chat.")
 
 
 class NextPrompt(Input):
     prompt: Prompt
-    model: Name | None = None
+    model: ModelId | None = None
     fork: bool = Field(default=False, description="Go on in a copy, which has new ids.")
 
 
 class TaskWish(Input):
     prompt: Prompt
-    model: Name | None = None
+    model: ModelId | None = None
 
 
 class Run(Model):
@@ -34,6 +36,7 @@ class Run(Model):
 
     session_id: str
     sdk_uuid: str | None = None
+    cwd: str | None = None
     purpose: Literal["chat", "author"] = "chat"
     state: RunState | None = Field(default=None, description="Null if the hub never ran it.")
     error: str | None = Field(default=None, description="Why it failed or was cut short.")
@@ -70,9 +73,9 @@ class Role(Model):
     name: str
     source: Literal["built-in", "user", "project"]
     description: str | None = None
-    model: str | None = None
+    model: ModelId | None = None
     hub_tools: list[str] = Field(default_factory=list)
-    text: str = Field(default="", exclude=True)
+    text: str = Field(default="", description="What joins the system prompt.")
     error: str | None = Field(default=None, description="Why its file can't be used.")
 
 

@@ -52,7 +52,6 @@ class TurnEnd:
     state: RunState
     # What went wrong and the way out, in words for the user.
     error: str | None = None
-    reply: str | None = None
     context_window: int | None = None
 
 

@@ -17,8 +17,7 @@ from typing import Any
 from agent_hub.watchers.claude.dialogs import describe, verdict
 
 MAX_BYTES = 4 * 1024 * 1024
-# The daemon acknowledges at once. One that is frozen must not hold up the agent.
-_ACKNOWLEDGE_SECONDS = 5.0
+_SEND_SECONDS = 5.0
 
 
 def main() -> None:
@@ -29,8 +28,7 @@ def main() -> None:
         return
     tool_input = payload["tool_input"]
     body = {
-        "agent": "claude",
-        "sdk_uuid": payload["session_id"],
+        "session": payload["session_id"],
         "asked_at": asked_at,
         "need": describe(payload["tool_name"], tool_input, payload.get("agent_id")),
     }
@@ -46,12 +44,12 @@ def _wait_for_decision(path: str, body: bytes) -> Any:
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
     )
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as stream:
-        connection.settimeout(_ACKNOWLEDGE_SECONDS)
+        connection.settimeout(_SEND_SECONDS)
         connection.connect(path)
         connection.sendall(head.encode() + body)
+        connection.settimeout(None)
         if stream.readline(1024).split()[1] != b"200":
             return None
-        connection.settimeout(None)
         return json.loads(stream.read(MAX_BYTES).partition(b"\r\n\r\n")[2])["decision"]
 
 

@@ -1,0 +1,67 @@
+"""The queue between what happens to sessions and the notifications that tell of it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection
+
+from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.notices import Notification, occasion_of, word
+from agent_hub.daemon.runs import Run
+from agent_hub.daemon.runtime import RunState
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.settings import Occasion
+
+MAX_WAITING = 100
+# A state shows before the transcript's line that says what it is about.
+_WORDS_SECONDS = 0.3
+_OF_RUN: dict[RunState | None, Occasion] = {
+    RunState.FINISHED: "finished",
+    RunState.FAILED: "failed",
+}
+
+
+class Herald:
+    def __init__(
+        self,
+        sessions: Sessions,
+        health: Health,
+        wanted: Collection[Occasion],
+        *,
+        deliver: Callable[[Notification], Awaitable[list[str]]],
+        is_ours: Callable[[Agent], bool],
+        started_at: float,
+    ) -> None:
+        """`deliver` lists what went wrong. `is_ours` tells the hub's own chats."""
+        self._sessions, self._health, self._wanted = sessions, health, wanted
+        self._deliver, self._is_ours, self._started_at = deliver, is_ours, started_at
+        self._queue: asyncio.Queue[tuple[float, Occasion, Agent, str | None]]
+        self._queue = asyncio.Queue(MAX_WAITING)
+
+    def changed(self, before: Agent | None, after: Agent) -> None:
+        occasion = occasion_of(before, after, self._started_at)
+        # A hub chat exits right after its turn, so presence may or may not see how that ended.
+        if occasion == "waiting" or not self._is_ours(after):
+            self._post(occasion, after)
+
+    def run_ended(self, run: Run) -> None:
+        if agent := self._sessions.peek(run.session_id):
+            self._post(_OF_RUN.get(run.state), agent, run.error or run.text)
+
+    async def run(self) -> None:
+        while True:
+            at, occasion, agent, text = await self._queue.get()
+            await asyncio.sleep(at + _WORDS_SECONDS - time.monotonic())
+            now = self._sessions.peek(agent.session_id)
+            if now and (now.lifecycle, now.since) == (agent.lifecycle, agent.since):
+                agent = now
+            faults = await self._deliver(word(occasion, agent, text))
+            self._health.problem("notifications", " ".join(faults) or None)
+
+    def _post(self, occasion: Occasion | None, agent: Agent, text: str | None = None) -> None:
+        if occasion is None or occasion not in self._wanted:
+            return
+        try:
+            self._queue.put_nowait((time.monotonic(), occasion, agent, text))
+        except asyncio.QueueFull:
+            self._health.problem("notifications", "Some were dropped, as the command is too slow.")

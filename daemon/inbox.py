@@ -1,0 +1,239 @@
+"""The inbox: every request that waits for the user, from hub chats and from terminals.
+
+A hub chat waits for the inbox alone. A terminal shows its own dialog while its hook waits here,
+and the hook is not told when the dialog is answered. So a terminal's item lives only as long as
+the wait that presence shows for its session. That also keeps a hook from holding back a dialog:
+Claude Code 2.1.358 shows a background subagent's only after the hook returns, so a hook whose
+session does not wait is soon let go.
+
+A session that waits and has no hook waiting is listed too, as an item for its terminal.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_hub.daemon.agent import Agent, WaitingFor
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.open_calls import OpenCalls
+from agent_hub.daemon.presence import SKEW_SECONDS
+from agent_hub.daemon.questions import (
+    Decision,
+    Need,
+    Question,
+    QuestionKind,
+    QuestionState,
+    Reply,
+    decide,
+    needs_answer,
+)
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.text import one_line
+
+MAX_ITEMS = 200
+_REMEMBERED = 500
+# How long a hook is held for its session to show a wait. A subagent's may be holding it back.
+_PATIENCE_SECONDS, _SUBAGENT_PATIENCE_SECONDS = 5.0, 1.0
+# How long a session that waits is given for its hook to arrive.
+_HOOK_SECONDS = 1.5
+_NO_HOOK = "Its agent is not waiting for the hub, so answer it in its terminal."
+_LATE = {
+    QuestionState.ALLOWED: "it was answered already",
+    QuestionState.DENIED: "it was refused already",
+    QuestionState.WITHDRAWN: "it was answered in the terminal, or the agent stopped waiting",
+}
+
+
+@dataclass(eq=False, slots=True)
+class _Item:
+    question: Question
+    in_terminal: bool
+    # None as a result leaves the request to the terminal.
+    decision: asyncio.Future[Decision | None] = field(default_factory=asyncio.Future)
+    listed: bool = False
+    # The `since` of the wait that it belongs to.
+    wait: float | None = None
+    # For an item that no hook brought: the session's activity, which is all that names it.
+    stands_for: tuple[str | None] | None = None
+
+
+class Inbox:
+    def __init__(
+        self,
+        sessions: Sessions,
+        bus: Bus,
+        calls: OpenCalls,
+        spawn: Callable[[str, Coroutine[Any, Any, object]], asyncio.Task[None]],
+    ) -> None:
+        self._sessions, self._bus, self._calls, self._spawn = sessions, bus, calls, spawn
+        self._items: dict[str, _Item] = {}
+        self._closed: dict[str, QuestionState] = {}
+        self._awaiting_hook: dict[str, asyncio.Task[None]] = {}
+
+    def questions(self) -> list[Question]:
+        """List the open items, oldest first."""
+        return [item.question for item in self._items.values() if item.listed]
+
+    def answer(self, question_id: str, reply: Reply) -> Question:
+        item = self._items.get(question_id)
+        if item is None or not item.listed:
+            if state := self._closed.get(question_id):
+                raise Conflict(f"This answer is too late: {_LATE[state]}.")
+            raise NotFound(f"No open question has the id {one_line(question_id, 80)}.")
+        if item.decision.done():
+            raise Conflict(item.question.why_not or _LATE[QuestionState.WITHDRAWN])
+        decision = decide(item.question, reply)
+        item.decision.set_result(decision)
+        self._close(item, QuestionState.ALLOWED if decision.allow else QuestionState.DENIED)
+        return item.question
+
+    async def ask(self, session_id: str, agent: str, need: Need) -> Decision:
+        """Wait for the user on behalf of a hub chat."""
+        try:
+            item = self._add(session_id, agent, need, time.time(), in_terminal=False)
+        except Unavailable as error:
+            return Decision(allow=False, message=str(error))
+        self._list(item)
+        try:
+            return await item.decision or Decision(allow=False, message="The hub is stopping.")
+        finally:
+            self._close(item)
+
+    async def ask_beside_terminal(
+        self, session_id: str, agent: str, need: Need, asked_at: float
+    ) -> Decision | None:
+        """Wait for the user on behalf of a hook. None leaves the request to the terminal."""
+        item = self._add(session_id, agent, need, asked_at, in_terminal=True)
+        patience = _SUBAGENT_PATIENCE_SECONDS if need.subagent else _PATIENCE_SECONDS
+        timer = asyncio.get_running_loop().call_later(patience, self._lose_patience, item)
+        self.review(session_id)
+        try:
+            return await item.decision
+        except asyncio.CancelledError:  # the hook is gone
+            self._close(item)
+            raise
+        finally:
+            timer.cancel()
+
+    def review(self, session_id: str) -> None:
+        """Bring a session's items in line with its presence."""
+        agent = self._sessions.peek(session_id)
+        if agent is None:
+            return
+        items = [item for item in self._of(agent) if item.in_terminal]
+        hooked = any(item.stands_for is None for item in self._of(agent))
+        for item in items:
+            if _is_over(item, agent) or (hooked and item.stands_for):
+                self._close(item)
+            elif needs_answer(agent) and (item.listed or _may_open(item, agent)):
+                item.wait = agent.since
+                self._list(item)
+        self._expect_hook(agent)
+
+    def review_transcript(self, session_id: str) -> None:
+        """Look for answered items behind which others are queued, as the wait then goes on."""
+        agent = self._sessions.peek(session_id)
+        items = [item for item in self._of(agent) if item.in_terminal] if agent else []
+        for item in items if len(items) > 1 else ():
+            self._spawn("inbox", self._close_if_over(item))
+
+    def close(self) -> None:
+        """Let every waiting hook go, with no decision."""
+        for item in list(self._items.values()):
+            self._close(item)
+
+    def _of(self, agent: Agent) -> list[_Item]:
+        names = (agent.session_id, *agent.aliases)
+        return [item for item in self._items.values() if item.question.session_id in names]
+
+    def _add(
+        self, session_id: str, agent: str, need: Need, asked_at: float, *, in_terminal: bool
+    ) -> _Item:
+        if len(self._items) >= MAX_ITEMS:
+            raise Unavailable(f"The inbox has {MAX_ITEMS} open items, which is the limit.")
+        question = Question(
+            **dict(need),
+            id=secrets.token_hex(8),
+            session_id=session_id,
+            agent=agent,
+            asked_at=asked_at,
+        )
+        item = self._items[question.id] = _Item(question, in_terminal)
+        return item
+
+    def _list(self, item: _Item) -> None:
+        if not item.listed:
+            item.listed = True
+            self._bus.publish("question", item.question)
+
+    def _close(self, item: _Item, state: QuestionState = QuestionState.WITHDRAWN) -> None:
+        question = item.question
+        if self._items.pop(question.id, None) is None:
+            return
+        if not item.decision.done():
+            item.decision.set_result(None)
+        question.state = state
+        if item.listed:
+            self._closed[question.id] = state
+            if len(self._closed) > _REMEMBERED:
+                del self._closed[next(iter(self._closed))]
+            self._bus.publish("question", question)
+        if agent := self._sessions.peek(question.session_id):
+            self._expect_hook(agent)
+
+    async def _close_if_over(self, item: _Item) -> None:
+        if await self._calls.is_over(item.question):
+            self._close(item)
+
+    def _lose_patience(self, item: _Item) -> None:
+        """Let the hook go. If a dialog follows, the item still tells what it is about."""
+        if item.listed:
+            return
+        if item.question.subagent and not item.decision.done():
+            _leave_to_terminal(item)
+            asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._lose_patience, item)
+        else:
+            self._close(item)
+
+    def _expect_hook(self, agent: Agent) -> None:
+        if task := self._awaiting_hook.pop(agent.session_id, None):
+            task.cancel()
+        if needs_answer(agent) and not self._of(agent):
+            self._awaiting_hook[agent.session_id] = self._spawn("inbox", self._stand_in(agent))
+
+    async def _stand_in(self, agent: Agent) -> None:
+        await asyncio.sleep(_HOOK_SECONDS)
+        need = await self._calls.pending(agent.session_id) or Need()
+        del self._awaiting_hook[agent.session_id]
+        if self._of(agent) or len(self._items) >= MAX_ITEMS:
+            return
+        if agent.waiting_for is WaitingFor.QUESTION:
+            need.kind = QuestionKind.QUESTION
+        need.summary = agent.activity or need.summary or agent.reason
+        item = self._add(agent.session_id, agent.agent, need, agent.since, in_terminal=True)
+        item.wait, item.stands_for = agent.since, (agent.activity,)
+        _leave_to_terminal(item)
+        self._list(item)
+
+
+def _leave_to_terminal(item: _Item) -> None:
+    item.decision.set_result(None)
+    item.question.answerable, item.question.why_not = False, _NO_HOOK
+
+
+def _may_open(item: _Item, agent: Agent) -> bool:
+    """A wait that began well after the request is another request's."""
+    return item.decision.done() or agent.since <= item.question.asked_at + SKEW_SECONDS
+
+
+def _is_over(item: _Item, agent: Agent) -> bool:
+    if not item.listed:
+        return False
+    if not needs_answer(agent) or item.stands_for not in (None, (agent.activity,)):
+        return True
+    # Presence may have shown the wait before this one when the hook arrived.
+    return agent.since != item.wait and agent.since > item.question.asked_at

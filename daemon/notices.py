@@ -1,0 +1,52 @@
+"""Which changes are worth a notification, and what it says."""
+
+from agent_hub.daemon.agent import Agent, Lifecycle
+from agent_hub.daemon.model import Model
+from agent_hub.daemon.questions import needs_answer
+from agent_hub.daemon.settings import Occasion
+from agent_hub.daemon.text import one_line
+
+_VERBS: dict[Occasion, str] = {
+    "waiting": "needs you",
+    "finished": "finished",
+    "failed": "failed",
+    "dead": "died",
+}
+
+
+class Notification(Model):
+    event: Occasion
+    title: str
+    text: str
+    session_id: str
+    agent: str
+    project: str | None
+
+
+def occasion_of(before: Agent | None, after: Agent, started_at: float) -> Occasion | None:
+    """Name what just happened, if anything. What the daemon finds at its start is no news."""
+    if before is None and (after.since < started_at or not after.lifecycle.live):
+        return None
+    if needs_answer(after):
+        again = before is not None and needs_answer(before) and before.since == after.since
+        return None if again else "waiting"
+    if before is None or after.lifecycle is not before.lifecycle:
+        if after.lifecycle is Lifecycle.FAILED:
+            return "failed"
+        if after.lifecycle is Lifecycle.DEAD:
+            return "dead"
+    return "finished" if before and after.unseen and not before.unseen else None
+
+
+def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification:
+    said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
+    place = (agent.project or agent.cwd or "").rpartition("/")[2]
+    title = f"{agent.agent.capitalize()} {_VERBS[event]}" + (f" in {place}" if place else "")
+    return Notification(
+        event=event,
+        title=one_line(f"{title}: {agent.title}" if agent.title else title, 100),
+        text=one_line(text or said or agent.reason, 300),
+        session_id=agent.session_id,
+        agent=agent.agent,
+        project=agent.project,
+    )

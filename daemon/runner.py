@@ -1,0 +1,303 @@
+"""The sessions that the hub drives: starting one, sending to one, and cancelling its turn.
+
+An agent's process lives for one run, and the next prompt resumes the session in a new one. So an
+idle chat costs nothing, and a terminal may take the session up between runs.
+"""
+
+import asyncio
+import itertools
+import os
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+from agent_hub.daemon import authoring
+from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.chat import Chat
+from agent_hub.daemon.driver import Driver, Errand
+from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
+from agent_hub.daemon.evidence import Subject
+from agent_hub.daemon.inbox import Inbox
+from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.runs import ChatEvent, NewChat, NextPrompt, Role, Run, RunStatus, TaskWish
+from agent_hub.daemon.runtime import Confinement, Launch, RunState, Runtime, TurnEnd
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.settings import Settings
+from agent_hub.daemon.store.runs import Runs
+
+CUT_SHORT = "This run was cut short when the hub stopped or restarted."
+
+
+class Workplace(Protocol):
+    """What a run needs from the adapters and from other features."""
+
+    def runtime(self, agent: str | None) -> tuple[str, Runtime]:
+        """Give an agent's name and runtime, by default the first. Raises for a read-only one."""
+
+    async def role(self, name: str, project: str) -> Role: ...
+
+    async def chat(self, session_id: str) -> Chat: ...
+
+    async def tasks_by(self, session_id: str, project: str) -> list[str]: ...
+
+    async def environment(self) -> dict[str, str]: ...
+
+    def mcp_command(self, *arguments: str) -> list[str]: ...
+
+
+class Runner:
+    def __init__(
+        self,
+        *,
+        store: Runs,
+        sessions: Sessions,
+        bus: Bus,
+        inbox: Inbox,
+        settings: Settings,
+        workplace: Workplace,
+        spawn: Callable[[str, Coroutine[Any, Any, object]], asyncio.Task[None]],
+    ) -> None:
+        self._store, self._sessions, self._bus, self._inbox = store, sessions, bus, inbox
+        self._settings, self._workplace, self._spawn = settings, workplace, spawn
+        self._drivers: dict[str, Driver] = {}
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        # Presence may learn of an exit later than we do.
+        self._exited: deque[tuple[str, int | None]] = deque(maxlen=256)
+        self._numbers = itertools.count(1)
+        self._stopping = False
+        self.on_end: Listeners[[Run]] = Listeners()
+
+    def drives(self, agent: Agent) -> bool:
+        """Tell whether the process that speaks for a session is, or was, the hub's."""
+        driver = self._drivers.get(agent.session_id)
+        if driver and driver.pid in (None, agent.pid):
+            return True
+        return (agent.session_id, agent.pid) in self._exited
+
+    async def start(self, project: str, wish: NewChat) -> Run:
+        role = await self._workplace.role(wish.role, project) if wish.role else None
+        model = wish.model or (role.model if role else None)
+        errand = await self._errand(wish.agent, project, wish.prompt, role, model)
+        return await self._begin(await self._mint(errand), errand)
+
+    async def author(self, project: str, wish: TaskWish) -> Run:
+        errand = await self._errand(None, project, wish.prompt, None, wish.model)
+        session_id, turns = await self._mint(errand), self._settings.author_max_turns
+        tools = ",".join(authoring.HUB_TOOLS)
+        launch = replace(
+            errand.launch,
+            instructions=authoring.INSTRUCTIONS.format(turns=turns, project=project),
+            confinement=Confinement(authoring.HUB_TOOLS, turns),
+            mcp_command=self._workplace.mcp_command(
+                "--project", project, "--tools", tools, "--session", session_id
+            ),
+        )
+        seconds = self._settings.author_timeout_seconds
+        return await self._begin(session_id, replace(errand, launch=launch, seconds=seconds))
+
+    async def send(self, name: str, wish: NextPrompt) -> Run:
+        session_id = (await self._sessions.resolve(name)).session_id
+        while True:
+            driver = self._drivers.get(session_id)
+            if driver and driver.closing:
+                await driver.done.wait()
+            elif driver and not wish.fork:
+                _check_queueing(driver.run, wish.model)
+                driver.queue(wish.prompt)
+                return driver.run
+            else:
+                errand = await self._sequel(session_id, wish)
+                if wish.fork:
+                    return await self._begin(await self._mint(errand), errand)
+                if session_id not in self._drivers:  # else another send came first
+                    return await self._begin(session_id, errand)
+
+    async def cancel(self, name: str) -> Run:
+        """Interrupt the hub's run of a session, and drop its queued prompts."""
+        agent = await self._sessions.get(name)
+        if driver := self._drivers.get(agent.session_id):
+            driver.cancel()
+            await driver.done.wait()
+            return driver.run
+        run, _ = await self._last_run(agent)
+        if run.state is None or self._held_elsewhere(agent):
+            raise Conflict("The hub is not running this session, so it can't interrupt it.")
+        return run
+
+    async def status(self, name: str) -> RunStatus:
+        agent = await self._sessions.get(name)
+        can_fork, why_not = False, None
+        try:
+            if driver := self._drivers.get(agent.session_id):
+                can_fork = agent.has_transcript
+                _check_queueing(driver.run, None)
+            else:
+                run, _ = await self._last_run(agent)
+                can_fork = (await self._origin(agent, run))[1] is not None
+                self._check_resuming(agent, run)
+        except HubError as error:
+            why_not = str(error)
+        run, _ = await self._last_run(agent)
+        return RunStatus(**dict(run), can_send=not why_not, can_fork=can_fork, why_not=why_not)
+
+    async def recover(self) -> None:
+        for session_id in await self._store.cut_short(CUT_SHORT):
+            self._sessions.explain_end(session_id, CUT_SHORT)
+
+    async def stop(self) -> None:
+        """End every run, and wait until their processes are gone."""
+        self._stopping = True
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+
+    async def _last_run(self, agent: Agent) -> tuple[Run, Role | None]:
+        run, role = await self._store.get(agent.session_id)
+        if driver := self._drivers.get(agent.session_id):
+            return driver.run, driver.errand.role
+        run = run or Run(session_id=agent.session_id)
+        run.sdk_uuid = agent.sdk_uuid
+        return run, role
+
+    async def _origin(self, agent: Agent, run: Run) -> tuple[str, str | None]:
+        """Give the folder in which a session goes on, and the history from which it does."""
+        self._workplace.runtime(agent.agent)
+        try:
+            chat = await self._workplace.chat(agent.session_id)
+        except NotFound:
+            if run.cwd and run.state is not RunState.FINISHED and not agent.has_transcript:
+                return run.cwd, None  # it was stopped before the agent wrote anything
+            raise
+        if not chat.writable or chat.source != "agent":
+            raise Conflict("This chat is read-only, as its agent no longer has the transcript.")
+        cwd = run.cwd or chat.cwd
+        if not cwd or not os.path.isdir(cwd):
+            raise Conflict(f"This chat can't go on, as its folder is gone: {cwd or 'unknown'}.")
+        return cwd, chat.sdk_uuid
+
+    def _held_elsewhere(self, agent: Agent) -> bool:
+        return agent.lifecycle.live and not self.drives(agent)
+
+    def _check_resuming(self, agent: Agent, run: Run) -> None:
+        if self._held_elsewhere(self._sessions.peek(agent.session_id) or agent):
+            raise Conflict(
+                "This session is live in a terminal or another program, and only one may write "
+                "to it. Go on there, or fork it."
+            )
+        if run.purpose == "author":
+            raise Conflict("This session may only write a task. Fork it to go on as a chat.")
+
+    async def _sequel(self, session_id: str, wish: NextPrompt) -> Errand:
+        agent = await self._sessions.get(session_id)
+        run, role = await self._last_run(agent)
+        cwd, history = await self._origin(agent, run)
+        errand = await self._errand(agent.agent, cwd, wish.prompt, role, wish.model or run.model)
+        launch = replace(errand.launch, history=history)
+        if not wish.fork:
+            self._check_resuming(agent, run)
+            launch = replace(launch, sdk_uuid=agent.sdk_uuid or launch.sdk_uuid)
+        return replace(errand, launch=launch)
+
+    async def _errand(
+        self, agent: str | None, cwd: str, prompt: str, role: Role | None, model: str | None
+    ) -> Errand:
+        agent, runtime = self._workplace.runtime(agent)
+        if not os.path.isdir(cwd):
+            raise Conflict(f"The project's folder is gone: {cwd}.")
+        launch = Launch(
+            sdk_uuid=str(uuid.uuid4()),
+            cwd=cwd,
+            env=await self._workplace.environment(),
+            mcp_command=self._workplace.mcp_command(),
+            model=model or None,
+            instructions=role.text if role else "",
+            approved_tools=role.hub_tools if role else (),
+        )
+        return Errand(agent, runtime, launch, prompt, role)
+
+    async def _mint(self, errand: Errand) -> str:
+        self._check_room()
+        subject = Subject(errand.agent, errand.launch.sdk_uuid)
+        return (await self._sessions.identities.identify(subject, time.time())).session_id
+
+    def _check_room(self) -> None:
+        if self._stopping:
+            raise Unavailable("The hub is stopping.")
+        if len(self._drivers) >= self._settings.max_chats:
+            raise Conflict(
+                f"The hub runs {len(self._drivers)} chats, which is the limit (`max_chats`). "
+                "Wait for one to finish, or cancel one."
+            )
+
+    async def _begin(self, session_id: str, errand: Errand) -> Run:
+        self._check_room()
+        run = Run(
+            session_id=session_id,
+            sdk_uuid=errand.launch.sdk_uuid,
+            cwd=errand.launch.cwd,
+            purpose="author" if errand.launch.confinement else "chat",
+            state=RunState.RUNNING,
+            role=errand.role.name if errand.role else None,
+            model=errand.launch.model,
+        )
+        ask = partial(self._inbox.ask, session_id, errand.agent)
+        driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask)
+        # The run is no child of the request, whose client may leave.
+        self._tasks[session_id] = self._spawn(f"chat {session_id}", self._drive(driver))
+        await driver.started.wait()
+        if driver.refusal:
+            raise driver.refusal
+        return run
+
+    async def _drive(self, driver: Driver) -> None:
+        run = driver.run
+        end = TurnEnd(RunState.FAILED, "The run failed in the hub. Its log has the cause.")
+        try:
+            await self._store.save(run, driver.errand.role)
+            end = await driver.drive()
+        except HubError as error:
+            driver.refusal, end = error, TurnEnd(RunState.FAILED, str(error))
+        except asyncio.CancelledError:
+            end = TurnEnd(RunState.CUT_SHORT, CUT_SHORT)
+            raise
+        finally:
+            try:
+                await self._conclude(driver, end)
+            finally:
+                del self._drivers[run.session_id], self._tasks[run.session_id]
+                self._exited.append((run.session_id, driver.pid))
+                self._announce(run, "end", state=run.state, error=run.error, task=run.task)
+                self.on_end.notify(run)
+                driver.started.set()
+                driver.done.set()
+
+    async def _conclude(self, driver: Driver, end: TurnEnd) -> None:
+        run = driver.run
+        driver.closing, run.state, run.error, run.queued = True, end.state, end.error, 0
+        if end.context_window:
+            self._sessions.report_window(run.session_id, end.context_window)
+        if run.purpose == "author" and run.state is not RunState.CUT_SHORT:
+            tasks = await self._workplace.tasks_by(run.session_id, driver.errand.launch.cwd)
+            authoring.conclude(run, tasks)
+        await self._store.save(run, driver.errand.role)
+        if run.error:
+            self._sessions.explain_end(run.session_id, run.error)
+
+    def _announce(self, run: Run, kind: Any, **fields: Any) -> None:
+        run.seq = next(self._numbers)
+        event = ChatEvent(
+            type=kind, session_id=run.session_id, seq=run.seq, purpose=run.purpose, **fields
+        )
+        self._bus.publish("chat", event)
+
+
+def _check_queueing(run: Run, model: str | None) -> None:
+    if run.purpose == "author":
+        raise Conflict("This session is writing a task, and takes no further prompt.")
+    if model and model != run.model:
+        raise Conflict("The model can't change during a run. Send again when it has ended.")

@@ -1,0 +1,155 @@
+"""Claude Code behind the runtime port. Each conversation is a `worker.py` process."""
+
+import asyncio
+import contextlib
+import glob
+import json
+import os
+import shutil
+import signal
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.questions import Need
+from agent_hub.daemon.runtime import Audience, Conversation, Launch, RunState, TurnEnd
+
+if TYPE_CHECKING:
+    from agent_hub.watchers.adapters import Surroundings
+
+LINE_BYTES = 4 * 1024 * 1024
+# What Claude Code gets to exit: once after its input ends, and once more after SIGTERM.
+EXIT_SECONDS = 3.0
+_START_SECONDS = 90.0
+# Where its installers put it, which a service's PATH may lack.
+_INSTALL_FOLDERS = ("~/.local/bin", "~/.claude/local")
+# Set when the daemon was started from inside a Claude Code session, which a chat is no part of.
+_OF_ANOTHER_SESSION = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_CHILD_",
+    "CLAUDE_CODE_MESSAGING_",
+    "CLAUDE_CODE_SESSION_",
+)
+
+
+class ClaudeRuntime:
+    def __init__(self, surroundings: "Surroundings") -> None:
+        self._folders = surroundings.homes
+
+    async def start(self, launch: Launch) -> Conversation:
+        env = {k: v for k, v in launch.env.items() if not k.startswith(_OF_ANOTHER_SESSION)}
+        env.pop("CLAUDE_CONFIG_DIR", None)
+        if folder := await asyncio.to_thread(self._config_folder, launch.history):
+            env["CLAUDE_CONFIG_DIR"] = folder
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "agent_hub.watchers.claude.worker"),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                env=env,
+                limit=LINE_BYTES,
+                # A Ctrl-C at the daemon's terminal is for the daemon, which then ends its chats.
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Unavailable(f"Can't start a process for the chat: {error}") from error
+        conversation = ClaudeConversation(process)
+        try:
+            await conversation.open(launch, _installed_program(env.get("PATH", "")))
+        except BaseException:
+            await conversation.close()
+            raise
+        return conversation
+
+    def _config_folder(self, history: str | None) -> str | None:
+        """Name a folder that the hub watches: the one that holds the session, else its own."""
+        usual = self._folders[0]
+        pattern = f"projects/*/{glob.escape(history or '')}.jsonl"
+        holder = next(
+            (each for each in self._folders if history and any(each.glob(pattern))), usual
+        )
+        # Naming even the default folder would move Claude Code's `.claude.json` into it.
+        return str(holder) if holder != usual or os.environ.get("CLAUDE_CONFIG_DIR") else None
+
+
+def _installed_program(path: str) -> str | None:
+    """Find the user's own `claude`. With None, the SDK runs the one in its wheel."""
+    folders = [*path.split(os.pathsep), *map(os.path.expanduser, _INSTALL_FOLDERS)]
+    return shutil.which("claude", path=os.pathsep.join(filter(os.path.isabs, folders)))
+
+
+class ClaudeConversation:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._orders, self._reports = process, process.stdin, process.stdout
+        self.pid: int | None = None
+
+    async def open(self, launch: Launch, program: str | None) -> None:
+        fields = {key: value for key, value in asdict(launch).items() if key != "env"}
+        self._order("start", launch=fields, program=program)
+        try:
+            report = await asyncio.wait_for(self._next_report(), _START_SECONDS)
+        except TimeoutError:
+            raise Unavailable(f"Claude Code did not start in {_START_SECONDS:.0f} s.") from None
+        if report["type"] != "ready":
+            raise Unavailable(report["error"])
+        self.pid = report["pid"]
+
+    async def send(self, prompt: str, audience: Audience) -> TurnEnd:
+        self._order("send", prompt=prompt)
+        async with asyncio.TaskGroup() as group:
+            asking: dict[int, asyncio.Task[None]] = {}
+            while (report := await self._next_report())["type"] not in ("end", "crash"):
+                match report["type"]:
+                    case "text":
+                        audience.hear(report["text"], opens=report["opens"])
+                    case "ask":
+                        asking[report["id"]] = group.create_task(self._ask(report, audience))
+                    case "withdraw" if task := asking.pop(report["id"], None):
+                        task.cancel()
+            for task in asking.values():
+                task.cancel()
+        if report.pop("type") == "crash":
+            return TurnEnd(RunState.FAILED, report["error"])
+        return TurnEnd(RunState(report.pop("state")), **report)
+
+    def cancel(self) -> None:
+        self._order("cancel")
+
+    async def close(self) -> None:
+        self._orders.close()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(2 * EXIT_SECONDS + 1):
+                while await self._reports.read(65_536):
+                    pass  # a worker that can't write would never see the end of its input
+                await self._process.wait()
+        if self._process.returncode != 0:
+            await self._end_group()
+
+    async def _end_group(self) -> None:
+        """End what a crashed or stuck worker left. SIGTERM lets Claude Code end its own tools."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGTERM)
+            for _ in range(int(EXIT_SECONDS * 20)):
+                await asyncio.sleep(0.05)
+                os.killpg(self._process.pid, 0)
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    async def _ask(self, report: dict[str, Any], audience: Audience) -> None:
+        decision = await audience.ask(Need.model_validate(report["need"]))
+        self._order("decision", id=report["id"], decision=decision.model_dump())
+
+    def _order(self, kind: str, **fields: Any) -> None:
+        if not self._orders.is_closing():
+            self._orders.write(json.dumps({"type": kind, **fields}).encode() + b"\n")
+
+    async def _next_report(self) -> dict[str, Any]:
+        try:
+            report: dict[str, Any] = json.loads(await self._reports.readline())
+        except ValueError:
+            error = "The process that drives Claude Code stopped unexpectedly."
+            return {"type": "crash", "error": error}
+        return report
