@@ -45,6 +45,11 @@ class Hub:
         """Run a job once, in the background. It is cancelled at shutdown."""
         return self.supervisor.spawn(name, job)
 
+    async def catch_up(self) -> None:
+        """Bring presence up to date with the disk, before an answer that depends on it."""
+        self.watcher.catch_up()
+        await self.sessions.settle()
+
     def on_shutdown(self, farewell: Callable[[], Awaitable[object]]) -> None:
         """Await this at shutdown, while requests, loops and the database still run."""
         self.farewells.append(farewell)

@@ -8,6 +8,7 @@
 returns a model, or an aiohttp response that the route describes by `media_type` or `answer`.
 """
 
+import asyncio
 import contextlib
 import json
 import socket
@@ -15,7 +16,7 @@ import struct
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
 
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
@@ -31,6 +32,7 @@ _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS's <sys/un.h>
 
 Handler = Callable[..., Awaitable[BaseModel | web.StreamResponse]]
 H = TypeVar("H", bound=Handler)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +76,12 @@ class Route:
     path: str
     handler: Handler
     hints: dict[str, Any]
-    media_type: str
-    max_body: int
+    media_type: str = "application/json"
+    max_body: int = MAX_BODY_BYTES
+    # The model of a handler that returns its JSON ready-made, for speed.
     answer: type[BaseModel] | None = None
+    # Cancel the handler when its client goes. Others run to their end, so no change is half made.
+    ends_with_client: bool = False
 
     def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
@@ -85,7 +90,8 @@ class Route:
                 arguments["query"] = _validate(model, _query(request, model))
             if model := self.hints.get("body"):
                 arguments["body"] = _validate(model, await _body(request, self.max_body))
-            answer = await self.handler(Call(hub, request), **arguments)
+            work = self.handler(Call(hub, request), **arguments)
+            answer = await (work if self.ends_with_client else _to_its_end(work))
             if isinstance(answer, web.StreamResponse):
                 return answer
             data = answer.model_dump_json(by_alias=True).encode()
@@ -94,40 +100,42 @@ class Route:
         return handle
 
 
+class RouteOptions(TypedDict, total=False):
+    media_type: str
+    max_body: int
+    answer: type[BaseModel]
+    ends_with_client: bool
+
+
 class Routes(list[Route]):
-    def get(
-        self,
-        path: str,
-        *,
-        media_type: str = "application/json",
-        answer: type[BaseModel] | None = None,
-    ) -> Callable[[H], H]:
-        """`answer` names the model of a handler that returns its JSON ready-made, for speed."""
-        return self._add("GET", path, 0, media_type, answer)
+    def get(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("GET", path, options)
 
-    def post(self, path: str, *, max_body: int = MAX_BODY_BYTES) -> Callable[[H], H]:
-        return self._add("POST", path, max_body)
+    def post(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("POST", path, options)
 
-    def patch(self, path: str) -> Callable[[H], H]:
-        return self._add("PATCH", path, MAX_BODY_BYTES)
+    def patch(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("PATCH", path, options)
 
-    def delete(self, path: str) -> Callable[[H], H]:
-        return self._add("DELETE", path, MAX_BODY_BYTES)
+    def delete(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("DELETE", path, options)
 
-    def _add(
-        self,
-        method: str,
-        path: str,
-        max_body: int,
-        media_type: str = "application/json",
-        answer: type[BaseModel] | None = None,
-    ) -> Callable[[H], H]:
+    def _add(self, method: str, path: str, options: RouteOptions) -> Callable[[H], H]:
         def register(handler: H) -> H:
-            hints = get_type_hints(handler)
-            self.append(Route(method, path, handler, hints, media_type, max_body, answer))
+            self.append(Route(method, path, handler, get_type_hints(handler), **options))
             return handler
 
         return register
+
+
+_running: set[asyncio.Future[Any]] = set()
+
+
+def _to_its_end(work: Awaitable[T]) -> Awaitable[T]:
+    task = asyncio.ensure_future(work)
+    _running.add(task)
+    task.add_done_callback(_running.discard)
+    return asyncio.shield(task)
 
 
 def _validate(model: type[BaseModel], data: object) -> BaseModel:

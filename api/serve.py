@@ -72,7 +72,7 @@ async def _run(
     async with open_database(home.hub_db) as db, asyncio.TaskGroup() as group:
         hub = _assemble(home, settings, db, group)
         runner = web.AppRunner(
-            build_app(hub, token), access_log=None, shutdown_timeout=1, handle_signals=False
+            build_app(hub, token), access_log=None, shutdown_timeout=1, handler_cancellation=True
         )
         await runner.setup()
         try:

@@ -61,8 +61,8 @@ class Claims:
         if source in self._current:
             self._changed[source] = None
 
-    def sources(self, pid: int) -> list[str]:
-        return list(self._by_pid.get(pid, ()))
+    def is_news(self, source: str) -> bool:
+        return source in self._changed
 
     def take(self) -> list[tuple[str, Claim]]:
         """Return what changed. Records come first, so that a new session takes its record's id."""

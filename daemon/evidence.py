@@ -107,7 +107,7 @@ class Turn:
     activity: str | None = None
     open_calls: int = 0
     last_reply: str | None = None
-    # When the agent last finished a turn by itself, and when the user last spoke.
+    # When the agent last finished a turn by itself.
     finished_at: float | None = None
     prompted_at: float | None = None
     subagents: int = 0

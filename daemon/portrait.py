@@ -48,7 +48,9 @@ class Portraits:
         fields = session.describe(witness)
         live = fields["lifecycle"].live
         if not live and before and not session.pieces:
-            return before.model_copy(update=notes)  # restored, with nothing new to say
+            # Restored, with nothing new to say.
+            unseen = before.unseen and session.seen_at < before.since
+            return before.model_copy(update=notes | {"unseen": unseen})
 
         pid = fields["pid"]
         own = live and pid is not None and not (isinstance(witness, Status) and witness.shared)
@@ -61,7 +63,7 @@ class Portraits:
         if own:
             fields["terminal"] = self._processes.terminal(pid)
         fields |= asdict(self._measure(session, fields, pid if own else None))
-        return Agent(**self._names(identity, cwd), **fields, **notes)
+        return Agent(**self._names(identity, cwd), **(fields | notes))
 
     def of_history(self, identity: Identity, stored: Agent | None) -> Agent:
         """Give the Agent of a session that has left memory, or that presence never saw."""

@@ -324,6 +324,9 @@ def _hint(record: Record | None, turn: Turn | None) -> Hint | None:
         prompted = (record.last_prompt_at or 0) > turn.at
         if not prompted and record.at < turn.at + SKEW_SECONDS:
             return written
+    if recorded.doing is Doing.IDLE and turn.doing is Doing.WORKING and not turn.open_calls:
+        # Old versions write a last reply with no stop reason, and records cut off the fraction.
+        return written if int(turn.at) > record.at else recorded
     return written if turn.at > record.at else recorded
 
 
@@ -358,7 +361,14 @@ def _details(facts: Facts, waiting_for: WaitingFor | None) -> dict[str, object]:
 
 
 def _since(facts: Facts, lifecycle: Lifecycle) -> float:
-    if facts.previous and facts.previous.lifecycle is lifecycle and lifecycle.live:
+    # Between two requests it is busy too briefly to be seen, but its status's time moves on.
+    asks_anew = facts.says(Doing.WAITING) and not facts.withdrawn
+    if (
+        facts.previous
+        and facts.previous.lifecycle is lifecycle
+        and lifecycle.live
+        and not asks_anew
+    ):
         return facts.previous.since
     if not lifecycle.live:
         same = facts.previous and facts.previous.lifecycle is lifecycle

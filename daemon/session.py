@@ -29,7 +29,7 @@ def standing(lifecycle: Lifecycle, waiting_for: WaitingFor | None, unseen: bool)
     """Give an Agent's `rank` and `group`. A dialog that the user opened needs nobody."""
     if waiting_for is WaitingFor.DIALOG:
         lifecycle = Lifecycle.IDLE
-    rank, group = _STANDING["unseen" if unseen else lifecycle]
+    rank, group = _STANDING["unseen" if unseen and lifecycle.live else lifecycle]
     return {"rank": rank, "group": group}
 
 
@@ -51,6 +51,8 @@ class Session:
     seen_at: float = 0.0
     # When it was seen to go from working to idle.
     settled_at: float = 0.0
+    # The hub runs it, a process a turn, so no terminal shows its last reply.
+    hosted: bool = False
     # The context window as the agent reported it, and the model for which it did.
     reported_window: tuple[str | None, int] | None = None
     # Its recent lifecycles, and when each began.
@@ -98,7 +100,8 @@ class Session:
         flows = [piece for piece in self.pieces.values() if isinstance(piece, Workflow)]
         flow = next((flow for flow in reversed(flows) if flow != Workflow()), Workflow())
         busy = lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING)
-        unseen = lifecycle is Lifecycle.IDLE and self.finished_at() > self.seen_at
+        rests = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
+        unseen = rests and self.finished_at() > self.seen_at
         before = self.agent
         return {
             "pid": witness.process.pid if witness and witness.process else None,

@@ -76,6 +76,11 @@ class Sessions:
         if self._claims.withdraw(source, time.time()):
             self._wake.set()
 
+    def said(self, source: str) -> Piece | None:
+        """Return what a source said last; after a restart, what was stored of it."""
+        session = self._roster.of_source(source)
+        return session.pieces.get(source) if session else None
+
     def report_window(self, session_id: str, tokens: int) -> None:
         """Take the context window as the agent's SDK reported it."""
         if session := self._roster.find(session_id):
@@ -128,11 +133,15 @@ class Sessions:
         if agent is None:
             stored = await self._verdicts.get(identity.session_id)
             agent = self.portraits.of_history(identity, stored.agent if stored else None)
-            agent = agent.model_copy(update=self._notes.get(identity.session_id, {"task": None}))
+            agent = agent.model_copy(update=self._notes_on(identity, live=False))
         return await self.complete(agent) if self.complete else agent
 
-    def annotate(self, session_id: str, **fields: str | list[Collision] | None) -> None:
-        """Set the fields of an Agent that other features know: `task` and `collisions`."""
+    def annotate(self, session_id: str, **fields: str | bool | list[Collision] | None) -> None:
+        """Add what other features know of a session. None takes it back.
+
+        `task`, `collisions` and `role` are the Agent's. `reason` shows once it has finished.
+        `hosted` says that its process exits after each turn, which so stays `unseen` past its end.
+        """
         session = self._roster.find(session_id)
         session_id = session.identity.session_id if session else session_id
         notes = {k: v for k, v in (self._notes.pop(session_id, {}) | fields).items() if v}
@@ -226,15 +235,21 @@ class Sessions:
         liveness = {process: self._processes.probe(process) for process in processes}
         evidence = Evidence(statuses, record, session.newest(Turn), liveness, session.verdict)
         now, witness, before = time.time(), evidence.witness(), session.agent
-        session.judge(classify(evidence, now), now)
-        notes: dict[str, Any] = {"task": None, "collisions": []}
-        for name in (*session.identity.aliases, session.identity.session_id):
-            notes |= self._notes.get(name, {})
+        verdict = classify(evidence, now)
+        session.judge(verdict, now)
+        session.hosted |= "hosted" in self._notes.get(session.identity.session_id, ())
+        notes = self._notes_on(session.identity, live=verdict.lifecycle.live)
         agent = await self.portraits.of_session(session, witness, notes)
         if agent != before and (not agent.lifecycle.live or _stored(agent) != _stored(before)):
             stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
             self._unsaved[session] = stored
         return agent
+
+    def _notes_on(self, identity: Identity, *, live: bool) -> dict[str, Any]:
+        notes: dict[str, Any] = {"task": None, "collisions": []}
+        for name in (*identity.aliases, identity.session_id):
+            notes |= self._notes.get(name, {})
+        return {k: v for k, v in notes.items() if k != "hosted" and not (live and k == "reason")}
 
     async def _save(self) -> None:
         """Store the verdicts. Presence goes on if the disk is full, and they are stored later."""
@@ -260,7 +275,7 @@ class Sessions:
         due = verdict.look_again
         if not verdict.lifecycle.live:
             due = session.judged_at + self._keep_seconds
-            if due <= time.time():
+            if due <= time.time() and not any(map(self._claims.is_news, session.pieces)):
                 self._reap(session)
                 return
         if due is not None:
@@ -270,7 +285,9 @@ class Sessions:
             )
 
     def _reap(self, session: Session) -> None:
-        self.on_reaped.notify(session.identity, self._roster.drop(session))
+        sources = self._roster.drop(session)
+        self.annotate(session.identity.session_id, reason=None, role=None, hosted=None)
+        self.on_reaped.notify(session.identity, sources)
 
     def _look_at(self, session: Session) -> None:
         self._stale[session] = None

@@ -8,11 +8,12 @@ pidfd; where there is none, as on macOS, from a poll that runs only while someth
 import asyncio
 import calendar
 import contextlib
+import itertools
 import os
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import psutil
 
@@ -38,6 +39,7 @@ class _Watched:
     ticks: str | None
     pidfd: int | None
     variables: dict[str, str] | None = None
+    options: dict[str, str | None] = field(default_factory=dict)
 
 
 class ProcessTable:
@@ -84,11 +86,17 @@ class ProcessTable:
                 }
         return watched.variables
 
-    def arguments(self, pid: int) -> list[str]:
+    def option(self, pid: int, name: str) -> str | None:
+        """Return the value of an option on a live agent's command line."""
         watched = self._watched.get(pid)
-        with contextlib.suppress(psutil.Error, OSError):
-            return watched.handle.cmdline() if watched and watched.handle else []
-        return []
+        if watched is None or watched.handle is None:
+            return None
+        if name not in watched.options:
+            words: list[str] = []
+            with contextlib.suppress(psutil.Error, OSError):
+                words = [part for word in watched.handle.cmdline() for part in word.split("=", 1)]
+            watched.options[name] = dict(itertools.pairwise(words)).get(name)
+        return watched.options[name]
 
     def terminal(self, pid: int) -> Terminal | None:
         variables = self.variables(pid)

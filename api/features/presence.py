@@ -60,17 +60,12 @@ class Jump(Model):
 async def _current(call: Call, query: Filter) -> list[Agent]:
     hub = call.hub
     project = call.project(query.project) if query.project else None
-    await _catch_up(hub)
+    await hub.catch_up()
     return [
         agent
         for agent in hub.sessions.recent()
         if project in (None, agent.project) and query.agent in (None, agent.agent)
     ]
-
-
-async def _catch_up(hub: Hub) -> None:
-    hub.watcher.catch_up()
-    await hub.sessions.settle()
 
 
 @routes.get("/api/presence/agents")
@@ -101,7 +96,7 @@ async def active(call: Call, query: Filter) -> ActiveSessions:
     sessions = await _current(call, query)
     tally = Counter(agent.lifecycle for agent in sessions)
     counts = {lifecycle.value: tally[lifecycle] for lifecycle in Lifecycle}
-    counts["unseen"] = sum(agent.unseen for agent in sessions)
+    counts["unseen"] = sum(agent.unseen and agent.lifecycle.live for agent in sessions)
     counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
     return ActiveSessions(sessions=sessions, counts=counts)
 
@@ -109,7 +104,7 @@ async def active(call: Call, query: Filter) -> ActiveSessions:
 @routes.get("/api/sessions/{id}")
 async def session(call: Call, id: str) -> Agent:
     """Give one session, also long after its end."""
-    await _catch_up(call.hub)
+    await call.hub.catch_up()
     return await call.hub.sessions.get(id)
 
 
@@ -131,7 +126,7 @@ async def jump(call: Call, id: str) -> Jump:
     return Jump(session_id=agent.session_id, terminal=agent.terminal, attached=attached)
 
 
-@routes.get("/api/stream/events", media_type="text/event-stream")
+@routes.get("/api/stream/events", media_type="text/event-stream", ends_with_client=True)
 async def stream(call: Call) -> web.StreamResponse:
     """Stream every change as server-sent events, after a `snapshot` of the live agents."""
     hub, request = call.hub, call.request
@@ -140,7 +135,7 @@ async def stream(call: Call) -> web.StreamResponse:
         if request.transport:
             request.transport.abort()
 
-    await _catch_up(hub)
+    await asyncio.shield(hub.catch_up())
     subscription = hub.bus.subscribe(
         request.headers.get("Last-Event-ID"),
         lambda: AgentList(agents=hub.sessions.live()),

@@ -101,22 +101,14 @@ class Rig:
             text=True,
         )
 
-    def interactive(self, *args: str) -> Terminal:
+    def interactive(self, *args: str, cwd: Path | None = None) -> Terminal:
+        """Start it in the project, or in `cwd`, which must be the project's or be trusted."""
         name = uuid.uuid4().hex[:8]
         variables = [f"{key}={value}" for key, value in self.env.items()]
-        command = [
-            "env",
-            "-i",
-            *variables,
-            str(claude_binary()),
-            "--permission-mode",
-            "manual",
-            *args,
-        ]
-        window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(self.project)]
-        subprocess.run(
-            [*self._tmux, "-u", "new-session", *window, "exec " + shlex.join(command)], check=True
-        )
+        words = [*variables, str(claude_binary()), "--permission-mode", "manual", *args]
+        command = f'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE" {shlex.join(words)}'
+        window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(cwd or self.project)]
+        subprocess.run([*self._tmux, "-u", "new-session", *window, command], check=True)
         terminal = Terminal(self._tmux, name)
         terminal.wait_for("❯")
         return terminal

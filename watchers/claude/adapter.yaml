@@ -6,5 +6,9 @@ resume: [claude, --resume, "{id}"]
 models:
   - {id: default, label: Default}
   - {id: opus, label: Opus}
+  - {id: fable, label: Fable}
   - {id: sonnet, label: Sonnet}
   - {id: haiku, label: Haiku}
+
+presence: presence:ClaudePresence
+context_windows: context:ClaudeWindows

@@ -1,0 +1,41 @@
+import os
+
+import click
+
+from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.client import Client
+
+
+@click.group("project")
+def command() -> None:
+    """Add, list or remove projects. The project of every session is known already."""
+
+
+@command.command()
+@click.argument("path", default=".")
+@json_option
+def add(path: str, as_json: bool) -> None:
+    """Make the project that holds PATH known."""
+    project = Client().post("/api/projects", {"path": os.path.abspath(path)})
+    print_json(project) if as_json else say(f"Added {project['root']}")
+
+
+@command.command("list")
+@json_option
+def list_projects(as_json: bool) -> None:
+    """List the known projects."""
+    answer = Client().get("/api/projects")
+    if as_json:
+        print_json(answer)
+        return
+    for project in answer["projects"]:
+        say(project["root"] + ("" if project["exists"] else "  (gone)"))
+
+
+@command.command()
+@click.argument("path", default=".")
+@json_option
+def remove(path: str, as_json: bool) -> None:
+    """Stop watching a project, until a session starts in it. No file is touched."""
+    project = Client().delete("/api/projects", project=os.path.abspath(path))
+    print_json(project) if as_json else say(f"Removed {project['root']}")

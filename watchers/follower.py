@@ -1,0 +1,79 @@
+"""Folding a growing JSONL file into a state, without holding up the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from agent_hub.watchers.fields import Json
+from agent_hub.watchers.jsonl import Tail, decode
+
+# About a millisecond of parsing.
+SLICE_BYTES = 192 * 1024
+
+
+class Fold(Protocol):
+    def feed(self, record: Json) -> None: ...
+
+
+F = TypeVar("F", bound=Fold)
+
+
+class Follower(Generic[F]):
+    """Reads a long file's end at once, so that its state shows, and all of it in slices."""
+
+    def __init__(
+        self, path: Path, begin: Callable[[bool], F], on_state: Callable[[F | None], None]
+    ) -> None:
+        """`begin(from_start)` makes an empty state. `on_state` gets None if the file is gone."""
+        self._path, self._begin, self._on_state = path, begin, on_state
+        self._whole: tuple[Tail, F] | None = None
+        self._end: tuple[Tail, F] | None = None
+        self._next_slice: asyncio.Handle | None = None
+
+    def read(self, _: object = None) -> None:
+        """Take in what is new. It fits a watcher's callback."""
+        self._step(changed=True)
+
+    def close(self) -> None:
+        if self._next_slice:
+            self._next_slice.cancel()
+
+    def _step(self, changed: bool = False) -> None:
+        self.close()
+        try:
+            size = self._path.stat().st_size
+            if self._whole is None:
+                self._whole = (Tail(), self._begin(True))
+                if size > SLICE_BYTES:
+                    self._end = (Tail.near_end(self._path, SLICE_BYTES), self._begin(False))
+            if self._end and changed:
+                self._end = self._advance(self._end, None)
+                self._on_state(self._end[1])
+                behind = True
+            else:
+                before = self._whole[0].offset
+                self._whole = self._advance(self._whole, SLICE_BYTES)
+                # No progress means that only a half-written line is left.
+                behind = before != self._whole[0].offset < size
+        except OSError:
+            self._whole = self._end = None
+            self._on_state(None)
+            return
+        if behind:
+            self._next_slice = asyncio.get_running_loop().call_soon(self._step)
+        else:
+            self._end = None
+            self._on_state(self._whole[1])
+
+    def _advance(self, reading: tuple[Tail, F], budget: int | None) -> tuple[Tail, F]:
+        tail, state = reading
+
+        def start_over() -> None:
+            nonlocal state
+            state = self._begin(True)
+
+        for _, line in tail.read(self._path, start_over, budget=budget):
+            if record := decode(line):
+                state.feed(record)
+        return tail, state
