@@ -5,24 +5,20 @@ import os
 
 from pydantic import Field
 
+from agent_hub.api.caller import CallerQuery, identify
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.git.collisions import editors
 from agent_hub.daemon.git.edits import Edits
 from agent_hub.daemon.git.model import PendingEdits
-from agent_hub.daemon.model import Input
 from agent_hub.daemon.store.git import GitStore
 from agent_hub.watchers.git.checkouts import GitCheckouts
 
 routes = Routes()
 
 
-class InCheckout(Input):
+class InCheckout(CallerQuery):
     project: str = Field(description="Any folder in the project. It also picks the worktree.")
-
-
-class EditsQuery(InCheckout):
-    agent_session: str | None = None
 
 
 @functools.cache
@@ -45,23 +41,26 @@ async def uncommitted(hub: Hub, session_id: str) -> list[str]:
     return sorted({edit.path for edit in await edits(hub).pending([identity.session_id])})
 
 
-def checkout(call: Call, query: InCheckout) -> tuple[str, str]:
+async def checkout(call: Call, query: InCheckout) -> tuple[str, str]:
     """Return the project that `?project=` names, and the checkout in which that folder lies."""
     project = call.project(query.project)
-    place = call.hub.projects.locate(os.path.normpath(query.project))
-    present = place.worktree and place.project == project and os.path.isdir(place.worktree)
-    return project, place.worktree if present and place.worktree else project
+    folder = os.path.normpath(query.project)
+    if query.via == "mcp":  # its server names the root, wherever the session works
+        agent = call.hub.sessions.peek((await identify(call)).session_id or "")
+        folder = (agent and agent.worktree) or folder
+    place = call.hub.projects.locate(folder)
+    if place.project == project and place.worktree and os.path.isdir(place.worktree):
+        return project, place.worktree
+    return project, project
 
 
 @routes.get("/api/git/edits")
-async def pending_edits(call: Call, query: EditsQuery) -> PendingEdits:
+async def pending_edits(call: Call, query: InCheckout) -> PendingEdits:
     """Say which sessions have uncommitted edits to which files of a checkout."""
-    from agent_hub.api.caller import identify
-
-    hub, (_, worktree) = call.hub, checkout(call, query)
+    hub, (_, worktree) = call.hub, await checkout(call, query)
     hub.watcher.catch_up()
     await hub.sessions.settle()
-    caller = (await identify(hub, call.request, query.agent_session)).session_id
+    caller = (await identify(call)).session_id
     sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
     files = editors(await edits(hub).pending(sessions, worktree))
     return PendingEdits(worktree=worktree, session_id=caller, files=files)

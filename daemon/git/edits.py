@@ -66,7 +66,9 @@ class Edits:
         sessions.on_reaped(lambda identity, _: self._stored.pop(identity.session_id, None))
         sessions.identities.on_merge(lambda former, kept: self._merge(former, kept.session_id))
 
-    async def pending(self, session_ids: Collection[str], worktree: str | None = None) -> list[Edit]:
+    async def pending(
+        self, session_ids: Collection[str], worktree: str | None = None
+    ) -> list[Edit]:
         """List what these sessions, live or not, have edited and nobody has committed."""
         await self.catch_up()
         found = []
@@ -127,7 +129,9 @@ class Edits:
         contest.edits, paths = edits, {edit.path for edit in edits}
         try:
             # Watched before git is asked, so that a commit in between is not missed.
-            self._watch(contest, await asyncio.to_thread(self._checkouts.telltales, worktree, paths))
+            self._watch(
+                contest, await asyncio.to_thread(self._checkouts.telltales, worktree, paths)
+            )
             contest.stale = False
             contest.pending = await self._pending(worktree, edits)
         except HubError as error:

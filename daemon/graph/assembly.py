@@ -11,7 +11,9 @@ from agent_hub.daemon.graph.model import (
     TaskFacts,
     is_markdown,
 )
-from agent_hub.daemon.graph.walk import Graph
+from agent_hub.daemon.graph.walk import Graph, query_words
+
+_MAX_MATCHING_FILES = 100
 
 
 def assemble(
@@ -22,14 +24,14 @@ def assemble(
     documents: Iterable[Document],
     files: Collection[str],
 ) -> Graph:
-    """Build the graph. A reference to something that is neither a task nor in `files` is dropped."""
+    """Build the graph. A reference to what is neither a task nor in `files` is dropped."""
     graph = Graph()
     for task in tasks:
         graph.add("task", task.id, title=task.title, state=task.status)
     for document in documents:
         _refer(graph, graph.add("doc", document.path, title=document.title), document.links, files)
     for session in sessions:
-        uid = graph.add("session", session.session_id, title=session.title, state=session.lifecycle)
+        uid = graph.add("session", session.session_id, title=session.title)
         for path in session.edited:
             graph.link(uid, "edited", add_file(graph, path))
     changes: dict[str, tuple[str, ...]] = {}
@@ -45,6 +47,23 @@ def assemble(
             sha = after[0] if after and after[0].startswith(start) else start
             _credit(graph, f"task:{task.id}", sha, changes.get(sha, ()))
     return graph
+
+
+def files_matching(question: str, files: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Find the files that a question names, and those whose paths hold all its words.
+
+    A file that nothing recent has touched is in the graph only when it is asked for.
+    """
+    words = query_words(question)
+    names = (question.casefold(), *words)
+    endings = tuple("/" + name.removeprefix("file:").removeprefix("doc:") for name in names)
+    named, similar = [], []
+    for path in sorted(files, key=lambda path: (len(path), path)):
+        if (folded := f"/{path.casefold()}").endswith(endings):
+            named.append(path)
+        elif words and all(word in folded for word in words):
+            similar.append(path)
+    return named[:_MAX_MATCHING_FILES], similar[:_MAX_MATCHING_FILES]
 
 
 def add_file(graph: Graph, path: str) -> str:

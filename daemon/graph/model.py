@@ -77,7 +77,6 @@ class TaskFacts:
 class SessionFacts:
     session_id: str
     title: str | None = None
-    lifecycle: str | None = None
     edited: tuple[str, ...] = ()
 
 

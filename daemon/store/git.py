@@ -47,7 +47,7 @@ class GitStore:
 
     async def committers(self, project: str) -> dict[str, str]:
         sql = "SELECT sha, session_id FROM committers WHERE project = ?"
-        return {sha: session_id for sha, session_id in await self._db.rows(sql, (project,))}
+        return {row[0]: row[1] for row in await self._db.rows(sql, (project,))}
 
     async def rename(self, former: str, session_id: str) -> None:
         async with self._db.transaction() as tx:

@@ -44,6 +44,14 @@ class Attempt:
     def contention(self) -> re.Match[str] | None:
         return _CONTENTION.search(self.errors) if self.status == _FATAL else None
 
+    def missed(self, announced: Sequence[str]) -> bool:
+        """Tell whether git no longer knew a file that it had just been told of.
+
+        A plain `git commit` reads the index before it locks it, and so can write back an old one.
+        """
+        lines = (f"error: pathspec ':(literal){path}' did not match" for path in announced)
+        return self.errors.startswith(tuple(lines))
+
 
 class CommitFailed(Invalid):
     """Git or a hook refused. `attempt` has their words."""
@@ -81,12 +89,12 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
         while True:
             with _turn(worktree):
                 attempt = _announce(worktree, paths, announced) or _run(
-                    worktree, paths, "commit", "--only", f"--message={message}"
+                    worktree, [*paths, *announced], "commit", "--only", f"--message={message}"
                 )
                 if attempt.status == 0:
                     announced.clear()
                     return Committed(_made(worktree, attempt), attempt)
-            patience.wait_after(attempt)
+            patience.wait_after(attempt, overwritten=attempt.missed(announced))
     finally:
         if announced:
             _withdraw(worktree, announced, wait)
@@ -99,19 +107,21 @@ class _Patience:
         self._seconds, self._pause = seconds, _FIRST_PAUSE
         self._deadline: float | None = None
 
-    def wait_after(self, failed: Attempt) -> None:
+    def wait_after(self, failed: Attempt, *, overwritten: bool = False) -> None:
         """Pause before the next try, or raise if there is to be none."""
-        if not (contention := failed.contention()):
+        if not (contention := failed.contention()) and not overwritten:
             raise CommitFailed(failed)
         self._deadline = self._deadline or time.monotonic() + self._seconds
         if time.monotonic() >= self._deadline:
-            raise Conflict(self._explain(contention["lock"]))
+            raise Conflict(self._explain(contention["lock"] if contention else None))
         time.sleep(self._pause * random.uniform(0.5, 1.5))
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
     def _explain(self, lock: str | None) -> str:
         if lock is None:
-            return f"Nothing was committed: other commits kept moving HEAD for {self._seconds:g} s."
+            return (
+                f"Nothing was committed: other commits kept coming first for {self._seconds:g} s."
+            )
         return (
             f"Nothing was committed: {lock} was still there after {self._seconds:g} s. "
             "Another git command holds it; if none is running, remove that file."
@@ -155,7 +165,7 @@ def _announce(worktree: str, paths: Sequence[str], announced: list[str]) -> Atte
     new = [path for batch in batches(paths) for path in git_fields(worktree, *untracked, *batch)]
     if new and (attempt := _run(worktree, new, "add", "--intent-to-add")).status:
         return attempt
-    announced += new
+    announced += set(new).difference(announced)
     return None
 
 

@@ -37,7 +37,7 @@ exec "$@"
     # HEAD is read first of all, as the next commit may be only moments behind.
     "post-commit": """\
 sha=$(git rev-parse HEAD)
-[ -x "$hub" ] && "$hub" githook post-commit "$sha" >/dev/null 2>&1
+[ -x "$hub" ] && "$hub" githook post-commit "$sha"
 [ -x "$0{suffix}" ] || exit 0
 exec {kept} "$@"
 """,

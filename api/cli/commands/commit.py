@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
+from agent_hub.api.cli.committer import SESSION_VARIABLE, Committer
 from agent_hub.api.cli.output import json_option, print_json, say
-from agent_hub.api.client import Client, NoDaemon
-from agent_hub.daemon.errors import HubError, Invalid, NotFound
+from agent_hub.daemon.errors import Invalid
 from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
 from agent_hub.watchers.git.reading import checkout_of
 
@@ -41,10 +41,12 @@ def command(
         raise click.UsageError("Name the paths to commit, or give --mine.")
     checkout = checkout_of(folder := os.getcwd())
     chosen = [path_in(checkout, folder, path) for path in paths]
-    hub = _Hub(checkout, agent_session)
+    if agent_session:  # the post-commit hook reports first, and must name the same session
+        os.environ[SESSION_VARIABLE] = agent_session
+    committer = Committer(checkout)
     if mine:
         time.sleep(_TRANSCRIPT_LAG_SECONDS)
-    edits = hub.pending_edits(required=mine or agent_session is not None)
+    edits = committer.pending_edits(required=mine or agent_session is not None)
     if mine:
         chosen += _own_files(edits, may_be_none=bool(paths))
     shared = _shared_files(edits, chosen)
@@ -56,41 +58,11 @@ def command(
         _pass_on(failure.attempt, to_stderr=True)
         raise
     _pass_on(made.attempt, to_stderr=as_json)
-    credit = hub.report(made.sha)
+    task_id = committer.report(made.sha)
     if as_json:
-        print_json({"sha": made.sha, "task_id": credit.get("task_id"), "collisions": shared})
-    elif credit.get("task_id"):
-        say(f"Logged to {credit['task_id']}.")
-
-
-class _Hub:
-    """A commit needs neither the daemon nor a known project, unless it needs their knowledge."""
-
-    def __init__(self, checkout: str, agent_session: str | None) -> None:
-        self._client, self._checkout, self._session = Client(timeout=10), checkout, agent_session
-
-    def pending_edits(self, *, required: bool) -> dict[str, Any]:
-        try:
-            query = {"project": self._checkout, "agent_session": self._session}
-            return dict(self._client.get("/api/git/edits", **query))
-        except HubError as error:
-            if required:
-                raise
-            _mention(error, "Collisions were not checked")
-            return {"session_id": None, "files": {}}
-
-    def report(self, sha: str) -> dict[str, Any]:
-        try:
-            body = {"sha": sha, "agent_session": self._session}
-            return dict(self._client.post("/api/git/commit", body, project=self._checkout))
-        except HubError as error:
-            _mention(error, "The commit was made, but not logged")
-            return {}
-
-
-def _mention(error: HubError, consequence: str) -> None:
-    if not isinstance(error, NoDaemon | NotFound):
-        say(f"agent-hub: {consequence}: {error}", err=True)
+        print_json({"sha": made.sha, "task_id": task_id, "collisions": shared})
+    elif task_id:
+        say(f"Logged to {task_id}.")
 
 
 def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:

@@ -1,13 +1,13 @@
+import os
 import sys
 
 import click
 
+from agent_hub.api.cli.committer import Committer
 from agent_hub.api.cli.output import say
-from agent_hub.api.client import Client
 from agent_hub.daemon.errors import HubError
+from agent_hub.watchers.git.place import git_dir_of
 from agent_hub.watchers.home import Home
-
-REPORT_TIMEOUT_SECONDS = 5
 
 
 @click.group("githook", hidden=True)
@@ -46,13 +46,8 @@ def pre_commit(hook: tuple[str, ...]) -> None:
 @click.argument("sha")
 def post_commit(sha: str) -> None:
     """Log a commit to the task that its committer holds."""
-    import os
-
-    from agent_hub.watchers.git.place import git_dir_of
-
     # Git runs this hook from the checkout's root, also for each old commit that a rebase replays.
     checkout = os.getcwd()
     rebasing = (f"{git_dir_of(checkout)}/rebase-{backend}" for backend in ("merge", "apply"))
     if not any(map(os.path.isdir, rebasing)):
-        client = Client(timeout=REPORT_TIMEOUT_SECONDS)
-        client.post("/api/git/commit", {"sha": sha}, project=checkout)
+        Committer(checkout).report(sha)

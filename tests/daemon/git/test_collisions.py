@@ -2,7 +2,9 @@ from agent_hub.daemon.git.collisions import Edit, among, pending
 
 
 def shared(edits, uncommitted):
-    found = among(pending([Edit(who, "/w", "/w", path, at) for who, path, at in edits], uncommitted))
+    found = among(
+        pending([Edit(who, "/w", "/w", path, at) for who, path, at in edits], uncommitted)
+    )
     return {who: [(c.path, c.session_ids) for c in theirs] for who, theirs in found.items()}
 
 

@@ -14,7 +14,7 @@ def graph():
             TaskFacts("TASK-001", "Tide table", "testing", commits=(A[:7],), owner="ses-one"),
             TaskFacts("TASK-002", "Moon table", "icebox", ("TASK-001",), ("docs/sea.md", "gone")),
         ],
-        sessions=[SessionFacts("ses-two", "Tides again", "idle", ("src/tide.py",))],
+        sessions=[SessionFacts("ses-two", "Tides again", ("src/tide.py",))],
         commits=[
             Commit(A, 1, "Add tides", ("src/tide.py",), "ses-one"),
             Commit(B, 2, "Start TASK-002, not TASK-404", ("src/tide.py", "src/a/init.py")),

@@ -11,7 +11,7 @@ def commit_in(repo, *paths, wait=60):
 
 
 def test_others_staged_and_unstaged_work_stays_as_it_was(repo):
-    repo.commit({name: "1\n" for name in ("mine", "gone", "staged", "both", "unstaged")})
+    repo.commit(dict.fromkeys(("mine", "gone", "staged", "both", "unstaged"), "1\n"))
     for name in ("mine", "new/*", "new/theirs", "staged", "both", "unstaged"):
         repo.write(name, "2\n")
     repo.git("add", "staged", "both")
@@ -82,6 +82,16 @@ def test_a_commit_that_slips_in_ahead_is_kept(repo):
     repo.script(".git/hooks/pre-commit", f'rm "$0"; {ahead}')
     commit_in(repo, "a")
     assert repo.git("log", "--format=%s").split("\n") == ["--A message", "Ahead", "Change"]
+
+
+def test_a_new_file_that_a_rival_drops_from_the_index_is_still_committed(repo):
+    repo.commit({"src/old": "1"})
+    for name in ("src/old", "src/new"):
+        repo.write(name, "2")
+    repo.script(".git/hooks/post-index-change", 'rm "$0"; git update-index --force-remove src/new')
+    commit_in(repo, "src")
+    assert not (repo.path / ".git/hooks/post-index-change").exists()
+    assert repo.changed_by() == ["src/new", "src/old"]
 
 
 def test_no_paths_never_means_all_that_is_staged(repo):

@@ -4,7 +4,7 @@ from agent_hub.watchers.git.status import uncommitted
 
 
 def test_changed_staged_new_and_deleted_files_are_uncommitted(repo):
-    repo.commit({name: "1" for name in ("clean", "changed", "staged", "deleted")})
+    repo.commit(dict.fromkeys(("clean", "changed", "staged", "deleted"), "1"))
     repo.write(".git/info/exclude", "ignored\n")
     for name in ("changed", "staged", "new/[a].py", "ignored", "not asked", "came and went"):
         repo.write(name, "2")

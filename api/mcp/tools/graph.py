@@ -1,0 +1,33 @@
+"""The tools that search a project's docs and walk its graph."""
+
+from typing import Any
+
+from agent_hub.api.mcp.toolset import Call, Toolset
+from agent_hub.daemon.graph.requests import DocSearch, GraphAround, GraphQuery
+
+tools = Toolset()
+
+
+@tools.add("cos_doc_search", read_only=True)
+def doc_search(call: Call, args: DocSearch) -> Any:
+    """Search the project's Markdown files, tasks included, as they are on disk now.
+
+    Each hit is one section, with its file, line and headings.
+    """
+    return call.get("/api/docs/search", **args.model_dump())
+
+
+@tools.add("cos_graph_query", read_only=True)
+def graph_query(call: Call, args: GraphQuery) -> Any:
+    """Find tasks, sessions, files, docs and commits by words, with what is linked to them."""
+    return call.get("/api/graph/query", **args.model_dump())
+
+
+@tools.add("cos_graph_context", read_only=True)
+def graph_context(call: Call, args: GraphAround) -> Any:
+    """Show what is linked to one file, doc, task, commit or session.
+
+    For a file: the tasks and agents that touched it, its commits, and the docs that name it.
+    For a task: its dependencies and dependents, sessions, commits and files.
+    """
+    return call.get("/api/graph/context", **args.model_dump())
