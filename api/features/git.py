@@ -58,8 +58,7 @@ async def checkout(call: Call, query: InCheckout) -> tuple[str, str]:
 async def pending_edits(call: Call, query: InCheckout) -> PendingEdits:
     """Say which sessions have uncommitted edits to which files of a checkout."""
     hub, (_, worktree) = call.hub, await checkout(call, query)
-    hub.watcher.catch_up()
-    await hub.sessions.settle()
+    await hub.catch_up()
     caller = (await identify(call)).session_id
     sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
     files = editors(await edits(hub).pending(sessions, worktree))
