@@ -147,7 +147,7 @@ class Runner:
 
     async def recover(self) -> None:
         for session_id in await self._store.cut_short(CUT_SHORT):
-            self._sessions.explain_end(session_id, CUT_SHORT)
+            self._sessions.annotate(session_id, reason=CUT_SHORT)
 
     async def stop(self) -> None:
         """End every run, and wait until their processes are gone."""
@@ -245,6 +245,7 @@ class Runner:
             role=errand.role.name if errand.role else None,
             model=errand.launch.model,
         )
+        self._sessions.annotate(session_id, hosted=True, role=run.role, reason=None)
         ask = partial(self._inbox.ask, session_id, errand.agent)
         driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask)
         # The run is no child of the request, whose client may leave.
@@ -285,8 +286,7 @@ class Runner:
             tasks = await self._workplace.tasks_by(run.session_id, driver.errand.launch.cwd)
             authoring.conclude(run, tasks)
         await self._store.save(run, driver.errand.role)
-        if run.error:
-            self._sessions.explain_end(run.session_id, run.error)
+        self._sessions.annotate(run.session_id, reason=run.error)
 
     def _announce(self, run: Run, kind: Any, **fields: Any) -> None:
         run.seq = next(self._numbers)
