@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import Field
 
@@ -229,6 +229,21 @@ class Hits(Model):
     indexing: Progress
 
 
+class Totals(Model):
+    """Sums over chats and their subagents. A reply that was copied into a fork counts once."""
+
+    chats: int
+    replies: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Forgotten(Model):
+    session_ids: list[str]
+    transcripts: int = Field(description="How many files left the index.")
+    snapshots: int
+
+
 class TranscriptNotice(Model):
     """The `transcript` event: fetch what follows your `after` cursor."""
 
@@ -260,6 +275,14 @@ class Listed:
     title: str | None = None
 
 
+class Housed(Protocol):
+    """What a provider needs of the `Surroundings` with which every part of an adapter is built."""
+
+    @property
+    def homes(self) -> Sequence[Path]:
+        """The agent's folders, such as `~/.claude`. They need not exist."""
+
+
 class ChatProvider(ABC):
     """One agent's conversations. `chat_provider` in its `adapter.yaml` names a subclass.
 
@@ -272,9 +295,8 @@ class ChatProvider(ABC):
     # How many levels of folders below a root may hold transcripts.
     depth: ClassVar[int] = 0
 
-    def __init__(self, homes: Sequence[Path]) -> None:
-        """`homes` are the agent's folders, such as `~/.claude`. They need not exist."""
-        self.homes = homes
+    def __init__(self, surroundings: Housed) -> None:
+        self.homes = surroundings.homes
 
     @abstractmethod
     def roots(self) -> Sequence[Path]:
@@ -296,6 +318,10 @@ class ChatProvider(ABC):
     def enters(self, folder: Path) -> bool:
         """Tell whether a folder below a root is worth walking and watching."""
         return True
+
+    def session_in(self, path: Path) -> str | None:
+        """Read the agent's id of the session from a copy whose name does not tell it."""
+        return None
 
     async def listing(self) -> Sequence[Listed]:
         """Ask the agent itself for its chats. Its titles win over those of the digests.

@@ -15,7 +15,7 @@ from sqlite3 import Connection
 
 from agent_hub.daemon.chat import Progress
 from agent_hub.daemon.digest import Digester
-from agent_hub.daemon.health import Health
+from agent_hub.daemon.health import MAX_SKIPPED, Health
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.parcels import (
     BUNDLE_CHARS,
@@ -58,6 +58,9 @@ class Indexer:
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
         self._wake = asyncio.Event()
+        self._idle = asyncio.Event()
+        self._idle.set()
+        self._failures: dict[Key, str] = {}
         self._stored = 0
         self._low = self._high = _MIDDLE_ID
         self._oldest: int | None = None
@@ -84,6 +87,13 @@ class Indexer:
         sighted = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
         return [file for file in sighted if sdk_uuid in (None, file.transcript.sdk_uuid)]
 
+    def failure(self, agent: str, sdk_uuid: str) -> str | None:
+        """Say why a chat's own file could not be read."""
+        return self._failures.get((agent, sdk_uuid, ""))
+
+    async def wait_idle(self) -> None:
+        await self._idle.wait()
+
     async def update(self, sighted: Iterable[Sighting], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
         sighted = [file for file in sighted if self._admission.wants(file)]
@@ -104,22 +114,23 @@ class Indexer:
             results = await asyncio.to_thread(self._pack, inline)
             plans = await self._store(inline, results) + later * now
 
-    async def drop(self, keys: Iterable[Key]) -> None:
-        await self.change(writes.remove, list(keys))
+    async def drop(self, paths: list[str]) -> None:
+        """Remove what was read from these files, unless another copy has taken their place."""
+        await self._index.write(writes.remove_paths, paths)
+        self._stored = await self._index.write(files.count)
 
-    async def change(self, write: Callable[..., object], *arguments: object) -> None:
-        """Make a write that may remove files."""
-
-        def and_count(db: Connection) -> int:
-            write(db, *arguments)
-            return files.count(db)
-
-        self._stored = await self._index.write(and_count)
+    async def erase(self, sessions: list[tuple[str, str]]) -> int:
+        """Leave no word of these sessions in the index's files, and count their transcripts."""
+        erased = await self._index.write(writes.erase, sessions)
+        self._stored = await self._index.write(files.count)
+        await self._index.tidy()
+        return erased
 
     async def run(self, finished: Callable[[], Awaitable[None]]) -> None:
         """Work through the backlog whenever there is one."""
         while True:
             if not self._backlog:
+                self._idle.set()
                 self._wake.clear()
                 await self._wake.wait()
             reader = BacklogReader(self._digesters)
@@ -149,6 +160,7 @@ class Indexer:
     async def _more_comes(self) -> bool:
         """Keep the child a moment, so that a steady load does not start one after another."""
         self._wake.clear()
+        self._idle.set()
         try:
             await asyncio.wait_for(self._wake.wait(), _LINGER_SECONDS)
         except TimeoutError:
@@ -168,6 +180,7 @@ class Indexer:
         for plan in reversed(plans):
             self._backlog.pop(plan.job.file.key, None)
             self._backlog[plan.job.file.key] = plan
+            self._idle.clear()
             self._wake.set()
 
     def _plan(self, jobs: Iterable[Job]) -> list[_Plan]:
@@ -196,8 +209,7 @@ class Indexer:
         read: dict[Key, _Plan] = {}
         parcels: list[tuple[Job, Parcel, int]] = []
         for plan, result in zip(plans, results, strict=True):
-            failed = isinstance(result, Failure) and not result.gone and result.why
-            self._health.skip(plan.job.file.transcript.path, failed or None)
+            self._note(plan.job.file, result)
             if isinstance(result, Parcel):
                 needed = sum(count for count, _ in result.bundles)
                 ids = plan.ids if needed <= len(plan.ids) else self._ids_above(needed)
@@ -213,6 +225,13 @@ class Indexer:
         if any(entry.parcel and entry.parcel.digest.rounds for entry in stored):
             self.on_rounds.notify()
         return [_Plan(job, read[key].ids) for key, job in following.items()]
+
+    def _note(self, file: Sighting, result: Parcel | Failure) -> None:
+        why = result.why if isinstance(result, Failure) and not result.gone else None
+        self._health.skip(file.transcript.path, why)
+        self._failures.pop(file.key, None)
+        if why and len(self._failures) < MAX_SKIPPED:
+            self._failures[file.key] = why
 
 
 def _commit(

@@ -12,21 +12,25 @@ Own = tuple[str, str]
 class Keepsakes:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # Any ids, as they were when they were given.
+        # Every id of each session that is kept.
         self.kept: set[str] = set()
         self._forgotten: set[Own] = set()
 
-    async def load(self) -> list[Own]:
-        """Give the sessions whose forgetting was cut short."""
+    async def load(self) -> None:
         self.kept |= {row[0] for row in await self._db.rows("SELECT * FROM kept_sessions")}
-        rows = await self._db.rows("SELECT agent, sdk_uuid, done FROM forgotten_sessions")
-        self._forgotten = {(agent, uuid) for agent, uuid, _ in rows}
-        return [(agent, uuid) for agent, uuid, done in rows if not done]
+        rows = await self._db.rows("SELECT agent, sdk_uuid FROM forgotten_sessions")
+        self._forgotten = {(agent, uuid) for agent, uuid in rows}
 
-    async def keep(self, session_id: str) -> None:
-        if session_id not in self.kept:
-            await self._db.write("INSERT OR IGNORE INTO kept_sessions VALUES (?)", (session_id,))
-            self.kept.add(session_id)
+    async def unfinished(self) -> list[Own]:
+        """Give the sessions whose forgetting was cut short."""
+        rows = await self._db.rows("SELECT agent, sdk_uuid FROM forgotten_sessions WHERE NOT done")
+        return [(agent, uuid) for agent, uuid in rows]
+
+    async def keep(self, names: Iterable[str]) -> None:
+        if new := set(names) - self.kept:
+            sql = "INSERT OR IGNORE INTO kept_sessions SELECT value FROM json_each(?)"
+            await self._db.write(sql, (json.dumps(list(new)),))
+            self.kept |= new
 
     def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
         return (agent, sdk_uuid) in self._forgotten

@@ -6,6 +6,7 @@ agent-<id>.jsonl                                 a subagent of version 2.0, whic
 """
 
 import asyncio
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,10 +15,9 @@ from agent_hub.daemon.digest import Digester, Transcript
 from agent_hub.watchers.claude import records
 from agent_hub.watchers.claude.digest import digest
 from agent_hub.watchers.claude.pages import read_page
-from agent_hub.watchers.jsonl import Tail, decode
+from agent_hub.watchers.jsonl import find_before, open_regular
 
 _SUBAGENT = "agent-"
-_HEAD_BYTES = 64 * 1024
 
 
 class ClaudeChats(ChatProvider):
@@ -40,7 +40,7 @@ class ClaudeChats(ChatProvider):
         match self._below_root(path):
             case [_, _] if not subagent:
                 return Transcript(str(path), path.stem)
-            case [_, _] if parent := _named_parent(path):
+            case [_, _] if parent := self.session_in(path):
                 return Transcript(str(path), parent, subagent)
             case [_, parent, "subagents", *_] if subagent:
                 return Transcript(str(path), parent, subagent)
@@ -53,16 +53,16 @@ class ClaudeChats(ChatProvider):
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
         return await asyncio.to_thread(read_page, transcript, state, window)
 
+    def session_in(self, path: Path) -> str | None:
+        # The last line that names one: older versions begin a resumed file with the old id.
+        with open_regular(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            found = find_before(file, "sessionId", 0, size, lambda record: "sessionId" in record)
+        return records.string(found[2]["sessionId"]) if found else None
+
     def _below_root(self, path: Path) -> tuple[str, ...]:
         for home in self.homes:
             root = (*home.parts, "projects")
             if path.parts[: len(root)] == root:
                 return path.parts[len(root) :]
         return ()
-
-
-def _named_parent(path: Path) -> str | None:
-    for _, line in Tail().read(path, budget=_HEAD_BYTES):
-        if parent := records.string((decode(line) or {}).get("sessionId")):
-            return parent
-    return None

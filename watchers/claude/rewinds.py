@@ -52,6 +52,4 @@ def still_abandoned(rewinds: list[Stretch]) -> list[Stretch]:
     for start, end in reversed(rewinds):
         if not kept or end < kept[-1][0]:
             kept.append((start, end))
-        elif end == kept[-1][0]:  # the same turn, taken back once more
-            kept[-1] = (start, kept[-1][1])
     return kept[::-1]

@@ -47,6 +47,12 @@ def remove(db: Connection, keys: Iterable[Key]) -> None:
             _clear(db, file)
 
 
+def remove_paths(db: Connection, paths: Iterable[str]) -> None:
+    sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE folder = ? AND name = ?"
+    for path in paths:
+        remove(db, db.execute(sql, os.path.split(os.fsencode(path))).fetchall())
+
+
 def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
     """Remove whole sessions so that no word of them stays in the file. Counts their transcripts."""
     sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE agent = ? AND sdk_uuid = ?"

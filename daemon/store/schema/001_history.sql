@@ -1,6 +1,6 @@
--- Sessions that a task refers to. Their transcripts are copied to `snapshots/`.
+-- Every id of the sessions that tasks refer to. Their transcripts are copied to `snapshots/`.
 CREATE TABLE kept_sessions (
-    session_id TEXT PRIMARY KEY
+    name TEXT PRIMARY KEY
 ) WITHOUT ROWID;
 
 -- Sessions that `agent-hub forget` removed. They are never indexed or copied again.

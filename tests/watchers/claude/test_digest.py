@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from agent_hub.daemon.digest import Transcript
@@ -94,7 +96,7 @@ def test_the_best_title_wins(script):
 
 
 def test_each_layout_of_subagents_names_its_parent(tmp_path, script):
-    chats, folder = ClaudeChats([tmp_path]), script.path.parent
+    chats, folder = ClaudeChats(SimpleNamespace(homes=[tmp_path])), script.path.parent
     modern = script.subagent("a1", toolUseId="toolu_9", description="Dig")
     beside = Script(folder / "agent-b2.jsonl", sessionId=script.sdk_uuid, isSidechain=True)
     for subagent in (modern, beside):

@@ -1,0 +1,180 @@
+"""Lists, searches and totals, from the index alone."""
+
+import json
+import math
+from collections.abc import Sequence
+from sqlite3 import Row
+from typing import Any
+
+from msgspec import msgpack
+
+from agent_hub.daemon.chat import Chat, ChatProvider, Hit, Subagent, Totals
+from agent_hub.daemon.context import Gauge
+from agent_hub.daemon.digest import Facts
+from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.history.parcels import Origin
+from agent_hub.daemon.history.words import Query
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.store.index import queries
+from agent_hub.daemon.store.index.connections import Index
+from agent_hub.daemon.store.index.queries import Filter
+from agent_hub.daemon.store.keepsakes import Keepsakes
+
+# A row of `queries.chats`, or a stand-in for one.
+ChatRow = Row | dict[str, Any]
+
+_NO_ROW = 2**63 - 1
+_facts = msgpack.Decoder(Facts)
+
+
+class Catalog:
+    def __init__(
+        self,
+        index: Index,
+        providers: dict[str, ChatProvider],
+        sessions: Sessions,
+        keepsakes: Keepsakes,
+    ) -> None:
+        self._index, self._providers = index, providers
+        self._sessions, self._keepsakes = sessions, keepsakes
+
+    async def chats(
+        self, only: Filter, cursor: str | None, limit: int
+    ) -> tuple[list[Chat], int, str | None]:
+        """Give a page of chats, how many there are, and the cursor of the next page."""
+        after = _place(cursor) if cursor else None
+        rows, total = await self._index.read(queries.chats, only, after, limit + 1)
+        last = rows[limit - 1] if len(rows) > limit else None
+        following = f"{last['updated_at']!r}_{last['id']}" if last else None
+        return await self.describe(rows[:limit]), total, following
+
+    async def search(
+        self, text: str, only: Filter, cursor: str | None, limit: int
+    ) -> tuple[list[Hit], str | None]:
+        """Give the hits, newest first, and the cursor of the next ones."""
+        query, below = Query.parse(text), _NO_ROW
+        if cursor:
+            prefix, below = _place(cursor)
+            query = (query.widened() if prefix else None) or query
+        if not query.terms:
+            return [], None
+        matches = await self._index.read(queries.search, query, only, below, limit + 1)
+        if not matches and not cursor and (wider := query.widened()):
+            query = wider
+            matches = await self._index.read(queries.search, query, only, below, limit + 1)
+        following = f"{query.prefix:d}_{matches[limit - 1].rowid}" if matches[limit:] else None
+        # One message may match in its text and in a tool call.
+        once = {(m.file["session_id"], m.passage.uuid): m for m in reversed(matches[:limit])}
+        hits = [
+            Hit(
+                session_id=match.file["session_id"],
+                sdk_uuid=match.file["sdk_uuid"],
+                uuid=match.passage.uuid,
+                snippet=match.snippet,
+                marks=match.marks,
+                kind=match.passage.kind,
+                ts=match.passage.ts,
+                subagent=match.file["subagent"] or match.passage.subagent or None,
+                agent=match.file["agent"],
+                title=match.file["title"],
+                project=match.file["project"],
+            )
+            for match in once.values()
+        ]
+        return sorted(hits, key=lambda hit: -(hit.ts or 0)), following
+
+    async def totals(self, only: Filter) -> Totals:
+        return Totals(**await self._index.read(queries.usage, only))
+
+    async def describe(self, rows: Sequence[ChatRow]) -> list[Chat]:
+        reported = await self._keepsakes.reported_windows([row["session_id"] for row in rows])
+        return [self._chat(row, reported.get(row["session_id"])) for row in rows]
+
+    def _chat(self, row: ChatRow, reported: tuple[str | None, int] | None) -> Chat:
+        facts, provider = facts_of(row), self._providers.get(row["agent"])
+        gauge = self._gauge(row, facts, reported)
+        subagents, calls, spent, said = map(int, json.loads(row["subagents"]))
+        original = row["origin"] == Origin.AGENT
+        return Chat(
+            session_id=row["session_id"],
+            sdk_uuid=row["sdk_uuid"],
+            agent=row["agent"],
+            title=row["listed_title"] or facts.title,
+            cwd=facts.cwd,
+            project=row["project"],
+            branch=facts.branch,
+            writable=original and provider is not None and provider.writable,
+            source="agent" if original else "snapshot",
+            model=facts.model,
+            started_at=facts.started_at,
+            updated_at=row["updated_at"],
+            prompts=facts.prompts,
+            tool_calls=facts.tool_calls,
+            input_tokens=row["input_tokens"],
+            output_tokens=row["output_tokens"],
+            cost_usd=facts.cost_usd,
+            used_tokens=gauge.used_tokens,
+            context_window=gauge.context_window,
+            context_source=gauge.context_source,
+            context_pct=gauge.context_pct,
+            subagents=subagents + bool(facts.inline_subagent),
+            subagent_tool_calls=calls,
+            subagent_input_tokens=spent + row["inline_input_tokens"],
+            subagent_output_tokens=said + row["inline_output_tokens"],
+            forked_from=facts.forked_from,
+            broken_lines=facts.broken_lines,
+            skipped_lines=facts.skipped_lines,
+        )
+
+    def _gauge(self, row: ChatRow, facts: Facts, reported: tuple[str | None, int] | None) -> Gauge:
+        seen = self._sessions.peek(row["session_id"])
+        if seen and (seen.model, seen.used_tokens) == (facts.model, facts.used_tokens):
+            # Presence knew the process, and so its settings.
+            return Gauge(
+                seen.used_tokens, seen.context_window, seen.context_source, seen.context_pct
+            )
+        window = reported[1] if reported and reported[0] == facts.model else facts.context_window
+        return self._sessions.portraits.gauge(
+            row["agent"],
+            model=facts.model,
+            used=facts.used_tokens,
+            peak=facts.peak_tokens,
+            reported=window,
+            cwd=facts.cwd,
+        )
+
+
+def facts_of(row: ChatRow) -> Facts:
+    return _facts.decode(row["facts"])
+
+
+def subagents_of(own: ChatRow, rows: Sequence[ChatRow]) -> list[Subagent]:
+    """List a chat's subagents from their rows, in the order in which they started."""
+    found = []
+    if inline := facts_of(own).inline_subagent:
+        spent, said = own["inline_input_tokens"], own["inline_output_tokens"]
+        found.append(Subagent(id=inline, title="Subagents", input_tokens=spent, output_tokens=said))
+    known = [(facts_of(row), row) for row in rows if not row["excluded"]]
+    for facts, row in sorted(known, key=lambda each: each[0].started_at or 0):
+        found.append(
+            Subagent(
+                id=row["subagent"],
+                title=facts.title,
+                call_id=facts.call_id,
+                model=facts.model,
+                tool_calls=facts.tool_calls,
+                input_tokens=row["input_tokens"],
+                output_tokens=row["output_tokens"],
+            )
+        )
+    return found
+
+
+def _place(cursor: str) -> tuple[float, int]:
+    first, _, second = cursor.partition("_")
+    try:
+        if math.isfinite(float(first)) and 0 <= int(second) <= _NO_ROW:
+            return float(first), int(second)
+    except ValueError:
+        pass
+    raise Invalid("That is no cursor: take `next_cursor` from the answer before.")

@@ -1,0 +1,146 @@
+"""Keeping a copy of the sessions that tasks refer to, and forgetting sessions for good."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from agent_hub.daemon.chat import Forgotten
+from agent_hub.daemon.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.parcels import Origin, Sighting
+from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.store.index import files
+from agent_hub.daemon.store.index.connections import Index
+from agent_hub.daemon.store.index.writes import Entry
+from agent_hub.daemon.store.keepsakes import Keepsakes, Own
+
+_REST_SECONDS = 0.25
+
+# Takes the agent, its id of the session and the hub id, for each session.
+ForgetListener = Callable[[list[tuple[str, str, str]]], Awaitable[object]]
+
+
+class Copies(Protocol):
+    """The hub's snapshots. The methods block, and may raise OSError."""
+
+    def copy(self, file: Sighting) -> None: ...
+
+    def has(self, agent: str, sdk_uuid: str) -> bool: ...
+
+    def remove(self, agent: str, sdk_uuid: str) -> bool: ...
+
+
+def own_id(identity: Identity) -> Own:
+    """Give the key of a session's transcripts. An agent may have told no id of its own."""
+    return identity.agent, identity.sdk_uuid or identity.session_id
+
+
+class Keeper:
+    def __init__(
+        self,
+        index: Index,
+        indexer: Indexer,
+        shelf: Copies,
+        keepsakes: Keepsakes,
+        sessions: Sessions,
+    ) -> None:
+        self._index, self._indexer, self._shelf = index, indexer, shelf
+        self._keepsakes, self._sessions = keepsakes, sessions
+        self._listeners: list[ForgetListener] = []
+        # Any ids of the sessions whose copies may be behind, and those that no session has yet.
+        self._due: set[str] = set()
+        self._unknown: set[str] = set()
+        self._wake, self._turn = asyncio.Event(), asyncio.Lock()
+        indexer.on_stored(self._stored)
+
+    def keep(self, name: str) -> None:
+        if name not in self._keepsakes.kept:
+            self._due.add(name)
+            self._wake.set()
+
+    def on_forget(self, listener: ForgetListener) -> None:
+        self._listeners.append(listener)
+
+    async def run(self) -> None:
+        if cut_short := await self._keepsakes.unfinished():
+            await self.forget(cut_short)
+        self._due |= self._keepsakes.kept
+        while True:
+            self._wake.clear()
+            for name in list(self._due):
+                self._due.discard(name)
+                try:
+                    await self._snapshot(name)
+                except BaseException:
+                    self._due.add(name)
+                    raise
+            await asyncio.sleep(_REST_SECONDS)
+            await self._wake.wait()
+
+    async def preview(self, sessions: list[Own]) -> Forgotten:
+        """Say what `forget` would remove."""
+        held = [await self._index.read(files.of_session, *session) for session in sessions]
+        copies = await asyncio.to_thread(lambda: [self._shelf.has(*own) for own in sessions])
+        session_ids = [session_id for _, _, session_id in await self._named(sessions)]
+        return Forgotten(
+            session_ids=session_ids, transcripts=sum(map(len, held)), snapshots=sum(copies)
+        )
+
+    async def forget(self, sessions: list[Own]) -> Forgotten:
+        """Note the intent first, so that nothing comes back and a restart finishes the work."""
+        async with self._turn:
+            await self._keepsakes.forget(sessions, done=False)
+            named = await self._named(sessions)
+            try:
+                copies = await asyncio.to_thread(lambda: [self._shelf.remove(*s) for s in sessions])
+            except OSError as error:
+                raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from error
+            transcripts = await self._indexer.erase(sessions)
+            for listener in self._listeners:
+                await listener(named)
+            for _, _, session_id in named:
+                await self._sessions.forget(session_id)
+            await self._keepsakes.forget(sessions, done=True)
+        session_ids = [session_id for _, _, session_id in named]
+        return Forgotten(session_ids=session_ids, transcripts=transcripts, snapshots=sum(copies))
+
+    async def _named(self, sessions: list[Own]) -> list[tuple[str, str, str]]:
+        named: list[tuple[str, str, str]] = []
+        for agent in sorted({agent for agent, _ in sessions}):
+            starts = {uuid: time.time() for of, uuid in sessions if of == agent}
+            ids = await self._sessions.identities.identify_many(agent, starts)
+            named += ((agent, uuid, session_id) for uuid, session_id in ids.items())
+        return named
+
+    def _stored(self, entry: Entry) -> None:
+        if (
+            entry.session_id in self._keepsakes.kept
+            or entry.job.file.key[1] in self._keepsakes.kept
+        ):
+            self._due.add(entry.job.file.key[1])
+            self._wake.set()
+        if self._unknown and entry.job.anew:
+            self._due, self._unknown = self._due | self._unknown, set()
+            self._wake.set()
+
+    async def _snapshot(self, name: str) -> None:
+        identity = None
+        with contextlib.suppress(NotFound, Conflict):
+            identity = await self._sessions.resolve(name)
+        if identity is None or name not in identity.names:
+            self._unknown.add(name)  # it may be in the backlog, or on another machine
+            return
+        await self._keepsakes.keep(identity.names)
+        async with self._turn:
+            if self._keepsakes.is_forgotten(*own_id(identity)):
+                return
+            for file in await self._index.read(files.of_session, *own_id(identity)):
+                if file.origin is not Origin.HUB:
+                    try:
+                        await asyncio.to_thread(self._shelf.copy, file)
+                    except OSError as error:
+                        why = f"Can't keep a copy of {file.transcript.path}: {error.strerror}."
+                        raise Unavailable(why) from error

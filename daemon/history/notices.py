@@ -1,0 +1,62 @@
+"""The `transcript` event. The first change is announced at once, and later ones together.
+
+A notice does not wait for the index, because reading a chat first brings its files up to date.
+"""
+
+import asyncio
+
+from agent_hub.daemon.bus import Bus
+from agent_hub.daemon.history.parcels import Sighting
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.store.index.writes import Entry
+
+QUIET_SECONDS = 0.025
+_MAX_PATHS = 4000
+
+_Notice = dict[str, str | None]
+
+
+class Notices:
+    def __init__(self, bus: Bus, sessions: Sessions) -> None:
+        self._bus, self._sessions = bus, sessions
+        # By path, for the files that changed lately. None while the session has no hub id.
+        self._known: dict[str, _Notice | None] = {}
+        # The paths announced within the quiet time, and whether they have changed again.
+        self._held: dict[str, bool] = {}
+        sessions.identities.on_merge(lambda *_: self._known.clear())
+
+    def touched(self, path: str) -> None:
+        if path in self._held:
+            self._held[path] = True
+        elif notice := self._known.get(path):
+            self._bus.publish("transcript", notice)
+            self._held[path] = False
+            asyncio.get_running_loop().call_later(QUIET_SECONDS, self._release, path)
+
+    def changed(self, file: Sighting) -> None:
+        """Take a change of a file that `touched` may not have known."""
+        path = file.transcript.path
+        if self._known.get(path) is None:
+            if len(self._known) >= _MAX_PATHS:
+                del self._known[next(iter(self._known))]
+            self._known[path] = None
+            if agent := self._sessions.peek(file.transcript.sdk_uuid):
+                self._announce(file, agent.session_id)
+
+    def stored(self, entry: Entry) -> None:
+        path = entry.job.file.transcript.path
+        if entry.session_id and path in self._known and self._known[path] is None:
+            self._announce(entry.job.file, entry.session_id)
+
+    def _announce(self, file: Sighting, session_id: str) -> None:
+        transcript = file.transcript
+        self._known[transcript.path] = {
+            "session_id": session_id,
+            "sdk_uuid": transcript.sdk_uuid,
+            "subagent": transcript.subagent or None,
+        }
+        self.touched(transcript.path)
+
+    def _release(self, path: str) -> None:
+        if self._held.pop(path):
+            self.touched(path)

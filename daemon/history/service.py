@@ -1,0 +1,249 @@
+"""From any id of a session to its conversation. Other features use the history through this."""
+
+import asyncio
+import contextlib
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.chat import Chat, ChatPage, ChatProvider, Page, Progress, ToolCall, Window
+from agent_hub.daemon.digest import Digest, Transcript
+from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
+from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.keeper import ForgetListener, Keeper, own_id
+from agent_hub.daemon.history.parcels import STEP_BYTES, Sighting, Stamp
+from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.store.index import files, queries
+from agent_hub.daemon.store.index.connections import Index
+from agent_hub.daemon.store.index.queries import IndexedRound
+from agent_hub.daemon.store.keepsakes import Keepsakes
+from agent_hub.daemon.text import one_line
+
+_READ_SECONDS = 200
+_PASSING_STATES = 16
+log = logging.getLogger(__name__)
+
+
+class Changes(Protocol):
+    """What watches the transcript files."""
+
+    def unplanned(self) -> int: ...
+
+    async def settle(self) -> None: ...
+
+    async def look_for(self, gone: list[Sighting]) -> None: ...
+
+
+@dataclass(eq=False)
+class History:
+    index: Index
+    indexer: Indexer
+    catalog: Catalog
+    keeper: Keeper
+    keepsakes: Keepsakes
+    changes: Changes
+    sessions: Sessions
+    # Gives an agent's provider, or raises a HubError that says why it has none.
+    provider_of: Callable[[str], ChatProvider]
+
+    def __post_init__(self) -> None:
+        # By path: how far an excluded transcript was read, which is held in memory only.
+        self._passing: dict[str, bytes] = {}
+
+    def progress(self) -> Progress:
+        return self.indexer.progress(self.changes.unplanned())
+
+    async def settle(self) -> None:
+        """Have the changes that were just seen indexed, so that an answer agrees with the events."""
+        with contextlib.suppress(
+            Unavailable
+        ):  # with a full disk, what is indexed can still be read
+            await self.changes.settle()
+
+    async def wait_indexed(self) -> None:
+        await self.changes.settle()
+        await self.indexer.wait_idle()
+
+    async def match_ids(self) -> None:
+        """Rebuild an index whose hub ids are of another `hub.db`, as after a restore."""
+        if row := await self.index.read(queries.sample):
+            with contextlib.suppress(NotFound, Conflict):
+                if row["sdk_uuid"] in (await self.sessions.resolve(row["session_id"])).names:
+                    return
+            await self.index.discard("its ids are not those of hub.db")
+
+    async def resolve(self, name: str) -> Identity:
+        """Find a session as `Sessions.resolve` does, also one that still waits to be indexed."""
+        with contextlib.suppress(NotFound):
+            return await self.sessions.resolve(name)
+        await self.settle()
+        await self.indexer.update(self.indexer.waiting(name), now=True)
+        return await self.sessions.resolve(name)
+
+    async def chat(self, name: str) -> Chat:
+        """Give a chat's facts. NotFound says why there is no transcript."""
+        own, *_ = await self._rows(await self.resolve(name))
+        return (await self.catalog.describe([own]))[0]
+
+    async def read(self, name: str, window: Window, subagent: str = "") -> ChatPage:
+        """Give a page of a chat, or of one of its subagents, as its files are now."""
+        identity = await self.resolve(name)
+        own, *others = await self._rows(identity)
+        row = next((row for row in others if row["subagent"] == subagent), own)
+        if row is own and subagent not in ("", facts_of(own).inline_subagent):
+            raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
+        if row["state"] is None:
+            row = await self._in_passing(identity, row)
+        transcript = replace(files.sighting_of(row).transcript, subagent=subagent)
+        page = await self._page(identity.agent, transcript, row["state"], window)
+        subagents = subagents_of(own, others)
+        started = {one.call_id: one.id for one in subagents if one.call_id}
+        for block in (block for message in page.messages for block in message.blocks):
+            if isinstance(block, ToolCall) and block.id in started:
+                block.subagent = started[block.id]
+        [chat] = await self.catalog.describe([own])
+        return ChatPage(**dict(page), session=chat, subagents=subagents)
+
+    async def catch_up(self, name: str) -> None:
+        """Index a session's files to their ends now."""
+        await self._catch_up(await self.resolve(name))
+
+    async def complete(self, agent: Agent) -> Agent:
+        """Fill in a finished session's Agent from its transcript."""
+        try:
+            chat = await self.chat(agent.session_id)
+        except (NotFound, Conflict):
+            return agent.model_copy(update={"has_transcript": False})
+        except Unavailable:
+            return agent
+        told = ("title", "cwd", "project", "branch", "model")
+        fields = {name: getattr(agent, name) or getattr(chat, name) for name in told}
+        if chat.used_tokens is not None or agent.used_tokens is None:
+            gauge = ("used_tokens", "context_window", "context_source", "context_pct")
+            fields |= {name: getattr(chat, name) for name in gauge}
+        if chat.cwd and not agent.cwd:
+            identity = await self.sessions.resolve(agent.session_id)
+            agent = self.sessions.portraits.of_history(identity, agent.model_copy(update=fields))
+        fields |= {"has_transcript": True, "since": agent.since or chat.updated_at}
+        return agent.model_copy(update=fields)
+
+    def keep(self, name: str) -> None:
+        """Keep a snapshot of a session, by any whole id, from now on."""
+        self.keeper.keep(name)
+
+    async def rounds(self, after: int, limit: int) -> list[IndexedRound]:
+        """List the answered questions of all sessions, in the order in which they were indexed."""
+        return await self.index.read(queries.rounds, after, limit)
+
+    def on_rounds(self, callback: Callable[[], object]) -> None:
+        self.indexer.on_rounds(callback)
+
+    def on_forget(self, listener: ForgetListener) -> None:
+        """Await this within each `forget`. It may be called again for the same sessions."""
+        self.keeper.on_forget(listener)
+
+    def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
+        return self.keepsakes.is_forgotten(agent, sdk_uuid)
+
+    async def _catch_up(self, identity: Identity) -> list[ChatRow]:
+        agent, uuid = own_id(identity)
+        rows = await self.index.read(queries.session, agent, uuid)
+        settled = not rows or bool(rows[0]["subagent"])
+        if settled:
+            await self.changes.settle()
+        behind, gone = self.indexer.waiting(uuid), []
+        for file in map(files.sighting_of, rows):
+            try:
+                if (stamp := Stamp.of(os.stat(file.transcript.path))) != file.stamp:
+                    behind.append(replace(file, stamp=stamp))
+            except FileNotFoundError:
+                gone.append(file)
+            except OSError as error:
+                raise _unreadable(error) from error
+        if gone:
+            await self.changes.look_for(gone)
+            behind += self.indexer.waiting(uuid)
+        if behind or gone or settled:
+            await self.indexer.update(behind, now=True)
+            rows = await self.index.read(queries.session, agent, uuid)
+        return list(rows)
+
+    async def _rows(self, identity: Identity) -> list[ChatRow]:
+        """Give the rows of a chat and then its subagents, or say why there are none."""
+        name = identity.session_id
+        if self.is_forgotten(*own_id(identity)):
+            raise NotFound(f"{name} has no transcript here: it was removed by `agent-hub forget`.")
+        self.provider_of(identity.agent)
+        rows = await self._catch_up(identity)
+        if not rows or rows[0]["subagent"]:
+            raise NotFound(f"{name} has no transcript: {self._why_none(identity)}.")
+        if rows[0]["excluded"]:
+            rows[0] = await self._in_passing(identity, rows[0])
+        elif not rows[0]["listed"]:
+            raise NotFound(f"{name} has no transcript: its file holds no message yet.")
+        rows[0] = {**rows[0], "session_id": name}
+        return rows
+
+    def _why_none(self, identity: Identity) -> str:
+        if identity.sdk_uuid is None:
+            return "its agent never told its own id of the session"
+        if why := self.indexer.failure(identity.agent, identity.sdk_uuid):
+            return f"its file was passed over, as {why}"
+        seen = self.sessions.peek(identity.session_id)
+        if seen and seen.lifecycle.live:
+            return "its agent has written none yet, as before the first prompt"
+        return "its agent wrote none or has deleted it, and no snapshot was kept"
+
+    async def _in_passing(self, identity: Identity, row: ChatRow) -> ChatRow:
+        """Read an excluded transcript for this request, and store nothing of it."""
+        transcript = files.sighting_of(row).transcript
+        digester, state = (
+            self.provider_of(identity.agent).digest,
+            self._passing.get(transcript.path),
+        )
+
+        def to_the_end() -> Digest:
+            found = digester(transcript, state, STEP_BYTES)
+            while found.more:
+                found = digester(transcript, found.state, STEP_BYTES)
+            return found
+
+        try:
+            found = await asyncio.to_thread(to_the_end)
+        except OSError as error:
+            raise _unreadable(error) from error
+        if len(self._passing) >= _PASSING_STATES:
+            self._passing.clear()
+        self._passing[transcript.path] = found.state
+        return {**row, "state": found.state, "facts": msgpack.encode(found.facts)}
+
+    async def _page(self, agent: str, transcript: Transcript, state: bytes, window: Window) -> Page:
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                return Page.model_validate(
+                    await self.provider_of(agent).read(transcript, state, window)
+                )
+        except HubError:
+            raise
+        except TimeoutError:
+            raise Unavailable(f"The chat provider of {agent} gave no answer in time.") from None
+        except OSError as error:
+            raise _unreadable(error) from error
+        except Exception as error:
+            log.warning("The chat provider of %s failed: %r", agent, error)
+            raise Unavailable(
+                one_line(f"The chat provider of {agent} failed: {error!r}")
+            ) from error
+
+
+def _unreadable(error: OSError) -> HubError:
+    kind = NotFound if isinstance(error, FileNotFoundError) else Unavailable
+    return kind(one_line(f"Can't read {error.filename}: {error.strerror}.", 500))

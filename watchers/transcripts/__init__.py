@@ -1,0 +1,1 @@
+"""Transcript files of any agent: finding them, seeing them change, and keeping copies."""

@@ -1,0 +1,224 @@
+"""Finds the transcripts on disk, follows their changes, and tells the indexer.
+
+Nothing is remembered of a file here: a survey compares each folder with what the index holds.
+
+Every folder with a chat's own file is watched. Sessions have folders too, for their subagents, and
+there can be thousands. Of those only the most recent are watched; one is watched again when the
+transcript of the same name changes, and all are surveyed now and then.
+"""
+
+import asyncio
+import contextlib
+import os
+import stat
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
+from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.store.index import files
+from agent_hub.daemon.store.index.connections import Index
+from agent_hub.watchers.transcripts.sources import Folder, Source, list_folder, sight, status_of
+from agent_hub.watchers.watcher import FileWatcher, Watch
+
+MAX_MINOR_FOLDERS = 400
+SURVEY_SECONDS = 600.0
+# After each round of changes it rests this many times as long, which makes the next round larger.
+_REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
+
+
+@dataclass(slots=True)
+class _Findings:
+    changed: list[Sighting] = field(default_factory=list)
+    gone: list[Sighting] = field(default_factory=list)
+
+
+class Finder:
+    def __init__(
+        self,
+        index: Index,
+        indexer: Indexer,
+        watcher: FileWatcher,
+        health: Health,
+        copies: Callable[[str, str], list[Sighting]],
+    ) -> None:
+        """`copies` gives the files that may stand in for a session's deleted ones."""
+        self._copies = copies
+        self._index, self._indexer = index, indexer
+        self._watcher, self._health = watcher, health
+        self._sources: list[Source] = []
+        self._watches: dict[str, Watch] = {}
+        self._unwatched: dict[str, Folder] = {}
+        self._minor = 0
+        # Paths to look at, each with the folder that holds it; and folders to survey.
+        self._touched: dict[str, Folder] = {}
+        self._unsurveyed: dict[str, Folder] = {}
+        self._in_hand = 0
+        # Counts the requests for a whole survey, and those that have been met.
+        self._asked, self._surveyed = 1, 0
+        self._wake, self._turn = asyncio.Event(), asyncio.Lock()
+        # A path changed, which may be a transcript's. It comes at once, before the file is read.
+        self.on_touched: Listeners[[str]] = Listeners()
+        # A transcript changed or went while the daemon ran.
+        self.on_changed: Listeners[[Sighting]] = Listeners()
+
+    def add(self, source: Source) -> None:
+        self._sources.append(source)
+        self._unsurveyed |= {str(root): Folder(source, str(root)) for root in source.roots}
+        self._wake.set()
+
+    def remove(self, source: Source) -> None:
+        self._sources.remove(source)
+        self.start_over()
+
+    def start_over(self) -> None:
+        self._asked += 1
+        self._wake.set()
+
+    def unplanned(self) -> int:
+        """Count what is yet to be looked at."""
+        waiting = len(self._touched) + len(self._unsurveyed) + self._in_hand
+        return waiting + (self._asked != self._surveyed)
+
+    async def run(self) -> None:
+        while True:
+            started = time.monotonic()
+            self._wake.clear()
+            await self.settle()
+            rest = (time.monotonic() - started) * _REST_FACTOR
+            await asyncio.sleep(min(max(rest, _LEAST_REST), _MOST_REST))
+            crowded = self._unwatched or self._minor > MAX_MINOR_FOLDERS
+            try:
+                await asyncio.wait_for(self._wake.wait(), SURVEY_SECONDS if crowded else None)
+            except TimeoutError:
+                self.start_over()
+
+    async def settle(self) -> None:
+        """Hand the indexer every change that has been seen so far."""
+        if not self.unplanned():
+            return
+        async with self._turn:
+            asked, touched, folders = self._asked, self._touched, list(self._unsurveyed.values())
+            self._touched, self._unsurveyed = {}, {}
+            self._in_hand = len(touched) + len(folders)
+            try:
+                if asked != self._surveyed:
+                    await self._survey_all()
+                    self._surveyed, folders = asked, []
+                await self._look(touched, folders)
+            except BaseException:
+                self.start_over()  # what was in hand is found again
+                raise
+            finally:
+                self._in_hand = 0
+
+    async def look_for(self, gone: list[Sighting]) -> None:
+        """Take these files as deleted, without waiting for their events."""
+        await self._deliver(_Findings(gone=gone))
+
+    async def _survey_all(self) -> None:
+        await self._indexer.load()
+        roots = [Folder(source, str(root)) for source in self._sources for root in source.roots]
+        findings = _Findings()
+        self._unwatched, self._minor = {}, 0
+        visited = await self._survey(roots, findings)
+        for path in [p for p in self._watches if p not in visited or p in self._unwatched]:
+            self._watches.pop(path).close()
+        for path in set(await self._index.read(files.folders)) - visited:
+            findings.gone += (await self._index.read(files.in_folder, path)).values()
+        await self._deliver(findings)
+
+    async def _survey(self, folders: list[Folder], findings: _Findings) -> set[str]:
+        """Walk these trees, watch their folders, and give the paths of all."""
+        visited: set[str] = set()
+        minor: list[tuple[int, Folder, dict[str, int]]] = []
+        while folders:
+            folder = folders.pop()
+            visited.add(folder.path)
+            held = await self._index.read(files.in_folder, folder.path)
+            try:
+                listing = await asyncio.to_thread(list_folder, folder)
+            except Exception as error:
+                self._health.skip(folder.path, f"it can't be listed: {error}")
+                continue
+            self._health.skip(folder.path, None)
+            folders += listing.folders
+            findings.gone += (file for path, file in held.items() if path not in listing.files)
+            differing = [
+                (path, stamp, folder.source)
+                for path, stamp in listing.files.items()
+                if path not in held or held[path].stamp != stamp
+            ]
+            changed = await self._identify(differing)
+            findings.changed += changed
+            if folder.source.origin is Origin.HUB:
+                continue  # only the hub writes there
+            has_chat = any(not file.transcript.subagent for file in (*changed, *held.values()))
+            if has_chat or folder.level <= 1:
+                self._watch(folder, listing.signatures)
+            else:
+                minor.append((listing.newest_ns, folder, listing.signatures))
+        minor.sort(key=lambda each: each[0], reverse=True)
+        for _, folder, signatures in minor[:MAX_MINOR_FOLDERS]:
+            self._minor += 1
+            self._watch(folder, signatures)
+        self._unwatched |= {folder.path: folder for _, folder, _ in minor[MAX_MINOR_FOLDERS:]}
+        return visited
+
+    def _watch(self, folder: Folder, signatures: dict[str, int]) -> None:
+        self._unwatched.pop(folder.path, None)
+        if folder.path not in self._watches:
+            watch = self._watcher.watch(folder.path, partial(self._touch, folder), bulk=True)
+            watch.known = signatures  # so that its first listing tells only what changed since
+            self._watches[folder.path] = watch
+
+    def _touch(self, folder: Folder, child: Path) -> None:
+        path = str(child)
+        self._touched[path] = folder
+        self._wake.set()
+        self.on_touched.notify(path)
+
+    async def _look(self, touched: dict[str, Folder], folders: list[Folder]) -> None:
+        statuses = await asyncio.to_thread(lambda: [status_of(path) for path in touched])
+        findings, present = _Findings(), []
+        for (path, folder), status in zip(touched.items(), statuses, strict=True):
+            if status and stat.S_ISREG(status.st_mode):
+                present.append((path, Stamp.of(status), folder.source))
+                folders += filter(None, [self._unwatched.get(os.path.splitext(path)[0])])
+            elif not status and (path in self._watches or path in self._unwatched):
+                self.start_over()  # a folder went, with all below it
+            elif status and stat.S_ISDIR(status.st_mode):
+                with contextlib.suppress(Exception):  # its survey says what is wrong
+                    folders += filter(None, [folder.child(path)])
+            elif held := await self._index.read(files.at_path, path):
+                findings.gone.append(held)
+            else:
+                self._health.skip(path, None)
+        findings.changed += await self._identify(present)
+        await self._survey(folders, findings)
+        for file in (*findings.changed, *findings.gone):
+            self.on_changed.notify(file)
+        await self._deliver(findings)
+
+    async def _identify(self, found: list[tuple[str, Stamp, Source]]) -> list[Sighting]:
+        sighted = []
+        answers = await asyncio.to_thread(lambda: [sight(*one) for one in found]) if found else []
+        for (path, _, source), answer in zip(found, answers, strict=True):
+            if isinstance(answer, Sighting):
+                sighted.append(await source.adopt(answer) if source.adopt else answer)
+            elif answer is not None and not isinstance(answer, FileNotFoundError):
+                self._health.skip(path, f"its adapter can't tell what it is: {answer!r}")
+        return sighted
+
+    async def _deliver(self, findings: _Findings) -> None:
+        await self._indexer.update(findings.changed)
+        if findings.gone:
+            sessions = {file.key[:2] for file in findings.gone}
+            await self._indexer.drop([file.transcript.path for file in findings.gone])
+            copies = await asyncio.to_thread(lambda: [self._copies(*own) for own in sessions])
+            await self._indexer.update(file for each in copies for file in each)

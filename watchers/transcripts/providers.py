@@ -1,0 +1,84 @@
+"""The chat providers that the adapters declare. One that is broken is reported, and left out."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_hub.daemon.chat import ChatProvider
+from agent_hub.daemon.digest import Digester
+from agent_hub.daemon.errors import NotFound, Unavailable
+from agent_hub.daemon.health import Health
+from agent_hub.daemon.history.parcels import Origin
+from agent_hub.daemon.store.projects import Projects
+from agent_hub.daemon.text import one_line
+from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.coding_os.layout import StateFolders
+from agent_hub.watchers.home import Home
+from agent_hub.watchers.transcripts.finder import Finder
+from agent_hub.watchers.transcripts.snapshots import Shelf
+from agent_hub.watchers.transcripts.sources import Source
+from agent_hub.watchers.watcher import FileWatcher
+
+
+@dataclass(frozen=True, slots=True)
+class _Added:
+    finder: Finder
+    source: Source | None
+
+    def close(self) -> None:
+        if self.source:
+            self.finder.remove(self.source)
+
+
+class Providers:
+    def __init__(self, adapters: Adapters, health: Health) -> None:
+        # Each of these by agent.
+        self.working: dict[str, ChatProvider] = {}
+        self.digesters: dict[str, Digester] = {}
+        self.faults: dict[str, str] = {}
+        self._sources: list[Source] = []
+        for agent in adapters.by_id:
+            try:
+                self._take(agent, adapters.part(agent, "chat_provider"))
+            except NotFound:
+                continue
+            except Unavailable as error:
+                self.faults[agent] = str(error)
+            except Exception as error:
+                self.faults[agent] = one_line(f"The chat_provider of {agent} is broken: {error!r}")
+                health.problem(f"{agent} chat_provider", self.faults[agent])
+
+    def get(self, agent: str) -> ChatProvider:
+        if agent in self.faults:
+            raise Unavailable(self.faults[agent])
+        if agent not in self.working:
+            raise NotFound(f"There is no transcript: no adapter reads the chats of {agent}.")
+        return self.working[agent]
+
+    def add_sources(
+        self, finder: Finder, shelf: Shelf, home: Home, projects: Projects, watcher: FileWatcher
+    ) -> None:
+        """Have the finder look wherever these agents' transcripts, or copies of them, may lie."""
+
+        def opened(state_folder: Path, project: str | None) -> _Added:
+            agent, source = state_folder.name, None
+            if project and agent in self.working:
+                source = shelf.project_source(state_folder, agent, self.working[agent])
+                finder.add(source)
+            return _Added(finder, source)
+
+        for source in (*self._sources, *map(shelf.source, self.working)):
+            finder.add(source)
+        StateFolders(home, projects, watcher, opened)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(provider.close() for provider in self.working.values()))
+
+    def _take(self, agent: str, provider: object) -> None:
+        if not isinstance(provider, ChatProvider):
+            raise TypeError(f"{type(provider).__name__} is no subclass of ChatProvider")
+        roots = [Path(root).absolute() for root in provider.roots()]
+        digester, depth = provider.digest, int(provider.depth)
+        source = Source(agent, Origin.AGENT, roots, depth, provider.identify, provider.enters)
+        self._sources.append(source)
+        self.working[agent], self.digesters[agent] = provider, digester

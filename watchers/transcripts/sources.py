@@ -1,0 +1,88 @@
+"""The trees in which transcripts lie, and looking at what is in them. All of it may block."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agent_hub.daemon.digest import Transcript
+from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Source:
+    agent: str
+    origin: Origin
+    roots: Sequence[Path]
+    depth: int
+    identify: Callable[[Path], Transcript | None]
+    enters: Callable[[Path], bool] = lambda _: True
+    # Settles whose transcript it is, where that takes the hub's own records.
+    adopt: Callable[[Sighting], Awaitable[Sighting]] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    source: Source
+    path: str
+    # How far below its root it lies.
+    level: int = 0
+
+    def child(self, path: str) -> "Folder | None":
+        """Give a subfolder, if transcripts may lie in it."""
+        if self.level < self.source.depth and self.source.enters(Path(path)):
+            return Folder(self.source, path, self.level + 1)
+        return None
+
+
+@dataclass(slots=True)
+class Listing:
+    files: dict[str, Stamp] = field(default_factory=dict)
+    folders: list[Folder] = field(default_factory=list)
+    # Each child's signature by its name, as the file watcher keeps them.
+    signatures: dict[str, int] = field(default_factory=dict)
+    newest_ns: int = 0
+
+
+def list_folder(folder: Folder) -> Listing:
+    """List a folder; one that is not there is empty. Raises OSError if it can't be read."""
+    listing = Listing()
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        listing.newest_ns = os.stat(folder.path).st_mtime_ns
+        for name in os.listdir(folder.path):
+            path = os.path.join(folder.path, name)
+            if (status := status_of(path)) is None:
+                continue
+            listing.signatures[name] = _signature(status)
+            if stat.S_ISREG(status.st_mode):
+                listing.files[path] = Stamp.of(status)
+                listing.newest_ns = max(listing.newest_ns, status.st_mtime_ns)
+            elif stat.S_ISDIR(status.st_mode) and (child := folder.child(path)):
+                listing.folders.append(child)
+    return listing
+
+
+def sight(path: str, stamp: Stamp, source: Source) -> Sighting | Exception | None:
+    """Ask the adapter whose transcript a file is. Its failure is returned, to cost only this file."""
+    try:
+        if (named := source.identify(Path(path))) is None:
+            return None
+        transcript = Transcript(path, str(named.sdk_uuid), str(named.subagent))
+    except Exception as error:
+        return error
+    return Sighting(source.agent, transcript, source.origin, stamp)
+
+
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (OSError, ValueError):
+        return None
+
+
+def _signature(status: os.stat_result) -> int:
+    if stat.S_ISDIR(status.st_mode):
+        return status.st_ino
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
