@@ -110,6 +110,7 @@ def _parts(hub: Hub) -> _Parts:
         keepsakes=keepsakes,
         changes=finder,
         sessions=sessions,
+        notices=Notices(hub.bus, sessions),
         provider_of=providers.get,
     )
     listings = Listings(index, indexer, providers.working, hub.spawn)
@@ -122,10 +123,9 @@ async def start(hub: Hub) -> None:
     await service.keepsakes.load()
     parts.providers.add_sources(finder, parts.shelf, hub.home, hub.projects, hub.watcher)
 
-    notices = Notices(hub.bus, hub.sessions)
-    finder.on_touched(notices.touched)
-    finder.on_changed(notices.changed)
-    service.indexer.on_stored(notices.stored)
+    finder.on_touched(service.notices.touched)
+    finder.on_changed(service.notices.changed)
+    service.indexer.on_stored(service.notices.stored)
     index.on_emptied(finder.start_over)
     hub.sessions.complete = service.complete
     hub.sessions.identities.on_merge(lambda _, kept: hub.spawn("rename", rename(kept)))

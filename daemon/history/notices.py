@@ -7,6 +7,7 @@ import asyncio
 
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.history.parcels import Sighting
+from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.sessions import Sessions
 from agent_hub.daemon.store.index.writes import Entry
 
@@ -23,6 +24,7 @@ class Notices:
         self._known: dict[str, _Notice | None] = {}
         # The paths announced within the quiet time, and whether they have changed again.
         self._held: dict[str, bool] = {}
+        self.on_sent: Listeners[[str]] = Listeners()
         sessions.identities.on_merge(lambda *_: self._known.clear())
 
     def touched(self, path: str) -> None:
@@ -30,6 +32,7 @@ class Notices:
             self._held[path] = True
         elif notice := self._known.get(path):
             self._bus.publish("transcript", notice)
+            self.on_sent.notify(str(notice["session_id"]))
             self._held[path] = False
             asyncio.get_running_loop().call_later(QUIET_SECONDS, self._release, path)
 

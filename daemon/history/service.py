@@ -18,6 +18,7 @@ from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.keeper import ForgetListener, Keeper, own_id
+from agent_hub.daemon.history.notices import Notices
 from agent_hub.daemon.history.parcels import STEP_BYTES, Sighting, Stamp
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.sessions import Sessions
@@ -39,6 +40,8 @@ class Changes(Protocol):
 
     async def settle(self) -> None: ...
 
+    async def look_around(self) -> None: ...
+
     async def look_for(self, gone: list[Sighting]) -> None: ...
 
 
@@ -51,6 +54,7 @@ class History:
     keepsakes: Keepsakes
     changes: Changes
     sessions: Sessions
+    notices: Notices
     # Gives an agent's provider, or raises a HubError that says why it has none.
     provider_of: Callable[[str], ChatProvider]
 
@@ -62,7 +66,7 @@ class History:
         return self.indexer.progress(self.changes.unplanned())
 
     async def settle(self) -> None:
-        """Have the changes that were just seen indexed, so that an answer agrees with the events."""
+        """Index the changes that were just seen, so that an answer agrees with the events."""
         with contextlib.suppress(
             Unavailable
         ):  # with a full disk, what is indexed can still be read
@@ -84,7 +88,8 @@ class History:
         """Find a session as `Sessions.resolve` does, also one that still waits to be indexed."""
         with contextlib.suppress(NotFound):
             return await self.sessions.resolve(name)
-        await self.settle()
+        with contextlib.suppress(Unavailable):
+            await self.changes.look_around()
         await self.indexer.update(self.indexer.waiting(name), now=True)
         return await self.sessions.resolve(name)
 
@@ -146,6 +151,10 @@ class History:
     def on_rounds(self, callback: Callable[[], object]) -> None:
         self.indexer.on_rounds(callback)
 
+    def on_transcript(self, callback: Callable[[str], object]) -> None:
+        """Call back with the hub id at each `transcript` event."""
+        self.notices.on_sent(callback)
+
     def on_forget(self, listener: ForgetListener) -> None:
         """Await this within each `forget`. It may be called again for the same sessions."""
         self.keeper.on_forget(listener)
@@ -156,9 +165,9 @@ class History:
     async def _catch_up(self, identity: Identity) -> list[ChatRow]:
         agent, uuid = own_id(identity)
         rows = await self.index.read(queries.session, agent, uuid)
-        settled = not rows or bool(rows[0]["subagent"])
-        if settled:
-            await self.changes.settle()
+        missing = not rows or bool(rows[0]["subagent"])
+        if missing:
+            await self.changes.look_around()
         behind, gone = self.indexer.waiting(uuid), []
         for file in map(files.sighting_of, rows):
             try:
@@ -171,7 +180,7 @@ class History:
         if gone:
             await self.changes.look_for(gone)
             behind += self.indexer.waiting(uuid)
-        if behind or gone or settled:
+        if behind or gone or missing:
             await self.indexer.update(behind, now=True)
             rows = await self.index.read(queries.session, agent, uuid)
         return list(rows)

@@ -23,7 +23,14 @@ from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
 from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.index import files
 from agent_hub.daemon.store.index.connections import Index
-from agent_hub.watchers.transcripts.sources import Folder, Source, list_folder, sight, status_of
+from agent_hub.watchers.transcripts.sources import (
+    Folder,
+    Listing,
+    Source,
+    list_folder,
+    sight,
+    status_of,
+)
 from agent_hub.watchers.watcher import FileWatcher, Watch
 
 MAX_MINOR_FOLDERS = 400
@@ -36,6 +43,18 @@ _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
 class _Findings:
     changed: list[Sighting] = field(default_factory=list)
     gone: list[Sighting] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Watched:
+    folder: Folder
+    watch: Watch
+    # Its modification time when it was last listed, or None if it was not there.
+    mtime_ns: int | None
+
+    def has_other_children(self) -> bool:
+        status = status_of(self.folder.path)
+        return (status.st_mtime_ns if status else None) != self.mtime_ns
 
 
 class Finder:
@@ -52,7 +71,7 @@ class Finder:
         self._index, self._indexer = index, indexer
         self._watcher, self._health = watcher, health
         self._sources: list[Source] = []
-        self._watches: dict[str, Watch] = {}
+        self._watches: dict[str, _Watched] = {}
         self._unwatched: dict[str, Folder] = {}
         self._minor = 0
         # Paths to look at, each with the folder that holds it; and folders to survey.
@@ -117,6 +136,15 @@ class Finder:
             finally:
                 self._in_hand = 0
 
+    async def look_around(self) -> None:
+        """Find the files that are so new that their events have not come yet."""
+        watched = list(self._watches.values())
+        for each in await asyncio.to_thread(
+            lambda: list(filter(_Watched.has_other_children, watched))
+        ):
+            self._unsurveyed[each.folder.path] = each.folder
+        await self.settle()
+
     async def look_for(self, gone: list[Sighting]) -> None:
         """Take these files as deleted, without waiting for their events."""
         await self._deliver(_Findings(gone=gone))
@@ -126,17 +154,19 @@ class Finder:
         roots = [Folder(source, str(root)) for source in self._sources for root in source.roots]
         findings = _Findings()
         self._unwatched, self._minor = {}, 0
-        visited = await self._survey(roots, findings)
+        visited = await self._survey(roots, findings, whole=True)
         for path in [p for p in self._watches if p not in visited or p in self._unwatched]:
-            self._watches.pop(path).close()
+            self._watches.pop(path).watch.close()
         for path in set(await self._index.read(files.folders)) - visited:
             findings.gone += (await self._index.read(files.in_folder, path)).values()
         await self._deliver(findings)
 
-    async def _survey(self, folders: list[Folder], findings: _Findings) -> set[str]:
-        """Walk these trees, watch their folders, and give the paths of all."""
+    async def _survey(
+        self, folders: list[Folder], findings: _Findings, *, whole: bool = False
+    ) -> set[str]:
+        """List and watch these folders, and the new or else all below them. Gives their paths."""
         visited: set[str] = set()
-        minor: list[tuple[int, Folder, dict[str, int]]] = []
+        minor: list[tuple[Folder, Listing]] = []
         while folders:
             folder = folders.pop()
             visited.add(folder.path)
@@ -147,7 +177,7 @@ class Finder:
                 self._health.skip(folder.path, f"it can't be listed: {error}")
                 continue
             self._health.skip(folder.path, None)
-            folders += listing.folders
+            folders += (one for one in listing.folders if whole or self._is_new(one, folder))
             findings.gone += (file for path, file in held.items() if path not in listing.files)
             differing = [
                 (path, stamp, folder.source)
@@ -160,22 +190,27 @@ class Finder:
                 continue  # only the hub writes there
             has_chat = any(not file.transcript.subagent for file in (*changed, *held.values()))
             if has_chat or folder.level <= 1:
-                self._watch(folder, listing.signatures)
+                self._watch(folder, listing)
             else:
-                minor.append((listing.newest_ns, folder, listing.signatures))
-        minor.sort(key=lambda each: each[0], reverse=True)
-        for _, folder, signatures in minor[:MAX_MINOR_FOLDERS]:
-            self._minor += 1
-            self._watch(folder, signatures)
-        self._unwatched |= {folder.path: folder for _, folder, _ in minor[MAX_MINOR_FOLDERS:]}
+                minor.append((folder, listing))
+        minor.sort(key=lambda each: each[1].newest_ns, reverse=True)
+        for folder, listing in minor[:MAX_MINOR_FOLDERS]:
+            self._minor += whole or folder.path not in self._watches
+            self._watch(folder, listing)
+        self._unwatched |= {folder.path: folder for folder, _ in minor[MAX_MINOR_FOLDERS:]}
         return visited
 
-    def _watch(self, folder: Folder, signatures: dict[str, int]) -> None:
+    def _is_new(self, child: Folder, parent: Folder) -> bool:
+        left_out = child.path in self._unwatched and parent.level <= 1
+        return child.path not in self._watches and not left_out
+
+    def _watch(self, folder: Folder, listing: Listing) -> None:
         self._unwatched.pop(folder.path, None)
         if folder.path not in self._watches:
             watch = self._watcher.watch(folder.path, partial(self._touch, folder), bulk=True)
-            watch.known = signatures  # so that its first listing tells only what changed since
-            self._watches[folder.path] = watch
+            watch.known = listing.signatures  # so that it tells only what has changed since
+            self._watches[folder.path] = _Watched(folder, watch, None)
+        self._watches[folder.path].mtime_ns = listing.mtime_ns
 
     def _touch(self, folder: Folder, child: Path) -> None:
         path = str(child)

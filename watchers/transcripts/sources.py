@@ -43,6 +43,8 @@ class Listing:
     folders: list[Folder] = field(default_factory=list)
     # Each child's signature by its name, as the file watcher keeps them.
     signatures: dict[str, int] = field(default_factory=dict)
+    # The folder's own modification time, and the latest of it and its files.
+    mtime_ns: int | None = None
     newest_ns: int = 0
 
 
@@ -50,7 +52,7 @@ def list_folder(folder: Folder) -> Listing:
     """List a folder; one that is not there is empty. Raises OSError if it can't be read."""
     listing = Listing()
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        listing.newest_ns = os.stat(folder.path).st_mtime_ns
+        listing.mtime_ns = listing.newest_ns = os.stat(folder.path).st_mtime_ns
         for name in os.listdir(folder.path):
             path = os.path.join(folder.path, name)
             if (status := status_of(path)) is None:
@@ -65,7 +67,7 @@ def list_folder(folder: Folder) -> Listing:
 
 
 def sight(path: str, stamp: Stamp, source: Source) -> Sighting | Exception | None:
-    """Ask the adapter whose transcript a file is. Its failure is returned, to cost only this file."""
+    """Ask the adapter whose transcript a file is. A failure is returned, and not raised."""
     try:
         if (named := source.identify(Path(path))) is None:
             return None

@@ -164,10 +164,12 @@ def _add_replies(db: Connection, file: int, replies: bytes) -> None:
             SELECT max(new.input - coalesce(old.input, 0), 0),
                 max(new.output - coalesce(old.output, 0), 0), new.inline
             FROM new LEFT JOIN replies old ON old.file = :file AND old.reply = new.reply)
-        UPDATE files SET (input_tokens, output_tokens, inline_input_tokens, inline_output_tokens) = (
+        UPDATE files
+        SET (input_tokens, output_tokens, inline_input_tokens, inline_output_tokens) = (
             SELECT coalesce(input_tokens, 0) + sum(input * (NOT inline)),
                 coalesce(output_tokens, 0) + sum(output * (NOT inline)),
-                inline_input_tokens + sum(input * inline), inline_output_tokens + sum(output * inline)
+                inline_input_tokens + sum(input * inline),
+                inline_output_tokens + sum(output * inline)
             FROM gain)
         WHERE id = :file
         """,
