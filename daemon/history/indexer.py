@@ -100,7 +100,8 @@ class Indexer:
         jobs = await self._index.read(files.jobs_for, sighted) if sighted else {}
         plans = self._plan(jobs.values())
         while plans:
-            room, inline, later = _INLINE_BYTES, [], []
+            inline: list[_Plan] = []
+            room, later = _INLINE_BYTES, []
             for plan in plans:
                 if plan.job.unread <= room or (now and not inline):
                     room -= plan.job.unread

@@ -14,3 +14,4 @@ models:
 
 presence: presence:ClaudePresence
 context_windows: context:ClaudeWindows
+chat_provider: chats:ClaudeChats

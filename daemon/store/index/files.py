@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from sqlite3 import Connection, Row
+from typing import Any
 
 from agent_hub.daemon.digest import Transcript
 from agent_hub.daemon.history.parcels import Job, Key, Origin, Sighting, Stamp
@@ -10,7 +11,7 @@ from agent_hub.daemon.history.parcels import Job, Key, Origin, Sighting, Stamp
 _COLUMNS = "agent, sdk_uuid, subagent, folder, name, origin, inode, size, mtime_ns"
 
 
-def sighting_of(row: Row) -> Sighting:
+def sighting_of(row: Row | dict[str, Any]) -> Sighting:
     path = os.fsdecode(os.path.join(row["folder"], row["name"]))
     transcript = Transcript(path, row["sdk_uuid"], row["subagent"])
     stamp = Stamp(row["inode"], row["size"], row["mtime_ns"])

@@ -146,4 +146,7 @@ def rounds(db: Connection, after: int, limit: int) -> list[IndexedRound]:
         """,
         (after, limit),
     )
-    return [IndexedRound(*row[:3], msgpack.decode(row[3], type=Round)) for row in rows]
+    return [
+        IndexedRound(seq, agent, uuid, msgpack.decode(data, type=Round))
+        for seq, agent, uuid, data in rows
+    ]

@@ -1,0 +1,4 @@
+id: diary
+label: Diary
+home: ~/.diary
+chat_provider: chats:DiaryChats
