@@ -78,6 +78,7 @@ class Finder:
         self._touched: dict[str, Folder] = {}
         self._unsurveyed: dict[str, Folder] = {}
         self._in_hand = 0
+        self._born_ns = time.time_ns() - 10**9  # files are stamped by a coarser clock
         # Counts the requests for a whole survey, and those that have been met.
         self._asked, self._surveyed = 1, 0
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
@@ -159,6 +160,9 @@ class Finder:
             self._watches.pop(path).watch.close()
         for path in set(await self._index.read(files.folders)) - visited:
             findings.gone += (await self._index.read(files.in_folder, path)).values()
+        for file in findings.changed:
+            if file.stamp.mtime_ns >= self._born_ns:
+                self.on_changed.notify(file)
         await self._deliver(findings)
 
     async def _survey(

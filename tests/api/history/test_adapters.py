@@ -44,8 +44,8 @@ BREAKAGES = {
     "no provider": "DiaryChats = lambda surroundings: 5",
     "roots": "DiaryChats.roots = lambda self: 1 / 0",
     "identify": "DiaryChats.identify = lambda self, path: 1 / 0",
-    "digest": "def digest(*_): return Digest(b'', Facts(cwd=5))\nDiaryChats.digest = staticmethod(digest)",
-    "crash": "def digest(*_): __import__('os')._exit(1)\nDiaryChats.digest = staticmethod(digest)",
+    "digest": "def digest(*_): return Digest(b'', Facts(cwd=5))",
+    "crash": "def digest(*_): __import__('os')._exit(1)",
     "read": "DiaryChats.read = lambda *_: 1 / 0",
 }
 
@@ -55,7 +55,8 @@ def test_a_broken_provider_is_reported_and_takes_no_other_down(
     unstarted_hub, adapter, new_script, found, breakage
 ):
     hub, script = unstarted_hub, new_script()
-    adapter.write_text(f"{adapter.read_text()}\n{BREAKAGES[breakage]}\n")
+    lines = (adapter.read_text(), BREAKAGES[breakage], "DiaryChats.digest = staticmethod(digest)")
+    adapter.write_text("\n".join(lines))
     write(hub, "monday", "walrus", LONG)
     script.turn("healthy", LONG)
     hub.start().wait_indexed()
