@@ -30,6 +30,10 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown", ".mdx"))
 
 
+def source_type(path: str) -> SourceType:
+    return "task" if TASK_ID.match(path.rpartition("/")[2].upper()) else "doc"
+
+
 @dataclass(frozen=True, slots=True)
 class Commit:
     sha: str
@@ -48,7 +52,7 @@ class Document:
 
     @property
     def kind(self) -> SourceType:
-        return "task" if TASK_ID.match(self.path.rpartition("/")[2].upper()) else "doc"
+        return source_type(self.path)
 
 
 @dataclass(frozen=True, slots=True)

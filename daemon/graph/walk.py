@@ -1,5 +1,6 @@
 """A graph in memory: finding nodes by name, and what lies around them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -41,9 +42,12 @@ class Graph:
         at: float | None = None,
     ) -> str:
         """Add a node or fill in what it lacks, and return its uid."""
-        vertex = self._vertices.setdefault(uid := f"{kind}:{name}", _Vertex(kind, name))
-        vertex.title, vertex.state = vertex.title or title, vertex.state or state
-        vertex.at = vertex.at or at
+        uid = sys.intern(f"{kind}:{name}")  # thousands of edges may share it
+        if vertex := self._vertices.get(uid):
+            vertex.title, vertex.state = vertex.title or title, vertex.state or state
+            vertex.at = vertex.at or at
+        else:
+            self._vertices[uid] = _Vertex(kind, name, title, state, at)
         return uid
 
     def link(self, source: str, relation: Relation, target: str) -> None:

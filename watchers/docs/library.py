@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent_hub.daemon.errors import HubError, NotFound
-from agent_hub.daemon.graph.model import DocHit, DocHits, Document, is_markdown
+from agent_hub.daemon.graph.model import DocHits, Document, is_markdown, source_type
 from agent_hub.daemon.store.doc_index import DocIndex, use_index
 from agent_hub.daemon.text import printable, scrub
 from agent_hub.watchers.docs.markdown import parse
@@ -49,8 +49,8 @@ class Library:
 
     def search(self, root: str, query: str, limit: int, kind: str | None) -> DocHits:
         def ask(index: DocIndex) -> DocHits:
-            skipped = _refresh(index, root, _files(root))
-            hits: list[DocHit] = index.search(query, limit, kind)
+            skipped = _refresh(index, root, _files(root), kind)
+            hits = index.search(query, limit, kind)
             return DocHits(root=root, hits=hits, skipped=skipped[:_MAX_SKIPS_SHOWN])
 
         if not os.path.isdir(root):
@@ -59,7 +59,7 @@ class Library:
 
     def contents(self, root: str) -> Contents:
         def ask(index: DocIndex) -> Contents:
-            _refresh(index, root, files := _files(root))
+            _refresh(index, root, files := _files(root), "doc")
             return Contents(frozenset(files), index.documents())
 
         return self._with_index(root, ask)
@@ -80,12 +80,13 @@ class Library:
                 index.unlink()
 
 
-def _refresh(index: DocIndex, root: str, files: list[str]) -> list[str]:
-    """Index what changed, and say what had to be left out."""
-    paths, skipped = sorted(filter(is_markdown, files)), []
+def _refresh(index: DocIndex, root: str, files: list[str], kind: str | None) -> list[str]:
+    """Index what changed among the files of this kind, or of any. Returns what was left out."""
+    paths = sorted(f for f in files if is_markdown(f) and kind in (None, source_type(f)))
+    skipped = []
     if len(paths) > MAX_DOCUMENTS:
         skipped.append(f"Only the first {MAX_DOCUMENTS:,} of {len(paths):,} files are searched.")
-    gone, root = index.stamps(), os.path.realpath(root)
+    gone, root = index.stamps(kind), os.path.realpath(root)
     is_linked = functools.cache(lambda folder: os.path.realpath(folder) != folder)
     for path in paths[:MAX_DOCUMENTS]:
         try:

@@ -19,6 +19,7 @@ KEPT_SUFFIX = ".before-agent-hub"
 _SIGNATURE = "# Written by `agent-hub hooks install --git`."
 _MAX_SCRIPT_BYTES = 1024 * 1024
 _SHELL = re.compile(r"#![ \t]*(\S*/(?:env[ \t]+)?(?:sh|bash|dash|ash|ksh)(?:[ \t]+-\w+)?)\s*")
+_NEEDS_TRUE_PATH = re.compile(r'BASH_SOURCE|readlink|realpath|\$\{?0\}?"?\s+"?\$\{?[@*]')
 _PROGRAM = re.compile(r"^hub=(.+)$", re.MULTILINE)
 
 _HEAD = """\
@@ -58,6 +59,8 @@ def install(
         said.append(f"{'Would write' if dry_run else 'Wrote'} {hook}.")
         if foreign:
             said.append(f"The hook that was there still runs, as {_kept(hook).name}.")
+            if _is_tracked(hook):
+                said.append("Git tracks that hook: commit both of these files, or neither.")
         if not dry_run:
             try:
                 said += _write(hook, script, keep=foreign)
@@ -166,7 +169,7 @@ def _launcher(own: str) -> str:
 
     Husky's and many other shell hooks find their work by their own name, and under another one
     silently do nothing. So their shell reads the kept file while `$0` is the hook's old path.
-    A script that compares `$0` with BASH_SOURCE would take that for being imported.
+    That would mislead one that resolves `$0`, runs it again, or compares it with BASH_SOURCE.
     """
     first_line = own.partition("\n")[0]
     if shell := _SHELL.fullmatch(first_line):
@@ -175,7 +178,7 @@ def _launcher(own: str) -> str:
         interpreter = "/bin/sh"  # as git runs a script without a first line
     else:
         interpreter = None
-    if interpreter is None or "BASH_SOURCE" in own:
+    if interpreter is None or _NEEDS_TRUE_PATH.search(own):
         return f'"$0{KEPT_SUFFIX}"'
     return f"""{interpreter} -c '. "$0{KEPT_SUFFIX}"' "$0\""""
 
@@ -186,6 +189,13 @@ def _kept(hook: Path) -> Path:
 
 def _is_ours(hook: Path) -> bool:
     return _text(hook).startswith(f"#!/bin/sh\n{_SIGNATURE}")
+
+
+def _is_tracked(hook: Path) -> bool:
+    try:
+        return bool(git(hook.parent, "ls-files", "--", hook.name))
+    except GitRefused:  # the folder is in no checkout
+        return False
 
 
 def _text(hook: Path) -> str:

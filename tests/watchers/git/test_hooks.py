@@ -48,6 +48,8 @@ def test_existing_hooks_still_run_and_come_back_as_they_were(repo):
         ("#!/bin/sh -e\n", "false; true"),
         ("#!/usr/bin/env bash\n", '[[ "${BASH_SOURCE[0]}" != "$0" ]] || exit 1'),
         ("#!/bin/bash\n", "[[ $0 != */pre-commit ]]"),
+        ("#!/bin/sh\n", '[ -n "$BASH_VERSION" ] || exec bash "$0" "$@"; exit 1'),
+        ("#!/bin/sh\n", '! grep -q "this very [f]ile" "$(realpath "$0")"  # this very file'),
         (f"#!{sys.executable}\n", "raise SystemExit(1)"),
     ],
 )
@@ -72,7 +74,9 @@ def test_a_relative_hooks_path_is_served_in_every_worktree(repo):
     repo.commit({".husky/pre-commit": NOTE})
     repo.git("config", "core.hooksPath", ".husky/_")
     side = repo.worktree("side")
-    assert "inside the checkout" in install(repo.path / ".husky", PROGRAM)[-1]
+    said = install(repo.path / ".husky", PROGRAM)
+    assert "inside the checkout" in said[-1]
+    assert sum("Git tracks that hook" in line for line in said) == 2
     for checkout in (repo, side):
         assert "agent-hub" in (checkout.path / ".husky/_/post-commit").read_text()
         checkout.git("commit", "--allow-empty", "-m", "x")
