@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from agent_hub.api.caller import CallerQuery, executor_of, identify
+from agent_hub.api.features.git import uncommitted
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.board import ids
@@ -81,14 +82,11 @@ async def start(hub: Hub) -> None:
         watches[project] = hub.watcher.watch(folder, changed, bulk=True)
         boards.load_soon(project)
 
-    async def uncommitted(session_id: str) -> list[str]:
-        return []  # UNCOMMITTED
-
     for project in hub.projects.roots():
         add(project)
     hub.projects.on_added(add)
     hub.projects.on_removed(lambda project: watches.pop(project).close())
-    keeper = Keeper(boards, hub.settings, hub.health, uncommitted)
+    keeper = Keeper(boards, hub.settings, hub.health, functools.partial(uncommitted, hub))
     hub.run("task files", boards.run)
     hub.run("task keeper", keeper.run)
     hub.on_shutdown(keeper.save)

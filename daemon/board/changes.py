@@ -111,8 +111,11 @@ def move(task: Task, change: Change, to: TaskStatus, caller: Caller, **details: 
     # A person who drags a card between in_progress and testing leaves it with its living owner.
     if not (to.held and owner and owner.lifecycle.live and not caller.is_agent):
         change.fields["agent_session"] = _signature(caller)
-        change.claim = _claim(caller, to)
-        if owner and owner.session_id != caller.session_id:
+        before, change.claim = change.claim, _claim(caller, to)
+        if owner and owner.session_id == caller.session_id:
+            if before and change.claim:
+                change.claim.forebears = before.forebears
+        elif owner:
             details["previous_owner"] = owner.session_id
     change.events.append(history.event("status", caller, from_=task.status, to=to, **details))
 
@@ -131,7 +134,8 @@ def release(task: Task, change: Change, caller: Caller, why: str) -> None:
 def hand_over(task: Task, change: Change, heir: Caller) -> None:
     assert task.owner is not None
     change.fields["agent_session"] = heir.session_id
-    change.claim = Claim(session_id=heir.session_id)
+    earlier = change.claim.forebears if change.claim else ()
+    change.claim = Claim(session_id=heir.session_id, forebears=(*earlier, task.owner.session_id))
     reason = "its process went on in a new session"
     change.events.append(
         history.event("handover", heir, previous_owner=task.owner.session_id, reason=reason)

@@ -124,7 +124,7 @@ class Keeper:
             board.cards.release_at[task_id] = round(due, 1)
         if claim.uncommitted is None or absent >= grace:
             # Asked again at the end, as the transcript's last edit can arrive after the death.
-            left = len(await self._left_uncommitted(board, owner.session_id))
+            left = await self._count_uncommitted(board, owner.session_id, *claim.forebears)
             await self._save(board, task_id, uncommitted=left)
             if left:
                 return 0.0
@@ -140,10 +140,11 @@ class Keeper:
         board.cards.show([task_id])
         return min(grace - absent, interval)
 
-    async def _left_uncommitted(self, board: ProjectBoard, session_id: str) -> list[str]:
+    async def _count_uncommitted(self, board: ProjectBoard, *session_ids: str) -> int:
         """The hub changes task files all the time, so an edit of one is no unfinished work."""
         folder = f"/{board.files.folder.relative}/"
-        return [path for path in await self._uncommitted(session_id) if folder not in f"/{path}"]
+        paths = {path for each in session_ids for path in await self._uncommitted(each)}
+        return sum(folder not in f"/{path}" for path in paths)
 
     def _heir(self, board: ProjectBoard, task: Task) -> Agent | None:
         """Find the session that took the owner's place in its process, as after `/clear`."""

@@ -23,6 +23,8 @@ class Claim(Model):
     # None for an agent that the hub could not name.
     session_id: str | None
     tenure: Tenure = Tenure.HELD
+    # The sessions that held it before in the same process. Their edits count as the owner's.
+    forebears: tuple[str, ...] = ()
     # For how many seconds a running daemon has seen the owner gone.
     absent: float = 0.0
     # How many files the owner left uncommitted. None until the hub has looked.

@@ -23,9 +23,9 @@ class Board:
         assert answer.status == 200, answer.body
         return answer.json
 
-    def refused(self, verb, status=409, **body):
+    def refused(self, verb, code=409, **body):
         answer = self.ask(verb, **body)
-        assert answer.status == status, answer.body
+        assert answer.status == code, answer.body
         return answer.error["message"]
 
     def create(self, title="A task", **fields):

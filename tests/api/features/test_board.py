@@ -92,7 +92,7 @@ def test_a_broken_file_is_a_card_and_is_never_written(board):
     assert board.edit(task_id, title="x").status == 409
     assert board.create() == "TASK-002"
     assert path.read_text() == broken
-    assert str(path) in str(board.hub.get("/api/health"))
+    assert board.hub.get("/api/health")["skipped_files"] == 1
     path.write_text(good)
     assert board.move(task_id, "testing", by=A)["error"] is None
 
