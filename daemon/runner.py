@@ -138,7 +138,8 @@ class Runner:
                 _check_queueing(driver.run, None)
             else:
                 run, _ = await self._last_run(agent)
-                can_fork = (await self._origin(agent, run))[1] is not None
+                await self._folder(agent, run)
+                can_fork = True
                 self._check_resuming(agent, run)
         except HubError as error:
             why_not = str(error)
@@ -164,21 +165,22 @@ class Runner:
         run.sdk_uuid = agent.sdk_uuid
         return run, role
 
-    async def _origin(self, agent: Agent, run: Run) -> tuple[str, str | None]:
-        """Give the folder in which a session goes on, and the history from which it does."""
+    async def _folder(self, agent: Agent, run: Run) -> str:
+        """Give the folder in which a session goes on, or raise why it can't."""
         self._workplace.runtime(agent.agent)
+        cwd = run.cwd
         try:
             chat = await self._workplace.chat(agent.session_id)
         except NotFound:
-            if run.cwd and run.state is not RunState.FINISHED and not agent.has_transcript:
-                return run.cwd, None  # it was stopped before the agent wrote anything
-            raise
-        if not chat.writable or chat.source != "agent":
-            raise Conflict("This chat is read-only, as its agent no longer has the transcript.")
-        cwd = run.cwd or chat.cwd
+            if cwd is None:  # else it is ours, and may be excluded from history, or not written yet
+                raise
+        else:
+            if not chat.writable:
+                raise Conflict("This chat is read-only, as its agent no longer has the transcript.")
+            cwd = cwd or chat.cwd
         if not cwd or not os.path.isdir(cwd):
             raise Conflict(f"This chat can't go on, as its folder is gone: {cwd or 'unknown'}.")
-        return cwd, chat.sdk_uuid
+        return cwd
 
     def _held_elsewhere(self, agent: Agent) -> bool:
         return agent.lifecycle.live and not self.drives(agent)
@@ -195,12 +197,16 @@ class Runner:
     async def _sequel(self, session_id: str, wish: NextPrompt) -> Errand:
         agent = await self._sessions.get(session_id)
         run, role = await self._last_run(agent)
-        cwd, history = await self._origin(agent, run)
+        cwd = await self._folder(agent, run)
         errand = await self._errand(agent.agent, cwd, wish.prompt, role, wish.model or run.model)
-        launch = replace(errand.launch, history=history)
+        launch = replace(errand.launch, history=agent.sdk_uuid)
         if not wish.fork:
             self._check_resuming(agent, run)
-            launch = replace(launch, sdk_uuid=agent.sdk_uuid or launch.sdk_uuid)
+            launch = replace(
+                launch,
+                sdk_uuid=agent.sdk_uuid or launch.sdk_uuid,
+                may_lack_history=run.state not in (None, RunState.FINISHED),
+            )
         return replace(errand, launch=launch)
 
     async def _errand(

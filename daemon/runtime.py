@@ -39,6 +39,8 @@ class Launch:
     mcp_command: Sequence[str]
     # The session to go on from: `sdk_uuid` itself to resume, another one to fork it.
     history: str | None = None
+    # The last run may have been stopped before the agent wrote anything. Then it starts afresh.
+    may_lack_history: bool = False
     model: str | None = None
     # Joins the agent's own system prompt. In a confined session it takes that prompt's place.
     instructions: str = ""

@@ -1,5 +1,7 @@
 """How the hub's latest run of each session went, and the role and model to resume it with."""
 
+import json
+
 from agent_hub.daemon.runs import Role, Run
 from agent_hub.daemon.runtime import RunState
 from agent_hub.daemon.store.database import Database
@@ -23,6 +25,12 @@ class Runs:
             VALUES (:session_id, :purpose, :state, :error, :role, :model, :task, :cwd, :role_file)
             """,
             run.model_dump(mode="json") | {"role_file": role and role.model_dump_json()},
+        )
+
+    async def forget(self, session_ids: list[str]) -> None:
+        await self._db.write(
+            "DELETE FROM runs WHERE session_id IN (SELECT value FROM json_each(?))",
+            (json.dumps(session_ids),),
         )
 
     async def cut_short(self, error: str) -> list[str]:

@@ -8,7 +8,8 @@ import os
 import shutil
 import signal
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent_hub.daemon.errors import Unavailable
@@ -41,9 +42,14 @@ class ClaudeRuntime:
 
     async def start(self, launch: Launch) -> Conversation:
         env = {k: v for k, v in launch.env.items() if not k.startswith(_OF_ANOTHER_SESSION)}
-        env.pop("CLAUDE_CONFIG_DIR", None)
-        if folder := await asyncio.to_thread(self._config_folder, launch.history):
-            env["CLAUDE_CONFIG_DIR"] = folder
+        env.pop("CLAUDE_CONFIG_DIR", None)  # a login shell's may be one that the hub doesn't watch
+        holder = await asyncio.to_thread(self._holder, launch.history) if launch.history else None
+        if holder is None and launch.may_lack_history:
+            launch = replace(launch, history=None)
+        usual = self._folders[0]
+        # Naming even the default folder would move Claude Code's `.claude.json` into it.
+        if holder not in (None, usual) or os.environ.get("CLAUDE_CONFIG_DIR"):
+            env["CLAUDE_CONFIG_DIR"] = str(holder or usual)
         try:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "agent_hub.watchers.claude.worker"),
@@ -64,15 +70,10 @@ class ClaudeRuntime:
             raise
         return conversation
 
-    def _config_folder(self, history: str | None) -> str | None:
-        """Name a folder that the hub watches: the one that holds the session, else its own."""
-        usual = self._folders[0]
-        pattern = f"projects/*/{glob.escape(history or '')}.jsonl"
-        holder = next(
-            (each for each in self._folders if history and any(each.glob(pattern))), usual
-        )
-        # Naming even the default folder would move Claude Code's `.claude.json` into it.
-        return str(holder) if holder != usual or os.environ.get("CLAUDE_CONFIG_DIR") else None
+    def _holder(self, sdk_uuid: str) -> Path | None:
+        """Find which of Claude Code's folders has a session's transcript."""
+        pattern = f"projects/*/{glob.escape(sdk_uuid)}.jsonl"
+        return next((folder for folder in self._folders if any(folder.glob(pattern))), None)
 
 
 def _installed_program(path: str) -> str | None:

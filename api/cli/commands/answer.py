@@ -1,0 +1,144 @@
+"""`agent-hub answer`: the inbox in a terminal."""
+
+import json
+import sys
+import time
+from typing import Any
+
+import click
+
+from agent_hub.api.cli.output import json_option, print_json, print_table, say
+from agent_hub.api.client import Client, segment
+from agent_hub.daemon.errors import Conflict, Invalid, NotFound
+from agent_hub.daemon.text import duration
+
+Json = dict[str, Any]
+
+
+@click.command("answer")
+@click.argument("id", required=False)
+@click.argument("answers", nargs=-1)
+@click.option("--allow", is_flag=True, help="Allow the call, or approve the plan.")
+@click.option("--deny", is_flag=True, help="Refuse it.")
+@click.option("-m", "--message", help="With --deny: tell the agent why.")
+@click.option("--text", "literal", is_flag=True, help="Take numbers as text, not as choices.")
+@json_option
+def command(
+    id: str | None,
+    answers: tuple[str, ...],
+    allow: bool,
+    deny: bool,
+    message: str | None,
+    literal: bool,
+    as_json: bool,
+) -> None:
+    """List what agents ask, show one request in full, or answer it.
+
+    ID is a request's id, or the start of one. Give one of ANSWERS for each of its questions: a
+    choice's label or number, several numbers with commas, or your own text.
+    """
+    decided = allow or deny or bool(answers)
+    if deny and (allow or answers):
+        raise click.UsageError("--deny goes with neither --allow nor answers.")
+    if message and not deny:
+        raise click.UsageError("--message goes with --deny.")
+    client = Client()
+    questions = client.get("/api/questions")["questions"]
+    if id is None:
+        if decided:
+            raise click.UsageError("Name the request. `agent-hub answer` lists them.")
+        return print_json({"questions": questions}) if as_json else _list(client, questions)
+    question = _find(questions, id)
+    if decided:
+        reply = {"allow": False, "message": message} if deny else _yes(question, answers, literal)
+    elif as_json:
+        return print_json(question)
+    else:
+        _show(question)
+        if not (question["answerable"] and sys.stdin.isatty()):
+            return None
+        reply = _interview(question, literal)
+    closed = client.post(f"/api/questions/{segment(question['id'])}", reply)
+    verb = "Answered" if reply.get("answers") else closed["state"].capitalize()
+    return print_json(closed) if as_json else say(f"{verb}: {closed['summary']}")
+
+
+def _find(questions: list[Json], prefix: str) -> Json:
+    found = [question for question in questions if prefix and question["id"].startswith(prefix)]
+    if not found:
+        raise NotFound(f"No open request has the id {prefix}. It may have been answered already.")
+    if len(found) > 1:
+        raise Conflict(f"Several requests have an id that starts with {prefix}.")
+    return found[0]
+
+
+def _list(client: Client, questions: list[Json]) -> None:
+    if not questions:
+        return say("Nothing waits for you.")
+    agents = client.get("/api/sessions/active")["sessions"]
+    places = {agent["session_id"]: (agent["project"] or "").rpartition("/")[2] for agent in agents}
+    rows = (
+        (
+            question["id"][:8],
+            question["session_id"],
+            places.get(question["session_id"]) or None,
+            duration(time.time() - question["asked_at"]),
+            "here" if question["answerable"] else "terminal",
+            question["summary"],
+        )
+        for question in questions
+    )
+    return print_table(("ID", "SESSION", "PROJECT", "WAITING", "ANSWER", "REQUEST"), rows)
+
+
+def _show(question: Json) -> None:
+    say(f"{question['session_id']} asks: {question['summary']}\n")
+    for ask in question["asks"]:
+        say(ask["question"] + (" (one or more)" if ask["multi_select"] else ""))
+        for number, choice in enumerate(ask["choices"], 1):
+            say(f"  {number}. " + ": ".join(filter(None, (choice["label"], choice["description"]))))
+            for line in (choice["preview"] or "").splitlines():
+                say(f"       {line}")
+    if question["plan"]:
+        say(question["plan"])
+    elif not question["asks"]:
+        for name, value in question["tool_input"].items():
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            # Indented, so that no line of a value can pass for another field.
+            say(f"{name}: {text}".replace("\n", "\n    "))
+    if not question["answerable"]:
+        say(f"\n{question['why_not']} To go there: agent-hub jump {question['session_id']}")
+
+
+def _interview(question: Json, literal: bool) -> Json:
+    say()
+    if asks := question["asks"]:
+        labels = [f"Answer {number}" for number in range(1, len(asks) + 1)]
+        typed = tuple(click.prompt(label if len(asks) > 1 else "Answer") for label in labels)
+        return _yes(question, typed, literal)
+    if click.confirm("Allow it?", default=None):
+        return {"allow": True}
+    return {"allow": False, "message": click.prompt("Why not (optional)", "", show_default=False)}
+
+
+def _yes(question: Json, typed: tuple[str, ...], literal: bool) -> Json:
+    asks = question["asks"]
+    if question["answerable"] and len(typed) != len(asks):
+        if not asks:
+            raise Invalid("This request takes --allow or --deny, and no other answer.")
+        raise Invalid(f"This request takes {len(asks)} answers, one a question, not {len(typed)}.")
+    answers = {
+        ask["question"]: [text] if literal else _choices(ask, text)
+        for ask, text in zip(asks, typed, strict=False)
+    }
+    return {"allow": True, "answers": answers}
+
+
+def _choices(ask: Json, text: str) -> list[str]:
+    """Read numbers as choices. A label wins, as it may itself be a number."""
+    labels = [choice["label"] for choice in ask["choices"]]
+    numbered = {str(number): label for number, label in enumerate(labels, 1)}
+    parts = [part.strip() for part in text.split(",")]
+    if all(part in labels or part in numbered for part in parts) and text not in labels:
+        return [part if part in labels else numbered[part] for part in parts]
+    return [text]

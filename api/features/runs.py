@@ -1,0 +1,132 @@
+"""Chats and task authors that the hub runs, and the roles that a chat can take."""
+
+import asyncio
+import functools
+import sys
+
+from agent_hub.api.features.board import board
+from agent_hub.api.features.history import history
+from agent_hub.api.features.questions import inbox
+from agent_hub.api.hub import Hub
+from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.chat import Chat
+from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.model import Input
+from agent_hub.daemon.runner import Runner
+from agent_hub.daemon.runs import (
+    ChatEvent,
+    NewChat,
+    NextPrompt,
+    Role,
+    RoleList,
+    Run,
+    RunStatus,
+    TaskWish,
+)
+from agent_hub.daemon.runtime import Runtime
+from agent_hub.daemon.store.runs import Runs
+from agent_hub.daemon.text import one_line
+from agent_hub.watchers.roles import RoleFiles
+from agent_hub.watchers.shell import user_environment
+
+routes = Routes()
+events = [ChatEvent]
+
+
+class RunProject(Input):
+    project: str | None = None
+
+
+class _Workplace:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+
+    def runtime(self, agent: str | None) -> tuple[str, Runtime]:
+        manifests = {manifest.id: manifest for manifest in self._hub.adapters.manifests()}
+        agent = agent or next((name for name, each in manifests.items() if each.runtime), None)
+        if agent is None or agent not in manifests:
+            raise Invalid(f"No adapter can run the agent {one_line(str(agent), 80)}.")
+        if manifests[agent].runtime is None:
+            raise Conflict(
+                f"{manifests[agent].label} chats are read-only here: its adapter can't start or "
+                "continue one. Use its own terminal."
+            )
+        return agent, self._hub.adapters.part(agent, "runtime")
+
+    async def role(self, name: str, project: str) -> Role:
+        return await asyncio.to_thread(RoleFiles(self._hub.home.roles).get, name, project)
+
+    async def chat(self, session_id: str) -> Chat:
+        return await history(self._hub).chat(session_id)
+
+    async def tasks_by(self, session_id: str, project: str) -> list[str]:
+        return [task.id for task in (await board(self._hub).of(project)).created_by(session_id)]
+
+    async def environment(self) -> dict[str, str]:
+        env = await user_environment()
+        if "AGENT_HUB_HOME" in env:  # it may be relative to the daemon's folder
+            env["AGENT_HUB_HOME"] = str(self._hub.home.root)
+        return env
+
+    def mcp_command(self, *arguments: str) -> list[str]:
+        # -P keeps the project's own modules from standing in for ours.
+        return [sys.executable, "-P", "-m", "agent_hub.api", "mcp", *arguments]
+
+
+@functools.cache
+def runner(hub: Hub) -> Runner:
+    return Runner(
+        store=Runs(hub.db),
+        sessions=hub.sessions,
+        bus=hub.bus,
+        inbox=inbox(hub),
+        settings=hub.settings,
+        workplace=_Workplace(hub),
+        spawn=hub.spawn,
+    )
+
+
+@routes.post("/api/cognition/chat")
+async def start_chat(call: Call, query: RunProject, body: NewChat) -> Run:
+    """Start a fresh session in a project. Its text follows as `chat` events."""
+    return await runner(call.hub).start(call.project(query.project), body)
+
+
+@routes.post("/api/cognition/chat/{id}/send")
+async def send(call: Call, id: str, body: NextPrompt) -> Run:
+    """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
+    await call.hub.catch_up()
+    return await runner(call.hub).send(id, body)
+
+
+@routes.post("/api/cognition/chat/{id}/cancel")
+async def cancel(call: Call, id: str) -> Run:
+    """Interrupt the hub's run of a session, and answer once it has stopped."""
+    return await runner(call.hub).cancel(id)
+
+
+@routes.get("/api/cognition/chat/{id}/run")
+async def run(call: Call, id: str) -> RunStatus:
+    """Say how the hub's latest run of a session stands, and whether it takes a prompt."""
+    await call.hub.catch_up()
+    return await runner(call.hub).status(id)
+
+
+@routes.get("/api/cognition/roles")
+async def roles(call: Call, query: RunProject) -> RoleList:
+    """List the built-in roles and the user's, and with `project` that project's."""
+    project = call.project(query.project) if query.project else None
+    found = await asyncio.to_thread(RoleFiles(call.hub.home.roles).all, project)
+    return RoleList(roles=[role.name for role in found], details=found)
+
+
+@routes.post("/api/board/author")
+async def author(call: Call, query: RunProject, body: TaskWish) -> Run:
+    """Have an agent research the project and write one task."""
+    return await runner(call.hub).author(call.project(query.project), body)
+
+
+async def start(hub: Hub) -> None:
+    await runner(hub).recover()
+    history(hub).on_forget(lambda gone: Runs(hub.db).forget([hub_id for *_, hub_id in gone]))
+    hub.on_shutdown(runner(hub).stop)

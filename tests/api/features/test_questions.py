@@ -1,0 +1,282 @@
+"""The inbox, with real hub chats and real terminals."""
+
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.rig.chats import (
+    DATABASE,
+    FOLDERS,
+    NAME,
+    answer,
+    descendants,
+    outcome,
+    question,
+    questions,
+    record_requests,
+    running,
+    script,
+    send,
+    start,
+    tool,
+    tool_results,
+    touch,
+)
+from tests.rig.hub import COMMAND, eventually
+from tests.rig.real_codex import CodexRig
+from tests.rig.stand_ins import tool_call, tool_result, user
+
+DIALOG = "Do you want to proceed"
+HOOK = "agent_hub.watchers.claude.answer_hook"
+
+
+def asking(command):
+    return {"tool_input": {"command": command}, "answerable": True}
+
+
+def write_plan(rig, text):
+    """Claude Code names the plan's file itself, and tells the model."""
+
+    def named():
+        said = "".join(path.read_text() for path in rig.config.glob("projects/*/*.jsonl"))
+        return re.search(r"/[\w/.-]+/plans/[\w-]+\.md", said)
+
+    path = Path(eventually(named)[0])
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+
+
+def hooks_of(terminal):
+    return [p for p in running(descendants(terminal.pid)) if HOOK in " ".join(p.cmdline())]
+
+
+@pytest.fixture
+def terminal(hub, rig):
+    hub.cli("hooks", "install", "--answer")
+    return rig.interactive()
+
+
+def test_a_hub_chats_requests_are_answered_by_route_and_by_command(hub, rig, monkeypatch):
+    hub.cli("hooks", "install", "--answer")  # which must not make a second item of each
+    requests, stream = record_requests(monkeypatch), hub.stream()
+    ask = tool("AskUserQuestion", questions=[DATABASE, FOLDERS, NAME])
+    chat = start(hub, script(touch("yes"), touch("no"), ask, "say thanks"))
+
+    first = question(hub, **asking("touch yes"))
+    assert (first["session_id"], first["tool_name"], first["kind"]) == (chat, "Bash", "permission")
+    assert "Bash: touch yes" in hub.cli("answer").stdout
+    assert "command: touch yes" in hub.cli("answer", first["id"][:6]).stdout
+    assert not (hub.project / "yes").exists()
+    assert answer(hub, first, allow=True)["state"] == "allowed"
+
+    second = question(hub, **asking("touch no"))
+    late = hub.request("POST", f"/api/questions/{first['id']}", {"allow": True})
+    assert late.status == 409 and "too late" in late.error["message"]
+    hub.cli("answer", second["id"][:8], "--deny", "-m", "Not that file")
+
+    third = question(hub, kind="question")
+    assert [ask["multi_select"] for ask in third["asks"]] == [False, True, False]
+    assert "2. Postgres: A server" in hub.cli("answer", third["id"]).stdout
+    assert hub.request("POST", f"/api/questions/{third['id']}", {"allow": True}).status == 400
+    hub.cli("answer", third["id"], "2", "1,3", "Tides, or 潮")
+
+    assert outcome(hub, chat)["state"] == "finished"
+    assert os.listdir(hub.project) == ["yes"]
+    _, denied, answered = tool_results(requests[-1])
+    assert denied["is_error"] and "Not that file" in denied["content"]
+    assert all(text in answered["content"] for text in ("Postgres", "src, docs", "Tides, or 潮"))
+    states = [event["state"] for event in stream.of("question")]
+    assert states == ["open", "allowed", "open", "denied", "open", "allowed"]
+
+
+def test_a_hub_chats_plan_is_sent_back_and_then_approved(hub, rig, monkeypatch):
+    requests = record_requests(monkeypatch)
+    chat = start(hub, script(tool("EnterPlanMode"), "say I will plan"))
+    outcome(hub, chat)
+    write_plan(rig, "# Move the tides\n\nOne step.")
+    send(hub, chat, script(tool("ExitPlanMode"), tool("ExitPlanMode"), touch("built")))
+
+    plan = question(hub, kind="plan")
+    assert (plan["plan"], plan["summary"]) == (
+        "# Move the tides\n\nOne step.",
+        "Approve the plan: Move the tides",
+    )
+    answer(hub, plan, allow=False, message="Think again")
+    answer(hub, question(hub, kind="plan"), allow=True)
+    question(hub, **asking("touch built"))
+    refused, approved = tool_results(requests[-1])[-2:]
+    assert "Think again" in refused["content"] and "approved" in approved["content"]
+
+
+def test_a_terminal_is_answered_from_the_hub(hub, rig, terminal, monkeypatch):
+    requests = record_requests(monkeypatch)
+    ask = tool("AskUserQuestion", questions=[DATABASE, FOLDERS])
+    plan = tool("EnterPlanMode")
+    terminal.prompt(script(touch("yes"), touch("no"), ask, plan, "say planning now"))
+
+    item = question(hub, **asking("touch yes"))
+    terminal.wait_for(DIALOG)
+    assert item["session_id"] == hub.wait_agent(pid=terminal.pid)["session_id"]
+    hub.cli("answer", item["id"], "--allow")
+    answer(hub, question(hub, **asking("touch no")), allow=False, message="Not that file")
+    answers = {"Which database?": "DuckDB", "Which folders may change?": ["src", "tests"]}
+    answer(hub, question(hub, kind="question", answerable=True), allow=True, answers=answers)
+
+    hub.wait_agent(lifecycle="idle", last_reply="planning now")
+    _, denied, answered, _ = tool_results(requests[-1])
+    assert "Not that file" in denied["content"]
+    assert "DuckDB" in answered["content"] and "src, tests" in answered["content"]
+    assert os.listdir(hub.project) == ["yes"]
+
+    write_plan(rig, "# Move the tides")
+    terminal.prompt(script(tool("ExitPlanMode")))
+    answer(hub, question(hub, plan="# Move the tides", answerable=True), allow=True)
+    terminal.wait_for("Approved Claude's plan")
+
+
+def test_an_item_leaves_when_the_terminal_answers_first_or_the_agent_dies(hub, terminal):
+    stream = hub.stream()
+    terminal.prompt(script(touch("a"), touch("b")))
+    first = question(hub, **asking("touch a"))
+    terminal.wait_for(DIALOG)
+    hooks = hooks_of(terminal)
+    assert hooks
+    terminal.keys("Enter")
+
+    second = question(hub, **asking("touch b"))
+    assert questions(hub) == [second]
+    stream.wait("question", lambda item: (item["id"], item["state"]) == (first["id"], "withdrawn"))
+    eventually(lambda: not running(hooks))
+    assert hub.request("POST", f"/api/questions/{first['id']}", {"allow": True}).status == 409
+
+    hooks = hooks_of(terminal)
+    os.kill(terminal.pid, signal.SIGKILL)
+    eventually(lambda: questions(hub) == [] and not running(hooks))
+    assert os.listdir(hub.project) == ["a"]
+
+
+def test_a_stopped_daemon_leaves_the_decision_to_the_terminal(hub, terminal):
+    for name, signum in (("a", signal.SIGTERM), ("b", signal.SIGKILL)):
+        terminal.prompt(script(touch(name), f"say made {name}"))
+        item = question(hub, **asking(f"touch {name}"))
+        hub.stop(signum)
+        eventually(lambda: not hooks_of(terminal))
+
+        hub.start()
+        left = question(hub, answerable=False, tool_input={"command": f"touch {name}"})
+        assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 404
+        assert hub.request("POST", f"/api/questions/{left['id']}", {"allow": True}).status == 409
+        assert DIALOG in terminal.screen() and not (hub.project / name).exists()
+        terminal.keys("Enter")
+        hub.wait_agent(lifecycle="idle", last_reply=f"made {name}")
+        assert questions(hub) == [] and (hub.project / name).exists()
+
+
+def test_the_hook_holds_back_no_dialog_and_no_script(hub, rig, terminal):
+    subagent = tool("Agent", description="d", prompt=script(touch("sub")), run_in_background=True)
+    terminal.prompt(script(subagent))
+    terminal.wait_for(DIALOG)
+    item = question(hub, tool_input={"command": "touch sub"})
+    assert item["subagent"] and not item["answerable"]
+
+    headless = rig.headless(script(touch("x"), "say went on"), "--permission-mode", "manual")
+    assert "went on" in headless.communicate(timeout=90)[0]
+    assert questions(hub) == [item] and not (hub.project / "x").exists()
+
+
+def test_an_agent_can_not_answer_for_the_user(hub, rig, terminal):
+    terminal.prompt(script(touch("x")))
+    item = question(hub, **asking("touch x"))
+    said = hub.root / "said"
+    attempt = f"{shlex.join([COMMAND, 'answer', item['id'], '--allow'])} > {said} 2>&1"
+    rig.headless(script(tool("Bash", command=attempt)), "--allowedTools", "Bash").communicate()
+
+    assert "only the user may answer" in said.read_text()
+    assert questions(hub) == [item] and not (hub.project / "x").exists()
+
+
+def test_a_codex_approval_is_listed_with_the_way_to_its_terminal(hub):
+    env = {"AGENT_HUB_HOME": str(hub.home)}
+    with CodexRig(hub.user_home, hub.project, shared=False, env=env) as codex:
+        hub.cli("hooks", "install", "--answer")
+        codex.trust_hooks()
+        terminal = codex.interactive()
+        terminal.prompt("ask: touch y")
+        terminal.wait_for("Would you like to run")
+
+        item = question(hub, agent="codex")
+        assert "touch y" in item["summary"] and not item["answerable"]
+        assert "touch y" in json.dumps(item["tool_input"])
+        assert f"agent-hub jump {item['session_id']}" in hub.cli("answer", item["id"]).stdout
+        assert hub.get(f"/api/sessions/{item['session_id']}")["terminal"]
+        assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 409
+        terminal.keys("Escape")
+        eventually(lambda: questions(hub) == [])
+
+
+def hook(hub, agent, command):
+    payload = {"session_id": agent.uuid, "tool_name": "Bash", "tool_input": {"command": command}}
+    process = subprocess.Popen(
+        [sys.executable, "-I", "-m", HOOK, hub.home / "hub.sock"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=hub.env,
+    )
+    process.stdin.write(json.dumps(payload).encode())
+    process.stdin.close()
+    return process
+
+
+def printed(process):
+    with process:
+        assert process.wait(30) == 0
+        return process.stdout.read()
+
+
+def test_of_queued_dialogs_only_the_answered_one_leaves(hub, stand_in):
+    agent = stand_in().append(user("go"))
+    agent.append(*(tool_call("Bash", {"command": name}, id=name) for name in "abc"))
+    agent.status("waiting", "permission prompt")
+    hooks = {name: hook(hub, agent, name) for name in "abc"}
+    items = {name: question(hub, **asking(name)) for name in "abc"}
+
+    agent.append(tool_result(id="a"))
+    assert printed(hooks["a"]) == b""
+    hooks["b"].kill()  # as Claude Code does at the hook's timeout
+    hooks["b"].wait()
+    eventually(lambda: questions(hub) == [items["c"]])
+    answer(hub, items["c"], allow=True)
+    decision = json.loads(printed(hooks["c"]))["hookSpecificOutput"]["decision"]
+    assert decision == {"behavior": "allow", "updatedInput": {"command": "c"}}
+
+
+def test_a_new_dialog_ends_the_one_before_though_the_pause_between_was_not_seen(hub, stand_in):
+    agent = stand_in().status("waiting", "permission prompt")
+    first = hook(hub, agent, "a")
+    question(hub, **asking("a"))
+    agent.status("waiting", "permission prompt")
+    assert printed(first) == b""
+
+
+def test_only_a_plain_yes_to_an_open_request_allows(hub, stand_in):
+    agent = stand_in().status("waiting", "permission prompt")
+    waiting = hook(hub, agent, "echo \x1b[2K\rharmless")
+    item = question(hub, answerable=True)
+    assert "\x1b" not in hub.cli("answer", item["id"]).stdout + hub.cli("answer").stdout
+    for reply in ({}, {"allow": "yes"}, {"allow": 1}, {"allow": None}, {"allow": True, "x": 1}):
+        assert hub.request("POST", f"/api/questions/{item['id']}", reply).status == 400
+    assert hub.request("POST", f"/api/questions/{item['id'][:8]}", {"allow": True}).status == 404
+    assert hub.request("POST", f"/api/questions/{item['id']}", {}, headers={}).status == 401
+    assert hub.request("POST", "/api/questions", {"session": agent.uuid, "need": {}}).status == 403
+    assert hub.cli("answer", "--allow", check=False).returncode == 2
+    assert questions(hub) == [item]
+    hub.stop()
+    assert printed(waiting) == b""
+    assert printed(hook(hub, agent, "with no daemon")) == b""
