@@ -112,14 +112,16 @@ def _rows(lines: list[str], language: str, start: re.Match[str] | None) -> Itera
 def _highlight(lines: list[str], language: str) -> list[str]:
     """Give one line of HTML for each line."""
     text = "\n".join(lines)
-    lexer = _lexer(language) if language and len(text) <= HIGHLIGHT_LIMIT else None
+    # A lexer would turn a lone carriage return into a line's end.
+    fit = language and len(text) <= HIGHLIGHT_LIMIT and "\r" not in text
+    lexer = _lexer(language) if fit else None
     if lexer is not None:
         from pygments import highlight
         from pygments.formatters.html import HtmlFormatter
 
         formatter: HtmlFormatter[str] = HtmlFormatter(nowrap=True, classprefix="t-")
         coloured = highlight(text + "\n", lexer, formatter).removesuffix("\n").split("\n")
-        if len(coloured) == len(lines):  # a lexer takes a lone carriage return for a line's end
+        if len(coloured) == len(lines):  # a few lexers add or drop lines
             return coloured
     return [html.escape(line) for line in lines]
 

@@ -67,10 +67,10 @@ class App extends View {
   render() {
     const [path = "", id] = segments();
     const page = PAGES.find((it) => it.path === path);
-    const waiting = store.sorted().filter(({ group }) => group === "needs_you").length;
+    const inNeed = store.sorted().filter(({ group }) => group === "needs_you");
     const stale = store.status === "lost" || store.status === "unauthorized";
     const subject = path === "chats" && id && id !== "new" ? store.subject : path && page?.label;
-    showInTab({ subject: subject ?? "", waiting, stale });
+    showInTab({ subject: subject ?? "", inNeed, stale });
     document.body.classList.toggle("stale", stale);
     if (store.status === "unauthorized" && !store.ready) return h("main.locked", locked());
     if (page) this.#load(page);
@@ -83,7 +83,7 @@ class App extends View {
           "nav",
           { "aria-label": "Pages" },
           PAGES.map((it) => h("a", { href: `/${it.path}`, "aria-current": it === page ? "page" : null }, icon(it.icon), it.label)),
-          waiting > 0 && h("button.in-need", { title: "Go to the next one (n)", onclick: nextInNeed }, h("span.count", waiting), h("span.wide-only", waiting === 1 ? "needs you" : "need you")),
+          inNeed.length > 0 && h("button.in-need", { title: "Go to the next one (n)", onclick: nextInNeed }, h("span.count", inNeed.length), h("span.wide-only", inNeed.length === 1 ? "needs you" : "need you")),
         ),
         h("button.find", { "aria-label": "Search or jump to", onclick: () => this.#show("palette") }, icon("search"), h("span.grow.wide-only", "Search or jump to"), h("kbd.wide-only", `${MODIFIER} K`)),
         iconButton("theme", "Switch between light and dark", switchTheme),

@@ -85,4 +85,20 @@ export class Steady {
     this.behind = this.#shown.some(({ key }, index) => key !== items[index]?.key);
     return this.#shown;
   }
+
+  /**
+   * CSS variables by `data-id`, for a held list: the items above the pointer keep their `height`,
+   * and the one under it has a `floor`, so that it can only grow downwards.
+   */
+  locks() {
+    /** @type {Map<string | undefined, {height?: string, floor?: string}>} */
+    const locks = new Map();
+    /** @type {Element | null} */
+    let item = this.held ? this.pointed : null;
+    for (; item instanceof HTMLElement; item = item.previousElementSibling) {
+      const size = `${item.getBoundingClientRect().height}px`;
+      locks.set(item.dataset.id, item === this.pointed ? { floor: size } : { height: size });
+    }
+    return locks;
+  }
 }

@@ -120,23 +120,15 @@ class Home extends View {
     ];
   }
 
-  /** While the list is held, the rows above the pointer keep their heights, and the one under it can't shrink. @param {Entry[]} entries */
+  /** @param {Entry[]} entries */
   #rows(entries) {
-    const { held, pointed } = this.#steady;
-    const pixels = (/** @type {Element} */ element) => `${element.getBoundingClientRect().height}px`;
-    /** @type {Map<string | undefined, Record<string, string>>} */
-    const locks = new Map();
-    if (held && pointed) {
-      locks.set(pointed.dataset.id, { floor: pixels(pointed) });
-      for (let row = pointed.previousElementSibling; row instanceof HTMLElement; row = row.previousElementSibling) {
-        locks.set(row.dataset.id, { height: pixels(row) });
-      }
-    }
+    const locks = this.#steady.locks();
     const asked = this.#asked;
     this.#asked = new Map();
     return h(
       "div.rows.panel",
-      { vars: { "list-floor": held && pointed?.parentElement ? pixels(pointed.parentElement) : null } },
+      // A list that shrank would pull a scroll position near its end along.
+      { vars: { "list-floor": this.#steady.held ? `${this.find(".rows")?.getBoundingClientRect().height}px` : null } },
       entries.map(({ key, agent, label, size }) => {
         if (label) return heading(key, label, size ?? 0);
         const lock = locks.get(key);

@@ -14,7 +14,7 @@ export const field = (label, ...control) => h("label.field", { key: label }, h("
 
 /** A value that is not among the options joins them, so it is never lost. @param {Attributes} attributes @param {{value: string, label?: string}[]} options */
 export function select({ value, ...attributes }, options) {
-  const all = options.some((it) => it.value === value) ? options : [{ value }, ...options];
+  const all = options.some((it) => it.value === value) ? options : [{ value, label: value }, ...options];
   return h("select", attributes, all.map((it) => h("option", { key: it.value, props: { value: it.value }, selected: it.value === value }, it.label ?? it.value)));
 }
 

@@ -61,11 +61,8 @@ async function send() {
 
 /** Shows the plain text until, and unless, the server has rendered it. */
 class Rendered extends View {
-  /** @type {Piece["kind"]} */
-  kind = "markdown";
-  text = "";
-  language = "";
-  before = "";
+  /** @type {Piece} */
+  piece = { kind: "markdown", text: "" };
   #asked = "";
   #waiting = false;
   /** @type {{text: string, html: string} | undefined} */
@@ -88,8 +85,8 @@ class Rendered extends View {
   }
 
   render() {
-    const { kind, text, language, before } = this;
-    const piece = { kind, text, language, before };
+    const { piece } = this;
+    const { kind, text, before } = piece;
     if (!this.#take(piece) && !this.#waiting && this.#asked !== keyOf(piece)) this.#ask(piece);
     // Text that streams in keeps its last rendering until the next one comes.
     if (this.#shown && (this.#waiting ? text.startsWith(this.#shown.text) : text === this.#shown.text)) {
@@ -102,7 +99,7 @@ class Rendered extends View {
 customElements.define("hub-rendered", Rendered);
 
 /** @param {Piece} piece */
-export const rendered = (piece) => h("hub-rendered", { props: { language: "", before: "", ...piece } });
+export const rendered = (piece) => h("hub-rendered", { props: { piece } });
 
 /** @param {string} text */
 export const markdown = (text) => rendered({ kind: "markdown", text });

@@ -1,4 +1,4 @@
-// The browser tab: its title and its icon carry the number of agents that need you.
+// The browser tab: its title and its icon carry the number of agents that wait for you.
 
 const link = /** @type {HTMLLinkElement} */ (document.querySelector("link[rel=icon]"));
 const plainIcon = link.href;
@@ -11,9 +11,11 @@ function badge(fill, text) {
   return `data:image/svg+xml,${encodeURIComponent(svg)}`;
 }
 
-/** @param {{subject: string, waiting: number, stale: boolean}} state */
-export function showInTab({ subject, waiting, stale }) {
-  const prefix = stale ? "(offline) " : waiting ? `(${waiting}) ` : "";
+/** @param {{subject: string, inNeed: Api.Agent[], stale: boolean}} state */
+export function showInTab({ subject, inNeed, stale }) {
+  // A finished turn can wait, so it gets a dot and does not count.
+  const waiting = inNeed.filter(({ unseen }) => !unseen).length;
+  const prefix = stale ? "(offline) " : waiting ? `(${waiting}) ` : inNeed.length ? "• " : "";
   const title = prefix + [subject, "Agent Hub"].filter(Boolean).join(" · ");
   const icon = stale ? badge("#b7bac6", "?") : waiting ? badge("#f0a020", waiting > 9 ? "9+" : String(waiting)) : plainIcon;
   if (document.title !== title) document.title = title;

@@ -24,7 +24,7 @@ class Board extends View {
   #project = "";
   #list = this.#listOf("");
   /** @type {Steady<Placed>} */
-  #steady = new Steady(this, ".column");
+  #steady = new Steady(this, ".card, .column");
   /** The card in the air, by pointer or by keyboard. @type {{task: Api.Task, over: Api.TaskStatus, keyboard: boolean} | undefined} */
   #lifted;
   /** @type {{task: Api.Task, to: Api.TaskStatus, reason: string} | undefined} */
@@ -238,7 +238,7 @@ class Board extends View {
   /** @param {Api.Column} column @param {Placed[]} cards @param {Api.Column} [from] */
   #column({ status, label, wip_limit }, cards, from) {
     const limit = this.#shown[status] ?? CARDS_AT_ONCE;
-    const lifted = this.#lifted;
+    const [lifted, locks] = [this.#lifted, this.#steady.locks()];
     /** @param {DragEvent} event */
     const over = (event) => {
       if (!lifted) return;
@@ -271,7 +271,7 @@ class Board extends View {
       ),
       h(
         "div.cards",
-        cards.slice(0, limit).map(({ key, task }) => card(task, key, this.#address(task.id), lifted?.task.id === task.id)),
+        cards.slice(0, limit).map(({ key, task }) => card(task, this.#address(task.id), { key, vars: locks.get(task.id), class: lifted?.task.id === task.id && "lifted" })),
         cards.length > limit &&
           h(
             "button.button.quiet",

@@ -6,14 +6,13 @@ import { store } from "../../core/store.js";
 import { glyph, nameOf, stateWord } from "../../parts/agent.js";
 import { icon } from "../../parts/icons.js";
 
-/** @param {Api.Task} task @param {string} key @param {string} href @param {boolean} lifted */
-export function card(task, key, href, lifted) {
+/** @param {Api.Task} task @param {string} href @param {import("../../core/dom.js").Attributes} attributes */
+export function card(task, href, attributes) {
   const { id, error, owner } = task;
   return h(
     "article.card",
     {
-      key,
-      class: lifted && "lifted",
+      ...attributes,
       "data-id": id,
       "aria-label": `${id}: ${task.title}`,
       tabindex: -1,

@@ -52,7 +52,7 @@ class Ledger extends View {
     );
   }
 
-  /** @param {Api.Failure} failure */
+  /** @param {Api.LedgerFailure} failure */
   #failure({ message, question, cited }) {
     const dismiss = () => cited && attempt(call("POST /api/ledger/{id}/dismiss", { id: this.sessionId }, { cited })).then(this.#found.load);
     return h(

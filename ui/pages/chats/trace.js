@@ -14,7 +14,7 @@ import { listed } from "./list.js";
 const REFRESH_MS = 500;
 // On the timeline, a pause between calls counts for this long at most.
 const LONGEST_PAUSE = 20;
-const STATUS_TONE = { ok: "", failed: "bad", denied: "warn", running: "", unfinished: "warn" };
+const STATUS_TONE = { ok: "", failed: "bad", denied: "warn", running: "", waiting: "warn", unfinished: "warn" };
 
 class Trace extends View {
   sessionId = "";

@@ -1,0 +1,100 @@
+"""The system's Chromium, and a page whose every complaint is kept for the test to fail on."""
+
+import contextlib
+import json
+import os
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
+PATIENCE_MS = 45_000
+# If this is ever taken for markup, it shows as a console error and as missing text.
+MARKUP = "<img src=x onerror=console.error(1)><b>bold</b>"
+
+
+@contextlib.contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "These tests need `chromium` on PATH: run `make system-packages`."
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        # Chromium's sandbox refuses to start as root.
+        browser = playwright.chromium.launch(
+            executable_path=program, chromium_sandbox=os.geteuid() != 0
+        )
+        with contextlib.closing(browser):
+            yield browser
+
+
+class Visitor:
+    """One browser profile. `complaints` holds console errors, exceptions and foreign requests."""
+
+    def __init__(self, browser, hub, viewport=DESKTOP, **options):
+        self.hub, self.complaints = hub, []
+        self.context = browser.new_context(viewport=viewport, locale="en-GB", **options)
+        self.context.set_default_timeout(PATIENCE_MS)
+        self.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        self.context.on("console", self._logged)
+        self.context.on("weberror", lambda it: self.complaints.append(it.error.stack))
+        self.context.on("request", self._requested)
+
+    def _logged(self, message):
+        if message.type == "error":
+            self.complaints.append(f"{message.text} {message.location['url']}")
+
+    def _requested(self, request):
+        if not request.url.startswith((f"{self.hub.url}/", "data:")):
+            self.complaints.append(f"A request to another host: {request.url}")
+
+    def open(self, path="/"):
+        """Open a new tab by a signed link, as `agent-hub open` does."""
+        page = self.context.new_page()
+        page.goto(f"{self.hub.url}{path}{'&' if '?' in path else '?'}token={self.hub.token}")
+        return page
+
+    def excuse(self, text):
+        """Drop the complaints that a test has caused on purpose."""
+        self.complaints[:] = [it for it in self.complaints if text not in it]
+
+
+def check_access(page):
+    """Fail on a serious axe-core finding, or on a page that is wider than its window."""
+    assert AXE.exists(), "axe-core is missing: run `scripts/check-ui.sh`, which installs it."
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text())
+    results = page.evaluate("axe.run({resultTypes: ['violations']})")
+    findings = [
+        f"{rule['id']}: {node['html'][:200]} {node['failureSummary']}"
+        for rule in results["violations"]
+        for node in rule["nodes"][:3]
+        if rule["impact"] in ("serious", "critical")
+    ]
+    assert not findings, f"{page.url}\n" + "\n".join(findings)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def row(page, title):
+    return page.get_by_role("article", name=title)
+
+
+def script(*steps):
+    """A prompt for the scripted model. A step is its text, or a tool's name and input."""
+    said = (it if isinstance(it, str) else f"tool {it[0]} {json.dumps(it[1])}" for it in steps)
+    return "SCRIPT: " + " ;; ".join(said)
+
+
+def ask(question, header, *labels, several=False):
+    """One question of an AskUserQuestion call."""
+    options = [{"label": label, "description": f"Use {label}"} for label in labels]
+    return {"question": question, "header": header, "options": options, "multiSelect": several}

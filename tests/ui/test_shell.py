@@ -1,0 +1,122 @@
+"""What every page shares: signing in, the connection, addresses, keys, palette and theme."""
+
+import re
+import signal
+
+from playwright.sync_api import expect
+
+from tests.rig.transcripts import Script
+from tests.ui.browser import button, check_access, link, row
+
+
+def test_without_the_token_the_page_says_how_to_get_a_link(hub, visitor, stand_in):
+    stand_in().status("busy", name="private")
+    page = visitor.context.new_page()
+    page.goto(hub.url)
+    expect(page.get_by_text("agent-hub open")).to_be_visible()
+    assert "private" not in page.content()
+    check_access(page)
+
+    visitor.open()
+    expect(row(page, "private")).to_be_visible()
+
+
+def test_a_lost_daemon_shows_a_banner_and_the_page_recovers(hub, visitor, stand_in):
+    agent = stand_in().status("busy", name="before")
+    page = visitor.open()
+    expect(row(page, "before")).to_contain_text("Working")
+
+    hub.stop(signal.SIGKILL)
+    expect(page.get_by_role("alert")).to_contain_text("not answering")
+    expect(page).to_have_title("(offline) Agent Hub")
+    assert page.evaluate("document.getAnimations().length") == 0
+    check_access(page)
+
+    agent.kill()
+    stand_in().status("idle", name="after")
+    # The rig asks for any free port, and the page needs the old one.
+    hub.start("sh", "-c", f'exec "$0" serve --port {hub.port}')
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator(".row .name > a")).to_have_text(["after"])
+    visitor.excuse("ERR_CONNECTION")
+
+
+def test_many_tabs_share_one_stream(hub, visitor, stand_in):
+    agent = stand_in().status("busy", name="shared")
+    pages = [visitor.open() for _ in range(8)]
+    pages.pop(0).close()
+    agent.status("waiting", "permission prompt", name="shared")
+    for page in pages:
+        expect(page).to_have_title("(1) Agent Hub")
+    assert hub.get("/api/health")["clients"] == 1
+
+
+def test_a_browser_without_shared_workers_streams_by_itself(visitor, stand_in):
+    visitor.context.add_init_script("delete window.SharedWorker")
+    page = visitor.open()
+    expect(page.get_by_text("No agent is running")).to_be_visible()
+    stand_in().status("busy", name="alone")
+    expect(row(page, "alone")).to_be_visible()
+
+
+def test_keys_palette_and_the_back_button(hub, visitor, stand_in):
+    stand_in().status("waiting", "permission prompt", name="asker")
+    hub.wait_agent(title="asker")
+    hub.post("/api/board/create", {"title": "Paint the fence"}, project=hub.project)
+    page = visitor.open()
+    expect(row(page, "asker")).to_be_visible()
+    page.keyboard.press("n")
+    expect(row(page, "asker")).to_be_focused()
+
+    page.keyboard.type("gc")
+    expect(page.get_by_label("Search all chats")).to_be_visible()
+    page.keyboard.type("/gb")
+    expect(page).to_have_url(re.compile(r"/chats\?q=gb$"))
+    page.keyboard.press("Escape")
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog", name="Keys")).to_contain_text("Next chat")
+    check_access(page)
+    page.keyboard.press("Escape")
+
+    page.keyboard.press("Control+k")
+    page.get_by_role("combobox", name="Go to").fill("fence")
+    expect(page.get_by_role("dialog").get_by_role("option").first).to_contain_text("TASK-001")
+    check_access(page)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog", name="Paint the fence")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("dialog", name="Paint the fence")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Search all chats")).to_have_value("gb")
+    page.keyboard.press("n")
+    expect(page.get_by_role("dialog", name="asker")).to_be_visible()
+
+    page.goto(f"{hub.url}/nowhere")
+    link(page, "Go to Home").click()
+    expect(row(page, "asker")).to_be_visible()
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(visitor):
+    page = visitor.open()
+    light, dark = "rgb(247, 247, 248)", "rgb(17, 18, 22)"
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    button(page, "Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)
+
+
+def test_indexing_shows_its_progress(hub, visitor):
+    Script.under(hub.claude_dir).turn("An old chat")
+    # Real indexing is over too soon to be seen for sure, so the daemon's answer is held back.
+    visitor.context.add_init_script("delete window.SharedWorker")
+    busy = hub.get("/api/health") | {"indexing": {"done": 120, "total": 2000}}
+    visitor.context.route("**/api/health", lambda route: route.fulfill(json=busy))
+    page = visitor.open("/chats")
+    expect(page.get_by_role("progressbar", name="Indexing")).to_have_attribute("value", "120")
+    expect(page.get_by_text("Still indexing (120 of 2000)")).to_be_visible()
+
+    visitor.context.unroute("**/api/health")
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    expect(page.get_by_role("link", name="An old chat")).to_be_visible()
