@@ -13,6 +13,7 @@ _QUOTED = 120
 # By kind: the sentence, whose step it is, and its phase. Other notices make no step.
 _NOTICES: dict[NoticeKind, tuple[str, str | None, Phase]] = {
     NoticeKind.COMPACTION: ("Compacted its context", None, "other"),
+    NoticeKind.REWIND: ("You went back to this point", "user", "other"),
     NoticeKind.INTERRUPT: ("You interrupted it", "user", "close"),
     NoticeKind.API_ERROR: ("Stopped on an error: {}", None, "close"),
     NoticeKind.COMMAND: ("You ran {}", "user", "other"),

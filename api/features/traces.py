@@ -1,0 +1,124 @@
+"""Traces: what an agent did, in plain steps."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ConfigDict, Field, RootModel
+
+from agent_hub.api.features.history import history
+from agent_hub.api.hub import Hub
+from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.model import Input
+from agent_hub.daemon.trace.model import RawTrace, Trace, TraceNotice
+from agent_hub.watchers.coding_os.layout import StateFolders, state_folders
+from agent_hub.watchers.coding_os.traces import TraceWatch, read_events, trace_files
+
+if TYPE_CHECKING:
+    from agent_hub.daemon.trace.service import Traces
+
+MAX_LIMIT = 20_000
+NOTICE_SECONDS = 0.25
+
+routes = Routes()
+events = [TraceNotice]
+
+
+class TraceQuery(Input):
+    raw: bool = Field(default=False, description="Give the trace events instead of the steps.")
+    limit: int = Field(default=1000, ge=1, le=MAX_LIMIT)
+
+
+class TraceAnswer(RootModel):  # type: ignore[type-arg]
+    # Subscripting RootModel would build its schema at start-up.
+    model_config = ConfigDict(defer_build=True)
+    root: Trace | RawTrace
+
+
+@functools.cache
+def traces(hub: Hub) -> "Traces":
+    from agent_hub.daemon.trace.service import Traces  # an idle daemon has no need of it
+
+    return Traces(lambda id, window, subagent: history(hub).read(id, window, subagent=subagent))
+
+
+async def start(hub: Hub) -> None:
+    history(hub).on_forget(functools.partial(_forget, hub))
+    hub.run("traces", functools.partial(_announce, hub))
+
+
+@routes.get("/api/cognition/trace/{id}")
+async def trace(call: Call, id: str, query: TraceQuery) -> TraceAnswer:
+    """Tell what a session did, live or ended."""
+    hub = call.hub
+    identity = await history(hub).resolve(id)
+    agent = await hub.sessions.get(identity.session_id)
+    log = await asyncio.to_thread(
+        lambda: read_events(trace_files(_folders(hub, agent.project), identity.names))
+    )
+    if query.raw:
+        newest = log.lines[-query.limit :]
+        return TraceAnswer(
+            RawTrace(session_id=agent.session_id, events=newest, total=len(log.lines))
+        )
+    return TraceAnswer(await traces(hub).trace(agent, log, query.limit))
+
+
+def _folders(hub: Hub, project: str | None) -> list[Path]:
+    """A session whose project is not known, such as one with only a record, may be in any."""
+    projects = [project] if project else [None, *hub.projects.roots()]
+    return list(dict.fromkeys(f for each in projects for f in state_folders(hub.home, each)))
+
+
+async def _announce(hub: Hub) -> None:
+    """Send one notice for all that a session's trace gained in a short while."""
+    grown: set[str] = set()
+    news = asyncio.Event()
+
+    def grew(name: str) -> None:
+        if hub.bus.clients:
+            grown.add(name)
+            news.set()
+
+    folders = StateFolders(
+        hub.home, hub.projects, hub.watcher, lambda folder, _: TraceWatch(hub.watcher, folder, grew)
+    )
+    with contextlib.closing(folders):
+        while await news.wait():
+            news.clear()
+            names = list(grown)
+            grown.clear()
+            for session_id in filter(None, {await _session_id(hub, name) for name in names}):
+                hub.bus.publish("trace", TraceNotice(session_id=session_id))
+            await asyncio.sleep(NOTICE_SECONDS)
+
+
+async def _session_id(hub: Hub, name: str) -> str | None:
+    if agent := hub.sessions.peek(name):
+        return agent.session_id
+    try:
+        identity = await hub.sessions.resolve(name)
+    except (NotFound, Conflict):
+        return None
+    return identity.session_id if name in identity.names else None
+
+
+async def _forget(hub: Hub, sessions: Sequence[tuple[str, str, str]]) -> None:
+    """Delete their traces from the hub's home, since those hold command lines."""
+    names: list[str] = []
+    for _, _, session_id in sessions:
+        traces(hub).drop(session_id)
+        names += (await hub.sessions.resolve(session_id)).names
+
+    def delete() -> None:
+        for path in trace_files([hub.home.root], names):
+            path.unlink(missing_ok=True)
+
+    try:
+        await asyncio.to_thread(delete)
+    except OSError as error:
+        raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from None

@@ -1,0 +1,149 @@
+import json
+import shutil
+import time
+from pathlib import Path
+
+from tests.rig.hub import eventually
+from tests.rig.questions import question
+from tests.rig.stand_ins import assistant, tool_call, tool_result, user
+
+SAMPLE = Path(__file__).parents[2] / "samples" / "coding-os"
+SAMPLE_ID = "ses-claude-20260914-091500-7c3e"
+
+
+def trace(hub, id, **query):
+    return hub.get(f"/api/cognition/trace/{id}", **query)
+
+
+def labels(hub, id):
+    return [step["label"] for step in trace(hub, id)["steps"]]
+
+
+def write_events(path, *kinds):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for kind in kinds:
+        with path.open("a") as file:
+            file.write(json.dumps({"ts": time.time(), "kind": kind}) + "\n")
+
+
+def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
+    (rig.project / "src").mkdir()
+    reads = []
+    for name in "ab":
+        (rig.project / "src" / name).write_text("tide\n")
+        reads.append(f"tool Read {json.dumps({'file_path': f'src/{name}'})}")
+    asking = {"questions": [question("Which database?", "Storage", "SQLite", "Postgres")]}
+    claude = rig.interactive()
+    claude.prompt(
+        f"SCRIPT: {' ;; '.join(reads)} ;; "
+        'tool Bash {"command": "touch x; false"} ;; '
+        f"tool AskUserQuestion {json.dumps(asking)} ;; say All done"
+    )
+    claude.wait_for("Do you want to proceed")
+    session_id = hub.wait_agent(pid=claude.pid, waiting_for="permission")["session_id"]
+    eventually(lambda: labels(hub, session_id)[-1:] == ["Asking to run touch x; false"])
+    claude.keys("Enter")
+    claude.wait_for("1. SQLite")
+    claude.keys("Enter")
+    eventually(lambda: labels(hub, session_id)[-1] == "Replied: All done")
+
+    live = trace(hub, session_id)
+    _, read, ran, asked, _ = (step["label"] for step in live["steps"])
+    assert (read, asked) == ("Read 2 files in src/", "Asked which database; you chose SQLite")
+    assert ran.startswith("Ran touch x; false: failed")
+    assert [call["waited_seconds"] > 0 for call in live["calls"]] == [False, False, True, True]
+    messages = hub.get(f"/api/cognition/chat/{session_id}")["messages"]
+    assert {step["uuid"] for step in live["steps"]} <= {message["uuid"] for message in messages}
+
+    claude.prompt("/exit")
+    ended = hub.wait_agent(session_id=session_id, lifecycle="ended")
+    assert trace(hub.restart(), ended["sdk_uuid"])["steps"][:5] == live["steps"]
+
+
+def test_a_followed_session_gives_what_a_fresh_reading_gives(hub, stand_in):
+    agent = stand_in().status("idle").append(user("Fix it", uuid="first"), assistant("Done"))
+    hub.wait_agent(sdk_uuid=agent.uuid, has_transcript=True)
+    assert labels(hub, agent.uuid) == ["You said: Fix it", "Replied: Done"]
+
+    agent.append(user("More", uuid="more"))
+    for number in range(150):  # past one page
+        path = {"file_path": str(hub.project / f"src/{number}.py")}
+        agent.append(tool_call("Edit", path, f"c{number}"), tool_result(id=f"c{number}"))
+    followed = trace(hub, agent.uuid)
+    assert followed["steps"][-1]["label"] == "Edited 150 files in src/"
+    assert trace(hub.restart(), agent.uuid) == followed
+
+    before_more = next(
+        record["parentUuid"]
+        for record in map(json.loads, agent.transcript.read_text().splitlines())
+        if record["uuid"] == "more"
+    )
+    agent.append(user("Rather this", parentUuid=before_more), assistant("Fine"))
+    assert labels(hub, agent.uuid)[2:] == [
+        "You went back to this point",
+        "You said: Rather this",
+        "Replied: Fine",
+    ]
+
+
+def test_a_subagents_edits_count_among_the_files(hub, stand_in):
+    agent = stand_in().status("busy").append(user("Fix it"))
+    agent.append(tool_call("Agent", {"description": "Mend the docs"}))
+    write = tool_call("Write", {"file_path": str(hub.project / "a.md"), "content": ""}, "w")
+    side = {"isSidechain": True, "sessionId": agent.uuid, "agentId": "a1"}
+    file = agent.transcript.with_suffix("") / "subagents" / "agent-a1.jsonl"
+    file.parent.mkdir(parents=True)
+    records = enumerate([user("Mend"), write, tool_result(id="w")])
+    file.write_text("".join(json.dumps(r | side | {"uuid": f"s{n}"}) + "\n" for n, r in records))
+    hub.wait_agent(sdk_uuid=agent.uuid, has_transcript=True)
+
+    [changed] = eventually(lambda: trace(hub, agent.uuid)["files"])
+    assert (changed["path"], changed["edits"]) == ("a.md", 1)
+    assert labels(hub, agent.uuid)[-1] == 'Delegating "Mend the docs"'
+
+
+def test_a_coding_os_trace_is_read_with_no_transcript(hub):
+    shutil.copytree(SAMPLE, hub.project, dirs_exist_ok=True)
+    hub.post("/api/projects", {"path": str(hub.project)})
+    eventually(lambda: hub.request("GET", f"/api/sessions/{SAMPLE_ID}").status == 200)
+    found = trace(hub, SAMPLE_ID)
+    assert [(step["label"], step["phase"]) for step in found["steps"]] == [
+        ("Started the session", "setup"),
+        ("Planned its roles: debugger, implementer, reviewer", "plan"),
+        ("Took up a role: debugger", "execute"),
+        ("Finished a task: TASK-007", "close"),
+    ]
+    assert "transcript" in found["notes"][0]
+    lines = (hub.project / f".coding-os/claude/traces/{SAMPLE_ID}.jsonl").read_text().splitlines()
+    assert trace(hub, SAMPLE_ID, raw=1)["events"] == list(map(json.loads, lines))
+    assert trace(hub, SAMPLE_ID, raw=1, limit=1)["events"] == [json.loads(lines[-1])]
+    assert hub.request("GET", "/api/cognition/trace/..%2Ftoken").status == 404
+
+
+def test_a_growing_trace_is_announced_in_few_notices_wherever_it_lies(hub, stand_in):
+    hub.post("/api/projects", {"path": str(hub.project)})
+    files = {
+        "ses-aider-1": hub.home / "traces/ses-aider-1.jsonl",
+        "ses-aider-2": hub.home / "sessions/ses-aider-2/trace.jsonl",
+        "ses-aider-3": hub.project / ".coding-os/aider/traces/ses-aider-3.jsonl",
+    }
+    stream = hub.stream()
+    for session_id, path in files.items():
+        stand_in().record(session_id)
+        hub.wait_agent(session_id=session_id)
+        write_events(path, *["discovery"] * 100)
+        stream.wait("trace", {"session_id": session_id}.__eq__)
+        assert labels(hub, session_id) == ["Found something new"] * 100
+    assert len(stream.of("trace")) < 30
+
+
+def test_forget_deletes_the_hubs_trace_and_leaves_the_projects(hub, stand_in):
+    agent = stand_in().append(user("Fix it"))
+    own = hub.home / f"traces/{agent.uuid}.jsonl"
+    foreign = hub.project / f".coding-os/claude/traces/{agent.uuid}.jsonl"
+    write_events(own, "prompt")
+    write_events(foreign, "discovery")
+    eventually(lambda: "You said: Fix it" in labels(hub, agent.uuid))
+    hub.cli("forget", agent.uuid, "--yes")
+    assert (own.exists(), foreign.exists()) == (False, True)
+    assert labels(hub, agent.uuid) == ["Found something new"]
