@@ -15,3 +15,4 @@ models:
 presence: presence:ClaudePresence
 context_windows: context:ClaudeWindows
 chat_provider: chats:ClaudeChats
+integration: integration:Claude

@@ -5,19 +5,24 @@ import re
 import shlex
 from typing import Any
 
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.text import one_line, scrub
 from agent_hub.watchers.fields import Json, mapping, mappings, string
 
 QUESTION_TOOL = "request_user_input"
 SHELL_TOOLS = frozenset({"Bash", "exec_command", "shell", "shell_command", "local_shell"})
 _MAIN_ARGUMENTS = ("cmd", "command", "path", "query", "url", "title", "task_id", "message", "input")
 _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.M)
+_FAILED = re.compile(
+    r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed|apply_patch \w+ failed)",
+    re.M,
+)
+_REFUSED = re.compile(r"(?:aborted|rejected) by user")
 
 
 def decoded(text: Any) -> Json:
     """Decode a call's arguments or output, which a rollout holds as JSON inside a string."""
     try:
-        return mapping(json.loads(text))
+        return mapping(scrub(json.loads(text)))
     except (TypeError, ValueError, RecursionError):
         return mapping(text)
 
@@ -35,9 +40,25 @@ def main_argument(arguments: Json) -> str | None:
     if any(asked):
         return one_line(" ".join(filter(None, asked)))
     main = next(filter(None, (command_line(arguments.get(key)) for key in _MAIN_ARGUMENTS)), None)
-    if main and main.startswith(("*** Begin Patch", "apply_patch")):
-        main = ", ".join(_PATCHED.findall(main)) or main
-    return main and one_line(main)
+    return main and one_line(", ".join(patched(arguments)) or main)
+
+
+def patched(arguments: Json) -> list[str]:
+    """List the files of a patch, which reaches Codex through a tool of its own or the shell."""
+    for key in ("input", "cmd", "command"):
+        text = command_line(arguments.get(key)) or ""
+        if text.startswith(("*** Begin Patch", "apply_patch")):
+            return _PATCHED.findall(text)
+    return []
+
+
+def failed(output: str) -> bool:
+    """Tell from the lines that Codex puts before a tool's output whether the call failed."""
+    return _FAILED.search(output[:400].partition("Output:\n")[0]) is not None or refused(output)
+
+
+def refused(output: str) -> bool:
+    return _REFUSED.search(output[:200]) is not None
 
 
 def describe_call(name: str, arguments: Json) -> str:

@@ -22,7 +22,7 @@ class Forebear(NamedTuple):
 
 
 def has_proc() -> bool:
-    return not os.environ.get("AGENT_HUB_NO_PROC") and os.path.exists("/proc/self/stat")
+    return os.environ.get("AGENT_HUB_PORTABLE") != "1" and os.path.exists("/proc/self/stat")
 
 
 def look_up(pid: int) -> Forebear | None:

@@ -84,6 +84,7 @@ def updated(before: Json, event: Event) -> Json:
 
 def _advance(record: Json, event: Event, facts: Json) -> None:
     now = int(event.at)
+    record |= {key: min(record[key], now) for key in _STAMPS if record[key]}  # after a clock step
     moved = "pid" in facts and facts["pid"] != record["pid"]
     if moved:
         _drop(record, *_PROCESS)

@@ -55,7 +55,10 @@ def _update(path: str, folder: str, names: Json, event: Event) -> None:
     lock = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        write_atomically(path, _line(names | updated(_read(path), event) | names))
+        before = _read(path)
+        if before and not before.keys() & {*names, "pid", "started_at"}:
+            raise Invalid(f"{path} is no presence record, and was left as it is.")
+        write_atomically(path, _line(names | updated(before, event) | names))
     finally:
         os.close(lock)
 

@@ -1,0 +1,206 @@
+"""Changing another program's settings file, so that the change can be taken back exactly.
+
+The backup is the file as the user had it. While nothing but our own entries sets the two apart,
+undoing puts those bytes back. Once the user has changed something else, only our entries go.
+"""
+
+import codecs
+import copy
+import difflib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from agent_hub.daemon.errors import Conflict, HubError, Invalid, Unavailable
+from agent_hub.watchers.fields import Json
+from agent_hub.watchers.files import read_bytes, to_text, write_atomically
+
+# Claude Code keeps a history of every project in the file that names its MCP servers.
+MAX_BYTES = 64 * 1024 * 1024
+BACKUP_SUFFIX = ".agent-hub-backup"
+
+# Changes the settings in place, and raises Invalid where they have a shape that it can't extend.
+Edit = Callable[[Json], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: Path
+    before: bytes | None
+    # None removes the file.
+    after: bytes | None
+    # What the backup holds afterwards. None means that there is none.
+    backup: bytes | None
+
+    @property
+    def needed(self) -> bool:
+        return self.before != self.after
+
+    def difference(self) -> list[str]:
+        """List the lines that come and go. Their neighbours are left out, as they may hold keys."""
+        before, after = (to_text(data or b"").splitlines() for data in (self.before, self.after))
+        lines = list(difflib.unified_diff(before, after, n=0, lineterm=""))[2:]
+        bare = [line[1:].strip().rstrip(",") for line in lines]
+        # A line of the user's that only gains or loses its comma is no change.
+        both = {b for b, line in zip(bare, lines, strict=True) if line[0] == "-"}
+        both &= {b for b, line in zip(bare, lines, strict=True) if line[0] == "+"}
+        changed = zip(bare, lines, strict=True)
+        return [
+            f"  {line}" for b, line in changed if line[0] != "@" and not (b in both and ":" in b)
+        ]
+
+    def apply(self) -> None:
+        if not self.needed:
+            return
+        backup = backup_of(self.path)
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if self.backup is not None:
+                write_atomically(backup, self.backup, sync=True)
+            if _content(self.path) != self.before:
+                raise Conflict(f"{self.path} changed meanwhile. Run the command again.")
+            if self.after is None:
+                os.unlink(os.path.realpath(self.path))
+            else:
+                write_atomically(self.path, self.after, sync=True)
+            if self.backup is None:
+                backup.unlink(missing_ok=True)
+        except OSError as error:
+            raise Unavailable(f"Can't write {self.path}: {error.strerror}.") from None
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(path.name + BACKUP_SUFFIX)
+
+
+def read(path: Path) -> Json:
+    """Return the settings, which are empty without a file. Raises HubError, naming the file."""
+    return _parse(path, _content(path))
+
+
+def plan(path: Path, edit: Edit, strip: Edit) -> Change:
+    """Work out what `edit` makes of a file. `strip` takes all of our entries out of settings."""
+    before, backup = _content(path), _content(backup_of(path))
+    old = _parse(path, before)
+    new, theirs = _edited(path, old, edit), _edited(path, old, strip)
+    if new == old:
+        return Change(path, before, before, backup)
+    if old != theirs and _stands_for(path, backup, theirs, strip):
+        if new == theirs:
+            return Change(path, before, backup, None)
+    else:
+        backup = before
+    return Change(path, before, _render(path, before, edit, new), backup)
+
+
+def table(settings: Json, key: str) -> Json:
+    """Return the object under a key, which is made if it is missing."""
+    if key not in settings:
+        settings[key] = {}
+    found = settings[key]
+    if not isinstance(found, dict):
+        raise Invalid(f"`{key}` must hold an object")
+    return found
+
+
+def _stands_for(path: Path, backup: bytes | None, theirs: Json, strip: Edit) -> bool:
+    """Tell whether the backup, or the lack of a file, still says all that the user has set."""
+    try:
+        original = _parse(path, backup)
+        return _edited(path, original, strip) == original and _pruned(original) == _pruned(theirs)
+    except HubError:
+        return False
+
+
+def _pruned(value: Any) -> Any:
+    """Drop empty containers, which go with our entries even where the user had written them."""
+    if not isinstance(value, dict):
+        return value
+    pruned = {key: _pruned(item) for key, item in value.items()}
+    return {key: item for key, item in pruned.items() if item not in ({}, [])}
+
+
+def _edited(path: Path, settings: Json, edit: Edit) -> Json:
+    try:
+        edit(settings := copy.deepcopy(settings))
+    except Invalid as error:
+        raise _refusal(path, error) from None
+    except RecursionError:
+        raise _refusal(path, "it is nested too deeply") from None
+    return settings
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return read_bytes(path, MAX_BYTES)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Unavailable(f"Can't read {path}: {error.strerror}.") from None
+    except HubError as error:
+        raise _refusal(path, error) from None
+
+
+def _parse(path: Path, content: bytes | None) -> Json:
+    try:
+        text = to_text(content or b"")
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        settings = json.loads(
+            (text.strip() and text) or "{}",
+            object_pairs_hook=_without_twins,
+            parse_constant=_no_number,
+        )
+    except json.JSONDecodeError as error:
+        raise _refusal(path, f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except RecursionError:
+        raise _refusal(path, "it is nested too deeply") from None
+    except (ValueError, Invalid) as error:
+        raise _refusal(path, error) from None
+    if not isinstance(settings, dict):
+        raise _refusal(path, "it must hold a JSON object")
+    return settings
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> Json:
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key!r} appears twice, and a rewrite would lose one")
+        found[key] = value
+    return found
+
+
+def _no_number(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+def _render(path: Path, before: bytes | None, edit: Edit, new: Json) -> bytes:
+    """Write the new settings in the file's own style."""
+    before = before or b""
+    text = to_text(before)
+    if path.suffix == ".toml":
+        import tomlkit  # it keeps comments and layout
+
+        edit(document := tomlkit.parse(text))
+        text = tomlkit.dumps(document)
+    else:
+        indent = re.search(r"^[ \t]+(?=\")", text, re.M)
+        end = "\n" if text.endswith("\n") or not text else ""
+        text = json.dumps(new, indent=indent[0] if indent else 2, ensure_ascii=False) + end
+    if b"\r\n" in before:
+        text = text.replace("\n", "\r\n")
+    bom = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
+    after = bom + text.encode(errors="backslashreplace")  # a lone surrogate, as JSON spells it
+    if _pruned(_parse(path, after)) != _pruned(new):
+        raise _refusal(path, "its layout can't be kept")
+    return after
+
+
+def _refusal(path: Path, why: object) -> Invalid:
+    return Invalid(f"{path} can't be read as settings, and was left as it is: {why}.")
