@@ -1,7 +1,6 @@
 """The system's Chromium, and a page whose every complaint is kept for the test to fail on."""
 
 import contextlib
-import json
 import os
 import shutil
 from pathlib import Path
@@ -86,12 +85,6 @@ def link(within, name):
 
 def row(page, title):
     return page.get_by_role("article", name=title)
-
-
-def script(*steps):
-    """A prompt for the scripted model. A step is its text, or a tool's name and input."""
-    said = (it if isinstance(it, str) else f"tool {it[0]} {json.dumps(it[1])}" for it in steps)
-    return "SCRIPT: " + " ;; ".join(said)
 
 
 def ask(question, header, *labels, several=False):

@@ -5,9 +5,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.rig.chats import script, tool
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
-from tests.ui.browser import MARKUP, button, check_access, link, row, script
+from tests.ui.browser import MARKUP, button, check_access, link, row
 
 
 @pytest.fixture
@@ -158,7 +159,7 @@ def test_an_agent_writes_a_task_from_a_prompt(rig, hub, board, visitor):
     button(page, "Start the agent").click()
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("without")
 
-    create = ("mcp__agent-hub__cos_task_create", {"title": "Written by an agent"})
+    create = tool("mcp__agent-hub__cos_task_create", title="Written by an agent")
     page.get_by_label("What should the task achieve?").fill(script(create))
     button(page, "Start the agent").click()
     dialog = page.get_by_role("dialog", name="Written by an agent")

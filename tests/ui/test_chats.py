@@ -4,9 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.rig.chats import script, tool
 from tests.rig.hub import eventually
 from tests.rig.transcripts import Script
-from tests.ui.browser import MARKUP, ask, button, check_access, link, script
+from tests.ui.browser import MARKUP, ask, button, check_access, link
 
 
 def open_chat(visitor, transcript, rest=""):
@@ -53,9 +54,9 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
     expect(page.get_by_text("No messages yet")).to_be_visible()
     claude.prompt(
         script(
-            ("Read", {"file_path": str(file)}),
-            ("Edit", {"file_path": str(file), "old_string": "x = 1", "new_string": "x = 2"}),
-            ("Agent", errand),
+            tool("Read", file_path=str(file)),
+            tool("Edit", file_path=str(file), old_string="x = 1", new_string="x = 2"),
+            tool("Agent", **errand),
             "say Finished",
         )
     )
@@ -85,8 +86,8 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
 def test_rounds_show_in_the_chat_and_assemble_into_a_prompt(rig, hub, visitor):
     hub.cli("project", "add", hub.project)
     prompt = script(
-        ("AskUserQuestion", {"questions": [ask("Which database?", "Storage", "SQLite", "None")]}),
-        ("AskUserQuestion", {"questions": [ask("Which lint rules?", "Style", "All", "Few")]}),
+        tool("AskUserQuestion", questions=[ask("Which database?", "Storage", "SQLite", "None")]),
+        tool("AskUserQuestion", questions=[ask("Which lint rules?", "Style", "All", "Few")]),
     )
     run = hub.post("/api/cognition/chat", {"prompt": prompt}, project=hub.project)
     page = visitor.open(f"/chats/{run['session_id']}")
@@ -177,6 +178,12 @@ def test_search_and_filters_lead_to_the_message(hub, visitor):
     rows.click()
     expect(page.locator(".target")).to_contain_text("a needle here")
     expect(page.locator(".target")).to_be_in_viewport()
+
+    transcript.subagent("a1").turn("An errand", "a thimble")
+    eventually(lambda: hub.get("/api/search", q="thimble")["hits"])
+    page.get_by_label("Search all chats").fill("thimble")
+    rows.filter(has_text="thimble").click()
+    expect(page.locator(".target")).to_contain_text("a thimble")
     page.get_by_label("Search all chats").fill("absent")
     link(page, "Clear the filters").click()
     expect(rows).to_have_count(2)

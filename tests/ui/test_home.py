@@ -5,10 +5,11 @@ import time
 
 from playwright.sync_api import expect
 
+from tests.rig.chats import script, tool, touch
 from tests.rig.hub import eventually
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, tool_call, tool_result, user
-from tests.ui.browser import MARKUP, ask, button, check_access, link, row, script
+from tests.ui.browser import MARKUP, ask, button, check_access, link, row
 
 NAMES = ".row .name > a"
 
@@ -25,9 +26,9 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     claude = rig.interactive("--name", MARKUP)
     claude.prompt(
         script(
-            ("Bash", {"command": command}),
-            ("Bash", {"command": "touch refused.txt"}),
-            ("AskUserQuestion", {"questions": questions}),
+            tool("Bash", command=command),
+            touch("refused.txt"),
+            tool("AskUserQuestion", questions=questions),
             "say All done",
         )
     )
@@ -83,7 +84,7 @@ def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor)
             }
         }).observe(document.body, {childList: true, subtree: true})"""
     )
-    prompt = script(("Bash", {"command": "touch x"}))
+    prompt = script(touch("x"))
     hub.post("/api/cognition/chat", {"prompt": prompt}, project=hub.project)
 
     expect(page.locator("[data-hit]")).to_be_enabled()

@@ -52,7 +52,9 @@ export function nameOf(agent) {
 /** The question if blocked, the action if working, the result if done. @param {Api.Agent} agent */
 export function sentence({ lifecycle, activity, last_reply, reason }) {
   if (lifecycle === "dead" || lifecycle === "unknown") return reason;
-  return (lifecycle === "idle" || lifecycle === "ended" ? last_reply : activity) || activity || reason;
+  // A reply is Markdown, and a row has room for its words alone.
+  const result = last_reply?.replace(/\*\*|`+|^#+ /gm, "");
+  return ((lifecycle === "idle" || lifecycle === "ended") && result) || activity || reason;
 }
 
 export const unreadMark = () => h("span.unread", { role: "img", "aria-label": "Unread", title: "Finished since you last looked" });

@@ -15,7 +15,7 @@ export function outline({ session_id, entries, rounds }) {
   const messages = new Map(rounds.flatMap(({ ids, uuid }) => ids.map((id) => [id, uuid])));
   const children = Map.groupBy(entries, ({ parent }) => parent);
   const ids = new Set(entries.map(({ id }) => id));
-  /** @param {Api.Entry[]} list @returns {Content} */
+  /** @param {Api.SessionLedger["entries"]} list @returns {Content} */
   const branch = (list) =>
     list.length > 0 &&
     h(

@@ -112,7 +112,7 @@ export class Question extends View {
     );
   }
 
-  /** @param {Api.Ask} ask @param {number} index */
+  /** @param {Api.Question["asks"][number]} ask @param {number} index */
   #ask({ question, header, choices, multi_select, free_text }, index) {
     // One answer is either a choice or typed, never both.
     /** @param {{target: HTMLInputElement, currentTarget: HTMLElement}} event */

@@ -221,7 +221,7 @@ class Task extends View {
         task.work_log.length > 0 &&
           h(
             "ol.log",
-            task.work_log.map(({ date, author, text }) => h("li", h("time.muted", date), h("p.grow", author && h("b", `${author} `), text))),
+            task.work_log.map(({ date, author, text }) => h("li", h("time.muted", date), h("p.grow", author && h("b", `${author} `), withChatLinks(text)))),
           ),
         h(
           "form.line",
@@ -305,3 +305,9 @@ class Task extends View {
   }
 }
 customElements.define("hub-task", Task);
+
+/** A release writes a Markdown link to the owner's chat into the work log. @param {string} text */
+function withChatLinks(text) {
+  const [, before, label, id, after] = text.match(/^(.*)\[([^\]]+)\]\(\/chats\/([\w-]+)\)(.*)$/) ?? [];
+  return id ? [before, h("a.link", { href: links.chat(id) }, label), after] : text;
+}

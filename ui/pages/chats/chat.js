@@ -10,6 +10,7 @@ import { gauge, glyph, markSeen, nameOf, since, stateWord } from "../../parts/ag
 import { segmented } from "../../parts/filters.js";
 import { icon } from "../../parts/icons.js";
 import { questionsOf } from "../../parts/question.js";
+import { starters } from "../../parts/starters.js";
 import "./composer.js";
 import "./ledger.js";
 import { listed } from "./list.js";
@@ -64,7 +65,7 @@ class Chat extends View {
       { label: "Trace", href: links.trace(sessionId), current: tab === "trace" },
       { label: "Ledger", href: links.ledger(sessionId), current: tab === "ledger" },
     ];
-    const reader = { sessionId, target: param("message"), targetSubagent: param("subagent"), focused: Boolean(param("focus")) };
+    const reader = { sessionId, target: param("message"), subagent: param("subagent"), focused: Boolean(param("focus")) };
     return [
       h(
         "header.chat-head",
@@ -82,14 +83,26 @@ class Chat extends View {
         ? h("hub-trace", { props: { sessionId } })
         : tab === "ledger"
           ? h("hub-ledger", { props: { sessionId, project: facts?.project ?? agent?.project ?? "" } })
-          : h("hub-reader", { props: reader }),
+          : h("hub-reader", { key: reader.subagent, props: reader }),
       h(
         "div.dock",
         agent && questionsOf(agent),
-        !tab && (facts ? facts.writable : false) && h("hub-composer", { props: { sessionId } }),
-        !tab && facts && !facts.writable && h("p.caption", `Read-only: the hub can't continue ${facts.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts.agent)} chat`}.`),
+        !tab && this.#foot(),
       ),
     ];
+  }
+
+  #foot() {
+    const [{ sessionId }, facts] = [this, this.#facts];
+    if (param("subagent")) {
+      return h("p.caption", h("span", "This is a subagent's transcript. ", h("a.link", { href: listed(links.chat(sessionId)) }, "Show the whole chat")));
+    }
+    // A chat that has just started has no transcript yet, and must already be stoppable.
+    if (facts ? facts.writable : starters().some(({ id }) => id === store.agent(sessionId)?.agent)) {
+      return h("hub-composer", { props: { sessionId } });
+    }
+    const what = facts?.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts?.agent)} chat`;
+    return facts && h("p.caption", `Read-only: the hub can't continue ${what}.`);
   }
 
   /** @param {Api.Agent | undefined} live */

@@ -16,6 +16,7 @@ import { fold, image, toolRun } from "./tools.js";
  * @property {string} agent its label
  * @property {boolean} busy whether a call without a result may still get one
  * @property {Map<string, Api.ToolResult & {message: Api.Message}>} results by their call's id
+ * @property {string | null} cwd
  * @property {Api.Subagent[]} subagents
  * @property {Api.SessionLedger | undefined} ledger
  * @property {string | undefined} firstUnread

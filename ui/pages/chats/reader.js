@@ -19,17 +19,19 @@ const NEAR = 1500;
 const FAR = 6000;
 // A run of folded calls is short on screen, so filling the viewport could take the whole file.
 const PAGES_TO_FILL = 6;
+// Messages wait this long to be drawn at their final height, and then show as plain text first.
+const RENDER_WAIT_MS = 150;
 const REMEMBERED_CHATS = 200;
 
 /** @typedef {Api.Routes["GET /api/cognition/chat/{id}"]["params"]} Params */
 
 export class Reader extends View {
   sessionId = "";
-  /** Set on a reader that stands inside the call that started this subagent. */
   subagent = "";
-  /** The message to show, and the subagent in whose transcript it is. */
+  /** It stands inside the call that started its subagent, and scrolls with the reader around it. */
+  inline = false;
+  /** The message to show. */
   target = "";
-  targetSubagent = "";
   /** Only prompts and final answers. */
   focused = false;
 
@@ -68,11 +70,13 @@ export class Reader extends View {
     store.on("transcript", (it) => this.#mine(it) && (it.subagent ?? "") === this.subagent && this.#tail.load(), signal);
     store.on("agent", (agent) => this.#mine(agent) && (this.#pages.length ? this.update() : this.#tail.load()), signal);
     this.#aim();
-    if (this.subagent) return;
+    if (!this.subagent) {
+      this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
+      store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
+      store.on("chat", (event) => this.#mine(event) && this.#passages.take(event, this.#messages), signal);
+    }
+    if (this.inline) return;
 
-    this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
-    store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
-    store.on("chat", (event) => this.#mine(event) && this.#passages.take(event, this.#messages), signal);
     const sizes = new ResizeObserver(() => (this.#following ? this.#toEnd() : this.#onScroll()));
     queueMicrotask(() => [this, this.#scroller.firstElementChild].forEach((it) => it && sizes.observe(it)));
     signal.addEventListener("abort", () => sizes.disconnect());
@@ -93,9 +97,8 @@ export class Reader extends View {
 
   #aim() {
     const target = (this.#aimedAt = this.target);
-    const own = target && !this.targetSubagent;
-    if (own && this.#messages.some(({ uuid }) => uuid === target)) return queueMicrotask(() => this.#reveal(target));
-    this.#jump(own ? { around: target } : this.subagent ? { from: "start" } : {});
+    if (this.#messages.some(({ uuid }) => uuid === target)) return queueMicrotask(() => this.#reveal(target));
+    this.#jump(target ? { around: target } : this.inline ? { from: "start" } : {});
   }
 
   /** @param {() => Promise<void>} action */
@@ -117,10 +120,12 @@ export class Reader extends View {
   async #fetch(window) {
     const params = { id: this.sessionId, subagent: this.subagent, limit: PAGE, ...window };
     const page = await call("GET /api/cognition/chat/{id}", params);
-    await prepare(page.messages.flatMap(piecesOf));
-    if (!this.subagent) this.dispatchEvent(new CustomEvent("chat-facts", { bubbles: true, detail: page.session }));
+    this.dispatchEvent(new CustomEvent("chat-facts", { bubbles: true, detail: page.session }));
     const answered = page.messages.some(({ blocks }) => blocks.some((it) => it.type === "tool_result" && it.answers.length));
-    if (answered && !this.subagent) await this.#ledger.load();
+    await Promise.race([
+      Promise.all([prepare(page.messages.flatMap(piecesOf)), answered && !this.subagent && this.#ledger.load()]),
+      new Promise((resolve) => setTimeout(resolve, RENDER_WAIT_MS)),
+    ]);
     return { ...page, key: this.#made++ };
   }
 
@@ -138,11 +143,11 @@ export class Reader extends View {
       return this.#fetch({ ...window, rewound: true }).catch(() => this.#fetch({}));
     });
     this.#pages = [page];
-    this.#following = !window.around && !window.from && !this.targetSubagent;
+    this.#following = !window.around && !window.from;
     this.draw();
     if (window.around) this.#reveal(window.around);
     else if (window.from) this.#scroller.scrollTop = 0;
-    if (!this.subagent) this.#onScroll();
+    if (!this.inline) this.#onScroll();
   }
 
   async #older() {
@@ -169,7 +174,7 @@ export class Reader extends View {
     } else {
       this.#pages.push(page);
     }
-    if (this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR) this.#pages.shift();
+    if (!this.inline && this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR) this.#pages.shift();
   }
 
   /** How far the first or last page is from the viewport. @param {0 | -1} which */
@@ -199,7 +204,7 @@ export class Reader extends View {
     this.#extending = true;
     await this.#change(action);
     this.#extending = false;
-    if (!this.subagent && this.isConnected) this.#onScroll();
+    if (!this.inline && this.isConnected) this.#onScroll();
   }
 
   #toEnd() {
@@ -207,7 +212,7 @@ export class Reader extends View {
     this.#top = this.#scroller.scrollTop;
     const ts = this.#pages.at(-1)?.messages.at(-1)?.ts;
     const { [this.sessionId]: before, ...others } = preferences.get("read") ?? {};
-    if (!ts || ts === before || document.hidden) return;
+    if (!ts || ts === before || document.hidden || this.subagent) return;
     preferences.set("read", Object.fromEntries([...Object.entries(others).slice(-REMEMBERED_CHATS), [this.sessionId, ts]]));
   }
 
@@ -241,11 +246,11 @@ export class Reader extends View {
   draw() {
     if (this.isConnected && this.#aimedAt !== this.target && this.#made) this.#aim();
     const top = this.#scroller?.getBoundingClientRect().top;
-    const items = this.#following || this.subagent ? [] : this.findAll(".page > *");
+    const items = this.#following || this.inline ? [] : this.findAll(".page > *");
     const anchor = items.find((item) => item.getBoundingClientRect().bottom > top);
     const was = anchor?.getBoundingClientRect().top ?? 0;
     super.draw();
-    if (this.subagent || !this.#scroller) return;
+    if (this.inline || !this.#scroller) return;
     if (this.#following) this.#toEnd();
     // Browsers that anchor the scroll themselves have done so by now, and this adds nothing.
     const moved = anchor?.isConnected ? anchor.getBoundingClientRect().top - was : 0;
@@ -262,6 +267,7 @@ export class Reader extends View {
       agent: store.labelOf(last?.session.agent ?? agent?.agent),
       busy: agent?.lifecycle === "working" || agent?.lifecycle === "waiting",
       results: new Map(blocks.flatMap(({ block, message }) => (block.type === "tool_result" ? [[block.tool_use_id, { ...block, message }]] : []))),
+      cwd: last?.session.cwd ?? null,
       subagents: last?.subagents ?? [],
       ledger: this.#ledger.value,
       firstUnread: messages.find(({ ts }) => ts && ts > this.#readUntil)?.uuid,
@@ -271,7 +277,7 @@ export class Reader extends View {
     const pending = last?.has_newer ? [] : this.#passages.items(messages, context);
     /** @param {string} label @param {() => Promise<void>} action */
     const more = (label, action) => h("button.more.button.quiet", { key: label, onclick: () => this.#extend(action) }, label);
-    const scrolls = !this.subagent && { tabindex: 0, role: "region", "aria-label": "Conversation", onscroll: this.#onScroll };
+    const scrolls = !this.inline && { tabindex: 0, role: "region", "aria-label": "Conversation", onscroll: this.#onScroll };
     return [
       h(
         "div.scroller",
@@ -285,7 +291,7 @@ export class Reader extends View {
           !messages.length && !pending.length ? this.#nothing(agent) : this.#error?.status !== 0 && problem(this.#error),
         ),
       ),
-      !this.subagent && !this.#following && last && h("button.latest.button", { onclick: this.#toLatest }, icon("down"), "Latest"),
+      !this.inline && !this.#following && last && h("button.latest.button", { onclick: this.#toLatest }, icon("down"), "Latest"),
     ];
   }
 

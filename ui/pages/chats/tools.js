@@ -48,8 +48,7 @@ function subagentOf(call, { results, subagents }) {
 
 /** @param {Made} made @param {Context} context */
 function isTarget({ call, message }, context) {
-  const { target, targetSubagent } = context.reader;
-  if (targetSubagent) return subagentOf(call, context) === targetSubagent;
+  const { target } = context.reader;
   return Boolean(target) && [message.uuid, context.results.get(call.id)?.message.uuid].includes(target);
 }
 
@@ -67,19 +66,19 @@ function tool(made, context) {
   const seconds = result?.duration_ms != null ? result.duration_ms / 1000 : result?.message.ts && began ? result.message.ts - began : null;
   const head = [
     h("b", call.name),
-    h("code.grow.clip", call.summary),
+    h("code.grow.clip", { title: call.summary }, context.cwd && call.path ? call.summary.replace(`${context.cwd}/`, "") : call.summary),
     subagent && h("span.tag", icon("subagent"), "subagent"),
     result?.denied ? h("span.tag.warn", "denied") : result?.is_error && h("span.tag.bad", "failed"),
     h("span.took", result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy && "running"),
   ];
-  const { sessionId, target, targetSubagent } = context.reader;
+  const { sessionId } = context.reader;
   const body = () => [
     subagent
-      ? h("hub-reader", { props: { sessionId, subagent, target: targetSubagent === subagent ? target : "" } })
+      ? h("hub-reader", { props: { sessionId, subagent, inline: true } })
       : call.edits.length
         ? call.edits.map((edit) => editOf(edit, call))
         : h("div.arguments", toolInput(call.input)),
-    result && !(call.edits.length && !result.is_error) && output(result),
+    result && (result.is_error || !(subagent || call.edits.length)) && output(result),
   ];
   return h(
     "div.tool",

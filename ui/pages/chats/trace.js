@@ -79,7 +79,7 @@ class Trace extends View {
         figure("In tools", length(summary.tool_seconds)),
         figure("Waiting for you", length(summary.waiting_seconds)),
         figure("Turns", summary.turns),
-        figure("Calls", [summary.calls, summary.failed_calls > 0 && h("small.bad", ` ${summary.failed_calls} failed`)]),
+        figure("Calls", [summary.calls, summary.failed_calls > 0 && h("small.bad", `${summary.failed_calls} failed`)]),
         slowest && figure("Slowest call", this.#link("a.link", slowest.uuid, { title: slowest.summary }, `${slowest.name}, ${length(slowest.seconds)}`)),
       ),
       this.#timeline(calls),
@@ -110,7 +110,7 @@ class Trace extends View {
       { class: `step-${kind} ${STATUS_TONE[status]}` },
       h("time", ts && exactClock(ts)),
       h("i"),
-      h("span.grow", label, " ", status !== "ok" && h("span.tag", { class: STATUS_TONE[status] }, status)),
+      h("span.grow", label, " ", status !== "ok" && !label.toLowerCase().includes(status) && h("span.tag", { class: STATUS_TONE[status] }, status)),
       h("span.caption.wide-only", ["user", "assistant"].includes(role) ? phase : `${role} · ${phase}`),
     );
   }
@@ -144,7 +144,8 @@ class Trace extends View {
       skipped += Math.max(0, start - reached - LONGEST_PAUSE);
       reached = Math.max(reached, start + waited + seconds);
       const run = { lane: words(made.category), made, from: start + waited - skipped, seconds };
-      return waited ? [{ lane: "Waiting", made, from: start - skipped, seconds: waited }, run] : [run];
+      const wait = { lane: "Waiting", made, from: start - skipped, seconds: waited };
+      return waited ? (seconds ? [wait, run] : [wait]) : [run];
     });
     const whole = Math.max(reached - skipped, 0.001);
     const percent = (/** @type {number} */ seconds) => `${((100 * seconds) / whole).toFixed(2)}%`;
