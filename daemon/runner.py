@@ -147,8 +147,10 @@ class Runner:
         return RunStatus(**dict(run), can_send=not why_not, can_fork=can_fork, why_not=why_not)
 
     async def recover(self) -> None:
-        for session_id in await self._store.cut_short(CUT_SHORT):
-            self._sessions.annotate(session_id, reason=CUT_SHORT)
+        """Close the runs that an earlier daemon left open, and tell presence how each ended."""
+        await self._store.cut_short(CUT_SHORT)
+        for run in await self._store.of([agent.session_id for agent in self._sessions.recent()]):
+            self._annotate(run)
 
     async def stop(self) -> None:
         """End every run, and wait until their processes are gone."""
@@ -251,7 +253,7 @@ class Runner:
             role=errand.role.name if errand.role else None,
             model=errand.launch.model,
         )
-        self._sessions.annotate(session_id, hosted=True, role=run.role, reason=None)
+        self._annotate(run)
         ask = partial(self._inbox.ask, session_id, errand.agent)
         driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask)
         # The run is no child of the request, whose client may leave.
@@ -292,7 +294,10 @@ class Runner:
             tasks = await self._workplace.tasks_by(run.session_id, driver.errand.launch.cwd)
             authoring.conclude(run, tasks)
         await self._store.save(run, driver.errand.role)
-        self._sessions.annotate(run.session_id, reason=run.error)
+        self._annotate(run)
+
+    def _annotate(self, run: Run) -> None:
+        self._sessions.annotate(run.session_id, hosted=True, role=run.role, reason=run.error)
 
     def _announce(self, run: Run, kind: Any, **fields: Any) -> None:
         run.seq = next(self._numbers)

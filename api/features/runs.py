@@ -1,6 +1,7 @@
 """Chats and task authors that the hub runs, and the roles that a chat can take."""
 
 import asyncio
+import contextlib
 import functools
 import sys
 
@@ -10,7 +11,7 @@ from agent_hub.api.features.questions import inbox
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.chat import Chat
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.errors import Conflict, Invalid, Unavailable
 from agent_hub.daemon.model import Input
 from agent_hub.daemon.runner import Runner
 from agent_hub.daemon.runs import (
@@ -127,6 +128,7 @@ async def author(call: Call, query: RunProject, body: TaskWish) -> Run:
 
 
 async def start(hub: Hub) -> None:
-    await runner(hub).recover()
+    with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting
+        await runner(hub).recover()
     history(hub).on_forget(lambda gone: Runs(hub.db).forget([hub_id for *_, hub_id in gone]))
     hub.on_shutdown(runner(hub).stop)

@@ -6,6 +6,8 @@ from agent_hub.daemon.runs import Role, Run
 from agent_hub.daemon.runtime import RunState
 from agent_hub.daemon.store.database import Database
 
+_AMONG = "session_id IN (SELECT value FROM json_each(?))"
+
 
 class Runs:
     def __init__(self, db: Database) -> None:
@@ -27,16 +29,17 @@ class Runs:
             run.model_dump(mode="json") | {"role_file": role and role.model_dump_json()},
         )
 
-    async def forget(self, session_ids: list[str]) -> None:
-        await self._db.write(
-            "DELETE FROM runs WHERE session_id IN (SELECT value FROM json_each(?))",
-            (json.dumps(session_ids),),
-        )
+    async def of(self, session_ids: list[str]) -> list[Run]:
+        rows = await self._db.rows(f"SELECT * FROM runs WHERE {_AMONG}", (json.dumps(session_ids),))
+        return [Run.model_validate(dict(row)) for row in rows]
 
-    async def cut_short(self, error: str) -> list[str]:
-        """Close the runs that an earlier daemon left open, and name their sessions."""
-        rows = await self._db.write(
-            "UPDATE runs SET state = ?, error = ? WHERE state = ? RETURNING session_id",
-            (RunState.CUT_SHORT, error, RunState.RUNNING),
-        )
-        return [row["session_id"] for row in rows]
+    async def forget(self, session_ids: list[str]) -> None:
+        await self._db.write(f"DELETE FROM runs WHERE {_AMONG}", (json.dumps(session_ids),))
+
+    async def cut_short(self, error: str) -> None:
+        # Asked first, so that a start with nothing to do needs no room on the disk.
+        if await self._db.row("SELECT 1 FROM runs WHERE state = ?", (RunState.RUNNING,)):
+            await self._db.write(
+                "UPDATE runs SET state = ?, error = ? WHERE state = ?",
+                (RunState.CUT_SHORT, error, RunState.RUNNING),
+            )

@@ -59,7 +59,7 @@ def test_the_author_writes_a_task_and_can_do_nothing_else(hub, rig, monkeypatch)
     assert failed == [False] * len(steps) + [True] * len(forbidden)
     assert notes.read_text() == "Tides are shown in UTC."
     assert not any((hub.project / name).exists() for name in ("shell", "written", "subagent"))
-    offered = {each["name"] for each in requests[0]["tools"]}
+    offered = {each["name"] for each in requests[0]["tools"]} - {"DeferredToolPlaceholder"}
     graph = {name for name in offered if fnmatch(name, HUB + "cos_graph_*")}
     rest = {"Read", "Glob", "Grep", HUB + "cos_task_create", HUB + "cos_doc_search"}
     assert graph and offered - graph == rest

@@ -148,8 +148,9 @@ def test_a_stopped_daemon_leaves_no_process_and_the_chat_can_be_resumed(hub, rig
     assert "cut short" in status["error"]
     assert "cut short" in hub.wait_agent(session_id=chat, lifecycle="ended")["reason"]
     send(hub, chat, script("say back"))
-    assert outcome(hub, chat)["text"] == "back"
-    eventually(lambda: "cut short" not in hub.get(f"/api/sessions/{chat}")["reason"])
+    assert outcome(hub, chat)["state"] == "finished"
+    ended = hub.wait_agent(session_id=chat, lifecycle="ended", last_reply="back")
+    assert "cut short" not in ended["reason"]
 
 
 def test_each_failure_says_what_happened_and_the_chat_goes_on(hub, rig):
