@@ -86,7 +86,7 @@ async def _named(hub: Hub, name: str) -> Executor:
     """A session that the hub has not seen keeps the name that it gives itself."""
     if not is_name(name):
         raise Invalid(f"agent_session: {one_line(name, 80)!r} is not a session's id.")
-    await _refresh(hub)
+    await hub.catch_up()
     try:
         return executor_of(hub, hub.sessions.peek(name) or await hub.sessions.get(name))
     except NotFound:
@@ -120,10 +120,10 @@ async def _nearest_sessions(hub: Hub, peer: _Peer) -> list[Agent]:
     if not peer.lineage:
         return []
     deadline = time.monotonic() + _THREAD_WAIT_SECONDS
-    await _refresh(hub)
+    await hub.catch_up()
     while peer.thread and not hub.sessions.peek(peer.thread) and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
-        await _refresh(hub)
+        await hub.catch_up()
     # The pid of a session on another host, or in another namespace, says nothing here.
     local = [agent for agent in hub.sessions.live() if agent.lifecycle is not Lifecycle.UNKNOWN]
     for pid in peer.lineage:
@@ -141,8 +141,3 @@ def _choose(hub: Hub, sessions: list[Agent], thread: str | None, binding: bool) 
     # An agent that another one started inherits that one's thread, and is still itself.
     alone = len(sessions) == 1 and not hub.sessions.is_shared(sessions[0].session_id)
     return sessions[0] if alone and not binding else None
-
-
-async def _refresh(hub: Hub) -> None:
-    hub.watcher.catch_up()
-    await hub.sessions.settle()

@@ -3,10 +3,12 @@
 import functools
 from pathlib import Path
 
+from aiohttp import web
 from pydantic import Field
 
 from agent_hub.api.caller import CallerQuery, executor_of, identify
 from agent_hub.api.features.git import uncommitted
+from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.board import ids
@@ -50,14 +52,11 @@ class HistoryQuery(BoardQuery):
 
 @functools.cache
 def board(hub: Hub) -> Boards:
-    def keep(session_id: str) -> None:
-        pass  # KEEP
-
     return Boards(
         db=hub.db,
         bus=hub.bus,
         health=hub.health,
-        owners=Owners(hub.sessions, functools.partial(executor_of, hub), keep),
+        owners=Owners(hub.sessions, functools.partial(executor_of, hub), history(hub).keep),
         folder_of=lambda project: Folder(project, hub.settings.tasks_dir),
     )
 
@@ -96,12 +95,12 @@ async def _board(call: Call, query: BoardQuery) -> ProjectBoard:
     return await board(call.hub).of(call.project(query.project))
 
 
-@routes.get("/api/board/list")
-async def tasks(call: Call, query: BoardQuery) -> TaskList:
+@routes.get("/api/board/list", answer=TaskList)
+async def tasks(call: Call, query: BoardQuery) -> web.Response:
     """List a project's tasks by priority, with the board's columns and a form's choices."""
     found = await _board(call, query)
     _watch_config(call.hub, found.project)
-    return await found.listing()
+    return web.Response(body=await found.listing(), content_type="application/json")
 
 
 @routes.post("/api/board/create")

@@ -18,6 +18,9 @@ from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.board import TaskStore
 from agent_hub.daemon.store.database import Database
 
+# At its start the watcher names every file. Past this many, ask which of them really changed.
+_MANY = 100
+
 
 class Boards:
     def __init__(
@@ -67,7 +70,11 @@ class Boards:
                 names = self._changed.pop(project)
                 board = await self.of(project)
                 async with board.files.lock:
-                    await board.files.absorb(names)
+                    if len(names) < _MANY:
+                        await board.files.absorb(names)
+                    else:
+                        with contextlib.suppress(Unavailable):
+                            await board.files.catch_up()
                     await self.owners.learn(board.cards)
             self._wake.clear()
             await self._wake.wait()
@@ -109,7 +116,9 @@ class Boards:
 
     def _annotate(self, tasks: Iterable[Task]) -> None:
         """Set `task` on the owners of these tasks, who may hold others on other boards."""
-        for session_id in {task.owner.session_id for task in tasks if task.owner}:
+        for name in {task.owner.session_id for task in tasks if task.owner}:
+            agent = self.owners.agent(name)  # the name may just have turned out to be an alias
+            session_id = agent.session_id if agent else name
             held = [task for board in self.loaded.values() for task in board.held_by(session_id)]
             first = min(held, key=lambda t: t.status is not TaskStatus.IN_PROGRESS, default=None)
             self.owners.sessions.annotate(session_id, task=first.id if first else None)

@@ -1,5 +1,6 @@
 """A task's Markdown body: its title, its sections and its work log."""
 
+import functools
 import re
 import textwrap
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from agent_hub.daemon.board.requests import NewTask
 from agent_hub.daemon.text import one_line
 
 LOG_TEXT_LIMIT = 120
+MAX_ENTRIES = 1000
 _WORK_LOG = "work log"
 _MARK = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,2})[ \t](.*))$", re.MULTILINE)
 _ENTRY = re.compile(r"^[-*] (?:(\d{4}-\d\d-\d\d) \[([^\]\n]{0,200})\]: ?)?(.*)$", re.MULTILINE)
@@ -28,6 +30,7 @@ class _Section:
     end: int
 
 
+@functools.lru_cache(maxsize=1)  # one operation looks at the same body several times
 def _outline(body: str) -> tuple[list[_Section], str | None]:
     """Return the sections, and the code fence that is still open at the end."""
     headings, fence = [], None
@@ -74,7 +77,7 @@ def outcome(body: str) -> str:
 
 
 def read_first(body: str) -> list[str]:
-    return [code or link for code, link in _PATH.findall(section(body, "read first"))]
+    return [code or link for code, link in _PATH.findall(section(body, "read first")[:10_000])]
 
 
 def description(body: str) -> str:
@@ -127,16 +130,25 @@ def replace(old: str, new: str) -> str:
     return "\n" + new
 
 
+def drops_log_lines(old: str, new: str) -> bool:
+    return bool(
+        set(_ENTRY.findall(section(old, _WORK_LOG))) - set(_ENTRY.findall(section(new, _WORK_LOG)))
+    )
+
+
 def work_log(body: str) -> list[WorkLogEntry]:
+    """List the newest MAX_ENTRIES lines of the work log, oldest first."""
     return [
         WorkLogEntry(date=date or None, author=author or None, text=text.strip())
-        for date, author, text in _ENTRY.findall(section(body, _WORK_LOG))
+        for date, author, text in _ENTRY.findall(section(body, _WORK_LOG))[-MAX_ENTRIES:]
     ]
 
 
 def cut(text: str) -> str:
     """Shorten a work-log text at a word, as the format asks."""
     line = one_line(text, 4 * LOG_TEXT_LIMIT)
+    if len(line) <= LOG_TEXT_LIMIT:
+        return line
     short = textwrap.shorten(line, LOG_TEXT_LIMIT, placeholder="…")
     return short if short != "…" else one_line(line, LOG_TEXT_LIMIT)
 

@@ -1,11 +1,12 @@
 """A project's tasks in memory: each file's frontmatter, joined to its owner's state."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board import body as markdown
-from agent_hub.daemon.board import history, ids, release
+from agent_hub.daemon.board import history, ids, release, rules
 from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
@@ -14,6 +15,17 @@ from agent_hub.daemon.text import scrub
 
 _FIELDS = set(Task.model_fields)
 _FRONTMATTER = _FIELDS - {"project", "path", "version", "error", "owner", "origin_session"}
+# Few values that thousands of tasks repeat.
+_REPETITIVE = {
+    "swimlane",
+    "kind",
+    "epic",
+    "priority",
+    "appetite",
+    "created",
+    "started",
+    "completed",
+}
 
 
 @dataclass(slots=True)
@@ -33,6 +45,8 @@ class Cards:
         self._files: dict[str, tuple[str, ...]] = {}
         self._twins: dict[str, list[str]] = {}
         self.tasks: dict[str, Task] = {}
+        self._ordered: list[Task] | None = None
+        self._json: dict[str, bytes] = {}
         # For each task that has an owner, the owner's id as the file spells it.
         self.holders: dict[str, str] = {}
         self.claims: dict[str, Claim] = {}
@@ -43,6 +57,18 @@ class Cards:
 
     def names(self) -> set[str]:
         return set(self._cards)
+
+    def ordered(self) -> list[Task]:
+        if self._ordered is None:
+            self._ordered = sorted(self.tasks.values(), key=rules.order)
+        return self._ordered
+
+    def json(self) -> bytes:
+        """Give `ordered` as JSON. Serialising is most of a list's cost, so each task's is kept."""
+        kept = self._json
+        for key in self.tasks.keys() - kept.keys():
+            kept[key] = self.tasks[key].model_dump_json().encode()
+        return b"[%b]" % b",".join(kept[task.id] for task in self.ordered())
 
     def name_of(self, task: Task) -> str:
         """Return a task's file name. `path` won't do, as a name need not be UTF-8."""
@@ -114,7 +140,10 @@ class Cards:
                     self.tasks[key] = task
                 elif before:
                     del self.tasks[key]
+                if task is not before:
+                    self._ordered = None
                 if task != before:
+                    self._json.pop(key, None)
                     self.on_change.notify(before, task)
 
     def _card(self, file: TaskFile, old: _Card | None) -> _Card:
@@ -129,15 +158,17 @@ class Cards:
 
     def _task(self, file: TaskFile) -> Task:
         path = scrub(f"{self._folder}/{file.name}")
+        fields = {k: sys.intern(v) if k in _REPETITIVE else v for k, v in file.fields.items()}
         task = Task(
-            **file.fields, project=self._project, path=path, version=file.version, error=file.fault
+            **fields, project=self._project, path=path, version=file.version, error=file.fault
         )
         # Pydantic's own set of the given fields weighs 2 KB a task, and nothing here reads it.
         object.__setattr__(task, "__pydantic_fields_set__", _FIELDS)
         return task
 
     def _joined(self, task: Task) -> Task:
-        task.origin_session = self.origins.get(task.id)
+        if task.origin_session != (origin := self.origins.get(task.id)):
+            task = task.model_copy(update={"origin_session": origin})
         claim = self.claims.get(task.id)
         name = release.holder(task, claim)
         if name is None:

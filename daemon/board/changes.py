@@ -13,7 +13,7 @@ from agent_hub.daemon.board.ports import Value
 from agent_hub.daemon.board.release import Claim, Tenure
 from agent_hub.daemon.board.requests import NewTask, TaskEdit
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.errors import Conflict, Invalid
 
 _REQUIRED = ("title", "kind", "priority", "appetite")
 
@@ -96,6 +96,12 @@ def edit(
     if asked.body is not None:
         old["body"] = change.body
         wanted["body"] = change.body = markdown.replace(change.body, asked.body)
+        # With no version to go by, a shorter work log is the sign of an old copy.
+        if asked.version is None and markdown.drops_log_lines(old["body"], change.body):
+            raise Conflict(
+                f"That body lacks lines of {task.id}'s work log, so nothing was saved. Leave the "
+                "work log out, or send the task's `version` to change it."
+            )
     if "title" in change.fields:
         change.body = markdown.retitle(change.body, task.id, wanted["title"])
     change.events += history.edits(caller, old, wanted)

@@ -1,5 +1,6 @@
 """A task's history: what the hub recorded, with what only the file can tell."""
 
+import heapq
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -68,15 +69,11 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
             recorded[text] -= 1
         else:
             found.append(event("worklog", THE_FILE, text=entry.text, **known))
-    # A line in the file has only a day. The stored events keep their order, whatever the clock did.
-    events = list(stored)
-    for line in found:
-        later = (i for i, e in enumerate(events) if e.at > line.at and e.type != "created")
-        events.insert(next(later, len(events)) if len(found) < 500 else len(events), line)
-    if not any(e.type == "created" for e in stored):
-        first = born or min((e.at for e in events), default=0.0)
-        events.insert(0, event("created", THE_FILE, at=first))
-    return events
+    created = [e for e in stored if e.type == "created"]
+    rest = [e for e in stored if e.type != "created"]
+    # A line in the file has only a day. Each list keeps its own order, whatever the clock did.
+    events = list(heapq.merge(found, rest, key=lambda e: e.at))
+    return [*(created or [event("created", THE_FILE, at=born or 0.0)]), *events]
 
 
 def summarise(task_id: str, events: list[TaskEvent], limit: int, with_commits: bool) -> TaskHistory:

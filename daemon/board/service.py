@@ -37,7 +37,7 @@ class ProjectBoard:
 
     def tasks(self) -> list[Task]:
         """List the tasks by priority, and then by id."""
-        return sorted(self.cards.tasks.values(), key=rules.order)
+        return list(self.cards.ordered())
 
     def held_by(self, session_id: str) -> list[Task]:
         """List a session's tasks: those in progress first, and of them the newest."""
@@ -51,7 +51,8 @@ class ProjectBoard:
     def created_by(self, session_id: str) -> list[Task]:
         return [task for task in self.cards.tasks.values() if task.origin_session == session_id]
 
-    async def listing(self) -> TaskList:
+    async def listing(self) -> bytes:
+        """Give the TaskList, as JSON."""
         policy, problem = Policy(), None
         try:
             async with self.files.lock:
@@ -59,14 +60,15 @@ class ProjectBoard:
             policy = await self.policy()
         except HubError as error:
             problem = str(error)
-        return TaskList(
+        frame = TaskList(
             project=self.project,
             folder=self.files.folder.relative,
-            tasks=self.tasks(),
+            tasks=[],
             columns=policy.columns(),
             choices=policy.choices(),
             problem=problem,
-        )
+        ).model_dump_json(exclude={"tasks"})
+        return b'{"tasks":%b,%b' % (self.cards.json(), frame[1:].encode())
 
     async def policy(self) -> Policy:
         return await asyncio.to_thread(self.files.folder.policy)

@@ -26,15 +26,17 @@ class Folder:
         self._stamps: dict[str, int | None] = {}
 
     def changed(self) -> list[str]:
+        known = self._stamps
         try:
-            names = os.listdir(self.path)
+            with contextlib.ExitStack() as stack:
+                folder = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, folder)
+                new = [n for n in os.listdir(folder) if n not in known and ids.is_task_file(n)]
+                return new + [n for n, stamp in known.items() if _stamp(n, folder) != stamp]
         except FileNotFoundError:
-            names = []
+            return list(known)
         except OSError as error:
             raise Unavailable(f"Can't read {self.path}: {error.strerror}.") from error
-        known, folder = self._stamps, str(self.path)
-        new = [name for name in names if name not in known and ids.is_task_file(name)]
-        return new + [name for name, stamp in known.items() if _stamp(f"{folder}/{name}") != stamp]
 
     def read(self, name: str) -> TaskFile | None:
         self._stamps[name] = _stamp(os.path.join(self.path, name))
@@ -92,9 +94,9 @@ class Folder:
         return self._config.policy()
 
 
-def _stamp(path: str) -> int | None:
+def _stamp(path: str, folder: int | None = None) -> int | None:
     try:
-        status = os.stat(path)
+        status = os.stat(path, dir_fd=folder)
     except OSError:
         return None
     return hash((status.st_ino, status.st_size, status.st_ctime_ns))

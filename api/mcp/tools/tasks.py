@@ -1,9 +1,10 @@
 """The task tools. Names, arguments and the keys of their answers follow coding-os."""
 
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from agent_hub.api.client import segment
 from agent_hub.api.mcp.toolset import Call, Toolset
@@ -16,6 +17,8 @@ _CLOSED = ("complete", "archive")
 _ROW = ("id", "title", "status", "priority", "kind", "swimlane", "labels", "depends_on", "error")
 # The body says these again, and every word costs the model tokens.
 _REPEATED = ("description", "work_log", "project", "no_origin_reason")
+# coding-os has its callers say who they are. The hub finds that out, and lets the arguments pass.
+_Ignored = Annotated[SkipJsonSchema[str | None], Field(exclude=True)]
 
 
 class Which(Input):
@@ -23,7 +26,14 @@ class Which(Input):
 
 
 class Edit(TaskEdit, Which):
+    actor_type: _Ignored = None
+    actor_id: _Ignored = None
+    source: _Ignored = None
     labels_csv: str | None = Field(default=None, description="`labels`, joined by commas.")
+
+
+class Log(LogEntry):
+    source: _Ignored = None
 
 
 class BoardFilter(Input):
@@ -104,7 +114,7 @@ def history(call: Call, args: HistoryFilter) -> Any:
 
 
 @tools.add("cos_work_log_append")
-def log(call: Call, args: LogEntry) -> Any:
+def log(call: Call, args: Log) -> Any:
     """Add one line to a task's work log: what you did, decided or found."""
     return call.post("/api/board/log", _sent(args))
 

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.rig.board import Board
+from tests.rig.hub import eventually
+from tests.rig.stand_ins import assistant, user
 
 A, B = "ses-claude-a", "ses-codex-b"
 CONFIG = "swimlanes:\n  - id: core\n  - {id: web, label: The web}\nwip_limits:\n  testing: 1\n"
@@ -78,6 +80,12 @@ def test_an_edit_of_an_old_version_is_refused(board):
     answers = at_once(lambda n: board.edit(task["id"], version=version, title=f"T{n}"), range(6))
     assert sorted(answer.status for answer in answers) == [200] + [409] * 5
     assert "epic: mine  # why" in path.read_text()
+
+    old_body = board.task(task["id"])["body"]
+    board.do("log", task_id=task["id"], summary="Newer than that copy")
+    assert board.edit(task["id"], body=old_body).status == 409
+    version = board.task(task["id"])["version"]
+    assert board.edit(task["id"], body=old_body, version=version).json["work_log"] == []
 
 
 def test_a_broken_file_is_a_card_and_is_never_written(board):
@@ -236,6 +244,17 @@ def test_history_tells_the_initiator_from_the_executor(board):
     task = board.task(task_id)
     assert (task["origin_session"], task["sessions"]) == (A, [A, B])
     assert [entry["author"] for entry in task["work_log"]] == ["codex"]
+
+
+def test_a_session_that_a_task_refers_to_outlives_its_transcript(board, stand_in):
+    agent = stand_in().status("idle").append(user("Plan it"), assistant("Planned."))
+    board.hub.wait_agent(sdk_uuid=agent.uuid, last_reply="Planned.")
+    origin = board.task(board.create(by=agent.uuid))["origin_session"]
+    eventually(lambda: list((board.hub.home / "snapshots").rglob(f"{agent.uuid}*")))
+    board.hub.stop()
+    agent.exit()
+    agent.transcript.unlink()
+    assert len(board.hub.start().get(f"/api/cognition/chat/{origin}")["messages"]) == 2
 
 
 def test_the_page_is_the_person(board):

@@ -35,7 +35,7 @@ async def test_an_agent_works_a_task_from_start_to_end(hub, stand_in):
         assert stale["error"]["category"] == "conflict"
         edited = await client.use("cos_task_edit", task_id="1", labels_csv="ui, ready")
         assert edited["data"]["changed"] == ["labels"]
-        await client.use("cos_work_log_append", task_id="1", summary="Done it")
+        await client.use("cos_work_log_append", task_id="1", summary="Done it", source="manual")
         assert "Done it" in (await client.use("cos_task_show", task_id="1"))["data"]["body"]
         [row] = (await client.use("cos_task_board", label="ui"))["data"]["tasks"]
         assert row["owner"]["lifecycle"] == "working"
