@@ -109,7 +109,6 @@ class Turn:
     last_reply: str | None = None
     # When the agent last finished a turn by itself.
     finished_at: float | None = None
-    prompted_at: float | None = None
     subagents: int = 0
     background_tasks: int = 0
     # The user's own name for the session, else the agent's title, else the first prompt.

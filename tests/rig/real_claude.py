@@ -55,6 +55,18 @@ class Terminal:
         time.sleep(0.5)  # an Enter that follows at once counts as part of a paste
         self.keys("Enter")
 
+    def choose(self, dialog: str, key: str = "Enter") -> None:
+        """Press a key in a dialog until it closes: it ignores keys in its first moments."""
+        self.wait_for(dialog)
+        for _ in range(15):
+            time.sleep(0.5)
+            self.keys(key)
+            for _ in range(30):
+                if dialog not in self.screen():
+                    return
+                time.sleep(0.05)
+        raise TimeoutError(f"{dialog!r} never left:\n{self.screen()}")
+
     def wait_for(self, text: str, seconds: float = 30) -> None:
         deadline = time.monotonic() + seconds
         while text not in (screen := self.screen()):

@@ -1,0 +1,84 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.rig.hub import COMMAND, eventually
+from tests.rig.stand_ins import tool_call
+
+
+@pytest.mark.parametrize(
+    "command", ["status", "status --line", "watch", "wait x", "jump", "open", "project list"]
+)
+def test_without_a_daemon_each_says_how_to_start_one(unstarted_hub, command):
+    done = unstarted_hub.cli(*command.split(), check=False)
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "agent-hub serve" in done.stderr
+
+
+def test_doctor_says_what_is_watched_and_what_is_wrong(hub):
+    assert f"{hub.claude_dir}/sessions (not there)" in hub.cli("doctor").stdout
+    hub.stop()
+    (hub.home / "config.yaml").write_text("prot: 1")
+    report = json.loads(hub.cli("doctor", "--json", check=False).stdout)
+    wrong = {f["subject"]: f["message"] for f in report["findings"] if not f["ok"]}
+    assert "line 1: prot" in wrong["config"]
+    assert "agent-hub serve" in wrong["daemon"]
+
+
+def test_wait_has_an_exit_code_for_each_outcome(hub, stand_in):
+    agent = stand_in().status("busy")
+    hub.wait_agent(lifecycle="working")
+
+    def outcome(*arguments, meanwhile=None):
+        command = [COMMAND, "wait", agent.uuid[:8], *arguments]
+        eventually(lambda: hub.get("/api/health")["clients"] == 0)
+        with subprocess.Popen(command, env=hub.env, stdout=subprocess.DEVNULL) as waiting:
+            if meanwhile:
+                eventually(lambda: hub.get("/api/health")["clients"] == 1)
+                meanwhile()
+            return waiting.wait(30)
+
+    assert outcome("--until", "Working", "--timeout", "0") == 0
+    assert outcome("--until", "idle", "--timeout", "0.2") == 4
+    assert outcome("--until", "asleep") == 2
+    assert hub.cli("wait", "nobody", check=False).returncode == 1
+    assert outcome(meanwhile=lambda: agent.status("waiting")) == 0
+    assert outcome("--until", "idle,failed", meanwhile=agent.kill) == 5
+    assert outcome("--until", "dead") == 0
+
+
+def test_an_agents_text_cannot_steer_the_terminal(hub, stand_in):
+    command = "echo \x1b]0;title\x07 \x9b2J\nnext"
+    stand_in().append(tool_call("Bash", {"command": command})).status("waiting")
+    hub.wait_agent(has_transcript=True)
+    _, row = hub.cli("status").stdout.splitlines()
+    assert row.isprintable()
+    assert row.endswith("next")
+
+
+def test_jump_goes_to_the_pane_that_has_waited_longest(hub, stand_in):
+    tmux = ["tmux", "-S", str(hub.root / "tmux"), "-f", "/dev/null"]
+    subprocess.run(
+        [*tmux, "new-session", "-d", "sleep 600", ";", "new-window", "sleep 600"], check=True
+    )
+    try:
+        assert "No agent needs you" in hub.cli("jump", check=False).stderr
+        for pane in ("%0", "%1"):
+            env = hub.env | {"TMUX": f"{hub.root}/tmux,1,0", "TMUX_PANE": pane}
+            hub.wait_agent(pid=stand_in(env=env).status("waiting").pid)
+        assert "attach-session -t %0" in hub.cli("jump").stdout
+        assert subprocess.check_output([*tmux, "display", "-p", "#{pane_id}"], text=True) == "%0\n"
+    finally:
+        subprocess.run([*tmux, "kill-server"], check=False)
+    plain = hub.wait_agent(pid=stand_in().status("idle").pid)
+    assert "does not run in tmux" in hub.cli("jump", plain["session_id"], check=False).stderr
+
+
+def test_a_project_is_added_listed_and_removed(hub):
+    assert "not a known project" in hub.cli("project", "remove", check=False).stderr
+    assert "absent is not" in hub.cli("project", "add", "absent", check=False).stderr
+    hub.cli("project", "add")
+    assert hub.restart().cli("project", "list").stdout == f"{hub.project}\n"
+    hub.cli("project", "remove", hub.project)
+    assert json.loads(hub.restart().cli("project", "list", "--json").stdout) == {"projects": []}
