@@ -6,6 +6,7 @@ import os
 from pydantic import Field
 
 from agent_hub.api.caller import CallerQuery, identify
+from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.git.collisions import editors
@@ -32,7 +33,9 @@ def edits(hub: Hub) -> Edits:
 
 
 async def start(hub: Hub) -> None:
-    hub.run("collisions", edits(hub).run)
+    tracked = edits(hub)
+    history(hub).on_forget(lambda gone: tracked.store.forget(hub_id for _, _, hub_id in gone))
+    hub.run("collisions", tracked.run)
 
 
 async def uncommitted(hub: Hub, session_id: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 
-from agent_hub.watchers.git.hooks import install
 from tests.rig.hub import COMMAND, eventually
 
 ALLOW = ("--allowedTools", "Read,Edit,Write,Bash,mcp__hub")
@@ -27,7 +26,7 @@ def bash(command):
 
 
 def test_two_sessions_in_one_checkout(rig, repo, hub, task):
-    install(repo.path, COMMAND)
+    hub.cli("hooks", "install", "--git")
     shared, where = repo.path / "shared.py", {"project": str(hub.project)}
     terminals = [rig.interactive(*ALLOW) for _ in "ab"]
     a, b = (hub.wait_agent(pid=terminal.pid)["session_id"] for terminal in terminals)
