@@ -305,10 +305,10 @@ class _Home:
     def _left_behind(self, thread: Thread) -> None:
         """Note that the process which held a lock in the hub's last run did not remove it."""
         source = str(thread.lock)
-        if isinstance(before := self._sessions.said(source), Status):
-            if self._around.processes.probe(before.process) is Liveness.GONE:
-                left = replace(before, withdrawn=False, released=None)
-                self._sessions.report(source, self._subject(thread), left)
+        before, probe = self._sessions.said(source), self._around.processes.probe
+        if isinstance(before, Status) and probe(before.process) is Liveness.GONE:
+            left = replace(before, withdrawn=False, released=None)
+            self._sessions.report(source, self._subject(thread), left)
 
     def _report_turn(self, thread: Thread) -> None:
         source = f"{thread.lock} rollout"

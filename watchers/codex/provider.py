@@ -18,9 +18,9 @@ from agent_hub.daemon.digest import Digester, Transcript
 from agent_hub.daemon.errors import NotFound, Unavailable
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers.codex.digest import digest
+from agent_hub.watchers.codex.progress import has_line
 from agent_hub.watchers.codex.rollout import read_head, thread_of
 from agent_hub.watchers.fields import Json, string
-from agent_hub.watchers.codex.progress import has_line
 
 # The reader stays this long after a request, for the next page.
 IDLE_SECONDS = 30.0

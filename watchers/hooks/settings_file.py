@@ -5,13 +5,14 @@ undoing puts those bytes back. Once the user has changed something else, only ou
 """
 
 import codecs
+import contextlib
 import copy
 import difflib
 import json
 import os
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -90,7 +91,7 @@ def plan(path: Path, edit: Edit, strip: Edit) -> Change:
     new, theirs = _edited(path, old, edit), _edited(path, old, strip)
     if new == old:
         return Change(path, before, before, backup)
-    if old != theirs and _stands_for(path, backup, theirs, strip):
+    if old != theirs and _stands_for(path, backup, before, strip):
         if new == theirs:
             return Change(path, before, backup, None)
     else:
@@ -108,13 +109,28 @@ def table(settings: Json, key: str) -> Json:
     return found
 
 
-def _stands_for(path: Path, backup: bytes | None, theirs: Json, strip: Edit) -> bool:
+def _stands_for(path: Path, backup: bytes | None, before: bytes | None, strip: Edit) -> bool:
     """Tell whether the backup, or the lack of a file, still says all that the user has set."""
     try:
-        original = _parse(path, backup)
-        return _edited(path, original, strip) == original and _pruned(original) == _pruned(theirs)
+        original, now = _parse(path, backup), _parse(path, before)
+        theirs = _edited(path, now, strip)
+        if _edited(path, original, strip) != original:
+            return False
     except HubError:
         return False
+    if path.suffix == ".toml" and _remarks(backup) != _remarks(before):
+        return False
+    shared = {key for key in now if now[key] != theirs.get(key)}  # they hold entries of ours
+
+    def comparable(settings: Json) -> list[Json]:
+        apart = {key: value for key, value in settings.items() if key not in shared}
+        return [apart, _pruned({key: settings[key] for key in shared & set(settings)})]
+
+    return comparable(original) == comparable(theirs)
+
+
+def _remarks(toml: bytes | None) -> list[str]:
+    return re.findall("#.*", to_text(toml or b""))
 
 
 def _pruned(value: Any) -> Any:
@@ -181,25 +197,43 @@ def _no_number(name: str) -> NoReturn:
 
 
 def _render(path: Path, before: bytes | None, edit: Edit, new: Json) -> bytes:
-    """Write the new settings in the file's own style."""
+    """Write the new settings in the file's own style, and check that they read back."""
     before = before or b""
     text = to_text(before)
-    if path.suffix == ".toml":
-        import tomlkit  # it keeps comments and layout
-
-        edit(document := tomlkit.parse(text))
-        text = tomlkit.dumps(document)
-    else:
-        indent = re.search(r"^[ \t]+(?=\")", text, re.M)
-        end = "\n" if text.endswith("\n") or not text else ""
-        text = json.dumps(new, indent=indent[0] if indent else 2, ensure_ascii=False) + end
-    if b"\r\n" in before:
-        text = text.replace("\n", "\r\n")
     bom = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
-    after = bom + text.encode(errors="backslashreplace")  # a lone surrogate, as JSON spells it
-    if _pruned(_parse(path, after)) != _pruned(new):
-        raise _refusal(path, "its layout can't be kept")
-    return after
+    for draft in _toml_drafts(text, edit, new) if path.suffix == ".toml" else [_json(text, new)]:
+        draft = draft.replace("\n", "\r\n") if b"\r\n" in before else draft
+        after = bom + draft.encode(errors="backslashreplace")  # a lone surrogate, as JSON has it
+        with contextlib.suppress(Invalid):
+            if _pruned(_parse(path, after)) == _pruned(new):
+                return after
+    raise Invalid(f"{path} was left as it is, since the change can't be made in its layout.")
+
+
+def _json(text: str, new: Json) -> str:
+    indent = re.search(r"^[ \t]+(?=\")", text, re.M)
+    end = "\n" if text.endswith("\n") or not text else ""
+    return json.dumps(new, indent=indent[0] if indent else 2, ensure_ascii=False) + end
+
+
+def _toml_drafts(text: str, edit: Edit, new: Json) -> Iterator[str]:
+    import tomlkit
+
+    edit(document := tomlkit.parse(text))
+    # To tomlkit, the comments above a table belong to the one before it, and go with that.
+    lines = difflib.ndiff(text.splitlines(True), tomlkit.dumps(document).splitlines(True))
+    kept = (line for line in lines if line[0] in " +" or re.match(r"- \s*#.*\n", line))
+    yield "".join(line[2:] for line in kept)
+    # It also misplaces a table that is added beside dotted keys.
+    yield f"{text}\n{tomlkit.dumps(_added(tomllib.loads(text), new))}"
+
+
+def _added(old: Json, new: Json) -> Json:
+    return {
+        key: _added(old[key], value) if isinstance(old.get(key), dict) else value
+        for key, value in new.items()
+        if value != old.get(key)
+    }
 
 
 def _refusal(path: Path, why: object) -> Invalid:

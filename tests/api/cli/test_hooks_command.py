@@ -77,6 +77,13 @@ def test_uninstall_keeps_what_the_user_changed_since(tmp_path):
     assert json.loads(agent.hooks_file.read_text()) == left
 
 
+def test_an_empty_list_that_the_user_added_since_is_a_setting_too(tmp_path):
+    agent = integration(tmp_path)
+    agent.hooks_file.write_text(json.dumps(install(agent) | {"allowedMcpServers": []}))
+    agent.remove_hooks().apply()
+    assert json.loads(agent.hooks_file.read_text()) == {"allowedMcpServers": []}
+
+
 def test_a_stale_hook_is_replaced_where_it_stands(tmp_path):
     agent = integration(tmp_path, "/old/python")
     settings = install(agent)

@@ -73,6 +73,14 @@ def test_undo_keeps_what_was_added_since_in_toml_of_any_layout(user, config):
     assert "# later" in path.read_text()
 
 
+def test_undo_keeps_a_comment_that_is_the_only_change_since(user):
+    user.cli("setup", "--only", "mcp", "--agent", "codex")
+    path = user.user_home / ".codex" / "config.toml"
+    path.write_text("# why\n" + path.read_text())
+    user.cli("setup", "--undo", "--agent", "codex")
+    assert path.read_text().strip() == "# why"
+
+
 def test_a_part_that_is_refused_keeps_no_other_from_being_done(user):
     (user.user_home / ".codex" / "config.toml").write_text("model = ")
     theirs = '{"mcpServers": {"agent-hub": {"command": "something-else"}}}'

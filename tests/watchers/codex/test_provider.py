@@ -110,7 +110,7 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
     eventually(lambda: "reverted" in terminal.screen() or terminal.keys("Enter"))
     terminal.keys("C-u")
     say("better", session_id=me, lifecycle="idle", last_reply="echo: better")
-    eventually(lambda: prompts(me) == ["call:", "better"])
+    eventually(lambda: prompts(me) == ["call:", "better"], what=lambda: read(me, rewound=True))
     assert prompts(me, rewound=True) == ["call:", "mistake", "better"]
     assert hub.get("/api/search", q="larkspur")["hits"]
 
