@@ -99,7 +99,7 @@ class Account:
 
     def _reply(self, text: Text, message: Message) -> None:
         self._drop_narration()
-        label = f"Replied: {one_line(text.text, _QUOTED)}"
+        label = f"Replied: {_opening(text.text)}"
         self._append(Remark(message.ts, label, "close", "reply", message.uuid))
         self._narrating = True
         # Older versions don't mark the end of a turn: there, a last word with no call open is one.
@@ -108,9 +108,7 @@ class Account:
     def _notice(self, notice: Notice, message: Message) -> None:
         if notice.kind in _NOTICES:
             sentence, role, phase = _NOTICES[notice.kind]
-            label = sentence.format(
-                one_line(notice.text.strip().partition("\n")[0], _QUOTED)
-            ).rstrip(": ")
+            label = sentence.format(_opening(notice.text)).rstrip(": ")
             status: Status = "failed" if notice.kind is NoticeKind.API_ERROR else "ok"
             self._append(
                 Remark(message.ts, label, phase, "notice", message.uuid or None, role, status)
@@ -134,3 +132,10 @@ class Account:
         if self._narrating:
             self.items.pop()
             self._narrating = False
+
+
+def _opening(text: str) -> str:
+    """Quote the first line of prose. Headings, tables and code do not read well in a sentence."""
+    lines = [line.strip() for line in text[:2000].partition("```")[0].splitlines()]
+    prose = (line for line in lines if line and not line.startswith(("#", "|", "<!--", "---")))
+    return one_line(next(prose, text).replace("**", ""), _QUOTED)

@@ -134,9 +134,12 @@ def _times(count: int) -> str:
 
 def _question(use: Use) -> str:
     if use.answers:
-        return ". ".join(
+        *first, last = (
             f"Asked {_reported(each.question)}; you chose {one_line(each.answer, 80)}"
             for each in use.answers
+        )
+        return " ".join(
+            [*(s if s.endswith((".", "!", "?", "…")) else f"{s}." for s in first), last]
         )
     asked = _reported(use.summary) if use.summary else "a question"
     return f"Asking {asked}" if use.status == "waiting" else f"Asked {asked}; you gave no answer"

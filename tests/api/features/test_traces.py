@@ -3,8 +3,8 @@ import shutil
 import time
 from pathlib import Path
 
+from tests.rig import chats
 from tests.rig.hub import eventually
-from tests.rig.questions import question
 from tests.rig.stand_ins import assistant, tool_call, tool_result, user
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "coding-os"
@@ -31,20 +31,16 @@ def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
     reads = []
     for name in "ab":
         (rig.project / "src" / name).write_text("tide\n")
-        reads.append(f"tool Read {json.dumps({'file_path': f'src/{name}'})}")
-    asking = {"questions": [question("Which database?", "Storage", "SQLite", "Postgres")]}
+        reads.append(chats.tool("Read", file_path=f"src/{name}"))
+    failing = chats.tool("Bash", command="touch x; false")
+    asking = chats.tool("AskUserQuestion", questions=[chats.DATABASE])
     claude = rig.interactive()
-    claude.prompt(
-        f"SCRIPT: {' ;; '.join(reads)} ;; "
-        'tool Bash {"command": "touch x; false"} ;; '
-        f"tool AskUserQuestion {json.dumps(asking)} ;; say All done"
-    )
+    claude.prompt(chats.script(*reads, failing, asking, "say All done"))
     claude.wait_for("Do you want to proceed")
     session_id = hub.wait_agent(pid=claude.pid, waiting_for="permission")["session_id"]
     eventually(lambda: labels(hub, session_id)[-1:] == ["Asking to run touch x; false"])
-    claude.keys("Enter")
-    claude.wait_for("1. SQLite")
-    claude.keys("Enter")
+    claude.choose("Do you want to proceed")
+    claude.choose("1. SQLite")
     eventually(lambda: labels(hub, session_id)[-1] == "Replied: All done")
 
     live = trace(hub, session_id)

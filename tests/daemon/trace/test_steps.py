@@ -143,7 +143,7 @@ def test_an_open_call_runs_waits_or_never_finished():
 
 
 def test_other_kinds_of_call():
-    answers = [Answer(question="Which one do you want?", answer="A, B"), *ANSWERS]
+    answers = [Answer(question="Which one do you want?", answer="A, B."), *ANSWERS]
     assert labels(
         [
             *call(1, 2, "Grep", "TODO"),
@@ -167,6 +167,12 @@ def test_other_kinds_of_call():
         "Ran npm start in the background",
         "Stopped on an error: Rate limit reached",
     ]
+
+
+def test_a_reply_is_quoted_by_its_first_line_of_prose():
+    reply = "## Summary\n\nAll **three** pass:\n\n| a | b |\n```\ncode\n```"
+    assert labels([say(1, reply)]) == ["Replied: All three pass:"]
+    assert labels([say(1, "# Done")]) == ["Replied: # Done"]
 
 
 def test_a_command_is_a_turn_only_if_the_agent_answers():
