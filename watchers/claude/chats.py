@@ -12,9 +12,9 @@ from pathlib import Path
 
 from agent_hub.daemon.chat import ChatProvider, Page, Window
 from agent_hub.daemon.digest import Digester, Transcript
-from agent_hub.watchers.claude import records
 from agent_hub.watchers.claude.digest import digest
 from agent_hub.watchers.claude.pages import read_page
+from agent_hub.watchers.fields import string
 from agent_hub.watchers.jsonl import find_before, open_regular
 
 _SUBAGENT = "agent-"
@@ -58,7 +58,7 @@ class ClaudeChats(ChatProvider):
         with open_regular(path) as file:
             size = os.fstat(file.fileno()).st_size
             found = find_before(file, "sessionId", 0, size, lambda record: "sessionId" in record)
-        return records.string(found[2]["sessionId"]) if found else None
+        return string(found[2]["sessionId"]) if found else None
 
     def _below_root(self, path: Path) -> tuple[str, ...]:
         for home in self.homes:

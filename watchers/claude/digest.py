@@ -7,14 +7,14 @@ from typing import Any
 
 from msgspec import Struct, field, msgpack
 
-from agent_hub.daemon.digest import Digest, Facts, Passage, Round, Transcript, Usage
+from agent_hub.daemon.digest import Answered, Digest, Facts, Passage, Round, Transcript, Usage
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers import files
 from agent_hub.watchers.claude import records, rewinds
-from agent_hub.watchers.claude.records import count, mapping, string
 from agent_hub.watchers.claude.rewinds import Stretch
 from agent_hub.watchers.claude.skim import skim
+from agent_hub.watchers.fields import count, epoch, mapping, string
 from agent_hub.watchers.jsonl import Json, Tail, decode, open_regular
 
 # Claude Code 1.0 wrote its subagents' records into the parent's file, under no name.
@@ -93,7 +93,7 @@ class _Step:
             record = records.unqueued(record)
             kind = record["type"]
         if kind == "assistant" or kind == "user":
-            ts = records.epoch(record.get("timestamp"))
+            ts = epoch(record.get("timestamp"))
             if inline:
                 self._facts.inline_subagent = INLINE_SUBAGENT
             else:
@@ -141,8 +141,10 @@ class _Step:
             if block.get("type") == "tool_result":
                 if record.get("toolUseResult") and (answers := records.answers(record)):
                     call_id = string(block.get("tool_use_id")) or uuid
-                    self._found.rounds.append(Round(call_id, uuid, ts, answers))
-                    said = "\n".join(one.answer for one in answers)
+                    self._found.rounds.append(
+                        Round(call_id, uuid, ts, [Answered(*a) for a in answers])
+                    )
+                    said = "\n".join(answer for _, _, answer in answers)
                     self._found.passages.append(Passage(uuid, "prompt", ts, said, inline))
                 return
         text, rank = records.text_of(record), _PROMPT

@@ -18,7 +18,7 @@ from agent_hub.daemon.chat import (
     ToolResult,
 )
 from agent_hub.watchers.claude import records
-from agent_hub.watchers.claude.records import count, mapping, string
+from agent_hub.watchers.fields import count, epoch, mapping, string
 from agent_hub.watchers.jsonl import Json
 
 MAX_IMAGE_CHARS = 8 * 1024 * 1024
@@ -63,7 +63,7 @@ def to_message(record: Json, offset: int) -> Message | None:
     return Message(
         uuid=records.uuid_of(record, offset),
         role=kind,
-        ts=records.epoch(record.get("timestamp")),
+        ts=epoch(record.get("timestamp")),
         blocks=blocks,
         model=None if model == records.SYNTHETIC_MODEL else model,
         ends_turn=inner.get("stop_reason") == "end_turn" and isinstance(blocks[-1], Text),
@@ -74,8 +74,10 @@ def _block(block: Json, record: Json) -> Block | None:
     kind = string(block.get("type")) or ""
     if kind == "text":
         text = string(block.get("text")) or ""
-        spoken = record["type"] == "assistant" or records.is_prompt_text(text)
-        return Text(text=text) if spoken else _user_notice(text)
+        if record["type"] == "assistant":
+            return Text(text=text)
+        spoken = records.is_prompt_text(text)
+        return Text(text=records.unpasted(text)) if spoken else _user_notice(text)
     if kind in ("thinking", "redacted_thinking"):
         return Thinking(text=string(block.get("thinking")) or "")
     if kind == "image":
@@ -146,8 +148,8 @@ def _result(block: Json, record: Json) -> ToolResult:
         or None,
         subagent=string(details.get("agentId")),
         answers=[
-            Answer(question=one.question, header=one.header, answer=one.answer)
-            for one in records.answers(record)
+            Answer(question=question, header=header, answer=answer)
+            for question, header, answer in records.answers(record)
         ],
     )
 

@@ -24,6 +24,7 @@ from agent_hub.daemon.history.paging import no_such_message
 from agent_hub.watchers.claude import records, rewinds
 from agent_hub.watchers.claude.digest import INLINE_SUBAGENT, Bookmark, bookmark
 from agent_hub.watchers.claude.messages import to_message
+from agent_hub.watchers.fields import epoch, mapping, string
 from agent_hub.watchers.jsonl import (
     Json,
     decode,
@@ -149,7 +150,7 @@ class _Reader:
     def _complete(self, message: Message, record: Json, offset: int) -> None:
         """Add what only other lines of the file tell."""
         message.rewound = self._with_rewound and self._is_abandoned(offset)
-        source = records.string(records.mapping(record.get("permissionDecision")).get("source"))
+        source = string(mapping(record.get("permissionDecision")).get("source"))
         for block in message.blocks:
             if isinstance(block, ToolResult) and source and source.startswith("user"):
                 block.approved_at = self._started_at(block.tool_use_id, offset)
@@ -164,7 +165,7 @@ class _Reader:
             before,
             lambda r: r.get("type") == "call-started" and r.get("toolUseId") == call_id,
         )
-        return records.epoch(found[2].get("timestamp")) if found else None
+        return epoch(found[2].get("timestamp")) if found else None
 
     def _with_rewind_notices(self, found: list[_Found]) -> Iterator[Message]:
         resumed = {end for _, end in self._abandoned}

@@ -1,12 +1,13 @@
-"""What one line of a Claude Code transcript means. Any field may be missing or of another type."""
+"""What one line of a Claude Code transcript means. Any field may be missing or of another type.
 
-import math
-from datetime import UTC, datetime
+Standard library only, as the hook uses it.
+"""
+
+import re
 from typing import Any
 
-from agent_hub.daemon.digest import Answered
 from agent_hub.daemon.text import one_line
-from agent_hub.watchers.jsonl import Json
+from agent_hub.watchers.fields import Json, count, mapping, string
 
 SYNTHETIC_MODEL = "<synthetic>"
 INTERRUPT_MARKER = "[Request interrupted by user"
@@ -21,6 +22,7 @@ EDITING_TOOLS = {
 CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 OFFSET_UUID = "offset-"
 _MAX_DEPTH = 32
+_PASTE_TAG = re.compile(r'<pasted_content id="\w{1,40}">\n?|\n?</pasted_content id="\w{1,40}">')
 _NOT_A_PROMPT = (
     "<command-name>",
     "<command-message>",
@@ -37,29 +39,6 @@ _MAIN_ARGUMENTS = (
 )
 
 
-def mapping(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def string(value: Any) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def count(value: Any) -> int:
-    """Return a token or task count; anything that is none counts as 0."""
-    return value if type(value) is int and 0 <= value < 2**48 else 0
-
-
-def epoch(stamp: Any) -> float | None:
-    """Convert a record's `timestamp`."""
-    try:
-        moment = datetime.fromisoformat(stamp)
-        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return seconds if math.isfinite(seconds) else None
-
-
 def blocks(record: Json) -> list[Json]:
     """Return the message's content as blocks, also where it is a bare string."""
     content = mapping(record.get("message")).get("content")
@@ -72,7 +51,12 @@ def blocks(record: Json) -> list[Json]:
 
 def text_of(record: Json) -> str:
     texts = (string(block.get("text")) for block in blocks(record) if block.get("type") == "text")
-    return "\n".join(filter(None, texts))
+    return unpasted("\n".join(filter(None, texts)))
+
+
+def unpasted(text: str) -> str:
+    """Drop the tags that 2.1.358 puts around a long paste, which the user never typed."""
+    return _PASTE_TAG.sub("", text) if "<pasted_content " in text else text
 
 
 def is_prompt_text(text: str) -> bool:
@@ -158,8 +142,8 @@ def typed_command(text: str) -> str | None:
     return f"! {line}" if line else None
 
 
-def answers(record: Json) -> list[Answered]:
-    """List what the user answered to AskUserQuestion, in the order asked."""
+def answers(record: Json) -> list[tuple[str, str | None, str]]:
+    """List each question of AskUserQuestion, its header and the user's answer, as asked."""
     details = mapping(record.get("toolUseResult"))
     given, questions = details.get("answers"), details.get("questions")
     if not isinstance(given, dict) or not isinstance(questions, list):
@@ -171,7 +155,7 @@ def answers(record: Json) -> list[Answered]:
         if isinstance(answer, list):
             answer = ", ".join(filter(None, map(string, answer)))
         if question and isinstance(answer, str):
-            found.append(Answered(question, string(asked.get("header")), answer))
+            found.append((question, string(asked.get("header")), answer))
     return found
 
 
