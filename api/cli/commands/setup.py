@@ -41,7 +41,8 @@ def command(
     from agent_hub.watchers.hooks import wiring
 
     # The service is no one agent's, so undoing one agent's part must leave it running.
-    parts = [part for part in _OFFERS if part in only or not (only or (agents and part == "service"))]
+    usual = ("hooks", "mcp") if agents else _OFFERS
+    parts = [part for part in _OFFERS if part in (only or usual)]
     if answer and (undo or "hooks" not in parts):
         raise Invalid("`--answer` goes with adding the hooks.")
     home = Home.find()

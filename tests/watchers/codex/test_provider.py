@@ -107,10 +107,12 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
     terminal.keys("Escape")
     terminal.wait_for("esc again")
     terminal.keys("Escape")
-    eventually(lambda: "reverted" in terminal.screen() or terminal.keys("Enter"))
+    eventually(lambda: "esc again" not in terminal.screen())
+    terminal.keys("Enter")
+    terminal.wait_for("reverted")
     terminal.keys("C-u")
     say("better", session_id=me, lifecycle="idle", last_reply="echo: better")
-    eventually(lambda: prompts(me) == ["call:", "better"], what=lambda: read(me, rewound=True))
+    eventually(lambda: prompts(me) == ["call:", "better"])
     assert prompts(me, rewound=True) == ["call:", "mistake", "better"]
     assert hub.get("/api/search", q="larkspur")["hits"]
 
