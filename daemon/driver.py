@@ -9,11 +9,10 @@ from typing import Any
 from agent_hub.daemon.errors import Conflict, HubError
 from agent_hub.daemon.questions import Decision, Need
 from agent_hub.daemon.runs import Role, Run
-from agent_hub.daemon.runtime import Conversation, Launch, RunState, Runtime, TurnEnd
+from agent_hub.daemon.runtime import MAX_PASSAGE, Conversation, Launch, RunState, Runtime, TurnEnd
 from agent_hub.daemon.text import duration
 
 MAX_QUEUED = 8
-MAX_PASSAGE = 200_000
 # An agent that has not stopped this long after a cancel is ended.
 _CANCEL_SECONDS = 5.0
 

@@ -72,7 +72,8 @@ class Inbox:
         self._sessions, self._bus, self._calls, self._spawn = sessions, bus, calls, spawn
         self._items: dict[str, _Item] = {}
         self._closed: dict[str, QuestionState] = {}
-        self._awaiting_hook: dict[str, asyncio.Task[None]] = {}
+        # By session: the `since` of a wait that has no item, and the task that will give it one.
+        self._awaiting_hook: dict[str, tuple[float, asyncio.Task[None]]] = {}
 
     def questions(self) -> list[Question]:
         """List the open items, oldest first."""
@@ -200,15 +201,22 @@ class Inbox:
             self._close(item)
 
     def _expect_hook(self, agent: Agent) -> None:
-        if task := self._awaiting_hook.pop(agent.session_id, None):
+        since = agent.since if needs_answer(agent) and not self._of(agent) else None
+        awaited, task = self._awaiting_hook.get(agent.session_id, (None, None))
+        if since == awaited:
+            return
+        if task:
             task.cancel()
-        if needs_answer(agent) and not self._of(agent):
-            self._awaiting_hook[agent.session_id] = self._spawn("inbox", self._stand_in(agent))
+            del self._awaiting_hook[agent.session_id]
+        if since is not None:
+            task = self._spawn("inbox", self._stand_in(agent))
+            self._awaiting_hook[agent.session_id] = (since, task)
 
     async def _stand_in(self, agent: Agent) -> None:
         await asyncio.sleep(_HOOK_SECONDS)
         need = await self._calls.pending(agent.session_id) or Need()
         del self._awaiting_hook[agent.session_id]
+        agent = self._sessions.peek(agent.session_id) or agent
         if self._of(agent) or len(self._items) >= MAX_ITEMS:
             return
         if agent.waiting_for is WaitingFor.QUESTION:

@@ -35,7 +35,8 @@ def occasion_of(before: Agent | None, after: Agent, started_at: float) -> Occasi
             return "failed"
         if after.lifecycle is Lifecycle.DEAD:
             return "dead"
-    return "finished" if before and after.unseen and not before.unseen else None
+    rests = after.lifecycle is Lifecycle.IDLE and after.unseen
+    return "finished" if rests and before and not before.unseen else None
 
 
 def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification:

@@ -100,8 +100,7 @@ class Runner:
         seconds = self._settings.author_timeout_seconds
         return await self._begin(session_id, replace(errand, launch=launch, seconds=seconds))
 
-    async def send(self, name: str, wish: NextPrompt) -> Run:
-        session_id = (await self._sessions.resolve(name)).session_id
+    async def send(self, session_id: str, wish: NextPrompt) -> Run:
         while True:
             driver = self._drivers.get(session_id)
             if driver and driver.closing:
@@ -117,9 +116,9 @@ class Runner:
                 if session_id not in self._drivers:  # else another send came first
                     return await self._begin(session_id, errand)
 
-    async def cancel(self, name: str) -> Run:
+    async def cancel(self, session_id: str) -> Run:
         """Interrupt the hub's run of a session, and drop its queued prompts."""
-        agent = await self._sessions.get(name)
+        agent = await self._sessions.get(session_id)
         if driver := self._drivers.get(agent.session_id):
             driver.cancel()
             await driver.done.wait()
@@ -129,8 +128,8 @@ class Runner:
             raise Conflict("The hub is not running this session, so it can't interrupt it.")
         return run
 
-    async def status(self, name: str) -> RunStatus:
-        agent = await self._sessions.get(name)
+    async def status(self, session_id: str) -> RunStatus:
+        agent = await self._sessions.get(session_id)
         can_fork, why_not = False, None
         try:
             if driver := self._drivers.get(agent.session_id):

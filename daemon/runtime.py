@@ -10,6 +10,9 @@ from typing import Protocol
 
 from agent_hub.daemon.questions import Decision, Need
 
+# Of one passage of streamed text, in characters. The transcript has the whole of it.
+MAX_PASSAGE = 200_000
+
 
 class RunState(StrEnum):
     RUNNING = "running"

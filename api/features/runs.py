@@ -87,6 +87,12 @@ def runner(hub: Hub) -> Runner:
     )
 
 
+async def _session_id(hub: Hub, name: str) -> str:
+    """Find a session, with presence brought up to date: a terminal may just have taken it."""
+    await hub.catch_up()
+    return (await history(hub).resolve(name)).session_id
+
+
 @routes.post("/api/cognition/chat")
 async def start_chat(call: Call, query: RunProject, body: NewChat) -> Run:
     """Start a fresh session in a project. Its text follows as `chat` events."""
@@ -96,21 +102,19 @@ async def start_chat(call: Call, query: RunProject, body: NewChat) -> Run:
 @routes.post("/api/cognition/chat/{id}/send")
 async def send(call: Call, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
-    await call.hub.catch_up()
-    return await runner(call.hub).send(id, body)
+    return await runner(call.hub).send(await _session_id(call.hub, id), body)
 
 
 @routes.post("/api/cognition/chat/{id}/cancel")
 async def cancel(call: Call, id: str) -> Run:
     """Interrupt the hub's run of a session, and answer once it has stopped."""
-    return await runner(call.hub).cancel(id)
+    return await runner(call.hub).cancel(await _session_id(call.hub, id))
 
 
 @routes.get("/api/cognition/chat/{id}/run")
 async def run(call: Call, id: str) -> RunStatus:
     """Say how the hub's latest run of a session stands, and whether it takes a prompt."""
-    await call.hub.catch_up()
-    return await runner(call.hub).status(id)
+    return await runner(call.hub).status(await _session_id(call.hub, id))
 
 
 @routes.get("/api/cognition/roles")

@@ -26,7 +26,7 @@ def main():
             answer(hub, stream.events[asked][1], allow=True)
             answers.append(time.perf_counter() - began)
             outcome(hub, chat)
-        report("From adding the project to the chat's first request, best", min(first_words), "s")
+        report("From starting a chat to its first request, best", min(first_words), "s")
         report("An answer, best", min(answers) * 1000, "ms")
         report("Resident during a chat, with Claude Code", during, "MiB")
         eventually(lambda: resident_mib(hub.process.pid) < during / 2)

@@ -27,6 +27,7 @@ def agent(lifecycle, since=200, **fields):
         (agent("failed"), agent("failed", title="new"), None),
         (agent("idle"), agent("dead"), "dead"),
         (agent("idle"), agent("ended"), None),
+        (agent("ended"), agent("ended", unseen=True), None),
         (None, agent("waiting"), "waiting"),
         (None, agent("waiting", since=50), None),
         (None, agent("dead"), None),

@@ -61,8 +61,12 @@ def tool_results(request):
     return [block for block in blocks if block["type"] == "tool_result"]
 
 
+def add_project(hub):
+    hub.post("/api/projects", {"path": str(hub.project)})
+
+
 def start(hub, prompt, path="/api/cognition/chat", **fields):
-    hub.cli("project", "add", hub.project)
+    add_project(hub)
     return hub.post(path, {"prompt": prompt, **fields}, project=hub.project)["session_id"]
 
 

@@ -5,9 +5,7 @@ home_variable: CLAUDE_CONFIG_DIR
 resume: [claude, --resume, "{id}"]
 runtime: runtime:ClaudeRuntime
 models:
-  - {id: default, label: Default}
   - {id: opus, label: Opus}
-  - {id: fable, label: Fable}
   - {id: fable, label: Fable}
   - {id: sonnet, label: Sonnet}
   - {id: haiku, label: Haiku}

@@ -16,20 +16,26 @@ _READING_TOOLS = ("Read", "Glob", "Grep")
 # Without this, `defaultMode: bypassPermissions` in any settings file applies to a headless run,
 # without the warning that a terminal would show first.
 _NEVER_BYPASS = {"permissions": {"disableBypassPermissionsMode": "disable"}}
+_HOSTED = (
+    "The user reads this session in Agent Hub. Your process exits when your turn ends, and the "
+    "next prompt resumes you. Background shells, monitors and scheduled wake-ups end with it, so "
+    "wait within the turn for any result that you need."
+)
 # One message may hold an image or a whole file. The SDK's own limit is 1 MiB.
 _MESSAGE_BYTES = 64 * 1024 * 1024
 
 
 def options_for(launch: Launch, program: str | None) -> ClaudeAgentOptions:
     command, *arguments = launch.mcp_command
+    appendix = f"{_HOSTED}\n\n{launch.instructions}".strip()
     options = ClaudeAgentOptions(
         cli_path=program,
         cwd=launch.cwd,
-        model=None if launch.model == "default" else launch.model,
+        model=launch.model,
         resume=launch.history,
         session_id=None if launch.history == launch.sdk_uuid else launch.sdk_uuid,
         fork_session=launch.history not in (None, launch.sdk_uuid),
-        system_prompt={"type": "preset", "preset": "claude_code"},
+        system_prompt={"type": "preset", "preset": "claude_code", "append": appendix},
         settings=json.dumps(_NEVER_BYPASS),
         mcp_servers={SERVER: {"type": "stdio", "command": command, "args": arguments}},
         allowed_tools=[_PREFIX + name for name in launch.approved_tools],
@@ -41,12 +47,6 @@ def options_for(launch: Launch, program: str | None) -> ClaudeAgentOptions:
     if launch.confinement:
         options.system_prompt = launch.instructions
         _confine(options, launch.confinement)
-    elif launch.instructions:
-        options.system_prompt = {
-            "type": "preset",
-            "preset": "claude_code",
-            "append": launch.instructions,
-        }
     return options
 
 
@@ -71,4 +71,5 @@ def _confine(options: ClaudeAgentOptions, confinement: Confinement) -> None:
     options.allowed_tools = hub_tools
     options.permission_mode = "dontAsk"
     options.hooks = {"PreToolUse": [HookMatcher(hooks=[guard])]}
+    options.verbatim_prompts = True  # a slash command could run a shell as it is expanded
     options.max_turns = confinement.max_turns

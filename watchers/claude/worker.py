@@ -27,10 +27,12 @@ from claude_agent_sdk import (
     PermissionResultDeny,
     ResultMessage,
     StreamEvent,
+    TextBlock,
     ToolPermissionContext,
 )
 
-from agent_hub.daemon.runtime import Confinement, Launch, RunState, TurnEnd
+from agent_hub.daemon.questions import Need
+from agent_hub.daemon.runtime import MAX_PASSAGE, Confinement, Launch, RunState, TurnEnd
 from agent_hub.daemon.text import one_line, scrub
 from agent_hub.watchers.claude.dialogs import Json, describe, verdict
 from agent_hub.watchers.claude.runtime import EXIT_SECONDS, LINE_BYTES
@@ -102,11 +104,12 @@ class Worker:
         if self._interrupt:
             return TurnEnd(RunState.CANCELLED)
         await self._client.query(prompt)
-        result = model = fault = None
+        result = model = fault = streaming = None
         opens = True
         async for message in self._client.receive_response():
             match message:
                 case StreamEvent(parent_tool_use_id=None, event=event):
+                    streaming = event.get("message", {}).get("id", streaming)
                     opens = opens or event.get("type") == "content_block_start"
                     if text := event.get("delta", {}).get("text"):
                         emit("text", text=text, opens=opens)
@@ -114,12 +117,17 @@ class Worker:
                 case AssistantMessage(parent_tool_use_id=None):
                     fault = message.error
                     model = model if fault else message.model
+                    # A slash command's output, or a reply from a gateway that does not stream.
+                    if not fault and message.message_id != streaming:
+                        for block in message.content:
+                            if isinstance(block, TextBlock):
+                                emit("text", text=block.text[:MAX_PASSAGE], opens=True)
                 case ResultMessage():
                     result = message
         if result is None:
             raise ConnectionError("it exited in the middle of a turn")
         window = _window(result, model)
-        if self._interrupt and (result.terminal_reason or "aborted").startswith("aborted"):
+        if self._interrupt:
             return TurnEnd(RunState.CANCELLED, context_window=window)
         if result.is_error:
             return TurnEnd(RunState.FAILED, _failure(result, fault), context_window=window)
@@ -129,7 +137,7 @@ class Worker:
         self, tool_name: str, tool_input: Json, context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
         need = describe(tool_name, tool_input, context.agent_id)
-        if len(json.dumps(need)) > LINE_BYTES - 1024:
+        if not _can_be_shown(need):
             return PermissionResultDeny(message="The call is too large to show to the user.")
         number = next(self._numbers)
         self._decisions[number] = asyncio.get_running_loop().create_future()
@@ -153,6 +161,14 @@ class Worker:
             cause = f"it was killed by signal {-code}" if code < 0 else f"it exited with {code}"
         what = "stopped unexpectedly" if self.ready else "did not start"
         return " ".join([f"Claude Code {what}: {cause}.", *self._complaints])
+
+
+def _can_be_shown(need: Json) -> bool:
+    try:
+        Need(**need).model_dump_json()  # it fails on very deep nesting
+    except ValueError:
+        return False
+    return len(json.dumps(need)) < LINE_BYTES - 1024
 
 
 def _window(result: ResultMessage, model: str | None) -> int | None:

@@ -205,7 +205,7 @@ def test_an_agent_can_not_answer_for_the_user(hub, rig, terminal):
 def test_a_codex_approval_is_listed_with_the_way_to_its_terminal(hub):
     env = {"AGENT_HUB_HOME": str(hub.home)}
     with CodexRig(hub.user_home, hub.project, shared=False, env=env) as codex:
-        hub.cli("hooks", "install", "--answer")
+        hub.cli("hooks", "install")
         codex.trust_hooks()
         terminal = codex.interactive()
         terminal.prompt("ask: touch y")
@@ -221,8 +221,9 @@ def test_a_codex_approval_is_listed_with_the_way_to_its_terminal(hub):
         eventually(lambda: questions(hub) == [])
 
 
-def hook(hub, agent, command):
-    payload = {"session_id": agent.uuid, "tool_name": "Bash", "tool_input": {"command": command}}
+def hook(hub, agent, command=None, name="Bash", **arguments):
+    arguments = arguments or {"command": command}
+    payload = {"session_id": agent.uuid, "tool_name": name, "tool_input": arguments}
     process = subprocess.Popen(
         [sys.executable, "-I", "-m", HOOK, hub.home / "hub.sock"],
         stdin=subprocess.PIPE,
@@ -263,6 +264,34 @@ def test_a_new_dialog_ends_the_one_before_though_the_pause_between_was_not_seen(
     question(hub, **asking("a"))
     agent.status("waiting", "permission prompt")
     assert printed(first) == b""
+
+
+def test_at_a_terminal_the_command_asks_for_the_answers(hub, stand_in):
+    def typing(text, *arguments):
+        keyboard, tty = os.openpty()
+        try:
+            os.write(keyboard, text.encode())
+            return hub.cli("answer", *arguments, stdin=tty).stdout
+        finally:
+            os.close(keyboard)
+            os.close(tty)
+
+    def decision(process):
+        return json.loads(printed(process))["hookSpecificOutput"]["decision"]
+
+    agent = stand_in().status("waiting", "input needed")
+    waiting = hook(hub, agent, name="AskUserQuestion", questions=[DATABASE, FOLDERS, NAME])
+    assert "Answered" in typing("SQLite\ndocs, 1\n42\n", question(hub, answerable=True)["id"])
+    assert list(decision(waiting)["updatedInput"]["answers"].values()) == [
+        "SQLite",
+        "docs, src",
+        "42",
+    ]
+
+    waiting = hook(hub, agent, "rm -r build")
+    shown = typing("\nn\nKeep it\n", question(hub, answerable=True)["id"])  # Enter is no answer
+    assert "command: rm -r build" in shown
+    assert decision(waiting) == {"behavior": "deny", "message": "Keep it"}
 
 
 def test_only_a_plain_yes_to_an_open_request_allows(hub, stand_in):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.rig.chats import (
+    add_project,
     answer,
     descendants,
     outcome,
@@ -219,11 +220,19 @@ def test_under_a_service_it_runs_the_claude_of_the_login_shell(unstarted_hub, ri
 
 def test_a_claude_that_does_not_start_is_an_error_with_its_own_words(hub, rig):
     install_claude(hub.user_home / ".local" / "bin", "echo 'libfoo is missing' >&2; exit 7")
-    hub.cli("project", "add", hub.project)
+    stream = hub.stream()
+    add_project(hub)
     failed = hub.request("POST", "/api/cognition/chat", {"prompt": "hi"}, project=hub.project)
     assert failed.status == 503
     assert "did not start" in failed.error["message"]
     assert "libfoo is missing" in failed.error["message"]
+
+    # It wrote no transcript, and still the session goes on once the fault is mended.
+    (hub.user_home / ".local" / "bin" / "claude").unlink()
+    chat = stream.wait("chat", lambda event: event["state"] == "failed")["session_id"]
+    send(hub, chat, "/context")
+    assert outcome(hub, chat)["state"] == "finished"
+    stream.wait("chat", lambda event: "Context" in event["text"])
 
 
 def test_a_chat_in_a_further_config_folder_goes_on_there(unstarted_hub, rig):
@@ -238,8 +247,20 @@ def test_a_chat_in_a_further_config_folder_goes_on_there(unstarted_hub, rig):
     assert "resumed at work" in next(other.glob("projects/*/*.jsonl")).read_text()
 
 
+def test_a_chat_that_history_excludes_still_goes_on(unstarted_hub, rig, monkeypatch):
+    requests = record_requests(monkeypatch)
+    unstarted_hub.configure(exclude=[str(unstarted_hub.project)])
+    hub = unstarted_hub.start()
+    chat = start(hub, script("say a secret"))
+    outcome(hub, chat)
+    assert hub.request("GET", f"/api/cognition/chat/{chat}").status == 404
+    send(hub, chat, "go on")
+    assert outcome(hub, chat)["state"] == "finished"
+    assert "a secret" in json.dumps(requests[-1]["messages"])
+
+
 def test_what_can_not_be_run_is_refused_with_a_reason(hub, stand_in):
-    hub.cli("project", "add", hub.project)
+    add_project(hub)
     for body, project, status, words in (
         ({"prompt": "hi", "role": "nobody"}, hub.project, 400, "reviewer"),
         ({"prompt": "hi", "role": "../roles/reviewer"}, hub.project, 400, "no role"),
@@ -269,7 +290,7 @@ def test_roles_follow_their_files_with_no_restart(hub):
     def roles(**query):
         return hub.get("/api/cognition/roles", **query)["roles"]
 
-    hub.cli("project", "add", hub.project)
+    add_project(hub)
     built_in = roles()
     assert {"debugger", "explainer", "planner", "reviewer"} <= set(built_in)
     mine, ours = hub.home / "roles", hub.project / ".agent-hub" / "roles"
