@@ -12,7 +12,6 @@ import asyncio
 import contextlib
 import os
 import time
-from dataclasses import dataclass
 from typing import Literal
 
 import psutil
@@ -27,7 +26,8 @@ from agent_hub.daemon.identity import is_name
 from agent_hub.daemon.model import Input
 from agent_hub.daemon.text import one_line
 
-_THREAD_VARIABLE = "CODEX_THREAD_ID"
+# A subagent has a thread of its own, but is no session: the second names the one that it works for.
+_THREAD_VARIABLES = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
 _MAX_ANCESTORS = 64
 # A thread's first call can come before the watcher has seen the thread.
 _THREAD_WAIT_SECONDS = 2.0
@@ -40,15 +40,8 @@ class CallerQuery(Input):
     via: Literal["cli", "terminal", "mcp", "git"] | None = Field(
         default=None, description="The way in. `terminal` is the CLI with a person's terminal."
     )
-    thread: str | None = Field(default=None, description="The agent's own id for the session.")
+    thread: list[str] = Field(default_factory=list, description="The agent's own ids for it.")
     agent_session: str | None = Field(default=None, description="It outranks the body's.")
-
-
-@dataclass(frozen=True, slots=True)
-class _Peer:
-    # The peer first, then its parent, and so on.
-    lineage: list[int]
-    thread: str | None
 
 
 async def identify(call: Call, agent_session: str | None = None) -> Caller:
@@ -62,13 +55,11 @@ async def identify(call: Call, agent_session: str | None = None) -> Caller:
         return Caller(source, await _named(call.hub, agent_session))
     if on_page:
         return Caller(source, role="human")
-    peer = await _peer(call)
-    sessions = await _nearest_sessions(call.hub, peer)
-    # Only the environment can be inherited. A thread that came with the call itself is binding.
-    binding = "thread" in call.request.query
-    if agent := _choose(call.hub, sessions, peer.thread, binding):
+    pid = call.peer_pid
+    agent, under_agent = await _behind_socket(call, pid) if pid else (None, False)
+    if agent:
         return Caller(source, executor_of(call.hub, agent))
-    return Caller(source, role="human" if via == "terminal" and not sessions else None)
+    return Caller(source, role="human" if via == "terminal" and not under_agent else None)
 
 
 def executor_of(hub: Hub, agent: Agent) -> Executor:
@@ -94,50 +85,44 @@ async def _named(hub: Hub, name: str) -> Executor:
         return Executor(session_id=name, agent=next(named, None))
 
 
-async def _peer(call: Call) -> _Peer:
-    pid = call.peer_pid
-    if pid is None:
-        return _Peer([], None)
-    peer = await asyncio.to_thread(_inspect, pid)
-    return _Peer(peer.lineage, call.request.query.get("thread") or peer.thread)
-
-
-def _inspect(pid: int) -> _Peer:
-    lineage: list[int] = []
-    thread = None
-    with contextlib.suppress(psutil.Error, OSError, ValueError):
-        thread = psutil.Process(pid).environ().get(_THREAD_VARIABLE)
-    with contextlib.suppress(psutil.Error, OSError):
-        while pid and len(lineage) < _MAX_ANCESTORS:
-            parent = psutil.Process(pid).ppid()
-            lineage.append(pid)
-            pid = parent
-    return _Peer(lineage, thread)
-
-
-async def _nearest_sessions(hub: Hub, peer: _Peer) -> list[Agent]:
-    """List the live sessions of the peer's nearest ancestor that has any."""
-    if not peer.lineage:
-        return []
+async def _behind_socket(call: Call, pid: int) -> tuple[Agent | None, bool]:
+    """Return the peer's session, and whether the peer runs under any agent at all."""
+    hub, sent = call.hub, call.request.query.getall("thread", [])
+    lineage, inherited = await asyncio.to_thread(_inspect, pid)
     deadline = time.monotonic() + _THREAD_WAIT_SECONDS
-    await hub.catch_up()
-    while peer.thread and not hub.sessions.peek(peer.thread) and time.monotonic() < deadline:
-        await asyncio.sleep(0.05)
+    while True:
         await hub.catch_up()
-    # The pid of a session on another host, or in another namespace, says nothing here.
-    local = [agent for agent in hub.sessions.live() if agent.lifecycle is not Lifecycle.UNKNOWN]
-    for pid in peer.lineage:
-        if pid == os.getpid():  # whoever started the daemon is not behind all that it runs
+        sessions = _nearest_sessions(hub, lineage)
+        named = (
+            agent for name in sent or inherited for agent in sessions if agent.sdk_uuid == name
+        )
+        if agent := next(named, None):
+            return agent, True
+        if not sent or time.monotonic() > deadline:
             break
-        if sessions := [agent for agent in local if agent.pid == pid]:
-            return sessions
-    return []
-
-
-def _choose(hub: Hub, sessions: list[Agent], thread: str | None, binding: bool) -> Agent | None:
-    for agent in sessions:
-        if thread and agent.sdk_uuid == thread:
-            return agent
+        await asyncio.sleep(0.05)
     # An agent that another one started inherits that one's thread, and is still itself.
     alone = len(sessions) == 1 and not hub.sessions.is_shared(sessions[0].session_id)
-    return sessions[0] if alone and not binding else None
+    return sessions[0] if alone and not sent else None, bool(sessions)
+
+
+def _inspect(pid: int) -> tuple[list[int], list[str]]:
+    """Return a process with its ancestors, nearest first, and the threads in its environment."""
+    lineage: list[int] = []
+    variables = {}
+    with contextlib.suppress(psutil.Error, OSError, ValueError):
+        variables = psutil.Process(pid).environ()
+    with contextlib.suppress(psutil.Error, OSError):
+        # Whoever started the daemon is not behind all that the daemon runs.
+        while pid not in (0, os.getpid()) and len(lineage) < _MAX_ANCESTORS:
+            lineage.append(pid)
+            pid = psutil.Process(pid).ppid()
+    return lineage, [variables[name] for name in _THREAD_VARIABLES if name in variables]
+
+
+def _nearest_sessions(hub: Hub, lineage: list[int]) -> list[Agent]:
+    """List the live sessions of the nearest process that has any."""
+    # The pid of a session on another host, or in another namespace, says nothing here.
+    local = [agent for agent in hub.sessions.live() if agent.lifecycle is not Lifecycle.UNKNOWN]
+    found = ([agent for agent in local if agent.pid == pid] for pid in lineage)
+    return next(filter(None, found), [])

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from agent_hub.api.client import Client
@@ -16,13 +17,13 @@ class ProjectClient:
         via: str,
         *,
         folder: str | None = None,
-        thread: str | None = None,
+        threads: Sequence[str] = (),
         session: str | None = None,
         tool_use_id: str | None = None,
     ) -> None:
         """`folder` pins the project, and `session` the credit."""
         self._client = Client()
-        self._marks = {"via": via, "thread": thread, "agent_session": session}
+        self._marks = {"via": via, "thread": list(threads), "agent_session": session}
         self._folder = folder
         # The agent's id for the tool call that is being served, where it gives one.
         self.tool_use_id = tool_use_id

@@ -53,13 +53,13 @@ async def serve(patterns: Sequence[str], project: str | None, session: str | Non
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        # Codex 0.167 names the calling thread here. Claude Code is known by its process.
+        # Codex 0.167 names the calling thread here, and for a subagent's the session too.
         meta = {key: value for key, value in (params.meta or {}).items() if isinstance(value, str)}
         call = Call(
             "mcp",
             folder=project,
             session=session,
-            thread=meta.get("threadId"),
+            threads=[meta[key] for key in ("threadId", "sessionId") if key in meta],
             tool_use_id=meta.get("claudecode/toolUseId"),
         )
         try:

@@ -24,6 +24,9 @@ _RETRY_SECONDS = 5.0
 # A session that shows up in the owner's process later than this is no heir: pids are reused.
 _HEIR_SECONDS = 30.0
 
+# It does what is due for one task, and returns in how many seconds there is more to do.
+_Step = Callable[[ProjectBoard, str], Awaitable[float | None]]
+
 
 @dataclass(slots=True)
 class _Absence:
@@ -63,6 +66,10 @@ class Keeper:
 
     async def _look(self) -> float | None:
         """Do what is due, and return in how many seconds to look again."""
+        boards = self._boards.loaded
+        self._owners.retain({name for b in boards.values() for name in b.cards.holders.values()})
+        for board in list(boards.values()):
+            await self._owners.learn(board.cards)
         pauses, problem = [], None
         for board, task_id, step in list(self._steps()):
             try:
@@ -72,17 +79,13 @@ class Keeper:
             if pause is not None:
                 pauses.append(pause)
         self._health.problem("task release", problem)
-        boards = self._boards.loaded
-        self._owners.retain({name for b in boards.values() for name in b.cards.holders.values()})
         for project, task_id in list(self._absences):
             if self._abandoned(boards[project], task_id) is None:
                 del self._absences[project, task_id]
                 boards[project].cards.release_at.pop(task_id, None)
         return min(pauses, default=None)
 
-    def _steps(
-        self,
-    ) -> Iterator[tuple[ProjectBoard, str, Callable[[ProjectBoard, str], Awaitable[float | None]]]]:
+    def _steps(self) -> Iterator[tuple[ProjectBoard, str, _Step]]:
         live = {name for agent in self._owners.sessions.live() for name in names_of(agent)}
         for board in self._boards.loaded.values():
             for task_id, claim in board.cards.claims.items():

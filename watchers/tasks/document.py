@@ -18,6 +18,7 @@ from agent_hub.watchers.tasks.fields import READERS
 from agent_hub.watchers.tasks.frontmatter import Malformed
 
 MAX_BYTES = 1024 * 1024
+MAX_LINES = 20_000
 _OPENING = re.compile(r"\s*+---[ \t]*+\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*+(?:\n|\Z)", re.MULTILINE)
 _BOMS = {
@@ -56,11 +57,13 @@ def draft(name: str, base: TaskFile | None, changes: Mapping[str, Value], body: 
     """Apply changes, keeping the file's encoding and line endings, and check the result."""
     opening, front, closing, _ = _split(to_text(base.data) if base else "---\n---\n")
     front = frontmatter.edit(front, changes)
-    data = _encode(f"{opening}{front}{closing.rstrip(chr(10))}\n{body}", base.data if base else b"")
-    if len(data) > MAX_BYTES or len(front) > frontmatter.MAX_CHARACTERS:
+    text = f"{opening}{front}{closing.rstrip()}\n{body}"
+    data = _encode(text, base.data if base else b"")
+    too_long = text.count("\n") > MAX_LINES or len(front) > frontmatter.MAX_CHARACTERS
+    if too_long or len(data) > MAX_BYTES:
         raise TooLarge(
-            f"That would make {name} too large. The limits are {MAX_BYTES:,} bytes, and "
-            f"{frontmatter.MAX_CHARACTERS:,} characters of frontmatter."
+            f"That would make {name} too large. The limits are {MAX_BYTES:,} bytes, "
+            f"{MAX_LINES:,} lines, and {frontmatter.MAX_CHARACTERS:,} characters of frontmatter."
         )
     result = read(name, data)
     wanted = dict(base.fields if base else {}) | {
@@ -80,6 +83,8 @@ def draft(name: str, base: TaskFile | None, changes: Mapping[str, Value], body: 
 
 def _split(text: str) -> tuple[str, str, str, str]:
     """Return the opening line, the frontmatter, the closing line and the body."""
+    if text.count("\n") > MAX_LINES:
+        raise Malformed(f"it has more than {MAX_LINES:,} lines, which is the limit", MAX_LINES + 1)
     opening = _OPENING.match(text)
     if opening is None:
         raise Malformed("it must start with `---` and YAML frontmatter")

@@ -196,6 +196,7 @@ class _Reader:
         pairs: dict[str, Any] = {}
         while not (step := self._next())[0].endswith("End"):
             if kind == "SequenceStart":
+                self._end = step[1].start_mark.index  # an empty item has only its dash
                 items.append(self._value(*step, depth=depth + 1))
             else:
                 key = self._key(*step)
@@ -249,7 +250,7 @@ def _block_list(text: str, entry: Entry, items: list[str]) -> str | None:
     """Rewrite a list that has one `- item` a line. Each item that stays keeps its comments."""
     start, end = entry.span
     head, *lines = text[start : text.index("\n", end)].split("\n")
-    rows = [line for line in lines if line.lstrip().startswith("- ")]
+    rows = [line for line in lines if line.split()[:1] == ["-"]]
     if not rows or not isinstance(entry.value, list) or len(rows) != len(entry.value):
         return None
     unused, olds = [], iter(entry.value)

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.rig.board import Board, mcp_client
 
 TASK_TOOLS = {
@@ -52,6 +54,17 @@ async def test_an_agent_works_a_task_from_start_to_end(hub, stand_in):
             "priority"
             in (await client.use("cos_task_create", title="x", priority="P7"))["error"]["message"]
         )
+
+
+@pytest.mark.parametrize("portable", ["0", "1"])
+async def test_a_thread_that_the_hub_does_not_know_is_not_the_process(
+    unstarted_hub, stand_in, portable
+):
+    unstarted_hub.env["AGENT_HUB_PORTABLE"] = portable
+    me = unstarted_hub.start().wait_agent(sdk_uuid=be_an_agent(stand_in).uuid)["session_id"]
+    async with mcp_client(unstarted_hub) as client:
+        assert (await client.use("cos_task_board"))["data"]["you"] == me
+        assert (await client.use("cos_task_board", {"threadId": "other"}))["data"]["you"] is None
 
 
 async def test_presence_gives_the_verdicts_of_the_sessions_route(hub, stand_in):

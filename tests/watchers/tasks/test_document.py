@@ -97,6 +97,8 @@ def test_an_edit_of_a_list_keeps_the_comments_in_it():
         "title: # why\n  a\n  b\nlabels: [x]",
         "other: &t a\ntitle: *t",
         "title: !!str a",
+        "labels:\n- \ntitle: a",
+        "labels:\n  - x\n  -\n\ntitle:",
         "",
     ],
 )
@@ -176,6 +178,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("a: &a [*a]", 2, "anchor"),
         ("a: " + "[" * 10_000, 2, "16 deep"),
         ("a: &a " + "[" * 10 + "]" * 10 + "\nb: " + "[" * 10 + "*a" + "]" * 10, 3, "16 deep"),
+        ("---" + "\n" * 20_000, 20_001, "20,000 lines"),
         ("a: " + "x" * 40_000, 2, "32,768"),
     ],
     ids=lambda value: str(value)[:20],
