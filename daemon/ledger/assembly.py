@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
-from xml.parsers import expat
 
-from agent_hub.daemon.errors import Conflict
+from agent_hub.daemon.errors import Conflict, Invalid
 from agent_hub.daemon.ledger import rules
 from agent_hub.daemon.ledger.model import Entry, FailureKind, Ledger, LedgerFailure, Validation
 from agent_hub.daemon.ledger.sentences import sentences
@@ -77,7 +76,9 @@ class _Passage:
 
 
 def _passages(prompt: str) -> list[_Passage]:
-    """Parse a prompt. Raises ExpatError. Inside the wrapping element no entity can be declared."""
+    """Parse a prompt. Raises Invalid. Inside the wrapping element no entity can be declared."""
+    from xml.parsers import expat  # an idle daemon has no need of it
+
     passages: list[_Passage] = []
     open_tags: list[str] = []
     parser = expat.ParserCreate()
@@ -86,7 +87,7 @@ def _passages(prompt: str) -> list[_Passage]:
         passages.append(_Passage(open_tags[-1] if len(open_tags) > 1 else None, comment))
 
     def refuse(what: str) -> None:
-        raise expat.ExpatError(f"{what}: line {parser.CurrentLineNumber}")
+        raise Invalid(f"{what}: line {parser.CurrentLineNumber}")
 
     def enter(tag: str, attributes: dict[str, str]) -> None:
         if attributes or len(open_tags) > 1:
@@ -103,7 +104,10 @@ def _passages(prompt: str) -> list[_Passage]:
     parser.CommentHandler = begin
     parser.CharacterDataHandler = lambda text: passages[-1].chunks.append(text)
     parser.ProcessingInstructionHandler = lambda *_: refuse("a processing instruction")
-    parser.Parse(f"<prompt>{_writable(_DECLARATION.sub('', prompt))}</prompt>", True)
+    try:
+        parser.Parse(f"<prompt>{_writable(_DECLARATION.sub('', prompt))}</prompt>", True)
+    except expat.ExpatError as error:
+        raise Invalid(str(error)) from None
     return passages
 
 
@@ -115,7 +119,7 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
     """
     try:
         passages = _passages(prompt)
-    except expat.ExpatError as error:
+    except Invalid as error:
         yield _failure("malformed_prompt", None, f"the prompt is not in the format: {error}")
         return
     entries = {entry.id: entry for entry in ledger.entries}

@@ -138,4 +138,5 @@ def _opening(text: str) -> str:
     """Quote the first line of prose. Headings, tables and code do not read well in a sentence."""
     lines = [line.strip() for line in text[:2000].partition("```")[0].splitlines()]
     prose = (line for line in lines if line and not line.startswith(("#", "|", "<!--", "---")))
-    return one_line(next(prose, text).replace("**", ""), _QUOTED)
+    line = one_line(next(prose, text).replace("**", ""), _QUOTED)
+    return f"{line[:-1]} …" if line.endswith(":") else line

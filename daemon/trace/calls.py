@@ -1,10 +1,10 @@
 """What is kept of a tool call, and the sums over calls. A call's input and output are not kept."""
 
 import math
+import os.path
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 from agent_hub.daemon.chat import Answer, ToolCall, ToolCategory, ToolResult
 from agent_hub.daemon.text import one_line
@@ -52,7 +52,7 @@ class Use:
         use.writes = "content" in call.input
         use.background = call.input.get("run_in_background") is True
         if call.category is ToolCategory.SHELL:
-            command = call.input.get("command")
+            command = call.input.get("command") or call.input.get("cmd")
             use.subject, use.checks = name_command(command if isinstance(command, str) else summary)
         return use
 
@@ -150,5 +150,4 @@ def changed_files(uses: Iterable[Use], cwd: str | None) -> list[ChangedFile]:
 
 
 def relative(path: str, cwd: str | None) -> str:
-    pure = PurePosixPath(path)
-    return str(pure.relative_to(cwd) if cwd and pure.is_relative_to(cwd) else pure)
+    return os.path.normpath(path).removeprefix(f"{cwd.rstrip('/')}/" if cwd else "")

@@ -91,7 +91,7 @@ class Traces:
             page = await self._read(session_id, window, subagent)
             if page.reset or thread.after is None:
                 thread.account = Account()
-            thread.account.add(page.messages)
+            await asyncio.to_thread(thread.account.add, page.messages)
             thread.after = page.after
             if not page.has_newer:
                 return page

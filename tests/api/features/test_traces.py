@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tests.rig import chats
 from tests.rig.hub import eventually
+from tests.rig.real_codex import CodexRig
 from tests.rig.stand_ins import assistant, tool_call, tool_result, user
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "coding-os"
@@ -54,6 +55,34 @@ def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
     claude.prompt("/exit")
     ended = hub.wait_agent(session_id=session_id, lifecycle="ended")
     assert trace(hub.restart(), ended["sdk_uuid"])["steps"][:5] == live["steps"]
+
+
+def test_real_hooks_double_no_step_and_stand_in_for_a_deleted_transcript(hub, rig):
+    hub.cli("hooks", "install", "--agent", "claude")
+    script = chats.script(chats.tool("Bash", command="echo tide"), "say Done")
+    rig.headless(script, "--allowedTools", "Bash").communicate(timeout=120)
+    session_id = hub.wait_agent(lifecycle="ended")["session_id"]
+
+    def kinds():
+        return {event["kind"] for event in trace(hub, session_id, raw=1)["events"]}
+
+    eventually(lambda: kinds() >= {"session_init", "prompt", "tool_done", "session_end"})
+    assert labels(hub, session_id) == [
+        "Started the session",
+        f"You said: {script}",
+        "Ran echo tide",
+        "Replied: Done",
+        "Ended the session",
+    ]
+    shutil.rmtree(rig.config / "projects")
+    assert labels(hub, session_id)[1:-1] == ["You sent a prompt", "Ran echo tide"]
+
+
+def test_the_real_codex_gets_the_same_steps(unstarted_hub):
+    hub = unstarted_hub
+    with CodexRig(hub.user_home, hub.project, env=hub.env) as codex:
+        thread = codex.run("run: false")
+    assert labels(hub.start(), thread)[1:] == ["Ran false: failed", "Replied: done"]
 
 
 def test_a_followed_session_gives_what_a_fresh_reading_gives(hub, stand_in):

@@ -171,7 +171,7 @@ def test_other_kinds_of_call():
 
 def test_a_reply_is_quoted_by_its_first_line_of_prose():
     reply = "## Summary\n\nAll **three** pass:\n\n| a | b |\n```\ncode\n```"
-    assert labels([say(1, reply)]) == ["Replied: All three pass:"]
+    assert labels([say(1, reply)]) == ["Replied: All three pass …"]
     assert labels([say(1, "# Done")]) == ["Replied: # Done"]
 
 
