@@ -101,6 +101,11 @@ class Tail:
             start = self.offset
             line = file.readline(_CHUNK)
             length = len(line)
+            if line[-1:] == b"\n" and length <= max_line and not self.skipping:  # the usual line
+                self.offset = start + length
+                if not line.isspace():
+                    yield start, line
+                continue
             while line and not line.endswith(b"\n"):  # measure a long line before holding it
                 line = file.readline(_CHUNK)
                 length += len(line)

@@ -21,6 +21,7 @@ from agent_hub.daemon.chat import (
     Window,
 )
 from agent_hub.daemon.errors import Invalid, NotFound, Unavailable
+from agent_hub.daemon.history import words
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.catalog import Catalog
 from agent_hub.daemon.history.exclusion import Exclusion
@@ -97,7 +98,7 @@ def history(hub: Hub) -> History:
 def _parts(hub: Hub) -> _Parts:
     sessions, providers = hub.sessions, Providers(hub.adapters, hub.health)
     exclusion, keepsakes = Exclusion(hub.settings.exclude), Keepsakes(hub.db)
-    index = Index(hub.home.index_db, repr((__version__, exclusion.globs)))
+    index = Index(hub.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, hub.projects, keepsakes, exclusion)
     indexer = Indexer(index, providers.digesters, admission, hub.health)
     shelf = Shelf(hub.home.root / "snapshots", sessions.identities)
@@ -141,7 +142,7 @@ async def start(hub: Hub) -> None:
             await index.check()
 
     hub.run("history", finder.run)
-    hub.run("history backlog", functools.partial(service.indexer.run, index.tidy))
+    hub.run("history backlog", service.indexer.run)
     hub.run("snapshots", service.keeper.run)
     hub.spawn("index check", check())
     hub.on_shutdown(parts.providers.close)

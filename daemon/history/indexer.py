@@ -9,13 +9,14 @@ allotted its ids before it is read: below all others if it is older than all, el
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection
 
 from agent_hub.daemon.chat import Progress
 from agent_hub.daemon.digest import Digester
 from agent_hub.daemon.health import MAX_SKIPPED, Health
+from agent_hub.daemon.history import memory
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.parcels import (
     BUNDLE_CHARS,
@@ -37,7 +38,7 @@ from agent_hub.daemon.store.index.writes import Entry
 _INLINE_BYTES = 2 * 1024 * 1024
 _BATCH_FILES = 200
 # A file is allotted one row id for this many bytes. One that needs more is put on top instead.
-_BYTES_PER_ID = 128
+_BYTES_PER_ID = 400
 _MIDDLE_ID = 2**40
 _LINGER_SECONDS = 1.0
 
@@ -127,7 +128,7 @@ class Indexer:
         await self._index.tidy()
         return erased
 
-    async def run(self, finished: Callable[[], Awaitable[None]]) -> None:
+    async def run(self) -> None:
         """Work through the backlog whenever there is one."""
         while True:
             if not self._backlog:
@@ -141,7 +142,8 @@ class Indexer:
                 self._postpone(self._reading)
                 self._reading = []
                 await reader.close()
-            await finished()
+            await self._index.tidy()
+            await asyncio.to_thread(memory.release)
 
     async def _drain(self, reader: BacklogReader) -> None:
         batch: list[_Plan] = []
@@ -240,6 +242,7 @@ def _commit(
 ) -> tuple[list[Entry], dict[Key, Job], int | None]:
     """Give the entries stored, the jobs that remain, and the count of files if it changed."""
     entries = [entry for entry in entries if admission.wants(entry.job.file)]  # `forget` may race
+    entries.sort(key=lambda entry: entry.first)  # rising keys fill the pages best
     stored, unfinished = [], []
     for entry, taken in zip(entries, writes.store(db, entries), strict=True):
         if taken:
@@ -251,4 +254,4 @@ def _commit(
 
 
 def _ids_for(job: Job) -> int:
-    return job.unread // _BYTES_PER_ID + 1
+    return job.unread // _BYTES_PER_ID + 4

@@ -12,7 +12,7 @@ from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
 from agent_hub.daemon.history.words import searchable, shorten
 
 # Passages are compressed together up to this size: larger is smaller on disk, and slower to show.
-BUNDLE_CHARS = 6000
+BUNDLE_CHARS = 12_000
 # About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
 STEP_BYTES = 12 * 1024 * 1024
 

@@ -1,5 +1,6 @@
 """What counts as a word: in the index, in a query and in a snippet. A query is never syntax."""
 
+import functools
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from dataclasses import dataclass
 from agent_hub.daemon.errors import TooLarge
 from agent_hub.daemon.text import printable
 
+# Removing a text from the index takes the very words that were added, so these rules are part of
+# its format. Raise the number when `searchable` changes.
+RULES = (1, unicodedata.unidata_version)
 MAX_QUERY_CHARS = 1000
 # Of a longer text, the start and the end are indexed.
 MAX_PASSAGE_CHARS = 256 * 1024
@@ -17,7 +21,7 @@ _BEFORE, _AFTER = 60, 140
 _UNSPACED = "\u0e01-\u0e30\u3041-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
 _SPLIT = re.compile(f"[{_UNSPACED}]")
 _LETTER = f"[^\\W_{_UNSPACED}]"
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _WORD = re.compile(r"[^\W_]+")
 
@@ -30,9 +34,9 @@ def shorten(text: str) -> str:
 
 
 def searchable(text: str) -> str:
-    """Prepare text for the tokenizer. A change here needs a new index version."""
+    """Prepare text for FTS5's `ascii` tokenizer, to which all that is not ASCII is a letter."""
     text = text.replace("\0", " ")
-    return text if text.isascii() else _SPLIT.sub(r" \g<0> ", text)
+    return text if text.isascii() else _NON_ASCII.sub(_searchable_run, text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +51,8 @@ class Query:
     def parse(cls, text: str) -> "Query":
         if len(text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have {MAX_QUERY_CHARS:,} characters.")
-        found = (quoted or bare for quoted, bare in _TERM.findall(printable(text)))
-        return cls(tuple(dict.fromkeys(searchable(term) for term in found if _WORD.search(term))))
+        found = (searchable(quoted or bare) for quoted, bare in _TERM.findall(printable(text)))
+        return cls(tuple(dict.fromkeys(term for term in found if _WORD.search(term))))
 
     def widened(self) -> "Query | None":
         """Give the query to try when this one finds nothing, as while the user still types."""
@@ -89,9 +93,27 @@ def snippet(text: str, pattern: re.Pattern[str]) -> tuple[str, list[tuple[int, i
 
 def _fold(text: str) -> str:
     """Drop case and accents, and keep every character in its place."""
-    return (text if text.isascii() else _NON_ASCII.sub(_plain_letter, text)).lower()
+    return (text if text.isascii() else _NON_ASCII.sub(_folded_run, text)).lower()
 
 
-def _plain_letter(match: re.Match[str]) -> str:
-    base = unicodedata.normalize("NFD", match[0])[0]
-    return base if base.isascii() else match[0].lower()[0]
+def _folded_run(match: re.Match[str]) -> str:
+    return "".join(map(_folded, match[0]))
+
+
+def _searchable_run(match: re.Match[str]) -> str:
+    return "".join(map(_searchable, match[0]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _folded(character: str) -> str:
+    base = unicodedata.normalize("NFD", character)[0]
+    return base if base.isascii() else character.casefold()[0]
+
+
+@functools.lru_cache(maxsize=4096)
+def _searchable(character: str) -> str:
+    if _SPLIT.match(character):
+        return f" {character} "
+    if "\u0300" <= character <= "\u036f":
+        return ""  # an accent that is written apart from its letter
+    return _folded(character) if unicodedata.category(character)[0] in "LNM" else " "

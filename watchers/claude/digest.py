@@ -104,8 +104,11 @@ class _Step:
             self._housekeeping(kind, record)
 
     def _follow_chain(self, record: Json, offset: int) -> None:
-        mark, uuid = self._mark, string(record.get("uuid"))
-        if uuid is None or "parentUuid" not in record:
+        mark, uuid = self._mark, record.get("uuid")
+        if type(uuid) is not str or "parentUuid" not in record:
+            return
+        if mark.leaf and record["parentUuid"] == mark.leaf:
+            mark.leaf, mark.chained = uuid, True
             return
         parent = string(record["parentUuid"])
         if parent != mark.leaf and (parent or mark.chained) and rewinds.opens_turn(record):
