@@ -81,10 +81,17 @@ class Session:
     def finished_at(self) -> float:
         """When the agent finished its last turn by itself; 0 if the user has spoken since."""
         turn, record = self.newest(Turn), self.newest(Record)
-        if turn and turn.doing not in (None, Doing.WORKING):
-            finished = (turn.finished_at or 0.0) if turn.doing is Doing.IDLE else 0.0
+        stopped = (record.last_stop_at if record else None) or 0.0
+        if turn is None or turn.doing is None:
+            finished = max(self.settled_at, stopped)
+        elif turn.doing is Doing.IDLE:
+            finished = turn.finished_at or 0.0
+        elif turn.doing is Doing.WORKING:
+            # Its end may be unmarked. But an early Esc leaves a bare prompt, and nothing to see.
+            finished = max(turn.finished_at or 0.0, stopped)
+            finished = finished if finished >= int(turn.at) else 0.0
         else:
-            finished = max(self.settled_at, (record.last_stop_at if record else None) or 0.0)
+            finished = 0.0
         # Resuming a session is a look at it.
         resumed = max((status.started_at or 0.0 for status in self.statuses()), default=0.0)
         return finished if finished >= int(resumed) else 0.0

@@ -66,6 +66,9 @@ class Supervisor:
             try:
                 await loop()
             except Exception as error:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    log.exception("%s failed to stop", name)
+                    return
                 if not isinstance(error, HubError):
                     log.exception("%s failed", name)
                 self._health.problem(name, f"It failed and will be tried again: {error}")

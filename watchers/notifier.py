@@ -19,7 +19,8 @@ class Notifier:
         on_failure: Callable[[Exception], None],
     ) -> None:
         """Start watching, or raise OSError or RuntimeError. The callbacks run on the event loop."""
-        self._notify = RustNotify(folders, False, False, 0, False, True)
+        # Not recursive. `ignore_permission_denied` stays off, as it hides every other error too.
+        self._notify = RustNotify(folders, False, False, 0, False, False)
         self._loop = asyncio.get_running_loop()
         self._step_ms, self._on_changes, self._on_failure = step_ms, on_changes, on_failure
         self._retired = False

@@ -200,7 +200,7 @@ class FileWatcher:
     def _start_notifier(self) -> None:
         former, self._restart = self._notifier, False
         self._notifier = None
-        folders = [real for real in self._by_real if _is_utf8(real)]
+        folders = [real for real in self._by_real if _is_utf8(real) and os.access(real, os.R_OK)]
         try:
             self._notifier = Notifier(folders, self._step, self._on_changes, self._on_failure)
         except (OSError, RuntimeError) as error:

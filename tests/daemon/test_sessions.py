@@ -174,6 +174,12 @@ def test_unseen_lasts_until_a_look_or_a_reply_and_outlives_a_restart(hub, stand_
     assert [span["lifecycle"] for span in spans] == ["idle", "working"]
 
 
+def test_an_esc_that_leaves_no_marker_leaves_nothing_unseen(hub, stand_in):
+    agent = stand_in().append(user("Go"), assistant("One"), user("More")).status("busy")
+    hub.wait_agent(lifecycle="working")
+    assert not hub.wait_agent(pid=agent.status("idle").pid, lifecycle="idle")["unseen"]
+
+
 def test_a_long_transcript_is_read_whole_and_a_replaced_one_anew(hub, stand_in):
     filler = [assistant("x" * 5000, stop=None) for _ in range(400)]
     agent = (

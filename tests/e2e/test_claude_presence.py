@@ -74,15 +74,15 @@ def test_esc_denies_a_permission_and_interrupts_a_reply(claude):
     claude.becomes("idle", reason="You interrupted its last turn", unseen=False)
     claude.script(SLOWLY)
     claude.becomes("working")
-    claude.terminal.wait_for("word word")
+    claude.terminal.wait_for("↓")  # the count of tokens that have come
     claude.terminal.keys("Escape")
-    claude.becomes("idle", reason="You interrupted its last turn", unseen=False)
+    claude.becomes("idle", unseen=False)
 
 
 def test_a_question_and_a_dialog(claude):
     claude.script(f"tool AskUserQuestion {json.dumps(ASK)}", "say Noted")
     claude.becomes("waiting", waiting_for="question", activity="Which database?", group="needs_you")
-    claude.terminal.choose("Enter to select")
+    claude.terminal.choose("enter to select")
     claude.becomes("idle", last_reply="Noted")
     claude.terminal.prompt("/model")
     claude.becomes("waiting", waiting_for="dialog", group="idle")

@@ -61,34 +61,10 @@ def test_a_mistake_names_its_line_and_key(tmp_path, content, message):
         load(tmp_path, content)
 
 
-PARTS = [
-    *Settings.model_fields,
-    *[
-        ":",
-        "\n",
-        "",
-        "-",
-        "[",
-        "]",
-        "{",
-        "}",
-        ",",
-        "&a",
-        "*a",
-        "<<:",
-        "?",
-        "!!set",
-        "!!int",
-        "1",
-        "x",
-        "'",
-        "~",
-        "2026-13-45",
-    ],
-]
+PARTS = [*Settings.model_fields, *"- [ ] { } , &a *a <<: ? !!set !!int 1 x ' ~ 2026-13-45".split()]
 
 
-@given(st.lists(st.sampled_from([*PARTS, " ", ": ", "\n  "]), max_size=14).map("".join))
+@given(st.lists(st.sampled_from([*PARTS, " ", ": ", "\n", "\n  "]), max_size=14).map("".join))
 def test_any_text_gives_settings_or_a_line(tmp_path_factory, text):
     try:
         assert isinstance(load(tmp_path_factory.getbasetemp(), text), Settings)

@@ -15,6 +15,7 @@ _DELEGATING = ("Agent", "Task")
 _STOPPING = ("TaskStop", "KillShell", "KillBash")
 _UNFINISHED = (None, "tool_use", "pause_turn")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,100})</task-id>")
+_PASTE_TAG = re.compile(r"</?pasted_content[^<>]*>")
 _MAX_REMEMBERED = 2000
 
 
@@ -101,6 +102,7 @@ class TurnTracker:
 
     def _become(self, doing: Doing, at: float, error: str | None = None) -> None:
         self._doing, self._at, self._error = doing, max(at, self._at), error
+        self._finished_at = None
         if doing is not Doing.WORKING:
             self._calls.clear()
 
@@ -117,7 +119,7 @@ class TurnTracker:
             self._calls.clear()
             self._become(Doing.WORKING, at)
             if self._from_start and "prompt" not in self._titles:
-                self._title("prompt", text)
+                self._title("prompt", _PASTE_TAG.sub("", text[:2000]))
 
     def _result(self, result: Json, details: Json, at: float) -> None:
         call = self._calls.pop(string(result.get("tool_use_id")) or "", None)
@@ -159,10 +161,9 @@ class TurnTracker:
         calls = [b for b in records.blocks(record) if b.get("type") == "tool_use"]
         for block in calls:
             self._call(block, string(record.get("cwd")))
-        if calls or message.get("stop_reason") in _UNFINISHED:
-            self._become(Doing.WORKING, at)
-        else:
-            self._become(Doing.IDLE, at)
+        unfinished = calls or message.get("stop_reason") in _UNFINISHED
+        self._become(Doing.WORKING if unfinished else Doing.IDLE, at)
+        if not calls:  # old versions give a last reply no stop reason either
             self._finished_at = self._at
 
     def _call(self, block: Json, cwd: str | None) -> None:
@@ -193,7 +194,6 @@ class TurnTracker:
                 self._used = count(details.get("postTokens")) or None
                 if details.get("trigger") == "manual":  # an automatic one goes on with the turn
                     self._become(Doing.IDLE, at)
-                    self._finished_at = None
 
     def _title(self, source: str, title: object) -> None:
         if line := one_line(string(title) or "", 120):

@@ -96,6 +96,7 @@ def test_the_title_is_the_users_then_the_agents_then_the_first_prompt():
     assert fold(own, agents, PROMPT).title == "A"
     assert fold(PROMPT, agents).title == "B"
     assert fold(PROMPT, DONE, user("More")).title == "Fix the tide table"
+    assert fold(user('\n<pasted_content id="a5">\nA log\n</pasted_content>')).title == "A log"
 
 
 def test_only_an_edit_that_succeeded_counts():
@@ -111,40 +112,11 @@ def test_skills_are_the_skill_calls():
     assert fold(*calls).skills == ("review", "pdf")
 
 
-WORDS = [
-    "type",
-    "user",
-    "assistant",
-    "system",
-    "attachment",
-    "message",
-    "content",
-    "text",
-    "tool_use",
-    "tool_result",
-    "id",
-    "name",
-    "input",
-    "subtype",
-    "timestamp",
-    "usage",
-    "toolUseResult",
-    "compactMetadata",
-    "compact_boundary",
-    "model",
-    "stop_reason",
-    "Edit",
-    "file_path",
-    "cwd",
-    "gitBranch",
-    "questions",
-    "AskUserQuestion",
-    "Skill",
-    "skill",
-    "prompt",
-    "customTitle",
-    "custom-title",
-]
+WORDS = """
+    type user assistant system attachment message content text tool_use tool_result id name input
+    subtype timestamp usage toolUseResult compactMetadata compact_boundary model stop_reason Edit
+    file_path cwd gitBranch questions AskUserQuestion Skill skill prompt customTitle custom-title
+""".split()
 words = st.sampled_from(WORDS)
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | words,

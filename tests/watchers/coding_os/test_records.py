@@ -110,29 +110,10 @@ def test_each_session_has_its_own_gate_role_chain_and_skills(hub, stand_in):
     hub.wait_agent(session_id="ses-a", chain=["debugger"], role="analyst", skills=[])
 
 
-KEYS = [
-    "pid",
-    "session_id",
-    "sessionId",
-    "agent",
-    "host",
-    "sdk_uuid",
-    "started_at",
-    "startedAt",
-    "last_tool_at",
-    "ended_at",
-    "cwd",
-    "model",
-    "used_tokens",
-    "context_window",
-    "waiting_for",
-    "waitingFor",
-    "status",
-    "procStart",
-    "pidDomain",
-    "error",
-    "name",
-]
+KEYS = """
+    pid session_id sessionId agent host sdk_uuid started_at startedAt last_tool_at ended_at cwd
+    model used_tokens context_window waiting_for waitingFor status procStart pidDomain error name
+""".split()
 values = st.one_of(
     st.none(),
     st.booleans(),
