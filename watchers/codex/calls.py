@@ -9,9 +9,13 @@ from agent_hub.daemon.text import one_line, scrub
 from agent_hub.watchers.fields import Json, mapping, mappings, string
 
 QUESTION_TOOL = "request_user_input"
+# In code mode the model calls its tools from a script, which it gives to this one.
+SCRIPT_TOOL = "exec"
 SHELL_TOOLS = frozenset({"Bash", "exec_command", "shell", "shell_command", "local_shell"})
 _MAIN_ARGUMENTS = ("cmd", "command", "path", "query", "url", "title", "task_id", "message", "input")
+_MAX_SCRIPT_CHARS = 20_000
 _PATCHED = re.compile(r"^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)$", re.M)
+_SCRIPTED = re.compile(r"""tools\.exec_command\(\s*\{\s*"?cmd"?\s*:\s*("(?:[^"\\]|\\.)*")""")
 _FAILED = re.compile(
     r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed|apply_patch \w+ failed)",
     re.M,
@@ -33,6 +37,17 @@ def command_line(command: Any) -> str | None:
         return string(command)
     words = [str(word) for word in command]
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words)
+
+
+def scripted_commands(script: str) -> Json:
+    """Give the commands that a script spells out, as the arguments of a shell call."""
+    quoted = _SCRIPTED.findall(script[:_MAX_SCRIPT_CHARS])
+    commands = [string(decoded(f'{{"cmd": {text}}}').get("cmd")) for text in quoted]
+    return {"cmd": "; ".join(filter(None, commands))} if any(commands) else {}
+
+
+def is_shell(name: str, arguments: Json) -> bool:
+    return name in SHELL_TOOLS or (name == SCRIPT_TOOL and "cmd" in arguments)
 
 
 def main_argument(arguments: Json) -> str | None:
@@ -66,5 +81,5 @@ def describe_call(name: str, arguments: Json) -> str:
     main = main_argument(arguments)
     if main and name == QUESTION_TOOL:
         return main
-    name = "Bash" if name in SHELL_TOOLS else name  # as Codex's own hooks call it
+    name = "Bash" if is_shell(name, arguments) else name  # as Codex's own hooks call it
     return one_line(f"{name}: {main}" if main else name)

@@ -41,7 +41,7 @@ from agent_hub.watchers.fields import Json, count, mapping, mappings, string
 MAX_IMAGE_CHARS = 8 * 1024 * 1024
 _DATA_URL = re.compile(r"data:(image/(?:png|jpeg|gif|webp));base64,([A-Za-z0-9+/=]*)")
 _CATEGORIES = {
-    **dict.fromkeys([*calls.SHELL_TOOLS, "write_stdin"], ToolCategory.SHELL),
+    "write_stdin": ToolCategory.SHELL,
     **dict.fromkeys(["spawn_agent", "send_input", "wait_agent"], ToolCategory.SUBAGENT),
     calls.QUESTION_TOOL: ToolCategory.QUESTION,
     "apply_patch": ToolCategory.EDIT,
@@ -110,6 +110,10 @@ class _Transcript:
             if self._last and self._last.role == "assistant":
                 self._last.ends_turn = True
             return
+        if item["type"] == "commandExecution" and self._last:
+            script = self._last.blocks[0] if self._last.blocks else None
+            if isinstance(script, ToolCall) and script.name == calls.SCRIPT_TOOL:
+                script.category = ToolCategory.OTHER  # its commands speak for themselves
         for message in self._messages(item):
             message.rewound = rewound
             if message.uuid not in self.messages:
@@ -190,12 +194,13 @@ class _Transcript:
 def _call(item: Json, name: str, arguments: Json) -> ToolCall:
     if item["type"] == "commandExecution":
         arguments = {"cmd": _as_typed(string(item.get("command")) or "")}
+    category = ToolCategory.SHELL if calls.is_shell(name, arguments) else _CATEGORIES.get(name)
     other = ToolCategory.MCP if name.startswith("mcp__") else ToolCategory.OTHER
     call = ToolCall(
         id=item["id"],
         name=name,
         input=arguments,
-        category=_CATEGORIES.get(name, other),
+        category=category or other,
         summary=calls.main_argument(arguments) or "",
     )
     if paths := changed_paths(item) or calls.patched(arguments):

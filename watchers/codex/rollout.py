@@ -14,7 +14,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agent_hub.watchers.codex.calls import command_line, decoded
+from agent_hub.watchers.codex.calls import SCRIPT_TOOL, command_line, decoded, scripted_commands
 from agent_hub.watchers.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.jsonl import decode, open_regular
 
@@ -207,7 +207,8 @@ def _exchange(item: Json) -> Json | None:
         case "function_call":
             arguments = decoded(item.get("arguments"))
         case "custom_tool_call":
-            arguments = {"input": item.get("input")}
+            text = string(item.get("input")) or ""
+            arguments = (scripted_commands(text) if name == SCRIPT_TOOL else {}) | {"input": text}
         case "local_shell_call":
             name, arguments = "local_shell", mapping(item.get("action"))
         case "function_call_output" | "custom_tool_call_output":

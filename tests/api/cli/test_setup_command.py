@@ -136,6 +136,9 @@ def test_both_real_agents_reach_the_board_after_setup(user, rig):
         tool = "mcp__agent-hub__cos_task_create"
         script = f'SCRIPT: tool {tool} {{"title": "By Claude"}}'
         rig.headless(script, "--allowedTools", tool).communicate(timeout=120)
-        codex.run('call: mcp__agent_hub.cos_task_create {"title": "By Codex"}')
+        # The scripted model calls at once, and Codex waits only for a server that is required.
+        wait = ("required=true", "startup_timeout_sec=120")
+        options = [f"--config=mcp_servers.agent-hub.{setting}" for setting in wait]
+        codex.run('call: mcp__agent_hub.cos_task_create {"title": "By Codex"}', *options)
     tasks = eventually(lambda: hub.get("/api/board/list", project=hub.project)["tasks"])
     assert {task["title"] for task in tasks} == {"By Claude", "By Codex"}

@@ -78,6 +78,22 @@ def test_a_turn_names_its_question_and_its_edits_and_ignores_housekeeping(tmp_pa
     assert turn.edits == (("/work/app/src/a.py", T + 4),)
 
 
+def test_a_script_shows_the_commands_that_it_runs_and_each_only_once(tmp_path):
+    script = 'const r = await tools.exec_command({cmd:"echo \\"hi\\"","workdir":"/w"});'
+    fields = {"type": "custom_tool_call", "name": "exec", "call_id": "c1", "input": script}
+    rollout = Rollout(tmp_path).append(started(), {"type": "response_item", "payload": fields})
+
+    def shell_calls():
+        blocks = [m.blocks[0] for m in conversation(Progress().items(rollout.path), [])]
+        return [(b.id, b.summary) for b in blocks if getattr(b, "category", None) == "shell"]
+
+    assert turn_of(rollout).activity == 'Bash: echo "hi"'
+    assert shell_calls() == [("c1", 'echo "hi"')]
+    ran = {"type": "CommandExecution", "id": "inner", "command": ["sh", "-c", 'echo "hi"']}
+    rollout.append(event("item_completed", item=ran))
+    assert shell_calls() == [("inner", 'echo "hi"')]
+
+
 def test_the_context_is_the_last_request_and_repeated_totals_count_once(tmp_path):
     second = tokens((300, 20), (400, 30))
     rollout = Rollout(tmp_path).append(started(), tokens((100, 10), (100, 10)), second, second)
