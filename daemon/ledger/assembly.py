@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
+from itertools import islice
 
 from agent_hub.daemon.errors import Conflict, Invalid
 from agent_hub.daemon.ledger import rules
@@ -12,6 +13,7 @@ from agent_hub.daemon.ledger.model import Entry, FailureKind, Ledger, LedgerFail
 from agent_hub.daemon.ledger.sentences import sentences
 from agent_hub.daemon.text import one_line
 
+MAX_PROMPT_FAILURES = 1000
 _INDENT = "    "
 # XML has no way to write these, not even as character references.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -62,7 +64,7 @@ def check(ledger: Ledger, prompt: str | None = None) -> Validation:
     """Validate a ledger and, if given, a prompt that claims to be assembled from it."""
     failures = rules.validate(ledger)
     if prompt is not None:
-        failures += _check_prompt(ledger, prompt)
+        failures += islice(_check_prompt(ledger, prompt), MAX_PROMPT_FAILURES)
     return Validation(valid=not failures, failures=failures)
 
 
@@ -127,6 +129,8 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
     questions = {id: _comment(entry.question) for id, entry in entries.items()}
     quoted: defaultdict[str, list[str]] = defaultdict(list)
     misquoted: set[str] = set()
+    # Searching on from the last sentence keeps a long answer from being read once for each.
+    reached = dict.fromkeys(entries, 0)
     for passage in passages:
         text = _fold("".join(passage.chunks))
         mark = _MARK.fullmatch(_fold(passage.comment or ""))
@@ -140,7 +144,9 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
             yield _failure("unknown_id", id, f"the prompt names {id}, which does not exist")
             continue
         quoted[root].append(text)
-        if text not in answers[root]:
+        at = answers[root].find(text, reached[root])
+        reached[root] = max(at, reached[root])
+        if at < 0 and text not in answers[root]:
             misquoted.add(root)
             yield _failure("invented_text", id, f'{root} does not say "{one_line(text)}"')
         elif number != len(quoted[root]) and root not in misquoted:

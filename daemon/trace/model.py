@@ -57,7 +57,9 @@ class ToolTime(Model):
 class ChangedFile(Model):
     path: str = Field(description="Relative to the session's folder, if it lies inside.")
     edits: int
-    uuid: str | None = Field(description="The message of its last edit.")
+    uuid: str | None = Field(
+        description="The message of its last edit, or of the call that delegated it."
+    )
 
 
 class Summary(Model):

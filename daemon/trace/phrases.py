@@ -134,12 +134,9 @@ def _times(count: int) -> str:
 
 def _question(use: Use) -> str:
     if use.answers:
-        *first, last = (
-            f"Asked {_reported(each.question)}; you chose {one_line(each.answer, 80)}"
+        return ". ".join(
+            f"Asked {_reported(each.question)}; you chose {_choice(each.answer)}"
             for each in use.answers
-        )
-        return " ".join(
-            [*(s if s.endswith((".", "!", "?", "…")) else f"{s}." for s in first), last]
         )
     asked = _reported(use.summary) if use.summary else "a question"
     return f"Asking {asked}" if use.status == "waiting" else f"Asked {asked}; you gave no answer"
@@ -153,6 +150,11 @@ def _reported(question: str) -> str:
     if plain and line.find("?") == len(line) - 1:
         return line[0].lower() + line[1:-1]
     return f'"{line}"'
+
+
+def _choice(answer: str) -> str:
+    line = one_line(answer, 80)
+    return line if line[-1:].isalnum() and " " not in line else f'"{line}"'
 
 
 def _plan(use: Use) -> str:

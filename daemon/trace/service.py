@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from agent_hub.daemon.agent import Agent, WaitingFor
 from agent_hub.daemon.chat import ChatPage, Window
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.trace import events
 from agent_hub.daemon.trace.account import Account
+from agent_hub.daemon.trace.calls import Use
 from agent_hub.daemon.trace.model import EventLog, Trace
 from agent_hub.daemon.trace.steps import Setting, make_trace
 
@@ -28,6 +29,8 @@ class _Thread:
 
     account: Account = field(default_factory=Account)
     after: str | None = None
+    # The call that started the subagent.
+    call_id: str | None = None
 
 
 @dataclass(slots=True)
@@ -36,6 +39,13 @@ class _Followed:
     subagents: dict[str, _Thread] = field(default_factory=dict)
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
     expiry: asyncio.TimerHandle | None = None
+
+    def delegated(self) -> Iterator[Use]:
+        """Give the subagents' calls, each leading to the message that started its subagent."""
+        for thread in self.subagents.values():
+            start = self.main.account.uses.get(thread.call_id or "")
+            for use in thread.account.uses.values():
+                yield replace(use, uuid=start.uuid if start else None)
 
 
 class Traces:
@@ -61,10 +71,7 @@ class Traces:
                 blocked=agent.waiting_for is WaitingFor.PERMISSION,
                 notes=notes,
             )
-            delegated = [
-                u for each in followed.subagents.values() for u in each.account.uses.values()
-            ]
-            account = followed.main.account
+            account, delegated = followed.main.account, followed.delegated()
             return await asyncio.to_thread(
                 lambda: make_trace(
                     account, events.in_order(log.lines), setting, delegated=delegated, limit=limit
@@ -106,6 +113,7 @@ class Traces:
         followed.subagents = {s.id: followed.subagents.get(s.id) or _Thread() for s in subagents}
         for subagent in subagents:
             thread = followed.subagents[subagent.id]
+            thread.call_id = subagent.call_id
             if thread.account.busy or len(thread.account.uses) != subagent.tool_calls:
                 try:
                     await self._advance(session_id, thread, subagent.id)

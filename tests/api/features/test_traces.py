@@ -113,17 +113,18 @@ def test_a_followed_session_gives_what_a_fresh_reading_gives(hub, stand_in):
 
 def test_a_subagents_edits_count_among_the_files(hub, stand_in):
     agent = stand_in().status("busy").append(user("Fix it"))
-    agent.append(tool_call("Agent", {"description": "Mend the docs"}))
+    agent.append(tool_call("Agent", {"description": "Mend the docs"}, uuid="delegating"))
     write = tool_call("Write", {"file_path": str(hub.project / "a.md"), "content": ""}, "w")
     side = {"isSidechain": True, "sessionId": agent.uuid, "agentId": "a1"}
     file = agent.transcript.with_suffix("") / "subagents" / "agent-a1.jsonl"
     file.parent.mkdir(parents=True)
+    file.with_suffix(".meta.json").write_text(json.dumps({"toolUseId": "call"}))
     records = enumerate([user("Mend"), write, tool_result(id="w")])
     file.write_text("".join(json.dumps(r | side | {"uuid": f"s{n}"}) + "\n" for n, r in records))
     hub.wait_agent(sdk_uuid=agent.uuid, has_transcript=True)
 
     [changed] = eventually(lambda: trace(hub, agent.uuid)["files"])
-    assert (changed["path"], changed["edits"]) == ("a.md", 1)
+    assert changed == {"path": "a.md", "edits": 1, "uuid": "delegating"}
     assert labels(hub, agent.uuid)[-1] == 'Delegating "Mend the docs"'
 
 

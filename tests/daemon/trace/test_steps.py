@@ -143,7 +143,7 @@ def test_an_open_call_runs_waits_or_never_finished():
 
 
 def test_other_kinds_of_call():
-    answers = [Answer(question="Which one do you want?", answer="A, B."), *ANSWERS]
+    answers = [Answer(question="Which one do you want?", answer="A, B"), *ANSWERS]
     assert labels(
         [
             *call(1, 2, "Grep", "TODO"),
@@ -162,7 +162,7 @@ def test_other_kinds_of_call():
         "Wrote a.py and /etc/b.conf",
         "Used cos_task_move (TASK-007)",
         "Proposed a plan; you approved it",
-        'Asked "Which one do you want?"; you chose A, B. Asked which database; you chose SQLite',
+        'Asked "Which one do you want?"; you chose "A, B". Asked which database; you chose SQLite',
         'Delegated "Find the bug": done in 3 min',
         "Ran npm start in the background",
         "Stopped on an error: Rate limit reached",
