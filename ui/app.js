@@ -85,7 +85,7 @@ class App extends View {
           PAGES.map((it) => h("a", { href: `/${it.path}`, "aria-current": it === page ? "page" : null }, icon(it.icon), it.label)),
           inNeed.length > 0 && h("button.in-need", { title: "Go to the next one (n)", onclick: nextInNeed }, h("span.count", inNeed.length), h("span.wide-only", inNeed.length === 1 ? "needs you" : "need you")),
         ),
-        h("button.find", { "aria-label": "Search or jump to", onclick: () => this.#show("palette") }, icon("search"), h("span.grow.wide-only", "Search or jump to"), h("kbd.wide-only", `${MODIFIER} K`)),
+        h("button.find", { title: "Search or jump to", onclick: () => this.#show("palette") }, icon("search"), h("span.grow.wide-only", "Search or jump to"), h("kbd.wide-only", `${MODIFIER} K`)),
         iconButton("theme", "Switch between light and dark", switchTheme),
         h("span.wide-only", iconButton("help", "Show the keys", () => this.#show("help"))),
       ),

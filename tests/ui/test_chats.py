@@ -66,7 +66,7 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
     page.get_by_role("button", name=re.compile("^Edit")).click()
     expect(page.locator(".diff .removed")).to_contain_text("x = 1")
     expect(page.locator(".diff .added")).to_contain_text("x = 2")
-    page.get_by_role("button", name=re.compile("Look around")).click()
+    page.get_by_role("button", name="Agent Look around").click()
     expect(page.locator("hub-reader hub-reader .reply")).to_contain_text("ok")
     expect(button(page, "Fork and send")).to_be_visible()
     check_access(page)

@@ -131,7 +131,7 @@ def test_the_detail_says_why_and_hides_what_is_empty(hub, visitor, stand_in):
     agent = stand_in().status("busy", name="builder", statusUpdatedAt=(time.time() - 600) * 1000)
     skill = tool_call("Skill", {"skill": "tidy"}, model="claude-haiku-4-5")
     usage = {"input_tokens": 184_000}
-    agent.append(user("Go"), skill, tool_result())
+    agent.append(user("builder"), skill, tool_result())
     agent.append(tool_call("Bash", {"command": "make"}, "2", model="claude-haiku-4-5", usage=usage))
     stand_in().record("ses-aider-20260914-091500-7c3e")
     page = visitor.open()
@@ -179,7 +179,7 @@ def test_filter_regroup_and_collisions(hub, visitor, stand_in):
     edit = {"file_path": str(repository.write("cart.py", "b\n")), "old_string": "a"}
     for name in ("left", "right"):
         agent = stand_in(cwd=repository.path).status("idle", name=name)
-        agent.append(user("Go"), tool_call("Edit", edit), tool_result(), assistant("Edited"))
+        agent.append(user(name), tool_call("Edit", edit), tool_result(), assistant("Edited"))
     stand_in().status("busy", name="elsewhere")
     eventually(lambda: sum(bool(agent["collisions"]) for agent in hub.sessions()) == 2)
     page = visitor.open()

@@ -10,15 +10,15 @@ from tests.ui.browser import button, check_access, link, row
 
 
 def test_without_the_token_the_page_says_how_to_get_a_link(hub, visitor, stand_in):
-    stand_in().status("busy", name="private")
+    stand_in().status("busy", name="top secret")
     page = visitor.context.new_page()
     page.goto(hub.url)
     expect(page.get_by_text("agent-hub open")).to_be_visible()
-    assert "private" not in page.content()
+    assert "top secret" not in page.content()
     check_access(page)
 
     visitor.open()
-    expect(row(page, "private")).to_be_visible()
+    expect(row(page, "top secret")).to_be_visible()
 
 
 def test_a_lost_daemon_shows_a_banner_and_the_page_recovers(hub, visitor, stand_in):

@@ -7,7 +7,7 @@ import { go, here, links, onRoute, param } from "../core/router.js";
 import { Steady } from "../core/steady.js";
 import { store } from "../core/store.js";
 import * as part from "../parts/agent.js";
-import { command, empty, loading } from "../parts/feedback.js";
+import { command, empty, iconButton, loading } from "../parts/feedback.js";
 import { filterBox, paused, segmented } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { Question, questionsOf } from "../parts/question.js";
@@ -26,6 +26,8 @@ class Home extends View {
   #timeline;
   /** The request that each row shows. @type {Map<string, string | undefined>} */
   #asked = new Map();
+  /** How many entries there were when the list was last in its true order. */
+  #settled = 0;
 
   start() {
     const { signal } = this;
@@ -78,6 +80,17 @@ class Home extends View {
     });
   }
 
+  /** While the list is held, newcomers gather under a heading of their own. @param {Entry[]} wanted */
+  #arrange(wanted) {
+    const entries = this.#steady.arrange(wanted, (old, current) =>
+      old.label ? old : (current ?? { key: old.key, agent: store.agent(old.key) }),
+    );
+    if (!this.#steady.held) this.#settled = entries.length;
+    const newcomers = entries.slice(this.#settled).filter(({ label }) => !label);
+    const heading = { key: "group new", label: "Just in", size: newcomers.length };
+    return [...entries.slice(0, this.#settled), ...(newcomers.length ? [heading, ...newcomers] : [])];
+  }
+
   draw() {
     const forms = [...this.querySelectorAll("hub-question")].map((form) => ({ form, top: form.getBoundingClientRect().top }));
     super.draw();
@@ -89,9 +102,7 @@ class Home extends View {
   render() {
     if (!store.ready) return store.status === "connecting" && loading();
     const agents = store.sorted();
-    const entries = this.#steady.arrange(this.#entries(agents), (old, current) =>
-      current ?? (old.agent ? { key: old.key, agent: store.agent(old.key) } : { ...old, size: 0 }),
-    );
+    const entries = this.#arrange(this.#entries(agents));
     const byProject = param("by") === "project";
     const tally = GROUPS.slice(0, -1).map((group) => {
       const size = agents.filter((agent) => agent.group === group).length;
@@ -114,6 +125,8 @@ class Home extends View {
         entries.length > 0 && this.#rows(entries),
         entries.length > 0 &&
           h("footer.home-foot.line.wrap", part.stripLegend(), h("p.keys.wide-only", h("kbd", "j"), h("kbd", "k"), "move ", h("kbd", "Space"), "peek ", h("kbd", "n"), "next who needs you ", h("kbd", "?"), "all keys")),
+        agents.some((agent) => this.#blockedElsewhere(agent)) &&
+          h("p.home-foot.line.wrap", h("span", "To answer your terminals' questions right in the row, run ", h("code", "agent-hub hooks install --answer"), " and restart the agents.")),
         agents.every(({ group }) => group === "finished") ? welcome() : !entries.length && empty("search", "No agent matches", h("a.link", { href: here({ q: null }) }, "Clear the filter")),
       ),
       paused(this.#steady),
@@ -144,12 +157,17 @@ class Home extends View {
     );
   }
 
+  /** Whether it waits for an answer that only its terminal can take. @param {Api.Agent} agent */
+  #blockedElsewhere(agent) {
+    return agent.group === "needs_you" && Boolean(agent.waiting_for) && store.questions.value?.every((it) => it.session_id !== agent.session_id);
+  }
+
   /** @param {Api.Agent} agent */
   #line(agent) {
     const { session_id, project, cwd, branch, task, subagents, collisions } = agent;
     const said = part.sentence(agent);
     /** @param {MouseEvent} event */
-    const onclick = ({ target }) => /** @type {Element} */ (target).closest("a") || go(links.agent(session_id));
+    const onclick = ({ target }) => /** @type {Element} */ (target).closest("a, button") || go(links.agent(session_id));
     return h(
       "div.row-line",
       { onclick },
@@ -162,6 +180,7 @@ class Home extends View {
         collisions.length > 0 &&
           h("span.tag.warn", { title: `Another agent has also edited ${collisions.map(({ path }) => path).join(", ")}` }, icon("warning"), count(collisions.length, "collision")),
         subagents > 0 && h("span.tag", { title: count(subagents, "subagent") }, icon("subagent"), subagents, h("span.unseen-text", " subagents")),
+        agent.terminal && this.#blockedElsewhere(agent) && iconButton("terminal", "Jump to its terminal", () => part.jump(agent)),
         task && h("a.tag", { href: links.task(task, project) }, task),
       ),
       h("span.model.clip", { title: [store.labelOf(agent.agent), agent.model].filter(Boolean).join(", ") }, store.modelLabel(agent) ?? store.labelOf(agent.agent)),

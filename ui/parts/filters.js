@@ -46,10 +46,11 @@ export function projectOptions() {
   return roots.map((value) => ({ value, label: byName.get(basename(value))?.length === 1 ? basename(value) : value }));
 }
 
-/** The project in the address, else the one chosen last, else the most urgent agent's, else any. */
+/** The project in the address, else the one chosen last, else one in which an agent works. */
 export function currentProject() {
   const roots = store.projects.value ?? [];
-  const guesses = [preferences.get("project"), ...store.sorted().map(({ project }) => project), roots[0]];
+  const holdersFirst = store.sorted().sort((a, b) => Number(!a.task) - Number(!b.task));
+  const guesses = [preferences.get("project"), ...holdersFirst.map(({ project }) => project), roots[0]];
   return param("project") || guesses.find((root) => roots.includes(root)) || "";
 }
 

@@ -3,7 +3,7 @@
 
 import { call, explain } from "../core/api.js";
 import { View, h } from "../core/dom.js";
-import { count } from "../core/format.js";
+import { count, visible } from "../core/format.js";
 import { store } from "../core/store.js";
 import { jump } from "./agent.js";
 import { toolInput } from "./arguments.js";
@@ -83,10 +83,11 @@ export class Question extends View {
   };
 
   render() {
-    const { kind, asks, plan, tool_input, tool_name, answerable, why_not, session_id } = this.question;
+    const { kind, asks, plan, tool_input, tool_name, answerable, why_not, session_id, subagent } = this.question;
     const off = { "aria-disabled": !this.#usable };
     const agent = store.agent(session_id);
-    const shown = plan ? h("div", markdown(plan)) : toolInput(tool_input);
+    const tool = tool_name && h("div.argument", h("span.caption", "tool"), h("p", h("b", visible(tool_name)), subagent && h("span.muted", " in a subagent")));
+    const shown = plan ? h("div", markdown(plan)) : [tool, toolInput(tool_input)];
     const actions = asks.length
       ? [h("button.button.primary", off, "Answer"), h("button.button", { type: "button", onclick: this.#deny, ...off }, "Decline")]
       : [
@@ -99,10 +100,10 @@ export class Question extends View {
       { "aria-label": asks.length ? "Question" : `Request to use ${tool_name ?? "a tool"}`, onsubmit: this.#submit },
       asks.length
         ? asks.map((ask, index) => this.#ask(ask, index))
-        : (plan || Object.keys(tool_input).length > 0) && h("div.request", { tabindex: 0, role: "group", "aria-label": "The whole request" }, shown),
+        : (plan || tool_name) && h("div.request", { tabindex: 0, role: "group", "aria-label": "The whole request" }, shown),
       this.#long && h("p.caption.warn", "This request is long: scroll it to read the rest."),
       h(
-        "div.line.wrap",
+        "div.answers.line.wrap",
         answerable
           ? actions
           : [agent?.terminal && h("button.button", { type: "button", onclick: () => jump(agent) }, icon("terminal"), "Go to its terminal"), h("span.muted", why_not)],

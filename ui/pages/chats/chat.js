@@ -28,10 +28,9 @@ class Chat extends View {
     for (const kind of /** @type {const} */ (["agents", "questions", "adapters"])) store.on(kind, this.update, signal);
     document.addEventListener("visibilitychange", this.update, { signal });
     this.addEventListener("chat-facts", (event) => this.#learn(/** @type {CustomEvent} */ (event).detail));
-    this.addEventListener("run-status", (event) => {
-      const reader = /** @type {import("./reader.js").Reader | null} */ (this.find("hub-reader"));
-      reader?.resume(/** @type {CustomEvent} */ (event).detail);
-    });
+    const reader = () => /** @type {import("./reader.js").Reader | null} */ (this.find("hub-reader"));
+    this.addEventListener("run-status", (event) => reader()?.resume(/** @type {CustomEvent} */ (event).detail));
+    this.addEventListener("prompt-sent", () => reader()?.toLatest());
     // The reader reports the facts; the other tabs have no reader.
     if (segments()[2] && store.agent(id)?.has_transcript !== false) {
       call("GET /api/cognition/chat/{id}", { id, limit: 1 }).then(({ session }) => this.#learn(session), () => {});

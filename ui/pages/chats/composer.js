@@ -52,6 +52,7 @@ class Composer extends View {
       const run = await call("POST /api/cognition/chat/{id}/send", { id: this.sessionId }, { prompt, fork });
       drafts.set(this.#draftKey, null);
       box.value = "";
+      this.dispatchEvent(new Event("prompt-sent", { bubbles: true }));
       if (fork && this.isConnected) go(links.chat(run.session_id));
     } catch (error) {
       this.#error = explain(error);

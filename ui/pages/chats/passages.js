@@ -10,6 +10,7 @@ export class Passages {
   /** The messages from before this turn, which can't be its passages. @type {Set<string>} */
   #earlier = new Set();
   #seq = 0;
+  #ended = false;
   #timer = 0;
   #changed;
 
@@ -31,6 +32,7 @@ export class Passages {
   take({ type, seq, text, opens, prompt: asked }, messages) {
     if (type === "text" && seq <= this.#seq) return;
     this.#seq = seq;
+    this.#ended = type === "end";
     const last = this.#passages.at(-1);
     if (type === "start") {
       this.#earlier = new Set(messages.map(({ uuid }) => uuid));
@@ -55,8 +57,9 @@ export class Passages {
         ? written.length > 0
         : written.some((it) => it.role === role && it.blocks.some((block) => block.type === "text" && block.text.includes(text.trim()))),
     );
-    return this.#passages
-      .slice(caughtUp + 1)
-      .map(({ role, text }) => (role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text)));
+    const pending = this.#passages.slice(caughtUp + 1);
+    // Until the turn ends, a passage's first words may only happen to match an earlier one.
+    if (this.#ended) this.#passages = pending;
+    return pending.map(({ role, text }) => (role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text)));
   }
 }

@@ -71,7 +71,11 @@ export class Reader extends View {
     store.on("agent", (agent) => this.#mine(agent) && (this.#pages.length ? this.update() : this.#tail.load()), signal);
     this.#aim();
     if (!this.subagent) {
-      this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
+      const lookAway = () => {
+        this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
+      };
+      lookAway();
+      document.addEventListener("visibilitychange", () => (document.hidden ? lookAway() : this.update()), { signal });
       store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
       store.on("chat", (event) => this.#mine(event) && this.#passages.take(event, this.#messages), signal);
     }
@@ -86,7 +90,7 @@ export class Reader extends View {
       { keys: ["j"], does: "Scroll down", run: () => this.#scroller.scrollBy(0, 120) },
       { keys: ["k"], does: "Scroll up", run: () => this.#scroller.scrollBy(0, -120) },
       { keys: ["g g"], does: "Go to the first message", command: true, run: () => this.#jump({ from: "start" }) },
-      { keys: ["G"], does: "Go to the latest message", command: true, run: this.#toLatest },
+      { keys: ["G"], does: "Go to the latest message", command: true, run: this.toLatest },
     ]);
   }
 
@@ -216,7 +220,7 @@ export class Reader extends View {
     preferences.set("read", Object.fromEntries([...Object.entries(others).slice(-REMEMBERED_CHATS), [this.sessionId, ts]]));
   }
 
-  #toLatest = () => {
+  toLatest = () => {
     if (this.#pages.at(-1)?.has_newer) return this.#jump({});
     this.#following = true;
     this.draw();
@@ -261,6 +265,9 @@ export class Reader extends View {
     const [first, last, messages] = [this.#pages[0], this.#pages.at(-1), this.#messages];
     const blocks = messages.flatMap((message) => message.blocks.map((block) => ({ block, message })));
     const agent = store.agent(this.sessionId);
+    const firstUnread = messages.find(({ ts }) => ts && ts > this.#readUntil)?.uuid;
+    // What arrives while the user looks on is not unread.
+    if (last && !firstUnread && !document.hidden) this.#readUntil = Infinity;
     /** @type {import("./messages.js").Context} */
     const context = {
       reader: this,
@@ -270,7 +277,7 @@ export class Reader extends View {
       cwd: last?.session.cwd ?? null,
       subagents: last?.subagents ?? [],
       ledger: this.#ledger.value,
-      firstUnread: messages.find(({ ts }) => ts && ts > this.#readUntil)?.uuid,
+      firstUnread,
       open: this.#open,
       toggle: this.#toggle,
     };
@@ -291,7 +298,7 @@ export class Reader extends View {
           !messages.length && !pending.length ? this.#nothing(agent) : this.#error?.status !== 0 && problem(this.#error),
         ),
       ),
-      !this.inline && !this.#following && last && h("button.latest.button", { onclick: this.#toLatest }, icon("down"), "Latest"),
+      !this.inline && !this.#following && last && h("button.latest.button", { onclick: this.toLatest }, icon("down"), "Latest"),
     ];
   }
 
