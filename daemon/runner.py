@@ -173,7 +173,7 @@ class Runner:
         try:
             chat = await self._workplace.chat(agent.session_id)
         except NotFound:
-            if cwd is None:  # else it is ours, and may be excluded from history, or not written yet
+            if cwd is None:  # else it is ours, and may have been stopped before its first line
                 raise
         else:
             if not chat.writable:

@@ -51,7 +51,7 @@ class RoleFiles:
         }
         if project:
             folders["project"] = Path(project, ".agent-hub", "roles")
-        files = {}
+        files: dict[str, tuple[Source, Path]] = {}
         for source, folder in folders.items():
             try:
                 named = list(filter(None, map(_FILE.fullmatch, sorted(os.listdir(folder)))))

@@ -55,7 +55,9 @@ def command(
         return print_json(question)
     else:
         _show(question)
-        if not (question["answerable"] and sys.stdin.isatty()):
+        if not question["answerable"]:
+            return _point_to_terminal(client, question)
+        if not sys.stdin.isatty():
             return None
         reply = _interview(question, literal)
     closed = client.post(f"/api/questions/{segment(question['id'])}", reply)
@@ -106,8 +108,15 @@ def _show(question: Json) -> None:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             # Indented, so that no line of a value can pass for another field.
             say(f"{name}: {text}".replace("\n", "\n    "))
-    if not question["answerable"]:
-        say(f"\n{question['why_not']} To go there: agent-hub jump {question['session_id']}")
+
+
+def _point_to_terminal(client: Client, question: Json) -> None:
+    agent = client.get(f"/api/sessions/{segment(question['session_id'])}")
+    say(f"\n{question['why_not']}")
+    if agent["terminal"]:
+        say(f"To go there: agent-hub jump {agent['session_id']}")
+    elif agent["cwd"]:
+        say(f"It runs in {agent['cwd']}.")
 
 
 def _interview(question: Json, literal: bool) -> Json:

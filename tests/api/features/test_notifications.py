@@ -29,7 +29,7 @@ def test_each_event_of_a_terminal_is_told_once(unstarted_hub, rig):
     terminal.wait_for("Do you want to proceed")
     notified(1)
     hub.restart()
-    terminal.keys("Enter")
+    terminal.choose("Do you want to proceed", "Enter")
     notified(2)
     terminal.prompt(script("error 429"))
     notified(3)

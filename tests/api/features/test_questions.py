@@ -148,7 +148,7 @@ def test_an_item_leaves_when_the_terminal_answers_first_or_the_agent_dies(hub, t
     terminal.wait_for(DIALOG)
     hooks = hooks_of(terminal)
     assert hooks
-    terminal.keys("Enter")
+    terminal.choose(" touch a\n", "Enter")
 
     second = question(hub, **asking("touch b"))
     assert questions(hub) == [second]
@@ -174,7 +174,7 @@ def test_a_stopped_daemon_leaves_the_decision_to_the_terminal(hub, terminal):
         assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 404
         assert hub.request("POST", f"/api/questions/{left['id']}", {"allow": True}).status == 409
         assert DIALOG in terminal.screen() and not (hub.project / name).exists()
-        terminal.keys("Enter")
+        terminal.choose(DIALOG, "Enter")
         hub.wait_agent(lifecycle="idle", last_reply=f"made {name}")
         assert questions(hub) == [] and (hub.project / name).exists()
 
@@ -215,9 +215,9 @@ def test_a_codex_approval_is_listed_with_the_way_to_its_terminal(hub):
         assert "touch y" in item["summary"] and not item["answerable"]
         assert "touch y" in json.dumps(item["tool_input"])
         assert f"agent-hub jump {item['session_id']}" in hub.cli("answer", item["id"]).stdout
-        assert hub.get(f"/api/sessions/{item['session_id']}")["terminal"]
+        hub.post(f"/api/sessions/{item['session_id']}/jump")
         assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 409
-        terminal.keys("Escape")
+        terminal.choose("Would you like to run", "Escape")
         eventually(lambda: questions(hub) == [])
 
 

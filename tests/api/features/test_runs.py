@@ -80,6 +80,10 @@ def test_a_chat_streams_shows_everywhere_and_resumes_with_its_role(hub, rig, mon
     assert "haiku" in requests[-1]["model"]
     assert len(list(rig.config.glob("projects/*/*.jsonl"))) == 1
 
+    hub.cli("forget", chat, "--yes")
+    forgotten = run_of(hub, chat)
+    assert (forgotten["role"], forgotten["can_send"]) == (None, False)
+
 
 def test_prompts_queue_behind_a_turn_and_a_cancel_drops_them(hub, rig, monkeypatch):
     requests, stream = record_requests(monkeypatch), hub.stream()
@@ -245,18 +249,6 @@ def test_a_chat_in_a_further_config_folder_goes_on_there(unstarted_hub, rig):
     send(hub, sdk_uuid, script("say resumed at work"))
     assert outcome(hub, sdk_uuid)["state"] == "finished"
     assert "resumed at work" in next(other.glob("projects/*/*.jsonl")).read_text()
-
-
-def test_a_chat_that_history_excludes_still_goes_on(unstarted_hub, rig, monkeypatch):
-    requests = record_requests(monkeypatch)
-    unstarted_hub.configure(exclude=[str(unstarted_hub.project)])
-    hub = unstarted_hub.start()
-    chat = start(hub, script("say a secret"))
-    outcome(hub, chat)
-    assert hub.request("GET", f"/api/cognition/chat/{chat}").status == 404
-    send(hub, chat, "go on")
-    assert outcome(hub, chat)["state"] == "finished"
-    assert "a secret" in json.dumps(requests[-1]["messages"])
 
 
 def test_what_can_not_be_run_is_refused_with_a_reason(hub, stand_in):
