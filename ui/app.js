@@ -19,31 +19,69 @@ import { showInTab } from "./shell/tab.js";
 /** @type {{path: string, label: string, key: string, icon: import("./parts/icons.js").IconName, tag: string, load?: () => Promise<unknown>}[]} */
 const PAGES = [
   { path: "", label: "Home", key: "h", icon: "pulse", tag: "hub-home" },
-  { path: "chats", label: "Chats", key: "c", icon: "chat", tag: "hub-chats", load: () => import("./pages/chats/chats.js") },
-  { path: "board", label: "Board", key: "b", icon: "board", tag: "hub-board", load: () => import("./pages/board/board.js") },
+  {
+    path: "chats",
+    label: "Chats",
+    key: "c",
+    icon: "chat",
+    tag: "hub-chats",
+    load: () =>
+      Promise.all([import("./pages/chats/chats.js"), ...["reader", "chats", "trace"].map(style)]),
+  },
+  {
+    path: "board",
+    label: "Board",
+    key: "b",
+    icon: "board",
+    tag: "hub-board",
+    load: () => Promise.all([import("./pages/board/board.js"), ...["reader", "board"].map(style)]),
+  },
 ];
 const PRELOAD_MS = 1500;
 
 class App extends View {
   /** @type {"palette" | "help" | undefined} */
   #dialog;
+  #loaded = new Set(["hub-home"]);
   #loadFailed = false;
 
   start() {
     const { signal } = this;
     onRoute(this.update, signal);
-    for (const kind of /** @type {const} */ (["agents", "status", "indexing", "subject"])) store.on(kind, this.update, signal);
+    for (const kind of /** @type {const} */ (["agents", "status", "indexing", "subject"]))
+      store.on(kind, this.update, signal);
     // A browser never retries a module that failed to load.
     store.on("resumed", () => this.#loadFailed && location.reload(), signal);
     this.every(1000, () => store.status === "live" && tick());
-    setTimeout(() => store.status === "live" && PAGES.forEach((page) => this.#load(page)), PRELOAD_MS);
+    setTimeout(
+      () => store.status === "live" && PAGES.forEach((page) => this.#load(page)),
+      PRELOAD_MS,
+    );
     bind(this, "Everywhere", [
-      ...PAGES.map(({ path, label, key }) => ({ keys: [`g ${key}`], does: `Go to ${label}`, command: true, run: () => go(`/${path}`) })),
+      ...PAGES.map(({ path, label, key }) => ({
+        keys: [`g ${key}`],
+        does: `Go to ${label}`,
+        command: true,
+        run: () => go(`/${path}`),
+      })),
       { keys: ["n"], does: "Next agent that needs you", command: true, run: nextInNeed },
-      { keys: ["c"], does: "New task", command: true, run: () => go(`/board/new${query({ project: param("project") })}`) },
+      {
+        keys: ["c"],
+        does: "New task",
+        command: true,
+        run: () => go(`/board/new${query({ project: param("project") })}`),
+      },
       { keys: ["g n"], does: "New chat", command: true, run: () => go("/chats/new") },
-      { keys: ["/"], does: "Filter or search", run: () => this.find("main [type=search]")?.focus() },
-      { keys: [`${MODIFIER}+K`], does: "Open the palette", run: () => this.#show(this.#dialog ? undefined : "palette") },
+      {
+        keys: ["/"],
+        does: "Filter or search",
+        run: () => this.find("main [type=search]")?.focus(),
+      },
+      {
+        keys: [`${MODIFIER}+K`],
+        does: "Open the palette",
+        run: () => this.#show(this.#dialog ? undefined : "palette"),
+      },
       { keys: ["g t"], does: "Switch between light and dark", command: true, run: switchTheme },
       { keys: ["?"], does: "Show the keys", command: true, run: () => this.#show("help") },
     ]);
@@ -52,7 +90,11 @@ class App extends View {
 
   /** @param {(typeof PAGES)[number]} page */
   #load(page) {
-    page.load?.().then(this.update, () => (this.#loadFailed = true));
+    const loaded = () => {
+      this.#loaded.add(page.tag);
+      this.update();
+    };
+    page.load?.().then(loaded, () => (this.#loadFailed = true));
     page.load = undefined;
   }
 
@@ -78,34 +120,92 @@ class App extends View {
       h("button.skip.button", { onclick: () => this.find("main")?.focus() }, "Skip to the page"),
       h(
         "header.top",
-        h("a.brand", { href: "/" }, h("img", { src: "/static/icon.svg", alt: "Agent Hub", width: 22, height: 22 }), h("span.wide-only", { "aria-hidden": true }, "Agent Hub")),
+        h(
+          "a.brand",
+          { href: "/" },
+          h("img", { src: "/static/icon.svg", alt: "Agent Hub", width: 22, height: 22 }),
+          h("span.wide-only", { "aria-hidden": true }, "Agent Hub"),
+        ),
         h(
           "nav",
           { "aria-label": "Pages" },
-          PAGES.map((it) => h("a", { href: `/${it.path}`, "aria-current": it === page ? "page" : null }, icon(it.icon), it.label)),
-          inNeed.length > 0 && h("button.in-need", { title: "Go to the next one (n)", onclick: nextInNeed }, h("span.count", inNeed.length), h("span.wide-only", inNeed.length === 1 ? "needs you" : "need you")),
+          PAGES.map((it) =>
+            h(
+              "a",
+              { href: `/${it.path}`, "aria-current": it === page ? "page" : null },
+              icon(it.icon),
+              it.label,
+            ),
+          ),
+          inNeed.length > 0 &&
+            h(
+              "button.in-need",
+              { title: "Go to the next one (n)", onclick: nextInNeed },
+              h("span.count", inNeed.length),
+              h("span.wide-only", inNeed.length === 1 ? "needs you" : "need you"),
+            ),
         ),
-        h("button.find", { title: "Search or jump to", onclick: () => this.#show("palette") }, icon("search"), h("span.grow.wide-only", "Search or jump to"), h("kbd.wide-only", `${MODIFIER} K`)),
+        h(
+          "button.find",
+          { title: "Search or jump to", onclick: () => this.#show("palette") },
+          icon("search"),
+          h("span.grow.wide-only", "Search or jump to"),
+          h("kbd.wide-only", `${MODIFIER} K`),
+        ),
         iconButton("theme", "Switch between light and dark", switchTheme),
-        h("span.wide-only", iconButton("help", "Show the keys", () => this.#show("help"))),
+        h(
+          "span.wide-only",
+          iconButton("help", "Show the keys", () => this.#show("help")),
+        ),
       ),
-      h("main", { tabindex: -1 }, !page ? notFound() : store.ready && customElements.get(page.tag) ? h(page.tag) : !stale && loading()),
+      h(
+        "main",
+        { tabindex: -1 },
+        !page
+          ? notFound()
+          : store.ready && this.#loaded.has(page.tag)
+            ? h(page.tag)
+            : !stale && loading(),
+      ),
       h(
         "footer.bottom",
         h("hub-live-bar"),
-        store.indexing && h("label.line", "Indexing", h("progress", { max: store.indexing.total, value: store.indexing.done }), h("span.wide-only", `${store.indexing.done} of ${store.indexing.total}`)),
+        store.indexing &&
+          h(
+            "label.line",
+            "Indexing",
+            h("progress", { max: store.indexing.total, value: store.indexing.done }),
+            h("span.wide-only", `${store.indexing.done} of ${store.indexing.total}`),
+          ),
       ),
       stale && banner(),
-      store.ready && param("session") && h("hub-detail", { props: { sessionId: param("session") } }),
+      store.ready &&
+        param("session") &&
+        h("hub-detail", { props: { sessionId: param("session") } }),
       this.#dialog === "palette" && h("hub-palette", { props: { close: this.#hide } }),
       this.#dialog === "help" && h("hub-help", help(this.#hide)),
     ];
   }
 }
 
+/** @type {Record<string, Promise<unknown>>} */
+const styles = {};
+
+/** Load a style sheet, once. @param {string} name */
+function style(name) {
+  return (styles[name] ??= new Promise((onload, onerror) => {
+    const href = `/static/styles/${name}.css`;
+    document.head.append(
+      Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload, onerror }),
+    );
+  }));
+}
+
 /** On Home, focus its row; anywhere else, open its detail. */
 function nextInNeed() {
-  const rows = [...document.querySelectorAll("article")].filter((row) => row.matches(".row.needs_you"));
+  const rows = [...document.querySelectorAll("article")].filter((row) =>
+    row.matches(".row.needs_you"),
+  );
   const at = rows.findIndex((row) => row.contains(document.activeElement));
   const first = store.sorted().find(({ group }) => group === "needs_you");
   if (rows.length) step([rows[(at + 1) % rows.length]], 0);
@@ -130,12 +230,25 @@ function banner() {
   const advice =
     store.status === "unauthorized"
       ? ["This browser is no longer signed in. Run", h("code", "agent-hub open"), "for a new link."]
-      : [h("b", "The daemon is not answering, so this page is out of date."), "It reconnects by itself once", h("code", "agent-hub serve"), "runs."];
+      : [
+          h("b", "The daemon is not answering, so this page is out of date."),
+          "It reconnects by itself once",
+          h("code", "agent-hub serve"),
+          "runs.",
+        ];
   return h("div.banner", { role: "alert" }, icon("warning"), advice);
 }
 
 function locked() {
-  return empty("terminal", "Sign in from your terminal", h("p", "This page shows your agents' conversations, so it opens only from a private link. This command opens it:"), command("agent-hub open"));
+  return empty(
+    "terminal",
+    "Sign in from your terminal",
+    h(
+      "p",
+      "This page shows your agents' conversations, so it opens only from a private link. This command opens it:",
+    ),
+    command("agent-hub open"),
+  );
 }
 
 function notFound() {

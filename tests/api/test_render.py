@@ -44,7 +44,9 @@ def test_highlighting_changes_no_character(text):
 
 
 def test_markdown_has_tables_colours_and_links_that_leave_the_hub():
-    page = render.markdown("# T\n\n|a|\n|--:|\n|1|\n\n```py\nif x: pass\n```\n[d](https://a.invalid)")
+    page = render.markdown(
+        "# T\n\n|a|\n|--:|\n|1|\n\n```py\nif x: pass\n```\n[d](https://a.invalid)"
+    )
     assert "<h3>T</h3>" in page
     assert '<td class="align-right">1</td>' in page
     assert '<span class="t-k">if</span>' in page
@@ -52,7 +54,9 @@ def test_markdown_has_tables_colours_and_links_that_leave_the_hub():
 
 
 def test_a_diff_numbers_both_sides_and_keeps_lines_that_look_like_headers():
-    text = "diff --git a/q b/q\n--- a/q\n+++ b/q\n@@ -7,2 +9,2 @@\n a\n--- b\n+++ c\n\\ No newline\n"
+    text = (
+        "diff --git a/q b/q\n--- a/q\n+++ b/q\n@@ -7,2 +9,2 @@\n a\n--- b\n+++ c\n\\ No newline\n"
+    )
     rows = re.findall(r'<div class="(\w+)">(.*?)</div>', render.diff(text, "q.sql"))
     assert [(kind, plain(row.replace("</i>", "|"))) for kind, row in rows] == [
         ("hunk", "@@ -7,2 +9,2 @@"),
@@ -63,7 +67,9 @@ def test_a_diff_numbers_both_sides_and_keeps_lines_that_look_like_headers():
     ]
 
 
-@pytest.mark.parametrize(("before", "after", "shown"), [("a\nb", "a\nc", " a-b+c"), ("", "n", "+n")])
+@pytest.mark.parametrize(
+    ("before", "after", "shown"), [("a\nb", "a\nc", " a-b+c"), ("", "n", "+n")]
+)
 def test_an_edit_is_a_diff_without_line_numbers(before, after, shown):
     assert plain(render.edit(before, after, "notes.txt")) == shown
 

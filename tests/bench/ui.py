@@ -104,7 +104,9 @@ def measure(browser, hub, agents, chat):
     yield report("File write to screen, median", statistics.median(changes), "ms", 100)
     yield report("File write to screen, 95th percentile", percentile(changes, 0.95), "ms", 100)
 
-    yield report(f"{MESSAGES:,} messages open, renderer not running", open_ms(page, chat), "ms", 300)
+    yield report(
+        f"{MESSAGES:,} messages open, renderer not running", open_ms(page, chat), "ms", 300
+    )
     yield report(f"{MESSAGES:,} messages open", median(lambda: open_ms(page, chat)), "ms", 300)
     cold = median(lambda: load_ms(browser, hub, chat))
     yield report(f"{MESSAGES:,} messages open, from an address, cold cache", cold, "ms")

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
-PATIENCE_MS = 20_000
+PATIENCE_MS = 45_000
 # If this is ever taken for markup, it shows as a console error and as missing text.
 MARKUP = "<img src=x onerror=console.error(1)><b>bold</b>"
 

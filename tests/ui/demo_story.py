@@ -98,13 +98,10 @@ def _subagent(agent, errand, call_id, at, model):
         assistant("Only `table.py` and `export.py` use the server's zone.", at=at + 50),
     ]
     place = {"isSidechain": True, "agentId": "a1", "sessionId": agent.uuid}
-    path.write_text(
-        "".join(
-            json.dumps(record | place | {"uuid": f"s{n}", "parentUuid": n and f"s{n - 1}" or None})
-            + "\n"
-            for n, record in enumerate(records)
-        )
-    )
+    with path.open("w") as file:
+        for n, record in enumerate(records):
+            ids = {"uuid": f"s{n}", "parentUuid": f"s{n - 1}" if n else None}
+            print(json.dumps(record | place | ids), file=file)
 
 
 # A task's fields, the Demo attribute that names its agent, and the statuses that it went through.

@@ -31,11 +31,11 @@ def test_a_task_is_made_by_form_and_moved_by_pointer_and_by_keys(hub, board, vis
     page = visitor.open("/board")
     expect(page.get_by_text("No tasks yet")).to_be_visible()
     page.keyboard.press("c")
-    page.get_by_label("Title").fill(MARKUP)
+    page.get_by_label("Title", exact=True).fill(MARKUP)
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
     page.keyboard.press("c")
-    expect(page.get_by_label("Title")).to_have_value(MARKUP)
+    expect(page.get_by_label("Title", exact=True)).to_have_value(MARKUP)
     page.get_by_label("Priority").select_option("P0")
     check_access(page)
     button(page, "Create task").click()
@@ -74,7 +74,7 @@ def test_the_dialog_is_centred_and_never_drops_an_edit(hub, board, visitor):
 
     page.go_forward()
     button(dialog, "Edit").click()
-    page.get_by_label("Title").fill("New title")
+    page.get_by_label("Title", exact=True).fill("New title")
     for _ in range(3):
         page.keyboard.press("Escape")
     page.mouse.click(10, 10)
@@ -83,13 +83,13 @@ def test_the_dialog_is_centred_and_never_drops_an_edit(hub, board, visitor):
     page.go_back()
     expect(dialog).to_have_count(0)
     page.go_forward()
-    expect(page.get_by_label("Title")).to_have_value("New title")
+    expect(page.get_by_label("Title", exact=True)).to_have_value("New title")
 
     change = {"title": "Their title", "priority": "P0"}
     hub.patch("/api/board/task/TASK-001", change, project=hub.project)
     expect(dialog.get_by_role("alert")).to_contain_text("Their title")
-    page.get_by_label("Title").press("Enter")
-    expect(page.get_by_label("Title")).to_have_value("New title")
+    page.get_by_label("Title", exact=True).press("Enter")
+    expect(page.get_by_label("Title", exact=True)).to_have_value("New title")
     assert stored(hub)["title"] == "Their title"
     button(dialog, "Replace theirs with mine").click()
     expect(dialog.get_by_role("heading", name="New title")).to_be_visible()
@@ -99,7 +99,7 @@ def test_the_dialog_is_centred_and_never_drops_an_edit(hub, board, visitor):
 
 
 def test_a_task_leads_to_its_owner_commits_history_and_transcript(hub, board, visitor, stand_in):
-    agent = stand_in().status("busy", name="worker").append(user("Go"), assistant("My words"))
+    agent = stand_in().status("busy", name="worker").append(user("worker"), assistant("My words"))
     session = hub.wait_agent(title="worker")["session_id"]
     board("create", title="Change x", agent_session=session)
     board("move", task_id="TASK-001", to="in_progress", agent_session=session)
@@ -132,7 +132,7 @@ def test_a_task_leads_to_its_owner_commits_history_and_transcript(hub, board, vi
     button(dialog, "Release now").click()
     expect(dialog.get_by_label("Status")).to_have_value("icebox")
     link(dialog, "Open originating chat").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(re.compile("worker|Go"))
+    expect(page.get_by_role("heading", level=1)).to_have_text("worker")
 
 
 def test_a_hand_edit_shows_at_once_and_a_broken_file_names_its_line(hub, board, visitor):
@@ -149,7 +149,7 @@ def test_a_hand_edit_shows_at_once_and_a_broken_file_names_its_line(hub, board, 
     expect(button(page, "Edit")).to_have_count(0)
     file.unlink()
     expect(page.locator(".card")).to_have_count(0)
-    visitor.excuse("404")
+    expect(page.get_by_text("This task's file has been removed.")).to_be_visible()
 
 
 def test_an_agent_writes_a_task_from_a_prompt(rig, hub, board, visitor):

@@ -72,6 +72,14 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     expect(page.locator("#toast")).to_contain_text(session["terminal"]["pane"])
 
 
+def test_a_request_that_only_the_terminal_can_answer_leads_there(rig, hub, visitor):
+    rig.interactive("--name", "asker").prompt(script(touch("x")))
+    page = visitor.open()
+    button(row(page, "asker"), "Jump to its terminal").click()
+    expect(page.locator("#toast")).to_contain_text("Pane %0")
+    expect(page.get_by_text("agent-hub hooks install --answer")).to_be_visible()
+
+
 def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor):
     hub.cli("project", "add", hub.project)
     page = visitor.open()
@@ -106,6 +114,7 @@ def test_an_update_moves_neither_the_row_under_the_pointer_nor_focus(hub, visito
     expect(row(page, "three")).to_contain_text("Waiting")
     expect(row(page, "one")).to_contain_text("Dead")
     expect(page.locator(NAMES)).to_have_text(["one", "two", "three", "four"])
+    expect(page.locator(".group")).to_have_text(["Working 3", "Just in 1"])
     assert row(page, "two").bounding_box() == place
     expect(button(page, "Order held under your pointer")).to_be_visible()
 
@@ -133,7 +142,12 @@ def test_the_detail_says_why_and_hides_what_is_empty(hub, visitor, stand_in):
     usage = {"input_tokens": 184_000}
     agent.append(user("builder"), skill, tool_result())
     agent.append(tool_call("Bash", {"command": "make"}, "2", model="claude-haiku-4-5", usage=usage))
-    stand_in().record("ses-aider-20260914-091500-7c3e")
+    state = hub.project / ".coding-os" / "aider"
+    markers = {"session-id": "ses-a", ".thinking_os-gate": "ses-a COMPLEX 3", ".role": "analyst"}
+    (state / "panels" / "1").mkdir(parents=True)
+    for name, text in (markers | {".roles": "analyst, reviewer"}).items():
+        (state / "panels" / "1" / name).write_text(text)
+    stand_in().record("ses-a", state / "sessions")
     page = visitor.open()
 
     for text in ("Bash: make", "haiku-4-5", "92%", "Working", "10 min"):
@@ -151,14 +165,18 @@ def test_the_detail_says_why_and_hides_what_is_empty(hub, visitor, stand_in):
     check_access(page)
 
     page.keyboard.press("ArrowDown")
-    expect(page.get_by_role("dialog", name="aider")).to_be_visible()
+    for text in ("GateCOMPLEX 3", "Roleanalyst", "Chainanalyst → reviewer"):
+        expect(page.get_by_role("dialog", name="aider")).to_contain_text(text)
     page.go_back()
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(row(page, "builder")).to_be_focused()
 
 
 def test_finished_sessions_fold_away_and_never_look_live(hub, visitor, stand_in):
-    killed, closed = stand_in().status("busy", name="killed"), stand_in().status("idle", name="left")
+    killed, closed = (
+        stand_in().status("busy", name="killed"),
+        stand_in().status("idle", name="left"),
+    )
     page = visitor.open()
     chips = page.get_by_role("list", name="Live agents").get_by_role("link")
     expect(chips).to_have_count(2)

@@ -31,7 +31,8 @@ export async function call(route, params, body) {
   } catch {
     throw new Failure("The daemon did not answer.", 0);
   }
-  if (!response.ok) throw new Failure(answer.error?.message ?? response.statusText, response.status);
+  if (!response.ok)
+    throw new Failure(answer.error?.message ?? response.statusText, response.status);
   return answer;
 }
 
@@ -93,7 +94,7 @@ export class Resource {
   };
 
   async #run() {
-    for (let served = 0; served !== this.#asked; ) {
+    for (let served = 0; served !== this.#asked;) {
       served = this.#asked;
       try {
         this.value = await this.#fetcher();

@@ -68,7 +68,10 @@ export function words(name) {
 /** Whether every word of `wanted` occurs in `fields`. @param {string} wanted @param {unknown[]} fields */
 export function matches(wanted, fields) {
   const text = fields.join(" ").toLowerCase();
-  return wanted.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  return wanted
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }
 
 /**

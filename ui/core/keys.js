@@ -51,7 +51,8 @@ addEventListener("keydown", (event) => {
   if (typing && event.key === "Escape" && !dialog) return target.blur();
   if ((typing && !chord) || (event.altKey && /^(Arrow|[a-z]$)/.test(event.key))) return;
   const activates = event.key === "Enter" || event.key === " ";
-  if (activates && target.matches(event.key === " " ? "button, summary" : "a, button, summary")) return;
+  if (activates && target.matches(event.key === " " ? "button, summary" : "a, button, summary"))
+    return;
 
   let name = event.key === " " ? "Space" : event.key;
   if (chord) name = `${MODIFIER}+${name.toUpperCase()}`;

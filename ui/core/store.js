@@ -21,7 +21,10 @@ class Store {
   /** What the tab's title names. */
   subject = "";
   projects = new Resource(
-    async () => (await call("GET /api/projects")).projects.filter(({ exists }) => exists).map(({ root }) => root),
+    async () =>
+      (await call("GET /api/projects")).projects
+        .filter(({ exists }) => exists)
+        .map(({ root }) => root),
     () => this.#tell("projects"),
   );
   adapters = new Resource(
@@ -29,9 +32,15 @@ class Store {
     () => ["adapters", "agents"].forEach((kind) => this.#tell(kind)),
   );
   /** @type {Resource<Api.Question[]>} */
-  questions = new Resource(async () => (await call("GET /api/questions")).questions, () => this.#tell("questions"));
+  questions = new Resource(
+    async () => (await call("GET /api/questions")).questions,
+    () => this.#tell("questions"),
+  );
   /** Adds what ended in the last hour, which no snapshot has, and drops what ended before. */
-  finished = new Resource(() => this.#fetchFinished(), () => this.#tell("agents"));
+  finished = new Resource(
+    () => this.#fetchFinished(),
+    () => this.#tell("agents"),
+  );
 
   /** The live and the lately finished. @type {Map<string, Api.Agent>} */
   #agents = new Map();
@@ -41,7 +50,9 @@ class Store {
 
   connect() {
     if (typeof SharedWorker === "undefined") return new Stream().join(this.#receive);
-    const worker = new SharedWorker(new URL("stream-worker.js", import.meta.url), { type: "module" });
+    const worker = new SharedWorker(new URL("stream-worker.js", import.meta.url), {
+      type: "module",
+    });
     worker.onerror = () => new Stream().join(this.#receive);
     worker.port.onmessage = ({ data: [kind, data] }) => this.#receive(kind, data);
     worker.port.postMessage("join");
@@ -51,7 +62,11 @@ class Store {
 
   /** @template {keyof Events} K @param {K} kind @param {(data: Events[K]) => unknown} listener @param {AbortSignal} signal */
   on(kind, listener, signal) {
-    this.#events.addEventListener(kind, (event) => listener(/** @type {CustomEvent} */ (event).detail), { signal });
+    this.#events.addEventListener(
+      kind,
+      (event) => listener(/** @type {CustomEvent} */ (event).detail),
+      { signal },
+    );
   }
 
   /** @param {string} kind @param {unknown} [detail] */
@@ -80,7 +95,10 @@ class Store {
 
   /** @param {Api.Agent[]} agents */
   #takeSnapshot(agents) {
-    const [again, finished] = [this.ready, [...this.#agents.values()].filter(({ group }) => group === "finished")];
+    const [again, finished] = [
+      this.ready,
+      [...this.#agents.values()].filter(({ group }) => group === "finished"),
+    ];
     this.#agents = new Map([...finished, ...agents].map((agent) => [agent.session_id, agent]));
     this.#past.clear();
     this.ready = true;
@@ -103,27 +121,36 @@ class Store {
     // An answer under way may be older than this event.
     if (this.questions.busy) this.questions.load();
     const others = (this.questions.value ?? []).filter(({ id }) => id !== question.id);
-    this.questions.value = question.state === "open" ? [...others, question].sort((a, b) => a.asked_at - b.asked_at) : others;
+    this.questions.value =
+      question.state === "open"
+        ? [...others, question].sort((a, b) => a.asked_at - b.asked_at)
+        : others;
     this.#tell("questions");
   }
 
   async #fetchFinished() {
     const before = [...this.#agents.values()].filter(({ group }) => group === "finished");
     const { sessions } = await call("GET /api/sessions/active");
-    for (const agent of before) if (this.#agents.get(agent.session_id) === agent) this.#agents.delete(agent.session_id);
+    for (const agent of before)
+      if (this.#agents.get(agent.session_id) === agent) this.#agents.delete(agent.session_id);
     for (const agent of sessions) {
-      if (agent.group === "finished" && !this.#agents.has(agent.session_id)) this.#agents.set(agent.session_id, agent);
+      if (agent.group === "finished" && !this.#agents.has(agent.session_id))
+        this.#agents.set(agent.session_id, agent);
     }
   }
 
   /** The agents in the daemon's order of need. */
   sorted() {
-    return [...this.#agents.values()].sort((a, b) => a.rank - b.rank || a.since - b.since || (a.session_id < b.session_id ? -1 : 1));
+    return [...this.#agents.values()].sort(
+      (a, b) => a.rank - b.rank || a.since - b.since || (a.session_id < b.session_id ? -1 : 1),
+    );
   }
 
   /** A session by any of its ids. With `fetch`, an older one is asked for, and `agents` tells when it has come. @param {string} id */
   agent(id, { fetch = false } = {}) {
-    const known = this.#agents.get(id) ?? [...this.#agents.values()].find((it) => it.sdk_uuid === id || it.aliases.includes(id));
+    const known =
+      this.#agents.get(id) ??
+      [...this.#agents.values()].find((it) => it.sdk_uuid === id || it.aliases.includes(id));
     if (known || !this.ready) return known;
     if (fetch && !this.#past.has(id)) {
       this.#past.set(id, null);
@@ -146,7 +173,9 @@ class Store {
 
   /** @param {Api.Agent} agent */
   questionsOf({ session_id, aliases }) {
-    return (this.questions.value ?? []).filter((it) => it.session_id === session_id || aliases.includes(it.session_id));
+    return (this.questions.value ?? []).filter(
+      (it) => it.session_id === session_id || aliases.includes(it.session_id),
+    );
   }
 
   /** An agent's label, as its adapter gives it. @param {string | null | undefined} name */

@@ -7,7 +7,17 @@
  */
 
 /** @type {(keyof Api.Events)[]} */
-const KINDS = ["snapshot", "agent", "transcript", "trace", "chat", "task", "board", "question", "ledger"];
+const KINDS = [
+  "snapshot",
+  "agent",
+  "transcript",
+  "trace",
+  "chat",
+  "task",
+  "board",
+  "question",
+  "ledger",
+];
 const RETRY_MS = { first: 250, longest: 2000, unauthorized: 10_000 };
 // EventSource hides heartbeats, so a stalled daemon or a dropped tunnel shows only by asking.
 const HEALTH_MS = { indexing: 500, otherwise: 10_000, timeout: 8000 };

@@ -39,7 +39,8 @@ class Home extends View {
       view = this.#view;
       this.update();
     }, signal);
-    for (const kind of /** @type {const} */ (["agents", "questions", "status"])) store.on(kind, this.update, signal);
+    for (const kind of /** @type {const} */ (["agents", "questions", "status"]))
+      store.on(kind, this.update, signal);
     this.every(FINISHED_MS, () => store.status === "live" && store.finished.load());
     /** @param {(agent: Api.Agent) => unknown} action */
     const onFocused = (action) => () => {
@@ -48,14 +49,46 @@ class Home extends View {
     };
     const inForm = () => Boolean(document.activeElement?.closest("hub-question"));
     bind(this, "Home", [
-      { keys: ["j", "ArrowDown"], does: "Next agent", run: (event) => !(inForm() && event?.key !== "j") && step(this.findAll(".row"), 1) },
-      { keys: ["k", "ArrowUp"], does: "Previous agent", run: (event) => !(inForm() && event?.key !== "k") && step(this.findAll(".row"), -1) },
-      { keys: ["Enter"], does: "Open its chat", run: onFocused((agent) => !inForm() && go(addressOf(agent))) },
-      { keys: ["Space"], does: "Peek at its detail", run: onFocused((agent) => !inForm() && go(links.agent(agent.session_id))) },
-      { keys: ["a"], does: "Go to its answer form", run: () => /** @type {HTMLElement | null | undefined} */ (this.#focusedRow?.querySelector("form :is(input, button)"))?.focus() },
-      { keys: ["t"], does: "Jump to its terminal", run: onFocused((agent) => Boolean(agent.terminal) && part.jump(agent)) },
+      {
+        keys: ["j", "ArrowDown"],
+        does: "Next agent",
+        run: (event) => !(inForm() && event?.key !== "j") && step(this.findAll(".row"), 1),
+      },
+      {
+        keys: ["k", "ArrowUp"],
+        does: "Previous agent",
+        run: (event) => !(inForm() && event?.key !== "k") && step(this.findAll(".row"), -1),
+      },
+      {
+        keys: ["Enter"],
+        does: "Open its chat",
+        run: onFocused((agent) => !inForm() && go(addressOf(agent))),
+      },
+      {
+        keys: ["Space"],
+        does: "Peek at its detail",
+        run: onFocused((agent) => !inForm() && go(links.agent(agent.session_id))),
+      },
+      {
+        keys: ["a"],
+        does: "Go to its answer form",
+        run: () =>
+          /** @type {HTMLElement | null | undefined} */ (
+            this.#focusedRow?.querySelector("form :is(input, button)")
+          )?.focus(),
+      },
+      {
+        keys: ["t"],
+        does: "Jump to its terminal",
+        run: onFocused((agent) => Boolean(agent.terminal) && part.jump(agent)),
+      },
       { keys: ["y"], does: "Copy its resume command", run: onFocused(part.copyResume) },
-      { keys: ["p"], does: "Group by project, or by state", command: true, run: () => go(here({ by: param("by") ? null : "project" })) },
+      {
+        keys: ["p"],
+        does: "Group by project, or by state",
+        command: true,
+        run: () => go(here({ by: param("by") ? null : "project" })),
+      },
     ]);
   }
 
@@ -70,13 +103,34 @@ class Home extends View {
   /** @param {Api.Agent[]} agents @returns {Entry[]} */
   #entries(agents) {
     const wanted = param("q");
-    const shown = agents.filter((it) => matches(wanted, [part.nameOf(it), it.project, it.branch, it.model, it.agent, it.task, it.lifecycle, part.sentence(it)]));
+    const shown = agents.filter((it) =>
+      matches(wanted, [
+        part.nameOf(it),
+        it.project,
+        it.branch,
+        it.model,
+        it.agent,
+        it.task,
+        it.lifecycle,
+        part.sentence(it),
+      ]),
+    );
     const byProject = param("by") === "project";
-    const groups = Map.groupBy(shown, (it) => (byProject && it.group !== "finished" ? (it.project ?? "") : it.group));
+    const groups = Map.groupBy(shown, (it) =>
+      byProject && it.group !== "finished" ? (it.project ?? "") : it.group,
+    );
     return [...groups].flatMap(([name, members]) => {
       const label = byProject && name !== "finished" ? basename(name) || "No project" : words(name);
-      const rows = name !== "finished" ? members : param("finished") || wanted ? members.toSorted((a, b) => b.since - a.since) : [];
-      return [{ key: `group ${name}`, label, size: members.length }, ...rows.map((agent) => ({ key: agent.session_id, agent }))];
+      const rows =
+        name !== "finished"
+          ? members
+          : param("finished") || wanted
+            ? members.toSorted((a, b) => b.since - a.since)
+            : [];
+      return [
+        { key: `group ${name}`, label, size: members.length },
+        ...rows.map((agent) => ({ key: agent.session_id, agent })),
+      ];
     });
   }
 
@@ -88,14 +142,21 @@ class Home extends View {
     if (!this.#steady.held) this.#settled = entries.length;
     const newcomers = entries.slice(this.#settled).filter(({ label }) => !label);
     const heading = { key: "group new", label: "Just in", size: newcomers.length };
-    return [...entries.slice(0, this.#settled), ...(newcomers.length ? [heading, ...newcomers] : [])];
+    return [
+      ...entries.slice(0, this.#settled),
+      ...(newcomers.length ? [heading, ...newcomers] : []),
+    ];
   }
 
   draw() {
-    const forms = [...this.querySelectorAll("hub-question")].map((form) => ({ form, top: form.getBoundingClientRect().top }));
+    const forms = [...this.querySelectorAll("hub-question")].map((form) => ({
+      form,
+      top: form.getBoundingClientRect().top,
+    }));
     super.draw();
     for (const { form, top } of forms) {
-      if (form instanceof Question && Math.abs(form.getBoundingClientRect().top - top) > 2) form.disarm();
+      if (form instanceof Question && Math.abs(form.getBoundingClientRect().top - top) > 2)
+        form.disarm();
     }
   }
 
@@ -106,7 +167,13 @@ class Home extends View {
     const byProject = param("by") === "project";
     const tally = GROUPS.slice(0, -1).map((group) => {
       const size = agents.filter((agent) => agent.group === group).length;
-      return h("span", { class: `${group} ${size ? "some" : ""}` }, h("b", size), " ", group === "needs_you" && size !== 1 ? "need you" : words(group).toLowerCase());
+      return h(
+        "span",
+        { class: `${group} ${size ? "some" : ""}` },
+        h("b", size),
+        " ",
+        group === "needs_you" && size !== 1 ? "need you" : words(group).toLowerCase(),
+      );
     });
     return [
       h(
@@ -120,14 +187,49 @@ class Home extends View {
             { label: "State", href: here({ by: null }), current: !byProject },
             { label: "Project", href: here({ by: "project" }), current: byProject },
           ]),
-          h("a.button", { href: "/chats/new", "aria-label": "New chat" }, icon("plus"), h("span.wide-only", "New chat")),
+          h(
+            "a.button",
+            { href: "/chats/new", "aria-label": "New chat" },
+            icon("plus"),
+            h("span.wide-only", "New chat"),
+          ),
         ),
         entries.length > 0 && this.#rows(entries),
         entries.length > 0 &&
-          h("footer.home-foot.line.wrap", part.stripLegend(), h("p.keys.wide-only", h("kbd", "j"), h("kbd", "k"), "move ", h("kbd", "Space"), "peek ", h("kbd", "n"), "next who needs you ", h("kbd", "?"), "all keys")),
+          h(
+            "footer.home-foot.line.wrap",
+            part.stripLegend(),
+            h(
+              "p.keys.wide-only",
+              h("kbd", "j"),
+              h("kbd", "k"),
+              "move ",
+              h("kbd", "Space"),
+              "peek ",
+              h("kbd", "n"),
+              "next who needs you ",
+              h("kbd", "?"),
+              "all keys",
+            ),
+          ),
         agents.some((agent) => this.#blockedElsewhere(agent)) &&
-          h("p.home-foot.line.wrap", h("span", "To answer your terminals' questions right in the row, run ", h("code", "agent-hub hooks install --answer"), " and restart the agents.")),
-        agents.every(({ group }) => group === "finished") ? welcome() : !entries.length && empty("search", "No agent matches", h("a.link", { href: here({ q: null }) }, "Clear the filter")),
+          h(
+            "p.home-foot.line.wrap",
+            h(
+              "span",
+              "To answer your terminals' questions right in the row, run ",
+              h("code", "agent-hub hooks install --answer"),
+              " and restart the agents.",
+            ),
+          ),
+        agents.every(({ group }) => group === "finished")
+          ? welcome()
+          : !entries.length &&
+              empty(
+                "search",
+                "No agent matches",
+                h("a.link", { href: here({ q: null }) }, "Clear the filter"),
+              ),
       ),
       paused(this.#steady),
     ];
@@ -141,7 +243,13 @@ class Home extends View {
     return h(
       "div.rows.panel",
       // A list that shrank would pull a scroll position near its end along.
-      { vars: { "list-floor": this.#steady.held ? `${this.find(".rows")?.getBoundingClientRect().height}px` : null } },
+      {
+        vars: {
+          "list-floor": this.#steady.held
+            ? `${this.find(".rows")?.getBoundingClientRect().height}px`
+            : null,
+        },
+      },
       entries.map(({ key, agent, label, size }) => {
         if (label) return heading(key, label, size ?? 0);
         const lock = locks.get(key);
@@ -150,8 +258,17 @@ class Home extends View {
         this.#asked.set(key, lock?.height ? asked.get(key) : request);
         return h(
           "article.row",
-          { key, "data-id": key, tabindex: -1, vars: lock, class: agent && `${agent.group} ${part.stateClass(agent)}`, "aria-label": agent && part.nameOf(agent) },
-          agent ? [this.#line(agent), request === this.#asked.get(key) && questionsOf(agent)] : h("div.row-line", h("span.sentence.muted", "Gone")),
+          {
+            key,
+            "data-id": key,
+            tabindex: -1,
+            vars: lock,
+            class: agent && `${agent.group} ${part.stateClass(agent)}`,
+            "aria-label": agent && part.nameOf(agent),
+          },
+          agent
+            ? [this.#line(agent), request === this.#asked.get(key) && questionsOf(agent)]
+            : h("div.row-line", h("span.sentence.muted", "Gone")),
         );
       }),
     );
@@ -159,7 +276,11 @@ class Home extends View {
 
   /** Whether it waits for an answer that only its terminal can take. @param {Api.Agent} agent */
   #blockedElsewhere(agent) {
-    return agent.group === "needs_you" && Boolean(agent.waiting_for) && store.questions.value?.every((it) => it.session_id !== agent.session_id);
+    return (
+      agent.group === "needs_you" &&
+      Boolean(agent.waiting_for) &&
+      store.questions.value?.every((it) => it.session_id !== agent.session_id)
+    );
   }
 
   /** @param {Api.Agent} agent */
@@ -167,33 +288,69 @@ class Home extends View {
     const { session_id, project, cwd, branch, task, subagents, collisions } = agent;
     const said = part.sentence(agent);
     /** @param {MouseEvent} event */
-    const onclick = ({ target }) => /** @type {Element} */ (target).closest("a, button") || go(links.agent(session_id));
+    const onclick = ({ target }) =>
+      /** @type {Element} */ (target).closest("a, button") || go(links.agent(session_id));
     return h(
       "div.row-line",
       { onclick },
       part.glyph(agent, { silent: true }),
-      h("span.name.line", h("a.clip", { href: addressOf(agent), title: part.nameOf(agent) }, part.nameOf(agent)), agent.unseen && part.unreadMark()),
-      h("span.place.clip", { title: [cwd, branch].filter(Boolean).join(" on ") }, basename(project ?? cwd), branch && h("span.muted", ` · ${branch}`)),
+      h(
+        "span.name.line",
+        h("a.clip", { href: addressOf(agent), title: part.nameOf(agent) }, part.nameOf(agent)),
+        agent.unseen && part.unreadMark(),
+      ),
+      h(
+        "span.place.clip",
+        { title: [cwd, branch].filter(Boolean).join(" on ") },
+        basename(project ?? cwd),
+        branch && h("span.muted", ` · ${branch}`),
+      ),
       h(
         "span.sentence.line",
         h("span.grow.clip", { title: said }, said.slice(0, 300)),
         collisions.length > 0 &&
-          h("span.tag.warn", { title: `Another agent has also edited ${collisions.map(({ path }) => path).join(", ")}` }, icon("warning"), count(collisions.length, "collision")),
-        subagents > 0 && h("span.tag", { title: count(subagents, "subagent") }, icon("subagent"), subagents, h("span.unseen-text", " subagents")),
-        agent.terminal && this.#blockedElsewhere(agent) && iconButton("terminal", "Jump to its terminal", () => part.jump(agent)),
+          h(
+            "span.tag.warn",
+            {
+              title: `Another agent has also edited ${collisions.map(({ path }) => path).join(", ")}`,
+            },
+            icon("warning"),
+            count(collisions.length, "collision"),
+          ),
+        subagents > 0 &&
+          h(
+            "span.tag",
+            { title: count(subagents, "subagent") },
+            icon("subagent"),
+            subagents,
+            h("span.unseen-text", " subagents"),
+          ),
+        agent.terminal &&
+          this.#blockedElsewhere(agent) &&
+          iconButton("terminal", "Jump to its terminal", () => part.jump(agent)),
         task && h("a.tag", { href: links.task(task, project) }, task),
       ),
-      h("span.model.clip", { title: [store.labelOf(agent.agent), agent.model].filter(Boolean).join(", ") }, store.modelLabel(agent) ?? store.labelOf(agent.agent)),
+      h(
+        "span.model.clip",
+        { title: [store.labelOf(agent.agent), agent.model].filter(Boolean).join(", ") },
+        store.modelLabel(agent) ?? store.labelOf(agent.agent),
+      ),
       part.gauge(agent),
       part.strip(agent, this.#timeline?.value),
-      h("a.state", { href: links.agent(session_id), title: agent.reason }, part.stateWord(agent), part.since(agent.since)),
+      h(
+        "a.state",
+        { href: links.agent(session_id), title: agent.reason },
+        part.stateWord(agent),
+        part.since(agent.since),
+      ),
     );
   }
 }
 customElements.define("hub-home", Home);
 
 /** @param {Api.Agent} agent */
-const addressOf = (agent) => (agent.has_transcript ? links.chat(agent.session_id) : links.agent(agent.session_id));
+const addressOf = (agent) =>
+  agent.has_transcript ? links.chat(agent.session_id) : links.agent(agent.session_id);
 
 /** @param {string} key @param {string} label @param {number} size */
 function heading(key, label, size) {
@@ -201,14 +358,21 @@ function heading(key, label, size) {
   if (key !== "group finished") return h("h2.group", { key }, content);
   const open = Boolean(param("finished") || param("q"));
   const onclick = () => go(here({ finished: open ? null : 1 }), { replace: true });
-  return h("h2.group", { key }, h("button", { "aria-expanded": open, onclick }, icon("chevron"), content));
+  return h(
+    "h2.group",
+    { key },
+    h("button", { "aria-expanded": open, onclick }, icon("chevron"), content),
+  );
 }
 
 function welcome() {
   return empty(
     "pulse",
     "No agent is running",
-    h("p", "Start a coding agent in any terminal, and it appears here at once. There is nothing to install in it."),
+    h(
+      "p",
+      "Start a coding agent in any terminal, and it appears here at once. There is nothing to install in it.",
+    ),
     h("a.button.primary", { href: "/chats/new" }, "Or start a chat here"),
     h("p", "To answer your terminals' questions from this page:"),
     command("agent-hub hooks install --answer"),

@@ -20,9 +20,25 @@ const path = (selector, d) => h(selector, { d });
 
 /** @type {Record<Api.Lifecycle, import("../core/dom.js").Content>} */
 const SHAPES = {
-  waiting: [path("path.solid", "M6.9 1.1a1.6 1.6 0 0 1 2.2 0l5.8 5.8a1.6 1.6 0 0 1 0 2.2l-5.8 5.8a1.6 1.6 0 0 1-2.2 0L1.1 9.1a1.6 1.6 0 0 1 0-2.2z"), path("path.cut", "M8 4.8v3.6M8 11v.1")],
-  failed: [path("path.solid", "M6.9 2.1a1.3 1.3 0 0 1 2.2 0l6.1 10.4a1.3 1.3 0 0 1-1.1 2H1.9a1.3 1.3 0 0 1-1.1-2z"), path("path.cut", "M8 6v3.2M8 11.8v.1")],
-  working: [circle("circle.faint", 5.8), path("path", "M8 2.2A5.8 5.8 0 0 1 13.8 8"), circle("circle.solid", 2.6)],
+  waiting: [
+    path(
+      "path.solid",
+      "M6.9 1.1a1.6 1.6 0 0 1 2.2 0l5.8 5.8a1.6 1.6 0 0 1 0 2.2l-5.8 5.8a1.6 1.6 0 0 1-2.2 0L1.1 9.1a1.6 1.6 0 0 1 0-2.2z",
+    ),
+    path("path.cut", "M8 4.8v3.6M8 11v.1"),
+  ],
+  failed: [
+    path(
+      "path.solid",
+      "M6.9 2.1a1.3 1.3 0 0 1 2.2 0l6.1 10.4a1.3 1.3 0 0 1-1.1 2H1.9a1.3 1.3 0 0 1-1.1-2z",
+    ),
+    path("path.cut", "M8 6v3.2M8 11.8v.1"),
+  ],
+  working: [
+    circle("circle.faint", 5.8),
+    path("path", "M8 2.2A5.8 5.8 0 0 1 13.8 8"),
+    circle("circle.solid", 2.6),
+  ],
   idle: circle("circle.solid", 3.6),
   unknown: circle("circle", 5, { "stroke-dasharray": "1 2.93" }),
   ended: h("rect", { x: 4, y: 4, width: 8, height: 8, rx: 1.5, "stroke-width": 1.3 }),
@@ -36,12 +52,19 @@ export const stateClass = ({ lifecycle, unseen }) => `is-${lifecycle}${unseen ? 
 /** `silent` is for a glyph that stands beside its word. @param {Standing} agent */
 export function glyph(agent, { silent = false } = {}) {
   const shape = agent.lifecycle === "idle" && agent.unseen ? UNSEEN_SHAPE : SHAPES[agent.lifecycle];
-  const name = silent ? { "aria-hidden": true } : { role: "img", "aria-label": words(agent.lifecycle) };
-  return h("span.glyph", { class: stateClass(agent), ...name }, h("svg", { viewBox: "0 0 16 16" }, shape));
+  const name = silent
+    ? { "aria-hidden": true }
+    : { role: "img", "aria-label": words(agent.lifecycle) };
+  return h(
+    "span.glyph",
+    { class: stateClass(agent), ...name },
+    h("svg", { viewBox: "0 0 16 16" }, shape),
+  );
 }
 
 /** @param {Standing} agent */
-export const stateWord = (agent) => h("span.state-word", { class: stateClass(agent) }, words(agent.lifecycle));
+export const stateWord = (agent) =>
+  h("span.state-word", { class: stateClass(agent) }, words(agent.lifecycle));
 
 /** @param {Api.Agent} agent */
 export function nameOf(agent) {
@@ -57,18 +80,26 @@ export function sentence({ lifecycle, activity, last_reply, reason }) {
   return ((lifecycle === "idle" || lifecycle === "ended") && result) || activity || reason;
 }
 
-export const unreadMark = () => h("span.unread", { role: "img", "aria-label": "Unread", title: "Finished since you last looked" });
+export const unreadMark = () =>
+  h("span.unread", {
+    role: "img",
+    "aria-label": "Unread",
+    title: "Finished since you last looked",
+  });
 
 /** The time since `at`, which keeps counting. @param {number} at */
 export function since(at) {
-  return at > 0 && h("time", { "data-since": at, title: `Since ${fullDate(at)}` }, duration(now() - at));
+  return (
+    at > 0 && h("time", { "data-since": at, title: `Since ${fullDate(at)}` }, duration(now() - at))
+  );
 }
 
 /** Advance every `since` on the page. */
 export function tick() {
   for (const time of document.querySelectorAll("time")) {
     const text = time.dataset.since && duration(now() - Number(time.dataset.since));
-    if (text && time.firstChild && time.firstChild.nodeValue !== text) time.firstChild.nodeValue = text;
+    if (text && time.firstChild && time.firstChild.nodeValue !== text)
+      time.firstChild.nodeValue = text;
   }
 }
 
@@ -83,7 +114,10 @@ export function gauge(session) {
   const used = session.context_pct;
   return h(
     "span.gauge",
-    { class: used != null && (used >= CONTEXT_FULL ? "full" : used >= CONTEXT_HIGH && "high"), title: `Context: ${tokens(session) || "not known"}` },
+    {
+      class: used != null && (used >= CONTEXT_FULL ? "full" : used >= CONTEXT_HIGH && "high"),
+      title: `Context: ${tokens(session) || "not known"}`,
+    },
     h("span.unseen-text", "Context "),
     h("i", { vars: { used: `${used ?? 0}%` } }),
     used == null ? "N/A" : `${Math.round(used)}%`,
@@ -93,21 +127,33 @@ export function gauge(session) {
 /** An agent's last hours. @param {Api.Agent} agent @param {Api.Timeline | undefined} timeline */
 export function strip(agent, timeline) {
   if (!timeline) return h("span.strip");
-  const [end, whole, spans] = [timeline.now, STRIP_HOURS * 3600, timeline.sessions[agent.session_id] ?? []];
+  const [end, whole, spans] = [
+    timeline.now,
+    STRIP_HOURS * 3600,
+    timeline.sessions[agent.session_id] ?? [],
+  ];
   const totals = [...Map.groupBy(spans, (span) => span.lifecycle)].map(
-    ([lifecycle, own]) => `${lifecycle} ${duration(own.reduce((sum, span) => sum + span.end - span.start, 0))}`,
+    ([lifecycle, own]) =>
+      `${lifecycle} ${duration(own.reduce((sum, span) => sum + span.end - span.start, 0))}`,
   );
   const label = `Since ${clock(end - whole)}: ${totals.join(", ") || "nothing seen"}`;
   const percent = (/** @type {number} */ seconds) => `${((100 * seconds) / whole).toFixed(1)}%`;
   return h(
     "span.strip",
     { role: "img", "aria-label": label, title: label },
-    spans.map((span) => h("i", { class: `is-${span.lifecycle}`, vars: { from: percent(span.start - end + whole), length: percent(span.end - span.start) } })),
+    spans.map((span) =>
+      h("i", {
+        class: `is-${span.lifecycle}`,
+        vars: { from: percent(span.start - end + whole), length: percent(span.end - span.start) },
+      }),
+    ),
   );
 }
 
 export function stripLegend() {
-  const marks = ["working", "waiting", "idle"].map((name) => h("span", h("i", { class: `is-${name}` }), name));
+  const marks = ["working", "waiting", "idle"].map((name) =>
+    h("span", h("i", { class: `is-${name}` }), name),
+  );
   return h("p.legend", `Last ${STRIP_HOURS} hours:`, marks);
 }
 
@@ -123,11 +169,17 @@ export function markSeen(agent) {
 
 /** @param {Api.Agent} agent */
 export function jump(agent) {
-  const done = call("POST /api/sessions/{id}/jump", { id: agent.session_id }).then(({ terminal, attached }) =>
-    toast(attached ? `Your tmux now shows pane ${terminal.pane}` : `Pane ${terminal.pane} is selected. Attach to its tmux server to see it.`),
+  const done = call("POST /api/sessions/{id}/jump", { id: agent.session_id }).then(
+    ({ terminal, attached }) =>
+      toast(
+        attached
+          ? `Your tmux now shows pane ${terminal.pane}`
+          : `Pane ${terminal.pane} is selected. Attach to its tmux server to see it.`,
+      ),
   );
   return attempt(done);
 }
 
 /** @param {Api.Agent} agent */
-export const copyResume = ({ resume_command }) => (resume_command ? copy(resume_command, "the resume command") : false);
+export const copyResume = ({ resume_command }) =>
+  resume_command ? copy(resume_command, "the resume command") : false;

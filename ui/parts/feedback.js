@@ -38,7 +38,8 @@ export async function copy(text, what) {
   const written = navigator.clipboard?.writeText(text) ?? Promise.reject();
   await written.then(
     () => toast(`Copied ${what}`),
-    () => toast(`The browser refused to copy ${what}. Select it and copy by hand.`, { failed: true }),
+    () =>
+      toast(`The browser refused to copy ${what}. Select it and copy by hand.`, { failed: true }),
   );
 }
 

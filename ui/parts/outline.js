@@ -7,7 +7,11 @@ import { links } from "../core/router.js";
 
 /** @param {{question: string, answer: string}} entry @param {Content} id @param {Content} [note] */
 export function decision({ question, answer }, id, note) {
-  return h("div.decision", id, h("p", h("span.muted", question), " ", h("b.verbatim", answer), " ", note));
+  return h(
+    "div.decision",
+    id,
+    h("p", h("span.muted", question), " ", h("b.verbatim", answer), " ", note),
+  );
 }
 
 /** @param {Api.SessionLedger} ledger */
@@ -23,9 +27,22 @@ export function outline({ session_id, entries, rounds }) {
       list.map((entry) => {
         const id = h("a.tag", { href: links.chat(session_id, messages.get(entry.id)) }, entry.id);
         const note = entry.parent && h("span.caption", `refines ${entry.parent}`);
-        return h("li", { key: entry.id }, decision(entry, id, note), branch(children.get(entry.id) ?? []));
+        return h(
+          "li",
+          { key: entry.id },
+          decision(entry, id, note),
+          branch(children.get(entry.id) ?? []),
+        );
       }),
     );
-  const roots = Map.groupBy(entries.filter(({ parent }) => !ids.has(parent)), ({ section }) => section);
-  return h("div.outline", [...roots].map(([section, list]) => h("section", { key: section }, h("h3.mono", section), branch(list))));
+  const roots = Map.groupBy(
+    entries.filter(({ parent }) => !ids.has(parent)),
+    ({ section }) => section,
+  );
+  return h(
+    "div.outline",
+    [...roots].map(([section, list]) =>
+      h("section", { key: section }, h("h3.mono", section), branch(list)),
+    ),
+  );
 }

@@ -57,7 +57,8 @@ export class Question extends View {
     const home = /** @type {HTMLElement | null} */ (this.parentElement?.closest("[tabindex]"));
     try {
       const settled = await call("POST /api/questions/{id}", { id: this.question.id }, reply);
-      if (document.activeElement === document.body || this.contains(document.activeElement)) home?.focus({ preventScroll: true });
+      if (document.activeElement === document.body || this.contains(document.activeElement))
+        home?.focus({ preventScroll: true });
       store.takeQuestion(settled);
       toast(reply.answers ? "Answered" : reply.allow ? "Allowed" : "Denied");
     } catch (error) {
@@ -67,7 +68,8 @@ export class Question extends View {
     }
   }
 
-  #deny = () => this.#answer({ allow: false, message: String(this.#form.get("message") ?? "").trim() || null });
+  #deny = () =>
+    this.#answer({ allow: false, message: String(this.#form.get("message") ?? "").trim() || null });
 
   /** Enter in the text box submits, so for a permission that can only refuse. @param {SubmitEvent} event */
   #submit = (event) => {
@@ -75,39 +77,85 @@ export class Question extends View {
     const { asks } = this.question;
     if (!asks.length) return this.#deny();
     const form = this.#form;
-    const picked = asks.map((_, index) => [...form.getAll(`pick-${index}`), form.get(`other-${index}`) ?? ""].map(String).filter((it) => it.trim()));
+    const picked = asks.map((_, index) =>
+      [...form.getAll(`pick-${index}`), form.get(`other-${index}`) ?? ""]
+        .map(String)
+        .filter((it) => it.trim()),
+    );
     const missing = asks.find((_, index) => !picked[index].length);
-    if (!missing) return this.#answer({ allow: true, answers: Object.fromEntries(asks.map((ask, index) => [ask.question, picked[index]])) });
+    if (!missing)
+      return this.#answer({
+        allow: true,
+        answers: Object.fromEntries(asks.map((ask, index) => [ask.question, picked[index]])),
+      });
     this.#error = `Choose an answer to “${missing.question}”`;
     this.update();
   };
 
   render() {
-    const { kind, asks, plan, tool_input, tool_name, answerable, why_not, session_id, subagent } = this.question;
+    const { kind, asks, plan, tool_input, tool_name, answerable, why_not, session_id, subagent } =
+      this.question;
     const off = { "aria-disabled": !this.#usable };
     const agent = store.agent(session_id);
-    const tool = tool_name && h("div.argument", h("span.caption", "tool"), h("p", h("b", visible(tool_name)), subagent && h("span.muted", " in a subagent")));
+    const tool =
+      tool_name &&
+      h(
+        "div.argument",
+        h("span.caption", "tool"),
+        h("p", h("b", visible(tool_name)), subagent && h("span.muted", " in a subagent")),
+      );
     const shown = plan ? h("div", markdown(plan)) : [tool, toolInput(tool_input)];
     const actions = asks.length
-      ? [h("button.button.primary", off, "Answer"), h("button.button", { type: "button", onclick: this.#deny, ...off }, "Decline")]
+      ? [
+          h("button.button.primary", off, "Answer"),
+          h("button.button", { type: "button", onclick: this.#deny, ...off }, "Decline"),
+        ]
       : [
-          h("button.button.primary", { type: "button", onclick: () => this.#answer({ allow: true }), ...off }, kind === "plan" ? "Approve plan" : "Allow"),
+          h(
+            "button.button.primary",
+            { type: "button", onclick: () => this.#answer({ allow: true }), ...off },
+            kind === "plan" ? "Approve plan" : "Allow",
+          ),
           h("button.button", off, "Deny"),
-          h("input", { type: "text", name: "message", autocomplete: "off", "aria-label": "Reason for denying", placeholder: "If you deny, say why" }),
+          h("input", {
+            type: "text",
+            name: "message",
+            autocomplete: "off",
+            "aria-label": "Reason for denying",
+            placeholder: "If you deny, say why",
+          }),
         ];
     return h(
       "form.question",
-      { "aria-label": asks.length ? "Question" : `Request to use ${tool_name ?? "a tool"}`, onsubmit: this.#submit },
+      {
+        "aria-label": asks.length ? "Question" : `Request to use ${tool_name ?? "a tool"}`,
+        onsubmit: this.#submit,
+      },
       asks.length
         ? asks.map((ask, index) => this.#ask(ask, index))
-        : (plan || tool_name) && h("div.request", { tabindex: 0, role: "group", "aria-label": "The whole request" }, shown),
+        : (plan || tool_name) &&
+            h(
+              "div.request",
+              { tabindex: 0, role: "group", "aria-label": "The whole request" },
+              shown,
+            ),
       this.#long && h("p.caption.warn", "This request is long: scroll it to read the rest."),
       h(
         "div.answers.line.wrap",
         answerable
           ? actions
-          : [agent?.terminal && h("button.button", { type: "button", onclick: () => jump(agent) }, icon("terminal"), "Go to its terminal"), h("span.muted", why_not)],
-        this.behind > 0 && h("span.caption", `${count(this.behind, "more request")} after this one`),
+          : [
+              agent?.terminal &&
+                h(
+                  "button.button",
+                  { type: "button", onclick: () => jump(agent) },
+                  icon("terminal"),
+                  "Go to its terminal",
+                ),
+              h("span.muted", why_not),
+            ],
+        this.behind > 0 &&
+          h("span.caption", `${count(this.behind, "more request")} after this one`),
       ),
       problem(this.#error),
     );
@@ -127,17 +175,38 @@ export class Question extends View {
     return h(
       "fieldset",
       { oninput, disabled: !this.question.answerable },
-      h("legend", header && h("span.tag", header), question, multi_select && h("span.muted", " (one or more)")),
+      h(
+        "legend",
+        header && h("span.tag", header),
+        question,
+        multi_select && h("span.muted", " (one or more)"),
+      ),
       h(
         "div.choices",
         choices.map(({ label, description, preview }) =>
           h(
             "label.choice",
-            h("input", { type: multi_select ? "checkbox" : "radio", name: `pick-${index}`, props: { value: label } }),
-            h("span.grow", h("b", label), description && h("small", description), preview && h("pre.code", preview)),
+            h("input", {
+              type: multi_select ? "checkbox" : "radio",
+              name: `pick-${index}`,
+              props: { value: label },
+            }),
+            h(
+              "span.grow",
+              h("b", label),
+              description && h("small", description),
+              preview && h("pre.code", preview),
+            ),
           ),
         ),
-        free_text && h("input.other", { type: "text", name: `other-${index}`, autocomplete: "off", "aria-label": "Another answer", placeholder: choices.length ? "Something else" : "Your answer" }),
+        free_text &&
+          h("input.other", {
+            type: "text",
+            name: `other-${index}`,
+            autocomplete: "off",
+            "aria-label": "Another answer",
+            placeholder: choices.length ? "Something else" : "Your answer",
+          }),
       ),
     );
   }
@@ -147,5 +216,7 @@ customElements.define("hub-question", Question);
 /** The oldest of an agent's requests. The rest wait, so that none slides under the pointer. @param {Api.Agent} agent */
 export function questionsOf(agent) {
   const [question, ...rest] = agent.group === "finished" ? [] : store.questionsOf(agent);
-  return question && h("hub-question", { key: question.id, props: { question, behind: rest.length } });
+  return (
+    question && h("hub-question", { key: question.id, props: { question, behind: rest.length } })
+  );
 }

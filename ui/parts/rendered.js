@@ -17,7 +17,8 @@ const wanted = new Map();
 let sending = false;
 
 /** @param {Piece} piece */
-const keyOf = ({ kind, language, before, text }) => [kind, language ?? "", before ?? "", text].join("\0");
+const keyOf = ({ kind, language, before, text }) =>
+  [kind, language ?? "", before ?? "", text].join("\0");
 
 /** Have these pieces rendered, so that they take their final height when first drawn. @param {Piece[]} pieces */
 export function prepare(pieces) {
@@ -89,8 +90,15 @@ class Rendered extends View {
     const { kind, text, before } = piece;
     if (!this.#take(piece) && !this.#waiting && this.#asked !== keyOf(piece)) this.#ask(piece);
     // Text that streams in keeps its last rendering until the next one comes.
-    if (this.#shown && (this.#waiting ? text.startsWith(this.#shown.text) : text === this.#shown.text)) {
-      return h("div", { key: "html", class: kind === "markdown" && "prose", html: this.#shown.html });
+    if (
+      this.#shown &&
+      (this.#waiting ? text.startsWith(this.#shown.text) : text === this.#shown.text)
+    ) {
+      return h("div", {
+        key: "html",
+        class: kind === "markdown" && "prose",
+        html: this.#shown.html,
+      });
     }
     if (kind === "markdown") return h("div.prose.plain", text);
     return h("pre.code", before ? `${before}\n\n→\n\n${text}` : text);

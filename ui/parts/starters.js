@@ -12,5 +12,8 @@ export const starters = () => (store.adapters.value ?? []).filter((adapter) => !
 
 /** @param {Api.AdapterInfo} adapter @param {import("../core/dom.js").Attributes} attributes */
 export function modelSelect({ models }, attributes) {
-  return select(attributes, [{ value: "", label: "Its default" }, ...models.map(({ id, label }) => ({ value: id, label }))]);
+  return select(attributes, [
+    { value: "", label: "Its default" },
+    ...models.map(({ id, label }) => ({ value: id, label })),
+  ]);
 }

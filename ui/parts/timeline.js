@@ -9,7 +9,10 @@ const AFTER_CHANGE_MS = 2000;
 
 /** Keep the timeline fresh for as long as `view` is on the page. @param {import("../core/dom.js").View} view */
 export function followTimeline(view) {
-  const timeline = new Resource(() => call("GET /api/presence/timeline", { hours: STRIP_HOURS }), view.update);
+  const timeline = new Resource(
+    () => call("GET /api/presence/timeline", { hours: STRIP_HOURS }),
+    view.update,
+  );
   let timer = 0;
   const soon = () => {
     timer ||= setTimeout(() => {

@@ -22,10 +22,13 @@ class Detail extends View {
   #timeline;
 
   start() {
-    for (const kind of /** @type {const} */ (["agents", "questions"])) store.on(kind, this.update, this.signal);
+    for (const kind of /** @type {const} */ (["agents", "questions"]))
+      store.on(kind, this.update, this.signal);
     this.#timeline = followTimeline(this);
     // Looking at an unread agent changes its rank, so the walk keeps the order that it began with.
-    const rows = [...document.querySelectorAll("hub-home article")].map((row) => row.getAttribute("data-id") ?? "");
+    const rows = [...document.querySelectorAll("hub-home article")].map(
+      (row) => row.getAttribute("data-id") ?? "",
+    );
     const order = rows.length ? rows : store.sorted().map(({ session_id }) => session_id);
     /** @param {number} by */
     const walk = (by) => () => {
@@ -56,8 +59,17 @@ class Detail extends View {
     if (agent) part.markSeen(agent);
     return modal(
       { kind: "drawer", label: agent ? part.nameOf(agent) : "Agent", dismiss: this.#close },
-      h("header.sheet-head", agent && part.glyph(agent, { silent: true }), h("h2.grow", agent ? part.nameOf(agent) : this.sessionId), iconButton("close", "Close", this.#close)),
-      h("div.sheet-body", { tabindex: 0 }, agent ? this.#body(agent) : problem(this.#past.error) || loading()),
+      h(
+        "header.sheet-head",
+        agent && part.glyph(agent, { silent: true }),
+        h("h2.grow", agent ? part.nameOf(agent) : this.sessionId),
+        iconButton("close", "Close", this.#close),
+      ),
+      h(
+        "div.sheet-body",
+        { tabindex: 0 },
+        agent ? this.#body(agent) : problem(this.#past.error) || loading(),
+      ),
       agent &&
         h(
           "footer.sheet-foot",
@@ -65,8 +77,19 @@ class Detail extends View {
             h("a.button.primary", { href: links.chat(agent.session_id) }, "Open chat"),
             h("a.button", { href: links.trace(agent.session_id) }, "Trace"),
           ],
-          agent.terminal && h("button.button", { onclick: () => part.jump(agent) }, icon("terminal"), "Jump to terminal"),
-          h("button.button.quiet", { onclick: () => copy(agent.session_id, "the id") }, icon("copy"), "Copy id"),
+          agent.terminal &&
+            h(
+              "button.button",
+              { onclick: () => part.jump(agent) },
+              icon("terminal"),
+              "Jump to terminal",
+            ),
+          h(
+            "button.button.quiet",
+            { onclick: () => copy(agent.session_id, "the id") },
+            icon("copy"),
+            "Copy id",
+          ),
         ),
     );
   }
@@ -79,30 +102,59 @@ class Detail extends View {
     return [
       // The request comes first, so that nothing which changes above it can move it.
       request,
-      h("section", { key: "state" }, facts([
-        ["State", [part.stateWord(agent), agent.waiting_for && ` for a ${agent.waiting_for}`, agent.since > 0 && h("span.muted", " · ", part.since(agent.since))]],
-        ["Why", agent.reason],
-        ["Activity", live && !request && agent.activity],
-      ])),
+      h(
+        "section",
+        { key: "state" },
+        facts([
+          [
+            "State",
+            [
+              part.stateWord(agent),
+              agent.waiting_for && ` for a ${agent.waiting_for}`,
+              agent.since > 0 && h("span.muted", " · ", part.since(agent.since)),
+            ],
+          ],
+          ["Why", agent.reason],
+          ["Activity", live && !request && agent.activity],
+        ]),
+      ),
       live && agent.collisions.map(collision),
-      timeline?.sessions[agent.session_id] && h("section", { key: "strip" }, part.strip(agent, timeline), part.stripLegend()),
+      timeline?.sessions[agent.session_id] &&
+        h("section", { key: "strip" }, part.strip(agent, timeline), part.stripLegend()),
       facts([
         ["Agent", store.labelOf(agent.agent)],
         ["Model", agent.model],
         ["Context", h("span.line.wrap", part.gauge(agent), h("span.muted", part.tokens(agent)))],
-        ["Task", agent.task && h("a.link", { href: links.task(agent.task, agent.project) }, agent.task)],
+        [
+          "Task",
+          agent.task && h("a.link", { href: links.task(agent.task, agent.project) }, agent.task),
+        ],
         ["Gate", agent.gate],
         ["Role", agent.role],
         ["Chain", agent.chain.join(" → ")],
         ["Skills", agent.skills.join(", ")],
-        ["Running", [agent.subagents && count(agent.subagents, "subagent"), agent.background_tasks && count(agent.background_tasks, "background task")].filter(Boolean).join(", ")],
+        [
+          "Running",
+          [
+            agent.subagents && count(agent.subagents, "subagent"),
+            agent.background_tasks && count(agent.background_tasks, "background task"),
+          ]
+            .filter(Boolean)
+            .join(", "),
+        ],
         ["Folder", agent.cwd],
         ["Branch", agent.branch],
-        ["Process", live && agent.pid && [agent.pid, agent.terminal && ` in tmux pane ${agent.terminal.pane}`]],
+        [
+          "Process",
+          live &&
+            agent.pid && [agent.pid, agent.terminal && ` in tmux pane ${agent.terminal.pane}`],
+        ],
         ["Id", h("code", agent.session_id)],
       ]),
-      agent.resume_command && h("section", { key: "resume" }, h("h3.caption", "Resume"), command(agent.resume_command)),
-      agent.last_reply && h("section", { key: "reply" }, h("h3.caption", "Last reply"), markdown(agent.last_reply)),
+      agent.resume_command &&
+        h("section", { key: "resume" }, h("h3.caption", "Resume"), command(agent.resume_command)),
+      agent.last_reply &&
+        h("section", { key: "reply" }, h("h3.caption", "Last reply"), markdown(agent.last_reply)),
     ];
   }
 }
@@ -112,7 +164,14 @@ customElements.define("hub-detail", Detail);
 function collision({ path, session_ids }) {
   const others = session_ids.map((id, index) => {
     const other = store.agent(id);
-    return [index > 0 && ", ", h("a.link", { href: links.agent(id), "data-replace": true }, other ? part.nameOf(other) : id)];
+    return [
+      index > 0 && ", ",
+      h("a.link", { href: links.agent(id), "data-replace": true }, other ? part.nameOf(other) : id),
+    ];
   });
-  return h("p.notice.warn", icon("warning"), h("span", h("code", path), " also has uncommitted edits by ", others));
+  return h(
+    "p.notice.warn",
+    icon("warning"),
+    h("span", h("code", path), " also has uncommitted edits by ", others),
+  );
 }

@@ -12,7 +12,10 @@ const NAMES = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: 
 export function keyCaps(keys) {
   return h(
     "span.keys",
-    keys.map((key, index) => [index > 0 && "or", key.split(/[ +]/).map((name) => h("kbd", NAMES[name] ?? name))]),
+    keys.map((key, index) => [
+      index > 0 && "or",
+      key.split(/[ +]/).map((name) => h("kbd", NAMES[name] ?? name)),
+    ]),
   );
 }
 
@@ -20,14 +23,29 @@ export function keyCaps(keys) {
 export function help(dismiss) {
   return modal(
     { kind: "help", label: "Keys", dismiss },
-    h("header.sheet-head", h("h2.grow", "Keys"), h("span.caption", "They are off while you type."), iconButton("close", "Close", dismiss)),
+    h(
+      "header.sheet-head",
+      h("h2.grow", "Keys"),
+      h("span.caption", "They are off while you type."),
+      iconButton("close", "Close", dismiss),
+    ),
     h(
       "div.sheet-body",
       { tabindex: 0 },
       h(
         "div.shortcuts",
         [...Map.groupBy(scopes, ({ title }) => title)].map(([title, own]) =>
-          h("section", h("h3.caption", title), h("dl", own.toReversed().flatMap(({ shortcuts }) => shortcuts).map(({ keys, does }) => h("div", h("dt", does), h("dd", keyCaps(keys)))))),
+          h(
+            "section",
+            h("h3.caption", title),
+            h(
+              "dl",
+              own
+                .toReversed()
+                .flatMap(({ shortcuts }) => shortcuts)
+                .map(({ keys, does }) => h("div", h("dt", does), h("dd", keyCaps(keys)))),
+            ),
+          ),
         ),
       ),
     ),

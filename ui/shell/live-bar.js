@@ -30,7 +30,17 @@ class LiveBar extends View {
         return h(
           "li",
           { key },
-          agent && h("a.chip", { class: agent.group, href: links.agent(key), title: `${nameOf(agent)}\n${sentence(agent)}` }, glyph(agent), h("span.clip", nameOf(agent))),
+          agent &&
+            h(
+              "a.chip",
+              {
+                class: agent.group,
+                href: links.agent(key),
+                title: `${nameOf(agent)}\n${sentence(agent)}`,
+              },
+              glyph(agent),
+              h("span.clip", nameOf(agent)),
+            ),
         );
       }),
     );

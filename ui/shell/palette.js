@@ -24,8 +24,14 @@ class Palette extends View {
   #chosen = "";
   /** As they were when the palette opened, so that the list holds still. */
   #agents = store.sorted().filter(({ group }) => group !== "finished");
-  #tasks = new Resource(() => call("GET /api/board/list", { project: currentProject() }), this.update);
-  #chats = new Resource(() => call("GET /api/cognition/chats", { q: this.#text, limit: OF_A_KIND }), this.update);
+  #tasks = new Resource(
+    () => call("GET /api/board/list", { project: currentProject() }),
+    this.update,
+  );
+  #chats = new Resource(
+    () => call("GET /api/cognition/chats", { q: this.#text, limit: OF_A_KIND }),
+    this.update,
+  );
 
   start() {
     if (currentProject()) this.#tasks.load();
@@ -38,20 +44,49 @@ class Palette extends View {
       .map((agent) => store.agent(agent.session_id) ?? agent)
       .filter((agent) => matches(text, [nameOf(agent), agent.project, agent.branch, agent.task]))
       .slice(0, OF_A_KIND)
-      .map((agent) => ({ key: `agent ${agent.session_id}`, mark: glyph(agent), label: nameOf(agent), note: basename(agent.project), run: () => go(links.agent(agent.session_id)) }));
+      .map((agent) => ({
+        key: `agent ${agent.session_id}`,
+        mark: glyph(agent),
+        label: nameOf(agent),
+        note: basename(agent.project),
+        run: () => go(links.agent(agent.session_id)),
+      }));
     const commands = scopes
       .flatMap(({ shortcuts }) => shortcuts)
       .filter(({ command, does }) => command && matches(text, [does]))
-      .map(({ does, keys, run }) => ({ key: does, mark: icon("chevron"), label: does, note: keyCaps(keys.slice(0, 1)), run: () => run() }));
+      .map(({ does, keys, run }) => ({
+        key: does,
+        mark: icon("chevron"),
+        label: does,
+        note: keyCaps(keys.slice(0, 1)),
+        run: () => run(),
+      }));
     if (!text) return [...agents, ...commands];
     const tasks = (this.#tasks.value?.tasks ?? [])
       .filter(({ id, title }) => matches(text, [id, title]))
       .slice(0, OF_A_KIND)
-      .map(({ id, title, project }) => ({ key: `task ${id}`, mark: icon("board"), label: title, note: id, run: () => go(links.task(id, project)) }));
+      .map(({ id, title, project }) => ({
+        key: `task ${id}`,
+        mark: icon("board"),
+        label: title,
+        note: id,
+        run: () => go(links.task(id, project)),
+      }));
     const chats = (this.#chats.value?.sessions ?? [])
       .filter(({ title }) => matches(text, [title]))
-      .map(({ session_id, title, project }) => ({ key: `chat ${session_id}`, mark: icon("chat"), label: title ?? "Untitled", note: basename(project), run: () => go(links.chat(session_id)) }));
-    const search = { key: "search", mark: icon("search"), label: `Search all chats for “${text}”`, run: () => go(`/chats${query({ q: text })}`) };
+      .map(({ session_id, title, project }) => ({
+        key: `chat ${session_id}`,
+        mark: icon("chat"),
+        label: title ?? "Untitled",
+        note: basename(project),
+        run: () => go(links.chat(session_id)),
+      }));
+    const search = {
+      key: "search",
+      mark: icon("search"),
+      label: `Search all chats for “${text}”`,
+      run: () => go(`/chats${query({ q: text })}`),
+    };
     return [...commands, ...agents, ...tasks, search, ...chats];
   }
 
@@ -64,7 +99,10 @@ class Palette extends View {
 
   render() {
     const options = this.#options();
-    const at = Math.max(0, options.findIndex(({ key }) => key === this.#chosen));
+    const at = Math.max(
+      0,
+      options.findIndex(({ key }) => key === this.#chosen),
+    );
     /** @param {KeyboardEvent} event */
     const onkeydown = (event) => {
       const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -87,13 +125,38 @@ class Palette extends View {
       h(
         "div.filter",
         icon("search"),
-        h("input", { type: "text", role: "combobox", autofocus: true, autocomplete: "off", maxlength: 200, placeholder: label, "aria-label": label, "aria-expanded": true, "aria-controls": "options", "aria-activedescendant": `option-${at}`, oninput, onkeydown }),
+        h("input", {
+          type: "text",
+          role: "combobox",
+          autofocus: true,
+          autocomplete: "off",
+          maxlength: 200,
+          placeholder: label,
+          "aria-label": label,
+          "aria-expanded": true,
+          "aria-controls": "options",
+          "aria-activedescendant": `option-${at}`,
+          oninput,
+          onkeydown,
+        }),
       ),
       h(
         "div",
         { id: "options", role: "listbox", "aria-label": "Results" },
         options.map((option, index) =>
-          h("div", { key: option.key, id: `option-${index}`, role: "option", "aria-selected": index === at, onclick: () => this.#run(option) }, option.mark, h("span.grow.clip", option.label), h("span.muted.clip", option.note)),
+          h(
+            "div",
+            {
+              key: option.key,
+              id: `option-${index}`,
+              role: "option",
+              "aria-selected": index === at,
+              onclick: () => this.#run(option),
+            },
+            option.mark,
+            h("span.grow.clip", option.label),
+            h("span.muted.clip", option.note),
+          ),
         ),
       ),
     );

@@ -17,7 +17,11 @@ export function showInTab({ subject, inNeed, stale }) {
   const waiting = inNeed.filter(({ unseen }) => !unseen).length;
   const prefix = stale ? "(offline) " : waiting ? `(${waiting}) ` : inNeed.length ? "• " : "";
   const title = prefix + [subject, "Agent Hub"].filter(Boolean).join(" · ");
-  const icon = stale ? badge("#b7bac6", "?") : waiting ? badge("#f0a020", waiting > 9 ? "9+" : String(waiting)) : plainIcon;
+  const icon = stale
+    ? badge("#b7bac6", "?")
+    : waiting
+      ? badge("#f0a020", waiting > 9 ? "9+" : String(waiting))
+      : plainIcon;
   if (document.title !== title) document.title = title;
   if (link.href !== icon) link.href = icon;
 }

@@ -110,7 +110,8 @@ class Board extends View {
 
   /** @param {Element | null} element */
   #taskAt(element) {
-    const id = /** @type {HTMLElement | null | undefined} */ (element?.closest(".card"))?.dataset.id;
+    const id = /** @type {HTMLElement | null | undefined} */ (element?.closest(".card"))?.dataset
+      .id;
     return this.#list.value?.tasks.find((task) => task.id === id);
   }
 
@@ -128,7 +129,9 @@ class Board extends View {
       this.draw();
       return this.find(".column.over")?.scrollIntoView({ block: "nearest", inline: "nearest" });
     }
-    const columns = this.findAll(".column:has(.card)").map((it) => [...it.querySelectorAll("article")]);
+    const columns = this.findAll(".column:has(.card)").map((it) => [
+      ...it.querySelectorAll("article"),
+    ]);
     const focused = /** @type {HTMLElement} */ (document.activeElement?.closest(".card"));
     const at = columns.findIndex((cards) => cards.includes(focused));
     const cards = columns[at < 0 ? 0 : at + by];
@@ -187,12 +190,19 @@ class Board extends View {
         "header.page-head",
         h("h1", "Board"),
         projectSelect({ value: this.#project }),
-        h("span.grow.muted.clip.wide-only", list && `${count(list.tasks.length, "task")} in ${list.folder}`),
+        h(
+          "span.grow.muted.clip.wide-only",
+          list && `${count(list.tasks.length, "task")} in ${list.folder}`,
+        ),
         filterBox("Filter tasks"),
         h("a.button.primary", { href: this.#address("new") }, icon("plus"), "New task"),
       ),
       problem(list ? list.problem : this.#list.error),
-      list ? (list.tasks.length ? this.#columns(list) : this.#noTasks(list)) : !this.#list.error && loading(),
+      list
+        ? list.tasks.length
+          ? this.#columns(list)
+          : this.#noTasks(list)
+        : !this.#list.error && loading(),
       paused(this.#steady),
       h(
         "p.lifted-hint",
@@ -201,7 +211,10 @@ class Board extends View {
           `Move ${this.#lifted.task.id} to ${this.#label(this.#lifted.over)}? h and l choose, Enter drops, Esc cancels.`,
       ),
       list && open === "new" && h("hub-new-task", { key: list.project, props: { list, close } }),
-      list && open && open !== "new" && h("hub-task", { key: `${list.project} ${open}`, props: { list, taskId: open, close } }),
+      list &&
+        open &&
+        open !== "new" &&
+        h("hub-task", { key: `${list.project} ${open}`, props: { list, taskId: open, close } }),
       this.#refusal(),
     ];
   }
@@ -211,7 +224,19 @@ class Board extends View {
     const wanted = param("q");
     const order = list.choices.priorities;
     const tasks = list.tasks
-      .filter((it) => !wanted || matches(wanted, [it.id, it.title, it.kind, it.priority, it.epic, it.swimlane, ...it.labels]))
+      .filter(
+        (it) =>
+          !wanted ||
+          matches(wanted, [
+            it.id,
+            it.title,
+            it.kind,
+            it.priority,
+            it.epic,
+            it.swimlane,
+            ...it.labels,
+          ]),
+      )
       .sort((a, b) => order.indexOf(a.priority) - order.indexOf(b.priority));
     const placed = this.#steady.arrange(
       tasks.map((task) => ({ key: `${task.id} ${task.path}`, status: task.status, task })),
@@ -267,11 +292,21 @@ class Board extends View {
       h(
         "h2",
         h("span.clip", label),
-        h("span.muted", { title: wip_limit ? `The limit for agents is ${wip_limit}` : null }, cards.length),
+        h(
+          "span.muted",
+          { title: wip_limit ? `The limit for agents is ${wip_limit}` : null },
+          cards.length,
+        ),
       ),
       h(
         "div.cards",
-        cards.slice(0, limit).map(({ key, task }) => card(task, this.#address(task.id), { key, vars: locks.get(task.id), class: lifted?.task.id === task.id && "lifted" })),
+        cards.slice(0, limit).map(({ key, task }) =>
+          card(task, this.#address(task.id), {
+            key,
+            vars: locks.get(task.id),
+            class: lifted?.task.id === task.id && "lifted",
+          }),
+        ),
         cards.length > limit &&
           h(
             "button.button.quiet",
@@ -312,7 +347,12 @@ class Board extends View {
     return empty(
       "board",
       "No tasks yet",
-      h("p", "A task is a Markdown file in ", h("code", list.folder), ". Write the first one, or describe it and let an agent do the research."),
+      h(
+        "p",
+        "A task is a Markdown file in ",
+        h("code", list.folder),
+        ". Write the first one, or describe it and let an agent do the research.",
+      ),
       h("a.button", { href: this.#address("new") }, "Create a task", h("kbd", "c")),
       h("p", "To let agents claim tasks and log their work:"),
       command("agent-hub setup"),

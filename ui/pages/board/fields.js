@@ -46,7 +46,11 @@ export function changedFields(before, after) {
 
 /** The values as the API takes them. @param {Values} values */
 export function requestOf(values) {
-  const list = (/** @type {string} */ text) => text.split(",").map((it) => it.trim()).filter(Boolean);
+  const list = (/** @type {string} */ text) =>
+    text
+      .split(",")
+      .map((it) => it.trim())
+      .filter(Boolean);
   return {
     ...values,
     swimlane: values.swimlane.trim() || null,
@@ -62,17 +66,31 @@ export function taskFields(values, choices, change) {
   const bound = (name) => ({
     name,
     value: values[name],
-    oninput: (/** @type {{target: HTMLInputElement}} */ { target }) => change({ [name]: target.value }),
+    oninput: (/** @type {{target: HTMLInputElement}} */ { target }) =>
+      change({ [name]: target.value }),
   });
   /** @param {keyof Values} name @param {Record<string, unknown>} [more] */
-  const text = (name, more) => h("input", { type: "text", autocomplete: "off", ...bound(name), ...more });
+  const text = (name, more) =>
+    h("input", { type: "text", autocomplete: "off", ...bound(name), ...more });
   const lanes = choices.swimlanes.map(({ id, label }) => ({ value: id, label }));
   return [
     field("Title", text("title", { required: true, autofocus: true })),
     h(
       "div.fields",
-      field("Kind", select(bound("kind"), choices.kinds.map((value) => ({ value })))),
-      field("Priority", select(bound("priority"), choices.priorities.map((value) => ({ value })))),
+      field(
+        "Kind",
+        select(
+          bound("kind"),
+          choices.kinds.map((value) => ({ value })),
+        ),
+      ),
+      field(
+        "Priority",
+        select(
+          bound("priority"),
+          choices.priorities.map((value) => ({ value })),
+        ),
+      ),
       field("Appetite", text("appetite", { required: true, placeholder: "30m, 2h, 1d" })),
       field("Swimlane", lanes.length ? select(bound("swimlane"), lanes) : text("swimlane")),
     ),
@@ -82,6 +100,9 @@ export function taskFields(values, choices, change) {
       field("Epic", text("epic")),
       field("Depends on", text("depends_on", { placeholder: "Task ids, with commas" })),
     ),
-    field("Description", h("textarea.mono", { ...bound("body"), rows: 11, placeholder: "Markdown" })),
+    field(
+      "Description",
+      h("textarea.mono", { ...bound("body"), rows: 11, placeholder: "Markdown" }),
+    ),
   ];
 }

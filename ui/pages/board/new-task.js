@@ -27,7 +27,11 @@ class NewTask extends View {
     onRoute(this.update, this.signal);
     store.on("agents", this.update, this.signal);
     store.on("adapters", this.update, this.signal);
-    store.on("chat", ({ type, purpose }) => type === "end" && purpose === "author" && this.#checkAuthor(), this.signal);
+    store.on(
+      "chat",
+      ({ type, purpose }) => type === "end" && purpose === "author" && this.#checkAuthor(),
+      this.signal,
+    );
     store.on("resumed", () => this.#checkAuthor(), this.signal);
     this.#checkAuthor();
   }
@@ -50,7 +54,11 @@ class NewTask extends View {
     this.update();
     try {
       if (param("mode") === "agent") {
-        const run = await call("POST /api/board/author", { project }, { prompt, model: model || null });
+        const run = await call(
+          "POST /api/board/author",
+          { project },
+          { prompt, model: model || null },
+        );
         go(here({ author: run.session_id }), { replace: true });
         this.#checkAuthor();
       } else {
@@ -89,10 +97,14 @@ class NewTask extends View {
       h(
         "header.sheet-head",
         h("h2.grow", "New task"),
-        segmented("How to write it", [
-          { label: "Form", href: here({ mode: null, author: null }), current: !byAgent },
-          { label: "Agent", href: here({ mode: "agent" }), current: byAgent },
-        ], { replace: true }),
+        segmented(
+          "How to write it",
+          [
+            { label: "Form", href: here({ mode: null, author: null }), current: !byAgent },
+            { label: "Agent", href: here({ mode: "agent" }), current: byAgent },
+          ],
+          { replace: true },
+        ),
         iconButton("close", "Close", this.close),
       ),
       h(
@@ -100,7 +112,9 @@ class NewTask extends View {
         { onsubmit: this.#submit, onkeydown: submitOnModEnter },
         h(
           "div.sheet-body",
-          byAgent ? this.#promptFields(starter) : taskFields(this.#draft, this.list.choices, this.#change),
+          byAgent
+            ? this.#promptFields(starter)
+            : taskFields(this.#draft, this.list.choices, this.#change),
           author && this.#progress(author),
           problem(this.#error),
         ),
@@ -109,7 +123,10 @@ class NewTask extends View {
           h("span.grow.muted", "Closing keeps your draft."),
           h(
             "button.button.primary",
-            { disabled: this.#busy || (byAgent && (!starter || (author && !this.#outcome))) || false },
+            {
+              disabled:
+                this.#busy || (byAgent && (!starter || (author && !this.#outcome))) || false,
+            },
             byAgent ? "Start the agent" : "Create task",
           ),
         ),
@@ -126,11 +143,23 @@ class NewTask extends View {
       h("p.muted", "An agent reads the project and writes the task. It can change nothing else."),
       field(
         "What should the task achieve?",
-        h("textarea", { key: "prompt", name: "prompt", value: prompt, oninput, rows: 7, required: true, autofocus: true }),
+        h("textarea", {
+          key: "prompt",
+          name: "prompt",
+          value: prompt,
+          oninput,
+          rows: 7,
+          required: true,
+          autofocus: true,
+        }),
       ),
       starter
-        ? h("div.fields", field("Model", modelSelect(starter, { name: "model", value: model, oninput })))
-        : store.adapters.value && problem("No agent here can start a chat. `agent-hub doctor` says why."),
+        ? h(
+            "div.fields",
+            field("Model", modelSelect(starter, { name: "model", value: model, oninput })),
+          )
+        : store.adapters.value &&
+          problem("No agent here can start a chat. `agent-hub doctor` says why."),
     ];
   }
 
@@ -138,7 +167,8 @@ class NewTask extends View {
   #progress(id) {
     const agent = store.agent(id);
     const watch = h("a.link", { href: links.chat(id) }, "Open its chat");
-    if (this.#outcome) return h("p.notice.warn", { role: "alert" }, h("span.grow", this.#outcome), watch);
+    if (this.#outcome)
+      return h("p.notice.warn", { role: "alert" }, h("span.grow", this.#outcome), watch);
     return h(
       "p.notice",
       { role: "status" },

@@ -22,7 +22,11 @@ function sessionName(id, fallback = id) {
 /** @param {Api.Actor} actor @param {Api.Executor | null} [executor] @param {Api.Actor | null} [initiator] */
 export function who(actor, executor, initiator) {
   if (actor.type !== "agent" || !actor.id) return h("b", words(actor.label));
-  const details = [executor?.adapter, executor?.model, initiator && `for the ${initiator.label}`].filter(Boolean);
+  const details = [
+    executor?.adapter,
+    executor?.model,
+    initiator && `for the ${initiator.label}`,
+  ].filter(Boolean);
   return [
     h("a.link", { href: links.agent(actor.id) }, sessionName(actor.id, actor.label)),
     details.length > 0 && h("span.muted", ` (${details.join(", ")})`),
@@ -33,19 +37,29 @@ export function who(actor, executor, initiator) {
 export function history(found, columns) {
   if (!found) return loading();
   if (!found.events.length) return h("p.muted", "The hub has seen no change to this task yet.");
-  const label = (/** @type {string | null} */ status) => columns.find((it) => it.status === status)?.label;
+  const label = (/** @type {string | null} */ status) =>
+    columns.find((it) => it.status === status)?.label;
   return [
     h(
       "ol.log",
-      found.events.toReversed().map((event) =>
-        h(
-          "li",
-          h("time.muted", { title: fullDate(event.at) }, when(event.at)),
-          h("p.grow", who(event.actor, event.executor), " ", deed(event, label), event.reason && event.type !== "created" && h("span.muted", ` · ${event.reason}`)),
+      found.events
+        .toReversed()
+        .map((event) =>
+          h(
+            "li",
+            h("time.muted", { title: fullDate(event.at) }, when(event.at)),
+            h(
+              "p.grow",
+              who(event.actor, event.executor),
+              " ",
+              deed(event, label),
+              event.reason && event.type !== "created" && h("span.muted", ` · ${event.reason}`),
+            ),
+          ),
         ),
-      ),
     ),
-    found.count > found.events.length && h("p.muted", `The newest ${found.events.length} of ${found.count} events.`),
+    found.count > found.events.length &&
+      h("p.muted", `The newest ${found.events.length} of ${found.count} events.`),
   ];
 }
 
@@ -57,7 +71,9 @@ function deed(event, label) {
     case "status":
       return `${event.forced ? "forced" : "moved"} it from ${label(event.from)} to ${label(event.to)}`;
     case "edit": {
-      const [before, after] = [event.old_value, event.new_value].map((it) => [it].flat().join(", ") || "nothing");
+      const [before, after] = [event.old_value, event.new_value].map(
+        (it) => [it].flat().join(", ") || "nothing",
+      );
       return `changed the ${event.field}${event.field === "body" ? "" : ` from “${before}” to “${after}”`}`;
     }
     case "worklog":
@@ -72,9 +88,20 @@ function deed(event, label) {
 /** @param {Api.SessionLedger[]} ledgers */
 export function decisions(ledgers) {
   const decided = ledgers.filter(({ entries }) => entries.length);
-  if (!decided.length) return h("p.muted", "No decisions yet. Each question that you answer in one of this task's sessions shows here.");
+  if (!decided.length)
+    return h(
+      "p.muted",
+      "No decisions yet. Each question that you answer in one of this task's sessions shows here.",
+    );
   return decided.map((ledger) =>
-    h("section.stack", h("h3", h("a.link", { href: links.ledger(ledger.session_id) }, sessionName(ledger.session_id))), outline(ledger)),
+    h(
+      "section.stack",
+      h(
+        "h3",
+        h("a.link", { href: links.ledger(ledger.session_id) }, sessionName(ledger.session_id)),
+      ),
+      outline(ledger),
+    ),
   );
 }
 
@@ -87,7 +114,10 @@ export function transcript({ sessions }) {
   return [
     h(
       "div.line",
-      select({ value: id, onchange, class: "grow", "aria-label": "Session" }, sessions.map((value) => ({ value, label: sessionName(value) }))),
+      select(
+        { value: id, onchange, class: "grow", "aria-label": "Session" },
+        sessions.map((value) => ({ value, label: sessionName(value) })),
+      ),
       h("a.button", { href: links.chat(id) }, "Open in Chats"),
     ),
     h("hub-reader", { key: id, props: { sessionId: id } }),
@@ -97,18 +127,34 @@ export function transcript({ sessions }) {
 /** @param {Api.TaskDetail} task */
 export function commits({ id, project, commits: made }) {
   if (!made.length) {
-    return h("p.muted", "No commits yet. After ", h("code", "agent-hub hooks install --git"), ", each commit by the task's owner shows here.");
+    return h(
+      "p.muted",
+      "No commits yet. After ",
+      h("code", "agent-hub hooks install --git"),
+      ", each commit by the task's owner shows here.",
+    );
   }
   return made.toReversed().map(({ sha, subject, files, at }) =>
     h(
       "section.commit",
       { key: sha },
-      h("h3.line", icon("commit"), h("span.grow", subject), h("code.muted", sha.slice(0, 7)), at && h("time.muted", when(at))),
+      h(
+        "h3.line",
+        icon("commit"),
+        h("span.grow", subject),
+        h("code.muted", sha.slice(0, 7)),
+        at && h("time.muted", when(at)),
+      ),
       files.map((file) => {
         const open = param("sha") === sha && param("file") === file;
         const href = here(open ? { sha: null, file: null } : { sha, file });
         return [
-          h("a.commit-file", { key: file, href, "data-replace": true, "aria-expanded": open }, icon("chevron"), h("code", file)),
+          h(
+            "a.commit-file",
+            { key: file, href, "data-replace": true, "aria-expanded": open },
+            icon("chevron"),
+            h("code", file),
+          ),
           open && h("hub-diff", { key: file, props: { params: { id, project, sha, file } } }),
         ];
       }),

@@ -3,19 +3,18 @@
 
 import { Resource, call, explain } from "../../core/api.js";
 import { View, h } from "../../core/dom.js";
-import { clock } from "../../core/format.js";
 import { bind, submitOnModEnter } from "../../core/keys.js";
 import { here, links, onRoute, param } from "../../core/router.js";
 import { store } from "../../core/store.js";
 import { drafts } from "../../core/stored.js";
-import { attempt, facts, iconButton, loading, problem, toast } from "../../parts/feedback.js";
-import { field, select } from "../../parts/filters.js";
+import { attempt, iconButton, loading, problem, toast } from "../../parts/feedback.js";
 import { icon } from "../../parts/icons.js";
 import { modal } from "../../parts/modal.js";
 import { markdown } from "../../parts/rendered.js";
-import { faultOf, ownerLink } from "./card.js";
+import { faultOf } from "./card.js";
 import { changedFields, requestOf, taskFields, valuesOf } from "./fields.js";
-import { commits, decisions, history, transcript, who } from "./task-tabs.js";
+import { taskFacts } from "./task-facts.js";
+import { commits, decisions, history, transcript } from "./task-tabs.js";
 
 /** @import {Values} from "./fields.js" */
 
@@ -24,11 +23,18 @@ class Task extends View {
   taskId = "";
   close = () => {};
   #task = new Resource(() => call("GET /api/board/task/{id}", this.#params), this.update);
-  #history = new Resource(() => call("GET /api/board/task/{id}/history", this.#params), this.update);
-  #decisions = new Resource(() => call("GET /api/board/task/{id}/decisions", this.#params), this.update);
+  #history = new Resource(
+    () => call("GET /api/board/task/{id}/history", this.#params),
+    this.update,
+  );
+  #decisions = new Resource(
+    () => call("GET /api/board/task/{id}/decisions", this.#params),
+    this.update,
+  );
   /** @type {{base: Values, values: Values} | null} */
   #edit = null;
   #leaving = false;
+  #removed = false;
   #error = "";
 
   get #params() {
@@ -51,8 +57,19 @@ class Task extends View {
     store.on("agents", this.update, signal);
     store.on("resumed", load, signal);
     store.on("ledger", this.#decisions.load, signal);
-    store.on("task", ({ id, project }) => id === this.taskId && project === this.list.project && load(), signal);
-    addEventListener("beforeunload", (event) => this.#changed.length && event.preventDefault(), { signal });
+    store.on(
+      "task",
+      ({ id, project, removed }) => {
+        if (id !== this.taskId || project !== this.list.project) return;
+        this.#removed = removed;
+        if (removed) this.update();
+        else load();
+      },
+      signal,
+    );
+    addEventListener("beforeunload", (event) => this.#changed.length && event.preventDefault(), {
+      signal,
+    });
     bind(this, "Task", [{ keys: ["e"], does: "Edit the task", run: this.#startEdit }]);
     load();
   }
@@ -106,7 +123,8 @@ class Task extends View {
     const changes = Object.fromEntries(this.#changed.map((name) => [name, request[name]]));
     try {
       const body = { ...changes, version: task.version };
-      if (this.#changed.length) this.#task.value = await call("PATCH /api/board/task/{id}", this.#params, body);
+      if (this.#changed.length)
+        this.#task.value = await call("PATCH /api/board/task/{id}", this.#params, body);
       toast(`Saved ${task.id}`);
       this.#endEdit();
     } catch (error) {
@@ -118,19 +136,34 @@ class Task extends View {
   render() {
     const task = this.#task.value;
     return modal(
-      { kind: "task", label: task ? `${task.id}: ${task.title}` : this.taskId, dismiss: this.#dismiss },
+      {
+        kind: "task",
+        label: task ? `${task.id}: ${task.title}` : this.taskId,
+        dismiss: this.#dismiss,
+      },
       h(
         "header.sheet-head",
         h("span.tag", this.taskId),
         h("h2.grow", task?.title),
-        task && !task.error && !this.#edit && h("button.button", { onclick: this.#startEdit }, icon("edit"), "Edit"),
+        task &&
+          !task.error &&
+          !this.#edit &&
+          h("button.button", { onclick: this.#startEdit }, icon("edit"), "Edit"),
         iconButton("close", "Close", this.#dismiss),
       ),
-      this.#task.error && h("div.sheet-notice", problem(this.#task.error)),
+      (this.#removed || this.#task.error) &&
+        h(
+          "div.sheet-notice",
+          problem(this.#removed ? "This task's file has been removed." : this.#task.error),
+        ),
       this.#edit
         ? this.#editor(this.#edit.values)
         : task
-          ? h("div.task-layout", this.#main(task), this.#side(task))
+          ? h(
+              "div.task-layout",
+              this.#main(task),
+              taskFacts(task, this.list.columns, this.#history.value?.summary),
+            )
           : !this.#task.error && loading(),
     );
   }
@@ -144,20 +177,37 @@ class Task extends View {
       h(
         "div.sheet-body",
         taskFields(values, this.list.choices, this.#change),
-        task && clashes.map((name) =>
-          h("p.notice.warn.verbatim", { role: "alert" }, `Someone else has meanwhile changed the ${name} to:\n${valuesOf(task)[name]}`),
-        ),
+        task &&
+          clashes.map((name) =>
+            h(
+              "p.notice.warn.verbatim",
+              { role: "alert" },
+              `Someone else has meanwhile changed the ${name} to:\n${valuesOf(task)[name]}`,
+            ),
+          ),
         problem(this.#error),
       ),
       h(
         "footer.sheet-foot",
         { class: this.#leaving && "unsaved" },
-        h("span.grow", { role: "status" }, this.#leaving && "You have unsaved changes. Save or discard them to close."),
+        h(
+          "span.grow",
+          { role: "status" },
+          this.#leaving && "You have unsaved changes. Save or discard them to close.",
+        ),
         // Enter in a field presses the first submit button, which must not be the one that overwrites.
         h("button", { hidden: true }),
-        h("button.button", { type: "button", onclick: this.#endEdit }, this.#changed.length ? "Discard" : "Cancel"),
+        h(
+          "button.button",
+          { type: "button", onclick: this.#endEdit },
+          this.#changed.length ? "Discard" : "Cancel",
+        ),
         clashes.length
-          ? h("button.button.danger", { key: "overwrite", name: "overwrite" }, "Replace theirs with mine")
+          ? h(
+              "button.button.danger",
+              { key: "overwrite", name: "overwrite" },
+              "Replace theirs with mine",
+            )
           : h("button.button.primary", { key: "save" }, "Save"),
       ),
     );
@@ -175,7 +225,11 @@ class Task extends View {
         count: ledgers.flatMap(({ entries }) => entries).length,
         show: () => problem(this.#decisions.error) || decisions(ledgers),
       },
-      { name: "history", label: "History", show: () => problem(this.#history.error) || history(this.#history.value, this.list.columns) },
+      {
+        name: "history",
+        label: "History",
+        show: () => problem(this.#history.error) || history(this.#history.value, this.list.columns),
+      },
       { name: "transcript", label: "Transcript", show: () => transcript(task) },
     ];
     const current = tabs.find(({ name }) => name === param("tab")) ?? tabs[0];
@@ -187,13 +241,21 @@ class Task extends View {
         tabs.map((tab) =>
           h(
             "a",
-            { href: here({ tab: tab.name, sha: null, file: null, chat: null }), "data-replace": true, "aria-current": tab === current },
+            {
+              href: here({ tab: tab.name, sha: null, file: null, chat: null }),
+              "data-replace": true,
+              "aria-current": tab === current,
+            },
             tab.label,
             Boolean(tab.count) && h("span.tag", tab.count),
           ),
         ),
       ),
-      h("div.sheet-body", { key: current.name, class: `tab-${current.name}`, tabindex: 0 }, current.show()),
+      h(
+        "div.sheet-body",
+        { key: current.name, class: `tab-${current.name}`, tabindex: 0 },
+        current.show(),
+      ),
     );
   }
 
@@ -202,7 +264,10 @@ class Task extends View {
     if (task.error) {
       return [
         problem(`${task.path}: ${faultOf(task.error)}`),
-        h("p.muted", "The hub never writes to a file that it can't read. Mend it in your editor, and the card follows."),
+        h(
+          "p.muted",
+          "The hub never writes to a file that it can't read. Mend it in your editor, and the card follows.",
+        ),
         task.body && h("pre.code", task.body),
       ];
     }
@@ -211,7 +276,11 @@ class Task extends View {
       words &&
         h(
           "section.notice.stack",
-          h("a.link", { href: links.chat(words.session_id) }, "The last words of the agent that held it"),
+          h(
+            "a.link",
+            { href: links.chat(words.session_id) },
+            "The last words of the agent that held it",
+          ),
           words.text && h("p.verbatim", words.text),
         ),
       task.description.trim() ? markdown(task.description) : h("p.muted", "No description."),
@@ -221,12 +290,27 @@ class Task extends View {
         task.work_log.length > 0 &&
           h(
             "ol.log",
-            task.work_log.map(({ date, author, text }) => h("li", h("time.muted", date), h("p.grow", author && h("b", `${author} `), withChatLinks(text)))),
+            task.work_log.map(({ date, author, text }) =>
+              h(
+                "li",
+                h("time.muted", date),
+                h("p.grow", author && h("b", `${author} `), withChatLinks(text)),
+              ),
+            ),
           ),
         h(
           "form.line",
           { onsubmit: this.#log },
-          h("input.grow", { type: "text", name: "summary", required: true, autocomplete: "off", "aria-label": "Add to the work log", placeholder: "Add to the work log", value: drafts.get(`${this.#draftKey}:log`) ?? "", oninput: this.#keepLog }),
+          h("input.grow", {
+            type: "text",
+            name: "summary",
+            required: true,
+            autocomplete: "off",
+            "aria-label": "Add to the work log",
+            placeholder: "Add to the work log",
+            value: drafts.get(`${this.#draftKey}:log`) ?? "",
+            oninput: this.#keepLog,
+          }),
           h("button.button", "Add"),
         ),
       ),
@@ -241,73 +325,17 @@ class Task extends View {
     event.preventDefault();
     const form = /** @type {HTMLFormElement} */ (event.currentTarget);
     const entry = { task_id: this.taskId, summary: String(new FormData(form).get("summary")) };
-    if (!(await attempt(call("POST /api/board/log", { project: this.list.project }, entry)))) return;
+    if (!(await attempt(call("POST /api/board/log", { project: this.list.project }, entry))))
+      return;
     drafts.set(`${this.#draftKey}:log`, null);
     form.reset();
   };
-
-  /** @param {Api.TaskDetail} task */
-  #side(task) {
-    const { owner, project } = task;
-    const summary = this.#history.value?.summary;
-    /** @param {string[]} ids */
-    const tasks = (ids) =>
-      ids.map((id) => h("div", h("a.link", { href: links.task(id, project) }, id), task.waiting_on.includes(id) && " (open)"));
-    const release = () => attempt(call("POST /api/board/release", { project }, { task_id: task.id }));
-    /** @param {{target: HTMLSelectElement}} event */
-    const onchange = ({ target }) => {
-      this.dispatchEvent(new CustomEvent("move-task", { bubbles: true, detail: { task, to: target.value } }));
-      target.value = task.status; // until the daemon says that it has moved
-    };
-    const statuses = this.list.columns.map(({ status, label }) => ({ value: status, label }));
-    return h(
-      "aside.task-side",
-      field("Status", select({ value: task.status, onchange, disabled: Boolean(task.error) }, statuses)),
-      owner &&
-        h(
-          "div.field",
-          h("span", "Owner"),
-          ownerLink(owner),
-          owner.note && h("p.warn", owner.note, owner.release_at && ` (at ${clock(owner.release_at)})`),
-          owner.releasable && h("button.button", { onclick: release }, "Release now"),
-        ),
-      facts([
-        ["Kind", task.kind],
-        ["Priority", task.priority],
-        ["Appetite", task.appetite],
-        ["Swimlane", task.swimlane],
-        ["Epic", task.epic],
-        ["Labels", task.labels.join(", ")],
-        ["Assignee", task.assignee],
-        ["Depends on", tasks(task.depends_on)],
-        ["Blocked by", tasks(task.blocked_by)],
-        ["References", [...task.references, task.external_ref].filter(Boolean).map((it) => h("div", it))],
-        ["Created", task.created],
-        ["Started", task.started],
-        ["Completed", task.completed],
-        ["Created by", summary && who(summary.created_by, summary.executor, summary.initiator)],
-        ["Contributors", (summary?.contributors ?? []).map((actor) => h("div", who(actor)))],
-        ...Object.entries(task.extra).map(
-          ([name, value]) => /** @type {[string, string]} */ ([name, typeof value === "string" ? value : JSON.stringify(value)]),
-        ),
-      ]),
-      h(
-        "div.field",
-        task.origin_session
-          ? h("a.button", { href: links.chat(task.origin_session) }, icon("chat"), "Open originating chat")
-          : [
-              h("button.button", { disabled: true, "aria-describedby": "no-origin" }, icon("chat"), "Open originating chat"),
-              h("p.caption", { id: "no-origin" }, task.no_origin_reason),
-            ],
-      ),
-      h("p.caption.verbatim", task.path),
-    );
-  }
 }
 customElements.define("hub-task", Task);
 
 /** A release writes a Markdown link to the owner's chat into the work log. @param {string} text */
 function withChatLinks(text) {
-  const [, before, label, id, after] = text.match(/^(.*)\[([^\]]+)\]\(\/chats\/([\w-]+)\)(.*)$/) ?? [];
+  const [, before, label, id, after] =
+    text.match(/^(.*)\[([^\]]+)\]\(\/chats\/([\w-]+)\)(.*)$/) ?? [];
   return id ? [before, h("a.link", { href: links.chat(id) }, label), after] : text;
 }

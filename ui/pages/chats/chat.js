@@ -25,22 +25,36 @@ class Chat extends View {
   start() {
     const { signal, sessionId: id } = this;
     onRoute(this.update, signal);
-    for (const kind of /** @type {const} */ (["agents", "questions", "adapters"])) store.on(kind, this.update, signal);
+    for (const kind of /** @type {const} */ (["agents", "questions", "adapters"]))
+      store.on(kind, this.update, signal);
     document.addEventListener("visibilitychange", this.update, { signal });
-    this.addEventListener("chat-facts", (event) => this.#learn(/** @type {CustomEvent} */ (event).detail));
-    const reader = () => /** @type {import("./reader.js").Reader | null} */ (this.find("hub-reader"));
-    this.addEventListener("run-status", (event) => reader()?.resume(/** @type {CustomEvent} */ (event).detail));
+    this.addEventListener("chat-facts", (event) =>
+      this.#learn(/** @type {CustomEvent} */ (event).detail),
+    );
+    const reader = () =>
+      /** @type {import("./reader.js").Reader | null} */ (this.find("hub-reader"));
+    this.addEventListener("run-status", (event) =>
+      reader()?.resume(/** @type {CustomEvent} */ (event).detail),
+    );
     this.addEventListener("prompt-sent", () => reader()?.toLatest());
     // The reader reports the facts; the other tabs have no reader.
     if (segments()[2] && store.agent(id)?.has_transcript !== false) {
-      call("GET /api/cognition/chat/{id}", { id, limit: 1 }).then(({ session }) => this.#learn(session), () => {});
+      call("GET /api/cognition/chat/{id}", { id, limit: 1 }).then(
+        ({ session }) => this.#learn(session),
+        () => {},
+      );
     }
-    const toggle = (/** @type {string} */ tab) => () => go(listed(segments()[2] === tab ? links.chat(id) : `${links.chat(id)}/${tab}`));
+    const toggle = (/** @type {string} */ tab) => () =>
+      go(listed(segments()[2] === tab ? links.chat(id) : `${links.chat(id)}/${tab}`));
     bind(this, "Reader", [
       { keys: ["t"], does: "Show or leave the trace", command: true, run: toggle("trace") },
       { keys: ["d"], does: "Show or leave the ledger", command: true, run: toggle("ledger") },
       { keys: ["f"], does: "Only prompts and answers", command: true, run: this.#toggleFocus },
-      { keys: ["Space"], does: "Peek at the agent", run: () => (document.activeElement?.matches(".scroller") ? false : go(links.agent(id))) },
+      {
+        keys: ["Space"],
+        does: "Peek at the agent",
+        run: () => (document.activeElement?.matches(".scroller") ? false : go(links.agent(id))),
+      },
     ]);
   }
 
@@ -54,7 +68,11 @@ class Chat extends View {
 
   render() {
     const { sessionId } = this;
-    const [agent, facts, tab = ""] = [store.agent(this.#facts?.session_id ?? sessionId), this.#facts, segments()[2]];
+    const [agent, facts, tab = ""] = [
+      store.agent(this.#facts?.session_id ?? sessionId),
+      this.#facts,
+      segments()[2],
+    ];
     const live = agent && agent.group !== "finished" ? agent : undefined;
     const title = (live && nameOf(live)) || facts?.title || (agent ? nameOf(agent) : sessionId);
     if (agent) markSeen(agent);
@@ -64,43 +82,77 @@ class Chat extends View {
       { label: "Trace", href: links.trace(sessionId), current: tab === "trace" },
       { label: "Ledger", href: links.ledger(sessionId), current: tab === "ledger" },
     ];
-    const reader = { sessionId, target: param("message"), subagent: param("subagent"), focused: Boolean(param("focus")) };
+    const reader = {
+      sessionId,
+      target: param("message"),
+      subagent: param("subagent"),
+      focused: Boolean(param("focus")),
+    };
     return [
       h(
         "header.chat-head",
-        h("a.icon-button.to-list", { href: listed("/chats"), "aria-label": "All chats" }, icon("back")),
+        h(
+          "a.icon-button.to-list",
+          { href: listed("/chats"), "aria-label": "All chats" },
+          icon("back"),
+        ),
         h("h1.clip", { title }, title),
         h(
           "div.line.chat-actions",
-          !tab && h("button.button.quiet", { "aria-pressed": reader.focused, title: "Only prompts and final answers", onclick: this.#toggleFocus }, "Focus"),
-          segmented("Views of the chat", tabs.map((it) => ({ ...it, href: listed(it.href) }))),
+          !tab &&
+            h(
+              "button.button.quiet",
+              {
+                "aria-pressed": reader.focused,
+                title: "Only prompts and final answers",
+                onclick: this.#toggleFocus,
+              },
+              "Focus",
+            ),
+          segmented(
+            "Views of the chat",
+            tabs.map((it) => ({ ...it, href: listed(it.href) })),
+          ),
           h("a.button.quiet", { href: links.agent(sessionId) }, "Details"),
         ),
-        h("div.chat-facts", agent && h("span.line", glyph(agent, { silent: true }), stateWord(agent), since(agent.since)), this.#meta(live)),
+        h(
+          "div.chat-facts",
+          agent &&
+            h("span.line", glyph(agent, { silent: true }), stateWord(agent), since(agent.since)),
+          this.#meta(live),
+        ),
       ),
       tab === "trace"
         ? h("hub-trace", { props: { sessionId } })
         : tab === "ledger"
-          ? h("hub-ledger", { props: { sessionId, project: facts?.project ?? agent?.project ?? "" } })
+          ? h("hub-ledger", {
+              props: { sessionId, project: facts?.project ?? agent?.project ?? "" },
+            })
           : h("hub-reader", { key: reader.subagent, props: reader }),
-      h(
-        "div.dock",
-        agent && questionsOf(agent),
-        !tab && this.#foot(),
-      ),
+      h("div.dock", agent && questionsOf(agent), !tab && this.#foot()),
     ];
   }
 
   #foot() {
     const [{ sessionId }, facts] = [this, this.#facts];
     if (param("subagent")) {
-      return h("p.caption", h("span", "This is a subagent's transcript. ", h("a.link", { href: listed(links.chat(sessionId)) }, "Show the whole chat")));
+      return h(
+        "p.caption",
+        h(
+          "span",
+          "This is a subagent's transcript. ",
+          h("a.link", { href: listed(links.chat(sessionId)) }, "Show the whole chat"),
+        ),
+      );
     }
     // A chat that has just started has no transcript yet, and must already be stoppable.
-    if (facts ? facts.writable : starters().some(({ id }) => id === store.agent(sessionId)?.agent)) {
+    if (
+      facts ? facts.writable : starters().some(({ id }) => id === store.agent(sessionId)?.agent)
+    ) {
       return h("hub-composer", { props: { sessionId } });
     }
-    const what = facts?.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts?.agent)} chat`;
+    const what =
+      facts?.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts?.agent)} chat`;
     return facts && h("p.caption", `Read-only: the hub can't continue ${what}.`);
   }
 
@@ -115,7 +167,12 @@ class Chat extends View {
       h("span", store.modelLabel(it) ?? store.labelOf(it.agent)),
       gauge(it),
       live?.task && h("a.tag", { href: links.task(live.task, live.project) }, live.task),
-      facts && h("span.wide-only", `${count(facts.prompts, "prompt")} · ${count(facts.tool_calls, "call")}`, facts.output_tokens != null && ` · ${compact(facts.output_tokens)} tokens out`),
+      facts &&
+        h(
+          "span.wide-only",
+          `${count(facts.prompts, "prompt")} · ${count(facts.tool_calls, "call")}`,
+          facts.output_tokens != null && ` · ${compact(facts.output_tokens)} tokens out`,
+        ),
       facts?.cost_usd != null && h("span", `$${facts.cost_usd.toFixed(2)}`),
       facts?.forked_from && h("a.link", { href: links.chat(facts.forked_from) }, "Forked from"),
       unread > 0 && h("span.tag.warn", `${count(unread, "line")} not parsed`),

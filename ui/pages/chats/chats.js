@@ -11,7 +11,9 @@ import "./new-chat.js";
 class Chats extends View {
   start() {
     onRoute(this.update, this.signal);
-    bind(this, "Chats", [{ keys: ["Escape"], does: "Back to the list", run: () => go(listed("/chats")) }]);
+    bind(this, "Chats", [
+      { keys: ["Escape"], does: "Back to the list", run: () => go(listed("/chats")) },
+    ]);
     warm();
   }
 
@@ -20,7 +22,9 @@ class Chats extends View {
     this.classList.toggle("has-chat", Boolean(sessionId));
     return [
       h("hub-chat-list"),
-      sessionId && sessionId !== "new" ? h("hub-chat", { key: sessionId, props: { sessionId } }) : h("hub-new-chat"),
+      sessionId && sessionId !== "new"
+        ? h("hub-chat", { key: sessionId, props: { sessionId } })
+        : h("hub-new-chat"),
     ];
   }
 }

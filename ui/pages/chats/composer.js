@@ -17,7 +17,10 @@ class Composer extends View {
   #run = new Resource(
     () => call("GET /api/cognition/chat/{id}/run", { id: this.sessionId }),
     () => {
-      if (this.#run.value) this.dispatchEvent(new CustomEvent("run-status", { bubbles: true, detail: this.#run.value }));
+      if (this.#run.value)
+        this.dispatchEvent(
+          new CustomEvent("run-status", { bubbles: true, detail: this.#run.value }),
+        );
       this.update();
     },
   );
@@ -26,13 +29,23 @@ class Composer extends View {
     const { signal } = this;
     let lifecycle = store.agent(this.sessionId)?.lifecycle;
     store.on("resumed", this.#run.load, signal);
-    store.on("chat", (it) => it.type !== "text" && store.same(it.session_id, this.sessionId) && this.#run.load(), signal);
-    store.on("agent", (agent) => {
-      if (!store.same(agent.session_id, this.sessionId) || agent.lifecycle === lifecycle) return;
-      lifecycle = agent.lifecycle;
-      this.#run.load();
-    }, signal);
-    bind(this, "Reader", [{ keys: ["r"], does: "Write a reply", run: () => this.find("textarea")?.focus() }]);
+    store.on(
+      "chat",
+      (it) => it.type !== "text" && store.same(it.session_id, this.sessionId) && this.#run.load(),
+      signal,
+    );
+    store.on(
+      "agent",
+      (agent) => {
+        if (!store.same(agent.session_id, this.sessionId) || agent.lifecycle === lifecycle) return;
+        lifecycle = agent.lifecycle;
+        this.#run.load();
+      },
+      signal,
+    );
+    bind(this, "Reader", [
+      { keys: ["r"], does: "Write a reply", run: () => this.find("textarea")?.focus() },
+    ]);
     this.#run.load();
   }
 
@@ -49,7 +62,11 @@ class Composer extends View {
     [this.#sending, this.#error] = [true, ""];
     this.update();
     try {
-      const run = await call("POST /api/cognition/chat/{id}/send", { id: this.sessionId }, { prompt, fork });
+      const run = await call(
+        "POST /api/cognition/chat/{id}/send",
+        { id: this.sessionId },
+        { prompt, fork },
+      );
       drafts.set(this.#draftKey, null);
       box.value = "";
       this.dispatchEvent(new Event("prompt-sent", { bubbles: true }));
@@ -64,7 +81,13 @@ class Composer extends View {
   /** @param {KeyboardEvent} event */
   #onKey = (event) => {
     // A phone's keyboard has no Shift-Enter, so there Enter makes a new line.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+    if (
+      event.key !== "Enter" ||
+      event.shiftKey ||
+      event.isComposing ||
+      matchMedia("(pointer: coarse)").matches
+    )
+      return;
     event.preventDefault();
     this.querySelector("form")?.requestSubmit();
   };
@@ -74,7 +97,8 @@ class Composer extends View {
     if (!run) return null;
     if (!run.can_send && !run.can_fork) return h("p.caption", run.why_not);
     const running = run.state === "running";
-    const cancel = () => attempt(call("POST /api/cognition/chat/{id}/cancel", { id: this.sessionId }));
+    const cancel = () =>
+      attempt(call("POST /api/cognition/chat/{id}/cancel", { id: this.sessionId }));
     const hint = run.queued
       ? `${count(run.queued, "prompt")} queued`
       : running
@@ -93,14 +117,26 @@ class Composer extends View {
           placeholder: run.can_send ? "Reply" : "Reply in a copy of this chat",
           readonly: this.#sending,
           value: drafts.get(this.#draftKey) ?? "",
-          oninput: (/** @type {{target: HTMLTextAreaElement}} */ { target }) => drafts.set(this.#draftKey, target.value || null),
+          oninput: (/** @type {{target: HTMLTextAreaElement}} */ { target }) =>
+            drafts.set(this.#draftKey, target.value || null),
           onkeydown: this.#onKey,
         }),
         h(
           "div.line",
           h("span.grow.caption", hint),
-          running && h("button.button", { key: "stop", type: "button", onclick: cancel }, icon("stop"), "Stop"),
-          h("button.button.primary", { key: "send", "aria-disabled": this.#sending }, icon("send"), run.can_send ? "Send" : "Fork and send"),
+          running &&
+            h(
+              "button.button",
+              { key: "stop", type: "button", onclick: cancel },
+              icon("stop"),
+              "Stop",
+            ),
+          h(
+            "button.button.primary",
+            { key: "send", "aria-disabled": this.#sending },
+            icon("send"),
+            run.can_send ? "Send" : "Fork and send",
+          ),
         ),
       ),
     ];

@@ -18,12 +18,15 @@ class Ledger extends View {
     const params = { id: this.sessionId };
     const ledger = await call("GET /api/ledger/{id}", params);
     const validation = await call("GET /api/ledger/{id}/validate", params);
-    const prompt = validation.valid ? (await call("GET /api/ledger/{id}/assemble", params)).prompt : "";
+    const prompt = validation.valid
+      ? (await call("GET /api/ledger/{id}/assemble", params)).prompt
+      : "";
     return { ledger, validation, prompt };
   }, this.update);
 
   start() {
-    const mine = (/** @type {string} */ id) => store.same(id, this.#found.value?.ledger.session_id ?? this.sessionId);
+    const mine = (/** @type {string} */ id) =>
+      store.same(id, this.#found.value?.ledger.session_id ?? this.sessionId);
     store.on("ledger", ({ session_id }) => mine(session_id) && this.#found.load(), this.signal);
     store.on("resumed", this.#found.load, this.signal);
     this.#found.load();
@@ -33,28 +36,51 @@ class Ledger extends View {
     if (!this.#found.value) return h("div.pane", problem(this.#found.error) || loading());
     const { ledger, validation, prompt } = this.#found.value;
     if (!ledger.entries.length) {
-      return empty("ledger", "No decisions yet", h("p", "Whenever the agent asks you to choose and you answer, here or in its terminal, the answer is recorded. Together the answers make a prompt for the next chat."));
+      return empty(
+        "ledger",
+        "No decisions yet",
+        h(
+          "p",
+          "Whenever the agent asks you to choose and you answer, here or in its terminal, the answer is recorded. Together the answers make a prompt for the next chat.",
+        ),
+      );
     }
     return h(
       "div.pane.halves",
       { tabindex: 0 },
       h(
         "section.stack",
-        h("h2.line.pane-head", "Outline", h("span.muted", count(ledger.entries.length, "decision"))),
-        validation.valid ? h("p.notice.good", icon("check"), "Valid: every id, parent and section checks out.") : validation.failures.map((it) => this.#failure(it)),
+        h(
+          "h2.line.pane-head",
+          "Outline",
+          h("span.muted", count(ledger.entries.length, "decision")),
+        ),
+        validation.valid
+          ? h("p.notice.good", icon("check"), "Valid: every id, parent and section checks out.")
+          : validation.failures.map((it) => this.#failure(it)),
         outline(ledger),
       ),
       h(
         "section.stack",
-        h("div.line.wrap.pane-head", h("h2.grow", "Assembled prompt"), prompt && this.#uses(prompt)),
-        prompt ? rendered({ kind: "code", language: "xml", text: prompt }) : h("p.muted", "It is assembled once the ledger is valid."),
+        h(
+          "div.line.wrap.pane-head",
+          h("h2.grow", "Assembled prompt"),
+          prompt && this.#uses(prompt),
+        ),
+        prompt
+          ? rendered({ kind: "code", language: "xml", text: prompt })
+          : h("p.muted", "It is assembled once the ledger is valid."),
       ),
     );
   }
 
   /** @param {Api.LedgerFailure} failure */
   #failure({ message, question, cited }) {
-    const dismiss = () => cited && attempt(call("POST /api/ledger/{id}/dismiss", { id: this.sessionId }, { cited })).then(this.#found.load);
+    const dismiss = () =>
+      cited &&
+      attempt(call("POST /api/ledger/{id}/dismiss", { id: this.sessionId }, { cited })).then(
+        this.#found.load,
+      );
     return h(
       "div.notice.warn",
       icon("warning"),
@@ -73,8 +99,22 @@ class Ledger extends View {
     };
     return [
       h("button.button", { onclick: () => copy(prompt, "the prompt") }, icon("copy"), "Copy"),
-      h("button.button", { onclick: carry("new-task", { prompt, body: `\`\`\`xml\n${prompt.trimEnd()}\n\`\`\`` }, `/board/new${query({ project })}`) }, "Make a task"),
-      h("button.button.primary", { onclick: carry("new-chat", { prompt, ...(project && { project }) }, "/chats/new") }, "Start a chat"),
+      h(
+        "button.button",
+        {
+          onclick: carry(
+            "new-task",
+            { prompt, body: `\`\`\`xml\n${prompt.trimEnd()}\n\`\`\`` },
+            `/board/new${query({ project })}`,
+          ),
+        },
+        "Make a task",
+      ),
+      h(
+        "button.button.primary",
+        { onclick: carry("new-chat", { prompt, ...(project && { project }) }, "/chats/new") },
+        "Start a chat",
+      ),
     ];
   }
 }

@@ -16,7 +16,11 @@ const PAGE = 40;
 const TITLES_IN_A_SEARCH = 5;
 const REFRESH_MS = 1000;
 
-const filters = () => ({ q: param("q").trim() && param("q"), project: param("project"), agent: param("agent") });
+const filters = () => ({
+  q: param("q").trim() && param("q"),
+  project: param("project"),
+  agent: param("agent"),
+});
 
 /** An address that keeps the list's filters. @param {string} path @param {Record<string, unknown>} [more] */
 export const listed = (path, more) => path + query({ ...filters(), ...more });
@@ -39,7 +43,8 @@ class ChatList extends View {
     };
     this.#steady.attach();
     onRoute(this.#follow, signal);
-    for (const kind of /** @type {const} */ (["agents", "projects", "adapters", "indexing"])) store.on(kind, this.update, signal);
+    for (const kind of /** @type {const} */ (["agents", "projects", "adapters", "indexing"]))
+      store.on(kind, this.update, signal);
     store.on("indexing", soon, signal);
     store.on("transcript", () => param("q") || document.hidden || soon(), signal);
     store.on("resumed", this.#found.load, signal);
@@ -48,8 +53,16 @@ class ChatList extends View {
     bind(this, "Chats", [
       { keys: ["]"], does: "Next chat", run: () => this.#open(1) },
       { keys: ["["], does: "Previous chat", run: () => this.#open(-1) },
-      { keys: ["j", "ArrowDown"], does: "Next in the list", run: () => browsing() && step(this.findAll(".chat-row"), 1) },
-      { keys: ["k", "ArrowUp"], does: "Previous in the list", run: () => browsing() && step(this.findAll(".chat-row"), -1) },
+      {
+        keys: ["j", "ArrowDown"],
+        does: "Next in the list",
+        run: () => browsing() && step(this.findAll(".chat-row"), 1),
+      },
+      {
+        keys: ["k", "ArrowUp"],
+        does: "Previous in the list",
+        run: () => browsing() && step(this.findAll(".chat-row"), -1),
+      },
     ]);
     this.#follow();
   }
@@ -82,10 +95,20 @@ class ChatList extends View {
     const found = this.#found.value;
     const { q, ...scope } = filters();
     if (found?.hits) {
-      const next = await call("GET /api/search", { q, ...scope, limit: PAGE, cursor: found.hits.next_cursor });
-      if (next.next_cursor !== found.hits.next_cursor) found.hits = { ...next, hits: [...found.hits.hits, ...next.hits] };
+      const next = await call("GET /api/search", {
+        q,
+        ...scope,
+        limit: PAGE,
+        cursor: found.hits.next_cursor,
+      });
+      if (next.next_cursor !== found.hits.next_cursor)
+        found.hits = { ...next, hits: [...found.hits.hits, ...next.hits] };
     } else if (found) {
-      const next = await call("GET /api/cognition/chats", { ...scope, limit: PAGE, cursor: found.chats.next_cursor });
+      const next = await call("GET /api/cognition/chats", {
+        ...scope,
+        limit: PAGE,
+        cursor: found.chats.next_cursor,
+      });
       found.chats = { ...next, sessions: distinct([...found.chats.sessions, ...next.sessions]) };
     }
     this.update();
@@ -107,11 +130,23 @@ class ChatList extends View {
     return [
       h(
         "div.list-tools",
-        h("div.line", filterBox("Search all chats"), h("a.button", { href: listed("/chats/new"), "aria-label": "New chat" }, icon("plus"), "New")),
+        h(
+          "div.line",
+          filterBox("Search all chats"),
+          h(
+            "a.button",
+            { href: listed("/chats/new"), "aria-label": "New chat" },
+            icon("plus"),
+            "New",
+          ),
+        ),
         h(
           "div.line",
           projectSelect({ value: param("project"), all: "All projects" }),
-          select({ value: param("agent"), onchange, "aria-label": "Agent" }, [{ value: "", label: "All agents" }, ...agents]),
+          select({ value: param("agent"), onchange, "aria-label": "Agent" }, [
+            { value: "", label: "All agents" },
+            ...agents,
+          ]),
         ),
       ),
       h(
@@ -125,13 +160,16 @@ class ChatList extends View {
 
   /** @param {Api.ChatList} chats @param {Api.Hits} [hits] */
   #rows(chats, hits) {
-    const rows = this.#steady.arrange(chats.sessions.map((chat) => ({ key: chat.session_id, chat })));
+    const rows = this.#steady.arrange(
+      chats.sessions.map((chat) => ({ key: chat.session_id, chat })),
+    );
     const indexing = store.indexing;
     const filtered = Object.values(filters()).some(Boolean);
     return [
       rows.map(({ chat }) => chatRow(chat)),
       hits?.hits.map(hitRow),
-      (hits ?? chats).next_cursor && h("button.more.button.quiet", { onclick: () => attempt(this.#more()) }, "Show more"),
+      (hits ?? chats).next_cursor &&
+        h("button.more.button.quiet", { onclick: () => attempt(this.#more()) }, "Show more"),
       h(
         "p.list-note",
         indexing
@@ -139,7 +177,14 @@ class ChatList extends View {
           : rows.length || hits?.hits.length
             ? !hits && count(chats.total, "chat")
             : filtered
-              ? ["Nothing matches. ", h("a.link", { href: here({ q: null, project: null, agent: null }) }, "Clear the filters")]
+              ? [
+                  "Nothing matches. ",
+                  h(
+                    "a.link",
+                    { href: here({ q: null, project: null, agent: null }) },
+                    "Clear the filters",
+                  ),
+                ]
               : "No chats yet. Every conversation with an agent shows here, also those from your terminals.",
       ),
       Object.values(chats.problems).map((text) => h("p.list-note", text)),
@@ -163,9 +208,21 @@ function chatRow(chat) {
   const open = segments()[1] ?? "";
   return h(
     "a.chat-row",
-    { key: chat.session_id, href: listed(links.chat(chat.session_id)), "aria-current": !param("message") && (open === chat.sdk_uuid || store.same(open, chat.session_id)) },
+    {
+      key: chat.session_id,
+      href: listed(links.chat(chat.session_id)),
+      "aria-current":
+        !param("message") && (open === chat.sdk_uuid || store.same(open, chat.session_id)),
+    },
     h("div.line", h("b.grow.clip", chat.title ?? "Untitled"), live && glyph(agent)),
-    h("div.line.caption", h("span.grow.clip", [basename(chat.project ?? chat.cwd), store.labelOf(chat.agent)].filter(Boolean).join(" · ")), stamp(chat.updated_at)),
+    h(
+      "div.line.caption",
+      h(
+        "span.grow.clip",
+        [basename(chat.project ?? chat.cwd), store.labelOf(chat.agent)].filter(Boolean).join(" · "),
+      ),
+      stamp(chat.updated_at),
+    ),
   );
 }
 
@@ -176,9 +233,20 @@ function hitRow({ session_id, uuid, subagent, snippet, marks, title, project, ki
   const parts = edges.slice(1).map((end, index) => characters.slice(edges[index], end).join(""));
   return h(
     "a.chat-row",
-    { key: `${session_id} ${uuid}`, href: listed(links.chat(session_id), { message: uuid, subagent }), "aria-current": param("message") === uuid && segments()[1] === session_id },
+    {
+      key: `${session_id} ${uuid}`,
+      href: listed(links.chat(session_id), { message: uuid, subagent }),
+      "aria-current": param("message") === uuid && segments()[1] === session_id,
+    },
     h("b.clip", title ?? "Untitled"),
-    h("p.snippet", parts.map((part, index) => (index % 2 ? h("mark", part) : part))),
-    h("div.line.caption", h("span.grow.clip", [basename(project), kind].filter(Boolean).join(" · ")), stamp(ts)),
+    h(
+      "p.snippet",
+      parts.map((part, index) => (index % 2 ? h("mark", part) : part)),
+    ),
+    h(
+      "div.line.caption",
+      h("span.grow.clip", [basename(project), kind].filter(Boolean).join(" · ")),
+      stamp(ts),
+    ),
   );
 }

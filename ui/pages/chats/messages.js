@@ -30,7 +30,9 @@ const PROMPT_CHARACTERS = 1500;
 /** What must be rendered before a message has its final height. @param {Api.Message} message */
 export function piecesOf({ role, blocks }) {
   return blocks.flatMap((block) =>
-    role === "assistant" && block.type === "text" ? [{ kind: /** @type {const} */ ("markdown"), text: block.text }] : [],
+    role === "assistant" && block.type === "text"
+      ? [{ kind: /** @type {const} */ ("markdown"), text: block.text }]
+      : [],
   );
 }
 
@@ -64,13 +66,21 @@ export function messageItems(messages, context) {
   };
   const final = finalAnswers(messages);
   for (const message of messages) {
-    if (message.uuid === context.firstUnread) add(h("div.unread-line", { key: "unread" }, "New since you last looked"));
+    if (message.uuid === context.firstUnread)
+      add(h("div.unread-line", { key: "unread" }, "New since you last looked"));
     message.blocks.forEach((block, index) => {
-      const spoken = message.role === "user" ? block.type === "text" || block.type === "image" : final.has(block);
+      const spoken =
+        message.role === "user"
+          ? block.type === "text" || block.type === "image"
+          : final.has(block);
       if (reader.focused && !spoken) return;
       if (block.type === "tool_use") return void run.push({ call: block, message });
       const marks = [message.uuid === reader.target && "target", message.rewound && "rewound"];
-      const attributes = { key: `${message.uuid} ${index}`, "data-messages": message.uuid, class: marks.filter(Boolean).join(" ") };
+      const attributes = {
+        key: `${message.uuid} ${index}`,
+        "data-messages": message.uuid,
+        class: marks.filter(Boolean).join(" "),
+      };
       const item = blockItem(block, message, attributes, context);
       if (item) add(item);
     });
@@ -99,14 +109,29 @@ function blockItem(block, message, attributes, context) {
   switch (block.type) {
     case "text": {
       if (!block.text.trim()) return null;
-      if (message.role === "assistant") return reply(attributes, context.reader.subagent ? "Subagent" : context.agent, message.ts, block.text);
-      const cut = block.text.length > PROMPT_CHARACTERS && !(context.open.get(key) ?? message.uuid === context.reader.target);
+      if (message.role === "assistant")
+        return reply(
+          attributes,
+          context.reader.subagent ? "Subagent" : context.agent,
+          message.ts,
+          block.text,
+        );
+      const cut =
+        block.text.length > PROMPT_CHARACTERS &&
+        !(context.open.get(key) ?? message.uuid === context.reader.target);
       const rest = h("button.link", { onclick: () => context.toggle(key, true) }, "Show all");
       const text = cut ? [block.text.slice(0, PROMPT_CHARACTERS), "… ", rest] : block.text;
       return prompt(attributes, message.ts, text, context.reader.subagent ? context.agent : "You");
     }
     case "thinking":
-      return block.text.trim() && h("div.aside", attributes, fold(key, context, h("i", "Thinking"), () => markdown(block.text)));
+      return (
+        block.text.trim() &&
+        h(
+          "div.aside",
+          attributes,
+          fold(key, context, h("i", "Thinking"), () => markdown(block.text)),
+        )
+      );
     case "image":
       return h("div.attachment", attributes, image(block));
     case "notice":
@@ -118,11 +143,19 @@ function blockItem(block, message, attributes, context) {
 
 /** @param {Api.Notice} notice @param {Attributes} attributes @param {Context} context */
 function notice({ kind, text }, attributes, context) {
-  if (kind === "api_error") return h("div.notice.bad", attributes, icon("warning"), h("p.verbatim", text));
+  if (kind === "api_error")
+    return h("div.notice.bad", attributes, icon("warning"), h("p.verbatim", text));
   if (kind === "command") return h("div.aside", attributes, h("code.verbatim", text));
-  if (text.length < 160 && !text.includes("\n")) return h("div.event", attributes, h("span", text || words(kind)));
+  if (text.length < 160 && !text.includes("\n"))
+    return h("div.event", attributes, h("span", text || words(kind)));
   const head = [h("i", words(kind)), h("span.clip", text.slice(0, 160))];
-  return h("div.aside", attributes, fold(attributes.key, context, head, () => (kind === "summary" ? markdown(text) : h("pre.code", text))));
+  return h(
+    "div.aside",
+    attributes,
+    fold(attributes.key, context, head, () =>
+      kind === "summary" ? markdown(text) : h("pre.code", text),
+    ),
+  );
 }
 
 /** The ledger's new entries after a round of questions. @param {Api.ToolResult} result @param {Api.Message} message @param {Attributes} attributes @param {Context} context */
@@ -135,10 +168,13 @@ function round({ answers }, { uuid }, attributes, { ledger, reader }) {
     h(
       "div.byline",
       h("b", entries.length ? "New in the ledger" : "You answered"),
-      entries.length > 0 && h("a.link", { href: links.ledger(reader.sessionId) }, "Show the outline"),
+      entries.length > 0 &&
+        h("a.link", { href: links.ledger(reader.sessionId) }, "Show the outline"),
     ),
     entries.length
-      ? entries.map((entry) => decision(entry, h("span.tag", entry.id), h("code.muted", `[${entry.section}]`)))
+      ? entries.map((entry) =>
+          decision(entry, h("span.tag", entry.id), h("code.muted", `[${entry.section}]`)),
+        )
       : answers.map((answer) => decision(answer, null)),
   );
 }

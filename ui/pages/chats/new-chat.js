@@ -17,10 +17,14 @@ class NewChat extends View {
   #busy = false;
   #error = "";
   #rolesOf = "";
-  #roles = new Resource(() => call("GET /api/cognition/roles", { project: this.#rolesOf }), this.update);
+  #roles = new Resource(
+    () => call("GET /api/cognition/roles", { project: this.#rolesOf }),
+    this.update,
+  );
 
   start() {
-    const focus = () => segments()[1] === "new" && queueMicrotask(() => this.find("textarea")?.focus());
+    const focus = () =>
+      segments()[1] === "new" && queueMicrotask(() => this.find("textarea")?.focus());
     let path = location.pathname;
     onRoute(() => {
       if (path !== location.pathname) focus();
@@ -36,7 +40,14 @@ class NewChat extends View {
 
   /** @returns {Draft} */
   get #draft() {
-    return { prompt: "", role: "", model: "", project: currentProject(), agent: starters()[0]?.id ?? "", ...drafts.get("new-chat") };
+    return {
+      prompt: "",
+      role: "",
+      model: "",
+      project: currentProject(),
+      agent: starters()[0]?.id ?? "",
+      ...drafts.get("new-chat"),
+    };
   }
 
   /** @param {{target: HTMLInputElement}} event */
@@ -54,7 +65,11 @@ class NewChat extends View {
     [this.#busy, this.#error] = [true, ""];
     this.update();
     try {
-      const run = await call("POST /api/cognition/chat", { project }, { prompt, agent, role: role || null, model: model || null });
+      const run = await call(
+        "POST /api/cognition/chat",
+        { project },
+        { prompt, agent, role: role || null, model: model || null },
+      );
       drafts.set("new-chat", null);
       preferences.set("project", project);
       if (this.isConnected) go(links.chat(run.session_id));
@@ -78,10 +93,26 @@ class NewChat extends View {
       "form.new-chat.stack",
       { onsubmit: this.#submit, oninput: this.#onInput, onkeydown: submitOnModEnter },
       h("h1", "New chat"),
-      h("p.muted", "It runs as it would in your terminal, with your login and your permission rules."),
+      h(
+        "p.muted",
+        "It runs as it would in your terminal, with your login and your permission rules.",
+      ),
       store.projects.value?.length === 0 &&
-        h("div.notice.stack", "A chat needs a project. Start an agent in a repository, or run this there:", command("agent-hub project add .")),
-      field("Prompt", h("textarea", { name: "prompt", value: prompt, rows: 7, required: true, placeholder: "What should the agent do?" })),
+        h(
+          "div.notice.stack",
+          "A chat needs a project. Start an agent in a repository, or run this there:",
+          command("agent-hub project add ."),
+        ),
+      field(
+        "Prompt",
+        h("textarea", {
+          name: "prompt",
+          value: prompt,
+          rows: 7,
+          required: true,
+          placeholder: "What should the agent do?",
+        }),
+      ),
       h(
         "fieldset.field",
         h("legend", "Agent"),
@@ -90,7 +121,13 @@ class NewChat extends View {
           (store.adapters.value ?? []).map((it) =>
             h(
               "label.choice",
-              h("input", { type: "radio", name: "agent", value: it.id, checked: it.id === agent, disabled: Boolean(whyNoChat(it)) }),
+              h("input", {
+                type: "radio",
+                name: "agent",
+                value: it.id,
+                checked: it.id === agent,
+                disabled: Boolean(whyNoChat(it)),
+              }),
               h("span", h("b", it.label), h("small", whyNoChat(it))),
             ),
           ),
@@ -98,8 +135,17 @@ class NewChat extends View {
       ),
       h(
         "div.fields",
-        field("Project", select({ name: "project", value: project, required: true }, projectOptions())),
-        field("Role", select({ name: "role", value: role }, [{ value: "", label: "None" }, ...roles.map(({ name }) => ({ value: name, label: words(name) }))])),
+        field(
+          "Project",
+          select({ name: "project", value: project, required: true }, projectOptions()),
+        ),
+        field(
+          "Role",
+          select({ name: "role", value: role }, [
+            { value: "", label: "None" },
+            ...roles.map(({ name }) => ({ value: name, label: words(name) })),
+          ]),
+        ),
         adapter && field("Model", modelSelect(adapter, { name: "model", value: model })),
       ),
       problem(this.#error || chosen?.error),
@@ -107,7 +153,11 @@ class NewChat extends View {
         "div.line",
         h("span.grow.caption", chosen?.description),
         h("span.keys.wide-only", h("kbd", MODIFIER), h("kbd", "Enter")),
-        h("button.button.primary", { disabled: this.#busy || !adapter || !project }, this.#busy ? "Starting…" : "Start chat"),
+        h(
+          "button.button.primary",
+          { disabled: this.#busy || !adapter || !project },
+          this.#busy ? "Starting…" : "Start chat",
+        ),
       ),
     );
   }

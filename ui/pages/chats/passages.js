@@ -1,8 +1,20 @@
 // What a hub chat has streamed and its transcript does not hold yet.
 
+import { store } from "../../core/store.js";
 import { prompt, reply } from "./messages.js";
 
 const REDRAW_MS = 50;
+
+/** The turns under way. A new chat's begins before its reader exists. @type {Map<string, Api.ChatEvent>} */
+const starts = new Map();
+store.on(
+  "chat",
+  (event) => {
+    if (event.type === "start") starts.set(event.session_id, event);
+    else if (event.type === "end") starts.delete(event.session_id);
+  },
+  new AbortController().signal,
+);
 
 export class Passages {
   /** @type {{role: "user" | "assistant", text: string}[]} */
@@ -17,6 +29,12 @@ export class Passages {
   /** @param {() => void} changed */
   constructor(changed) {
     this.#changed = changed;
+  }
+
+  /** @param {string} sessionId */
+  begin(sessionId) {
+    const start = starts.get(sessionId);
+    if (start) this.take(start, []);
   }
 
   /** @param {Api.RunStatus} run */
@@ -55,11 +73,17 @@ export class Passages {
     const caughtUp = this.#passages.findLastIndex(({ role, text }) =>
       role === "user"
         ? written.length > 0
-        : written.some((it) => it.role === role && it.blocks.some((block) => block.type === "text" && block.text.includes(text.trim()))),
+        : written.some(
+            (it) =>
+              it.role === role &&
+              it.blocks.some((block) => block.type === "text" && block.text.includes(text.trim())),
+          ),
     );
     const pending = this.#passages.slice(caughtUp + 1);
     // Until the turn ends, a passage's first words may only happen to match an earlier one.
     if (this.#ended) this.#passages = pending;
-    return pending.map(({ role, text }) => (role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text)));
+    return pending.map(({ role, text }) =>
+      role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text),
+    );
   }
 }

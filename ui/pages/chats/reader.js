@@ -50,7 +50,10 @@ export class Reader extends View {
   #open = new Map();
   #readUntil = Infinity;
   #passages = new Passages(this.update);
-  #tail = new Resource(() => this.#change(() => this.#newer(true)), () => {});
+  #tail = new Resource(
+    () => this.#change(() => this.#newer(true)),
+    () => {},
+  );
   #ledger = new Resource(() => call("GET /api/ledger/{id}", { id: this.sessionId }), this.update);
 
   get #scroller() {
@@ -62,34 +65,59 @@ export class Reader extends View {
   }
 
   /** @param {{session_id: string}} event */
-  #mine = ({ session_id }) => store.same(session_id, this.#pages[0]?.session.session_id ?? this.sessionId);
+  #mine = ({ session_id }) =>
+    store.same(session_id, this.#pages[0]?.session.session_id ?? this.sessionId);
 
   start() {
     const { signal } = this;
     store.on("resumed", () => this.#tail.load(), signal);
-    store.on("transcript", (it) => this.#mine(it) && (it.subagent ?? "") === this.subagent && this.#tail.load(), signal);
-    store.on("agent", (agent) => this.#mine(agent) && (this.#pages.length ? this.update() : this.#tail.load()), signal);
+    store.on(
+      "transcript",
+      (it) => this.#mine(it) && (it.subagent ?? "") === this.subagent && this.#tail.load(),
+      signal,
+    );
+    store.on(
+      "agent",
+      (agent) => this.#mine(agent) && (this.#pages.length ? this.update() : this.#tail.load()),
+      signal,
+    );
     this.#aim();
     if (!this.subagent) {
       const lookAway = () => {
         this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
       };
       lookAway();
-      document.addEventListener("visibilitychange", () => (document.hidden ? lookAway() : this.update()), { signal });
+      this.#passages.begin(this.sessionId);
+      document.addEventListener(
+        "visibilitychange",
+        () => (document.hidden ? lookAway() : this.update()),
+        { signal },
+      );
       store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
-      store.on("chat", (event) => this.#mine(event) && this.#passages.take(event, this.#messages), signal);
+      store.on(
+        "chat",
+        (event) => this.#mine(event) && this.#passages.take(event, this.#messages),
+        signal,
+      );
     }
     if (this.inline) return;
 
     const sizes = new ResizeObserver(() => (this.#following ? this.#toEnd() : this.#onScroll()));
-    queueMicrotask(() => [this, this.#scroller.firstElementChild].forEach((it) => it && sizes.observe(it)));
+    queueMicrotask(() =>
+      [this, this.#scroller.firstElementChild].forEach((it) => it && sizes.observe(it)),
+    );
     signal.addEventListener("abort", () => sizes.disconnect());
     bind(this, "Reader", [
       { keys: ["J"], does: "Next prompt", run: () => this.#toPrompt(1) },
       { keys: ["K"], does: "Previous prompt", run: () => this.#toPrompt(-1) },
       { keys: ["j"], does: "Scroll down", run: () => this.#scroller.scrollBy(0, 120) },
       { keys: ["k"], does: "Scroll up", run: () => this.#scroller.scrollBy(0, -120) },
-      { keys: ["g g"], does: "Go to the first message", command: true, run: () => this.#jump({ from: "start" }) },
+      {
+        keys: ["g g"],
+        does: "Go to the first message",
+        command: true,
+        run: () => this.#jump({ from: "start" }),
+      },
       { keys: ["G"], does: "Go to the latest message", command: true, run: this.toLatest },
     ]);
   }
@@ -101,7 +129,8 @@ export class Reader extends View {
 
   #aim() {
     const target = (this.#aimedAt = this.target);
-    if (this.#messages.some(({ uuid }) => uuid === target)) return queueMicrotask(() => this.#reveal(target));
+    if (this.#messages.some(({ uuid }) => uuid === target))
+      return queueMicrotask(() => this.#reveal(target));
     this.#jump(target ? { around: target } : this.inline ? { from: "start" } : {});
   }
 
@@ -125,9 +154,14 @@ export class Reader extends View {
     const params = { id: this.sessionId, subagent: this.subagent, limit: PAGE, ...window };
     const page = await call("GET /api/cognition/chat/{id}", params);
     this.dispatchEvent(new CustomEvent("chat-facts", { bubbles: true, detail: page.session }));
-    const answered = page.messages.some(({ blocks }) => blocks.some((it) => it.type === "tool_result" && it.answers.length));
+    const answered = page.messages.some(({ blocks }) =>
+      blocks.some((it) => it.type === "tool_result" && it.answers.length),
+    );
     await Promise.race([
-      Promise.all([prepare(page.messages.flatMap(piecesOf)), answered && !this.subagent && this.#ledger.load()]),
+      Promise.all([
+        prepare(page.messages.flatMap(piecesOf)),
+        answered && !this.subagent && this.#ledger.load(),
+      ]),
       new Promise((resolve) => setTimeout(resolve, RENDER_WAIT_MS)),
     ]);
     return { ...page, key: this.#made++ };
@@ -174,16 +208,25 @@ export class Reader extends View {
     if (page.reset || (page.has_newer && this.#following)) return this.#show({});
     const { after, has_newer, session, subagents } = page;
     if (last.messages.length < PAGE || !page.messages.length) {
-      Object.assign(last, { after, has_newer, session, subagents, messages: [...last.messages, ...page.messages] });
+      Object.assign(last, {
+        after,
+        has_newer,
+        session,
+        subagents,
+        messages: [...last.messages, ...page.messages],
+      });
     } else {
       this.#pages.push(page);
     }
-    if (!this.inline && this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR) this.#pages.shift();
+    if (!this.inline && this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR)
+      this.#pages.shift();
   }
 
   /** How far the first or last page is from the viewport. @param {0 | -1} which */
   #distance(which) {
-    const page = [...this.#scroller.querySelectorAll(":scope > * > .page")].at(which)?.getBoundingClientRect();
+    const page = [...this.#scroller.querySelectorAll(":scope > * > .page")]
+      .at(which)
+      ?.getBoundingClientRect();
     const view = this.#scroller.getBoundingClientRect();
     return page ? Math.max(view.top - page.bottom, page.top - view.bottom) : 0;
   }
@@ -198,7 +241,12 @@ export class Reader extends View {
     this.#top = scrollTop;
     if (following !== this.#following) this.update();
     this.#following = following;
-    if (this.#extending || this.#error || (scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL)) return;
+    if (
+      this.#extending ||
+      this.#error ||
+      (scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL)
+    )
+      return;
     if (first.before && scrollTop < NEAR) this.#extend(() => this.#older());
     else if (last.has_newer && below < NEAR) this.#extend(() => this.#newer());
   };
@@ -217,7 +265,13 @@ export class Reader extends View {
     const ts = this.#pages.at(-1)?.messages.at(-1)?.ts;
     const { [this.sessionId]: before, ...others } = preferences.get("read") ?? {};
     if (!ts || ts === before || document.hidden || this.subagent) return;
-    preferences.set("read", Object.fromEntries([...Object.entries(others).slice(-REMEMBERED_CHATS), [this.sessionId, ts]]));
+    preferences.set(
+      "read",
+      Object.fromEntries([
+        ...Object.entries(others).slice(-REMEMBERED_CHATS),
+        [this.sessionId, ts],
+      ]),
+    );
   }
 
   toLatest = () => {
@@ -230,8 +284,13 @@ export class Reader extends View {
   #toPrompt(by) {
     const top = this.#scroller.getBoundingClientRect().top + 12;
     const prompts = this.findAll(":scope > * > * > .page > .prompt");
-    const next = (by > 0 ? prompts : prompts.toReversed()).find((it) => (it.getBoundingClientRect().top - top) * by > 4);
-    this.#scroller.scrollBy(0, next ? next.getBoundingClientRect().top - top : by * this.#scroller.scrollHeight);
+    const next = (by > 0 ? prompts : prompts.toReversed()).find(
+      (it) => (it.getBoundingClientRect().top - top) * by > 4,
+    );
+    this.#scroller.scrollBy(
+      0,
+      next ? next.getBoundingClientRect().top - top : by * this.#scroller.scrollHeight,
+    );
   }
 
   /** @param {string} uuid */
@@ -263,7 +322,9 @@ export class Reader extends View {
 
   render() {
     const [first, last, messages] = [this.#pages[0], this.#pages.at(-1), this.#messages];
-    const blocks = messages.flatMap((message) => message.blocks.map((block) => ({ block, message })));
+    const blocks = messages.flatMap((message) =>
+      message.blocks.map((block) => ({ block, message })),
+    );
     const agent = store.agent(this.sessionId);
     const firstUnread = messages.find(({ ts }) => ts && ts > this.#readUntil)?.uuid;
     // What arrives while the user looks on is not unread.
@@ -273,7 +334,11 @@ export class Reader extends View {
       reader: this,
       agent: store.labelOf(last?.session.agent ?? agent?.agent),
       busy: agent?.lifecycle === "working" || agent?.lifecycle === "waiting",
-      results: new Map(blocks.flatMap(({ block, message }) => (block.type === "tool_result" ? [[block.tool_use_id, { ...block, message }]] : []))),
+      results: new Map(
+        blocks.flatMap(({ block, message }) =>
+          block.type === "tool_result" ? [[block.tool_use_id, { ...block, message }]] : [],
+        ),
+      ),
       cwd: last?.session.cwd ?? null,
       subagents: last?.subagents ?? [],
       ledger: this.#ledger.value,
@@ -283,8 +348,14 @@ export class Reader extends View {
     };
     const pending = last?.has_newer ? [] : this.#passages.items(messages, context);
     /** @param {string} label @param {() => Promise<void>} action */
-    const more = (label, action) => h("button.more.button.quiet", { key: label, onclick: () => this.#extend(action) }, label);
-    const scrolls = !this.inline && { tabindex: 0, role: "region", "aria-label": "Conversation", onscroll: this.#onScroll };
+    const more = (label, action) =>
+      h("button.more.button.quiet", { key: label, onclick: () => this.#extend(action) }, label);
+    const scrolls = !this.inline && {
+      tabindex: 0,
+      role: "region",
+      "aria-label": "Conversation",
+      onscroll: this.#onScroll,
+    };
     return [
       h(
         "div.scroller",
@@ -292,13 +363,20 @@ export class Reader extends View {
         h(
           "div.conversation",
           first?.before && more("Earlier messages", () => this.#older()),
-          this.#pages.map((page) => h("div.page", { key: page.key }, messageItems(page.messages, context))),
+          this.#pages.map((page) =>
+            h("div.page", { key: page.key }, messageItems(page.messages, context)),
+          ),
           last?.has_newer && more("Later messages", () => this.#newer()),
           pending.length > 0 && h("div.pending", pending),
-          !messages.length && !pending.length ? this.#nothing(agent) : this.#error?.status !== 0 && problem(this.#error),
+          !messages.length && !pending.length
+            ? this.#nothing(agent)
+            : messages.length > 0 && this.#error?.status !== 0 && problem(this.#error),
         ),
       ),
-      !this.inline && !this.#following && last && h("button.latest.button", { onclick: this.toLatest }, icon("down"), "Latest"),
+      !this.inline &&
+        !this.#following &&
+        last &&
+        h("button.latest.button", { onclick: this.toLatest }, icon("down"), "Latest"),
     ];
   }
 
@@ -306,7 +384,11 @@ export class Reader extends View {
   #nothing(agent) {
     if (this.#error) return empty("chat", "This chat can't be shown", h("p", this.#error.message));
     if (!this.#pages.length && agent?.has_transcript !== false) return loading();
-    return empty("chat", "No messages yet", h("p", "They appear here as soon as the agent writes them."));
+    return empty(
+      "chat",
+      "No messages yet",
+      h("p", "They appear here as soon as the agent writes them."),
+    );
   }
 }
 customElements.define("hub-reader", Reader);

@@ -17,7 +17,12 @@ const SHORT_RUN = 4;
 export function fold(key, context, head, body, byDefault = false) {
   const open = context.open.get(key) ?? byDefault;
   return [
-    h("button.fold", { "aria-expanded": open, onclick: () => context.toggle(key, !open) }, icon("chevron"), head),
+    h(
+      "button.fold",
+      { "aria-expanded": open, onclick: () => context.toggle(key, !open) },
+      icon("chevron"),
+      head,
+    ),
     open && h("div.unfolded", body()),
   ];
 }
@@ -25,31 +30,50 @@ export function fold(key, context, head, body, byDefault = false) {
 /** @param {Made[]} run @param {Context} context */
 export function toolRun(run, context) {
   const key = `run ${run[0].call.id}`;
-  if (run.length <= SHORT_RUN) return h("div.tools", { key }, run.map((made) => tool(made, context)));
+  if (run.length <= SHORT_RUN)
+    return h(
+      "div.tools",
+      { key },
+      run.map((made) => tool(made, context)),
+    );
   const names = Map.groupBy(run, ({ call }) => call.name);
   const failed = run.filter(({ call }) => context.results.get(call.id)?.is_error).length;
   const head = [
     h("b", count(run.length, "tool call")),
-    h("span.grow.clip.muted", [...names].map(([name, calls]) => `${calls.length} ${name}`).join(", ")),
+    h(
+      "span.grow.clip.muted",
+      [...names].map(([name, calls]) => `${calls.length} ${name}`).join(", "),
+    ),
     failed > 0 && h("span.tag.bad", `${failed} failed`),
   ];
   /** @param {Made} made */
-  const matters = (made) => isOpen(made, context) || (context.busy && !context.results.has(made.call.id));
+  const matters = (made) =>
+    isOpen(made, context) || (context.busy && !context.results.has(made.call.id));
   const [button] = fold(key, context, head, () => null);
   const shown = context.open.get(key) ? run : run.filter(matters);
-  return h("div.tools", { key }, button, shown.map((made) => tool(made, context)));
+  return h(
+    "div.tools",
+    { key },
+    button,
+    shown.map((made) => tool(made, context)),
+  );
 }
 
 /** @param {Api.ToolCall} call @param {Context} context */
 function subagentOf(call, { results, subagents }) {
-  const id = call.subagent ?? results.get(call.id)?.subagent ?? subagents.find((it) => it.call_id === call.id)?.id;
+  const id =
+    call.subagent ??
+    results.get(call.id)?.subagent ??
+    subagents.find((it) => it.call_id === call.id)?.id;
   return subagents.some((it) => it.id === id) ? id : undefined;
 }
 
 /** @param {Made} made @param {Context} context */
 function isTarget({ call, message }, context) {
   const { target } = context.reader;
-  return Boolean(target) && [message.uuid, context.results.get(call.id)?.message.uuid].includes(target);
+  return (
+    Boolean(target) && [message.uuid, context.results.get(call.id)?.message.uuid].includes(target)
+  );
 }
 
 /** @param {Made} made @param {Context} context */
@@ -63,13 +87,25 @@ function tool(made, context) {
   const result = context.results.get(call.id);
   const subagent = subagentOf(call, context);
   const began = result?.approved_at ?? message.ts;
-  const seconds = result?.duration_ms != null ? result.duration_ms / 1000 : result?.message.ts && began ? result.message.ts - began : null;
+  const seconds =
+    result?.duration_ms != null
+      ? result.duration_ms / 1000
+      : result?.message.ts && began
+        ? result.message.ts - began
+        : null;
   const head = [
     h("b", call.name),
-    h("code.grow.clip", { title: call.summary }, context.cwd && call.path ? call.summary.replace(`${context.cwd}/`, "") : call.summary),
+    h(
+      "code.grow.clip",
+      { title: call.summary },
+      context.cwd && call.path ? call.summary.replace(`${context.cwd}/`, "") : call.summary,
+    ),
     subagent && h("span.tag", icon("subagent"), "subagent"),
     result?.denied ? h("span.tag.warn", "denied") : result?.is_error && h("span.tag.bad", "failed"),
-    h("span.took", result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy && "running"),
+    h(
+      "span.took",
+      result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy && "running",
+    ),
   ];
   const { sessionId } = context.reader;
   const body = () => [
@@ -82,7 +118,11 @@ function tool(made, context) {
   ];
   return h(
     "div.tool",
-    { key: call.id, class: isTarget(made, context) && "target", "data-messages": `${message.uuid} ${result?.message.uuid ?? ""}` },
+    {
+      key: call.id,
+      class: isTarget(made, context) && "target",
+      "data-messages": `${message.uuid} ${result?.message.uuid ?? ""}`,
+    },
     fold(call.id, context, head, body, isTarget(made, context)),
   );
 }
@@ -101,7 +141,12 @@ function editOf(edit, call) {
 /** @param {Api.ToolResult} result */
 function output({ text, omitted, images, is_error }) {
   return [
-    text && h("pre.output.code", { class: is_error && "bad", tabindex: 0, role: "group", "aria-label": "Result" }, text),
+    text &&
+      h(
+        "pre.output.code",
+        { class: is_error && "bad", tabindex: 0, role: "group", "aria-label": "Result" },
+        text,
+      ),
     omitted > 0 && h("p.caption", `${count(omitted, "more character")} not shown.`),
     images.map(image),
   ];
