@@ -123,6 +123,7 @@ async def start(hub: Hub) -> None:
     service, finder, index = parts.history, parts.finder, parts.history.index
     await service.keepsakes.load()
     parts.providers.add_sources(finder, parts.shelf, hub.home, hub.projects, hub.watcher)
+    finder.start_over()
 
     finder.on_touched(service.notices.touched)
     finder.on_changed(service.notices.changed)

@@ -1,6 +1,8 @@
 """Whether what was read may enter the index, and under which hub id and project."""
 
+import math
 from collections import defaultdict
+from dataclasses import replace
 
 from agent_hub.daemon.history.exclusion import Exclusion
 from agent_hub.daemon.history.parcels import Job, Key, Parcel, Sighting
@@ -10,7 +12,8 @@ from agent_hub.daemon.store.index.writes import Entry
 from agent_hub.daemon.store.keepsakes import Keepsakes
 from agent_hub.daemon.store.projects import Projects
 
-_CACHED_SESSIONS = 1000
+_REMEMBERED_FILES = 1000
+_MAX_PATH = 4096
 
 
 class Admission:
@@ -18,12 +21,10 @@ class Admission:
         self, identities: Identities, projects: Projects, keepsakes: Keepsakes, exclusion: Exclusion
     ) -> None:
         self._identities, self._projects = identities, projects
-        self._keepsakes, self.exclusion = keepsakes, exclusion
-        # The hub ids of the sessions that were written to lately, by agent and the agent's own id.
-        self._ids: dict[tuple[str, str], str] = {}
-        # The files whose project is stored already.
-        self._placed: set[Key] = set()
-        identities.on_merge(lambda *_: self._ids.clear())
+        self._keepsakes, self._exclusion = keepsakes, exclusion
+        # For the files that were written to lately: the folder, its project, and the hub id.
+        self._admitted: dict[Key, tuple[str | None, str | None, str]] = {}
+        identities.on_merge(lambda *_: self._admitted.clear())
 
     def wants(self, file: Sighting) -> bool:
         agent, uuid, subagent = file.key
@@ -32,46 +33,53 @@ class Admission:
 
     async def admit(self, parcels: list[tuple[Job, Parcel, int]]) -> list[Entry]:
         """Make an entry of each job, its parcel, and the row id of its first passage."""
-        entries, admitted = [], []
-        projects: dict[str | None, str | None] = {None: None}
+        entries: list[Entry] = []
+        new: list[Entry] = []
+        projects: dict[str | None, str] = {}
         for job, parcel, first in parcels:
-            cwd = parcel.digest.facts.cwd
-            if self._excludes(job.file.transcript.path, cwd):
+            cwd, known = _folder(parcel), self._admitted.get(job.file.key)
+            if known and known[0] == cwd:
+                entries.append(Entry(job, parcel, known[2], known[1], first))
+            elif self._excludes(job.file, cwd):
                 entries.append(Entry(job, None))
-                continue
-            if cwd and cwd not in projects:
-                projects[cwd] = (await self._projects.note(cwd)).project
-            admitted.append((job, parcel, projects.get(cwd), first))
-        ids = await self._hub_ids([(job, parcel) for job, parcel, _, _ in admitted])
-        for job, parcel, project, first in admitted:
-            entries.append(Entry(job, parcel, ids[job.file.key[:2]], project, first))
-        await self._keepsakes.note_projects(
-            (project, *job.file.key[:2])
-            for job, _, project, _ in admitted
-            if project and not job.file.transcript.subagent and job.file.key not in self._placed
-        )
-        if len(self._placed) > _CACHED_SESSIONS:
-            self._placed.clear()
-        self._placed.update(job.file.key for job, _, project, _ in admitted if project)
-        return entries
-
-    def _excludes(self, path: str, cwd: str | None) -> bool:
-        if not self.exclusion.globs:
-            return False
-        return self.exclusion.covers(path, cwd, cwd and self._projects.locate(cwd).project)
-
-    async def _hub_ids(self, parcels: list[tuple[Job, Parcel]]) -> dict[tuple[str, str], str]:
-        ids: dict[tuple[str, str], str] = {}
-        starts: dict[str, dict[str, float]] = defaultdict(dict)
-        for job, parcel in parcels:
-            agent, uuid, _ = job.file.key
-            if known := self._ids.get((agent, uuid)):
-                ids[agent, uuid] = known
             else:
-                start = parcel.digest.facts.started_at or job.file.stamp.mtime_ns / 1e9
-                starts[agent][uuid] = min(start, starts[agent].get(uuid, start))
-        for agent, missing in starts.items():
-            minted = await self._identities.identify_many(agent, missing)
-            ids |= {(agent, uuid): session_id for uuid, session_id in minted.items()}
-        self._ids = self._ids | ids if len(self._ids) < _CACHED_SESSIONS else ids
-        return ids
+                if cwd and cwd not in projects:
+                    projects[cwd] = (await self._projects.note(cwd)).project
+                new.append(Entry(job, parcel, None, projects.get(cwd), first))
+        return entries + await self._name(new)
+
+    def _excludes(self, file: Sighting, cwd: str | None) -> bool:
+        if not self._exclusion.globs:
+            return False
+        project = cwd and self._projects.locate(cwd).project
+        return self._exclusion.covers(file.transcript.path, cwd, project)
+
+    async def _name(self, entries: list[Entry]) -> list[Entry]:
+        starts: dict[str, dict[str, float]] = defaultdict(dict)
+        for entry in entries:
+            agent, uuid, _ = entry.job.file.key
+            start = entry.parcel and entry.parcel.digest.facts.started_at
+            start = start if start and math.isfinite(start) else entry.job.file.stamp.mtime_ns / 1e9
+            starts[agent][uuid] = min(start, starts[agent].get(uuid, start))
+        ids = {
+            agent: await self._identities.identify_many(agent, starts[agent]) for agent in starts
+        }
+        await self._keepsakes.note_projects(
+            (entry.project, *entry.job.file.key[:2])
+            for entry in entries
+            if entry.project and not entry.job.file.transcript.subagent
+        )
+        if len(self._admitted) > _REMEMBERED_FILES:
+            self._admitted.clear()
+        named = []
+        for entry in entries:
+            agent, uuid, _ = key = entry.job.file.key
+            self._admitted[key] = (_folder(entry.parcel), entry.project, ids[agent][uuid])
+            named.append(replace(entry, session_id=ids[agent][uuid]))
+        return named
+
+
+def _folder(parcel: Parcel | None) -> str | None:
+    """Give the working folder, if it can be one on this machine."""
+    cwd = parcel.digest.facts.cwd if parcel else None
+    return cwd if cwd and cwd[0] == "/" and "\0" not in cwd and len(cwd) <= _MAX_PATH else None

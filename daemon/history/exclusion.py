@@ -14,7 +14,8 @@ class Exclusion:
     """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self.globs = sorted(_whole(glob) for glob in globs if glob.strip())
+        whole = {_whole(glob) for glob in globs if glob.strip()}
+        self.globs = sorted(whole | {glob.replace("/**/", "/") for glob in whole})
         self._pattern = re.compile("|".join(map(fnmatch.translate, self.globs)))
 
     def covers(self, *paths: str | None) -> bool:
@@ -25,8 +26,8 @@ class Exclusion:
 
 
 def _whole(glob: str) -> str:
-    glob = re.sub(
-        r"(/\*\*)?/*$", "", os.path.expanduser(glob.strip()).replace("/**/", "/*"), count=1
-    )
-    glob = glob.removeprefix("**/")
-    return glob if glob.startswith(("/", "*")) else f"*/{glob}" if glob else "/"
+    """Spell a glob for whole paths. `a/*` and `a/**` take in `a` itself, as a user would hope."""
+    glob = os.path.expanduser(glob.strip()).rstrip("/").removesuffix("/**").removesuffix("/*")
+    if not glob:
+        return "/"
+    return glob if glob.startswith(("/", "*")) else f"*/{glob}"

@@ -38,7 +38,7 @@ from agent_hub.daemon.store.index.writes import Entry
 _INLINE_BYTES = 2 * 1024 * 1024
 _BATCH_FILES = 200
 # A file is allotted one row id for this many bytes. One that needs more is put on top instead.
-_BYTES_PER_ID = 400
+_BYTES_PER_ID = 800
 _MIDDLE_ID = 2**40
 _LINGER_SECONDS = 1.0
 
@@ -101,14 +101,7 @@ class Indexer:
         jobs = await self._index.read(files.jobs_for, sighted) if sighted else {}
         plans = self._plan(jobs.values())
         while plans:
-            inline: list[_Plan] = []
-            room, later = _INLINE_BYTES, []
-            for plan in plans:
-                if plan.job.unread <= room or (now and not inline):
-                    room -= plan.job.unread
-                    inline.append(plan)
-                else:
-                    later.append(plan)
+            inline, later = _split(plans, at_least_one=now)
             if not now:
                 self._postpone(later)
             if not inline:
@@ -143,7 +136,7 @@ class Indexer:
                 self._reading = []
                 await reader.close()
             await self._index.tidy()
-            await asyncio.to_thread(memory.release)
+            await asyncio.to_thread(memory.trim)
 
     async def _drain(self, reader: BacklogReader) -> None:
         batch: list[_Plan] = []
@@ -196,8 +189,10 @@ class Indexer:
             self._low -= _ids_for(job)
             self._oldest = job.file.stamp.mtime_ns
             plans.append(_Plan(job, range(self._low, self._low + _ids_for(job))))
-        for job in jobs:
-            self._backlog.pop(job.file.key, None)
+        for plan in plans:
+            before = self._backlog.pop(plan.job.file.key, None)
+            if before and before.job.file == plan.job.file:
+                plan.ids = before.ids
         return plans
 
     def _ids_above(self, count: int) -> range:
@@ -237,6 +232,22 @@ class Indexer:
             self._failures[file.key] = why
 
 
+def _split(plans: list[_Plan], *, at_least_one: bool) -> tuple[list[_Plan], list[_Plan]]:
+    """Choose what to read at once. What is new goes ahead of a large file. Old history keeps its
+    order, so that an index which was cut short holds the newest."""
+    inline: list[_Plan] = []
+    later: list[_Plan] = []
+    room = _INLINE_BYTES
+    for plan in plans:
+        in_turn = not later or plan.ids.start >= _MIDDLE_ID
+        if (plan.job.unread <= room and in_turn) or (at_least_one and not inline):
+            room -= plan.job.unread
+            inline.append(plan)
+        else:
+            later.append(plan)
+    return inline, later
+
+
 def _commit(
     db: Connection, entries: list[Entry], admission: Admission
 ) -> tuple[list[Entry], dict[Key, Job], int | None]:
@@ -254,4 +265,4 @@ def _commit(
 
 
 def _ids_for(job: Job) -> int:
-    return job.unread // _BYTES_PER_ID + 4
+    return job.unread // _BYTES_PER_ID + 8

@@ -5,14 +5,16 @@ import os
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import Literal
 
 from msgspec import Struct, json, msgpack
+from msgspec.structs import astuple
 
 from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
 from agent_hub.daemon.history.words import searchable, shorten
 
 # Passages are compressed together up to this size: larger is smaller on disk, and slower to show.
-BUNDLE_CHARS = 12_000
+BUNDLE_CHARS = 8000
 # About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
 STEP_BYTES = 12 * 1024 * 1024
 
@@ -21,7 +23,7 @@ Key = tuple[str, str, str]
 
 
 class Origin(IntEnum):
-    """Whose copy of a transcript a file is. Only the first that exists is indexed."""
+    """Whose copy of a transcript a file is. One is indexed: see `Sighting.standing`."""
 
     AGENT = 0
     HUB = 1
@@ -51,6 +53,12 @@ class Sighting(Struct, frozen=True, gc=False):
     @property
     def key(self) -> Key:
         return self.agent, self.transcript.sdk_uuid, self.transcript.subagent
+
+    @property
+    def standing(self) -> tuple[bool, int]:
+        """Lowest for the best copy: the agent's own latest file, else the longest snapshot."""
+        copy = self.origin is not Origin.AGENT
+        return copy, -self.stamp.size if copy else -self.stamp.mtime_ns
 
 
 class Job(Struct, frozen=True):
@@ -106,7 +114,8 @@ def pack(digester: Digester, job: Job) -> Parcel | Failure:
 
 
 def unbundle(bundle: bytes) -> list[Passage]:
-    return _passages.decode(zlib.decompress(bundle))
+    (uuids, kinds, times, subagents), texts = _columns.decode(zlib.decompress(bundle))
+    return list(map(Passage, uuids, kinds, times, texts, subagents))
 
 
 def texts_of(passages: list[Passage]) -> bytes:
@@ -119,7 +128,11 @@ def number_for(name: str) -> int:
 
 
 _digests = msgpack.Decoder(Digest)
-_passages = msgpack.Decoder(list[Passage])
+_Kind = Literal["prompt", "reply", "tool"]
+_Labels = tuple[list[str], list[_Kind], list[float | None], list[str]]
+_labels = msgpack.Decoder(_Labels)
+_columns = msgpack.Decoder(tuple[_Labels, list[str]])
+_PAIR = b"\x92"  # MessagePack's head of an array of two
 
 
 def _bundles(passages: list[Passage]) -> Iterator[tuple[int, bytes]]:
@@ -127,10 +140,18 @@ def _bundles(passages: list[Passage]) -> Iterator[tuple[int, bytes]]:
     for stop, passage in enumerate(passages, 1):
         size += len(passage.text)
         if size >= BUNDLE_CHARS or stop == len(passages):
-            packed = msgpack.encode(passages[start:stop])
-            _passages.decode(packed)
-            yield stop - start, zlib.compress(packed, 1)
+            yield stop - start, _bundle(passages[start:stop])
             start, size = stop, 0
+
+
+def _bundle(passages: list[Passage]) -> bytes:
+    """Compress the ids apart from the prose: each gets its own code, which saves a twentieth."""
+    uuids, kinds, times, texts, subagents = zip(*map(astuple, passages), strict=True)
+    labels = msgpack.encode((uuids, kinds, times, subagents))
+    _labels.decode(labels)  # a wrong type would later look like a damaged index
+    packer = zlib.compressobj(1)
+    head = packer.compress(_PAIR + labels) + packer.flush(zlib.Z_BLOCK)
+    return head + packer.compress(msgpack.encode(texts)) + packer.flush()
 
 
 def _replies(found: Digest) -> bytes:

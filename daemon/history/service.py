@@ -18,6 +18,7 @@ from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.keeper import ForgetListener, Keeper, own_id
+from agent_hub.daemon.history.memory import Release
 from agent_hub.daemon.history.notices import Notices
 from agent_hub.daemon.history.parcels import STEP_BYTES, Sighting, Stamp
 from agent_hub.daemon.identity import Identity
@@ -61,6 +62,7 @@ class History:
     def __post_init__(self) -> None:
         # By path: how far an excluded transcript was read, which is held in memory only.
         self._passing: dict[str, bytes] = {}
+        self._release = Release()
 
     def progress(self) -> Progress:
         return self.indexer.progress(self.changes.unplanned())
@@ -109,6 +111,7 @@ class History:
             row = await self._in_passing(identity, row)
         transcript = replace(files.sighting_of(row).transcript, subagent=subagent)
         page = await self._page(identity.agent, transcript, row["state"], window)
+        self._release.soon()
         subagents = subagents_of(own, others)
         started = {one.call_id: one.id for one in subagents if one.call_id}
         for block in (block for message in page.messages for block in message.blocks):

@@ -40,6 +40,8 @@ class Keepsakes:
             sql = "INSERT OR REPLACE INTO forgotten_sessions VALUES (?, ?, ?)"
             await tx.executemany(sql, [(*session, done) for session in sessions])
         self._forgotten.update(sessions)
+        if done:  # the log holds old copies of the pages from which their words were deleted
+            await self._db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def note_projects(self, rows: Iterable[tuple[str, str, str]]) -> None:
         """Take a project, an agent and its id of a session, for each session."""

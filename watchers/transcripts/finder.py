@@ -80,7 +80,7 @@ class Finder:
         self._in_hand = 0
         self._born_ns = time.time_ns() - 10**9  # files are stamped by a coarser clock
         # Counts the requests for a whole survey, and those that have been met.
-        self._asked, self._surveyed = 1, 0
+        self._asked = self._surveyed = 0
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
         # A path changed, which may be a transcript's. It comes at once, before the file is read.
         self.on_touched: Listeners[[str]] = Listeners()
@@ -97,6 +97,7 @@ class Finder:
         self.start_over()
 
     def start_over(self) -> None:
+        """Survey all sources, and drop from the index whatever none of them holds."""
         self._asked += 1
         self._wake.set()
 

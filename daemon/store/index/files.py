@@ -67,8 +67,7 @@ def job_for(db: Connection, file: Sighting) -> Job | None:
         return Job(file, None, anew=True, unread=file.stamp.size)
     held = sighting_of(row)
     if held.transcript.path != file.transcript.path:
-        better = (file.origin, -file.stamp.mtime_ns) < (held.origin, -held.stamp.mtime_ns)
-        if not better and os.path.exists(held.transcript.path):
+        if file.standing >= held.standing and os.path.exists(held.transcript.path):
             return None
         return Job(file, row["state"], anew=True, unread=file.stamp.size)
     same_file = held.stamp.inode == file.stamp.inode and held.stamp.size <= file.stamp.size
@@ -81,7 +80,7 @@ def job_for(db: Connection, file: Sighting) -> Job | None:
 def jobs_for(db: Connection, files: Iterable[Sighting]) -> dict[Key, Job]:
     """Choose one job for each transcript, from its best copy."""
     jobs: dict[Key, Job] = {}
-    for file in sorted(files, key=lambda file: (file.origin, -file.stamp.mtime_ns)):
+    for file in sorted(files, key=lambda file: file.standing):
         if file.key not in jobs and (job := job_for(db, file)):
             jobs[file.key] = job
     return jobs

@@ -1,5 +1,6 @@
 """Changing the index. A file's bookmark commits with what was found, so nothing is read twice."""
 
+import math
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -113,6 +114,7 @@ def _columns(entry: Entry) -> dict[str, object]:
     file, found = entry.job.file, entry.parcel.digest if entry.parcel else None
     facts = found.facts if found else None
     folder, name = os.path.split(os.fsencode(file.transcript.path))
+    updated = facts.updated_at if facts else None
     spoken = facts is not None and bool(facts.prompts or facts.updated_at or facts.model)
     return {
         "session_id": entry.session_id,
@@ -127,7 +129,7 @@ def _columns(entry: Entry) -> dict[str, object]:
         "facts": msgpack.encode(facts) if facts else None,
         "listed": spoken and not file.transcript.subagent,
         "project": entry.project,
-        "updated_at": (facts and facts.updated_at) or file.stamp.mtime_ns / 1e9,
+        "updated_at": updated if updated and math.isfinite(updated) else file.stamp.mtime_ns / 1e9,
         "title": facts.title if facts else None,
         "tool_calls": facts.tool_calls if facts else 0,
     }

@@ -167,6 +167,9 @@ def test_what_changed_while_the_daemon_was_down_is_found(unstarted_hub, new_scri
 
 def test_bad_lines_lose_nothing_around_them(hub, new_script, found):
     script = new_script()
+    for cwd in ("/a\0b", "C:\\code", "/" + "x" * 9000, "/\udcb2"):
+        Script(script.path.with_stem(f"odd-{len(cwd)}"), cwd).prompt("elsewhere")
+    found("elsewhere", 4)
     script.turn("before")
     script.raw(b"{broken\n\x00\xff\n")
     script.raw({"type": "from-the-future", "uuid": 5})
