@@ -2,6 +2,7 @@
 
 import json
 import math
+import time
 from collections.abc import Sequence
 from sqlite3 import Row
 from typing import Any
@@ -24,6 +25,7 @@ from agent_hub.daemon.store.keepsakes import Keepsakes
 ChatRow = Row | dict[str, Any]
 
 _NO_ROW = 2**63 - 1
+_LISTED_SECONDS, _MAX_LISTED = 10.0, 200
 _facts = msgpack.Decoder(Facts)
 
 
@@ -37,6 +39,10 @@ class Catalog:
     ) -> None:
         self._index, self._providers = index, providers
         self._sessions, self._keepsakes = sessions, keepsakes
+        # The chats listed lately, by their rows. They expire, as a window depends on settings too.
+        self._listed: dict[Row, Chat] = {}
+        self._listed_at = 0.0
+        sessions.on_change(lambda *_: self._listed.clear())
 
     async def chats(
         self, only: Filter, cursor: str | None, limit: int
@@ -46,7 +52,7 @@ class Catalog:
         rows, total = await self._index.read(queries.chats, only, after, limit + 1)
         last = rows[limit - 1] if len(rows) > limit else None
         following = f"{last['updated_at']!r}_{last['id']}" if last else None
-        return await self.describe(rows[:limit]), total, following
+        return await self._describe_again(rows[:limit]), total, following
 
     async def search(
         self, text: str, only: Filter, cursor: str | None, limit: int
@@ -89,6 +95,15 @@ class Catalog:
     async def describe(self, rows: Sequence[ChatRow]) -> list[Chat]:
         reported = await self._keepsakes.reported_windows([row["session_id"] for row in rows])
         return [self._chat(row, reported.get(row["session_id"])) for row in rows]
+
+    async def _describe_again(self, rows: list[Row]) -> list[Chat]:
+        if time.monotonic() - self._listed_at > _LISTED_SECONDS:
+            self._listed, self._listed_at = {}, time.monotonic()
+        chats = {row: chat for row in rows if (chat := self._listed.get(row))}
+        if missing := [row for row in rows if row not in chats]:
+            chats |= zip(missing, await self.describe(missing), strict=True)
+            self._listed = dict(chats) if len(chats) <= _MAX_LISTED else {}
+        return [chats[row] for row in rows]
 
     def _chat(self, row: ChatRow, reported: tuple[str | None, int] | None) -> Chat:
         facts, provider = facts_of(row), self._providers.get(row["agent"])

@@ -199,18 +199,21 @@ class History:
             raise NotFound(f"{name} has no transcript: {self._why_none(identity)}.")
         if rows[0]["excluded"]:
             rows[0] = await self._in_passing(identity, rows[0])
-        elif not rows[0]["listed"]:
-            raise NotFound(f"{name} has no transcript: its file holds no message yet.")
+        elif not rows[0]["listed"] and not self._is_live(identity):
+            raise NotFound(f"{name} has no transcript: its file holds no message.")
         rows[0] = {**rows[0], "session_id": name}
         return rows
+
+    def _is_live(self, identity: Identity) -> bool:
+        seen = self.sessions.peek(identity.session_id)
+        return seen is not None and seen.lifecycle.live
 
     def _why_none(self, identity: Identity) -> str:
         if identity.sdk_uuid is None:
             return "its agent never told its own id of the session"
         if why := self.indexer.failure(identity.agent, identity.sdk_uuid):
             return f"its file was passed over, as {why}"
-        seen = self.sessions.peek(identity.session_id)
-        if seen and seen.lifecycle.live:
+        if self._is_live(identity):
             return "its agent has written none yet, as before the first prompt"
         return "its agent wrote none or has deleted it, and no snapshot was kept"
 

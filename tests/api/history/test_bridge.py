@@ -4,6 +4,7 @@ import shutil
 from claude_agent_sdk import get_session_messages
 
 from tests.rig.hub import eventually
+from tests.rig.stand_ins import user
 from tests.rig.transcripts import MODEL, Script
 
 RECORD_ID = "ses-claude-20260914-091500-7c3e"
@@ -56,6 +57,15 @@ def test_the_route_says_why_there_is_no_transcript(hub, stand_in):
         answer = hub.request("GET", f"/api/cognition/chat/{agent['session_id']}")
         assert (agent["has_transcript"], answer.status) == (False, 404)
         assert why in answer.error["message"]
+
+
+def test_a_live_session_without_messages_has_an_empty_page(hub, stand_in):
+    claude = stand_in().status("idle").append({"type": "permission-mode"})
+    session_id = hub.wait_agent(pid=claude.pid)["session_id"]
+    page = chat(hub, session_id)
+    assert page["messages"] == [] and hub.get("/api/cognition/chats")["total"] == 0
+    claude.append(user("hello"))
+    assert len(chat(hub, session_id, after=page["after"])["messages"]) == 1
 
 
 def test_a_task_keeps_its_session_after_claude_deletes_it(hub, new_script, found):
