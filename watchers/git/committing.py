@@ -134,10 +134,10 @@ def _turn(worktree: str) -> Iterator[None]:
     folder = os.path.dirname(git_path(worktree, "HEAD"))
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        changed, deadline = None, 0.0
+        last_change, deadline = None, 0.0
         while not _lock(descriptor):
-            if changed != (changed := os.fstat(descriptor).st_mtime_ns):
-                deadline = time.monotonic() + MAX_TURN_SECONDS
+            if (change := os.fstat(descriptor).st_mtime_ns) != last_change:  # the queue moves
+                last_change, deadline = change, time.monotonic() + MAX_TURN_SECONDS
             if time.monotonic() > deadline:
                 raise Conflict(
                     f"Nothing was committed: another `agent-hub commit` in {worktree} "

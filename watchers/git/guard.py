@@ -17,6 +17,8 @@ from dataclasses import dataclass
 
 import psutil
 
+from agent_hub.daemon.errors import Invalid
+
 MARK = "AGENT_HUB_GUARD"
 _PR_SET_CHILD_SUBREAPER = 36
 # A git command that gets SIGTERM removes its lock files; one that gets SIGKILL can't.
@@ -44,6 +46,8 @@ def run_guarded(command: Sequence[str], timeout: float, *, adopt: bool = True) -
         hook = subprocess.Popen(command, env=os.environ | {MARK: mark})
         with contextlib.suppress(subprocess.TimeoutExpired):
             status = hook.wait(timeout)
+    except OSError as error:
+        raise Invalid(f"Can't run the pre-commit hook {command[0]}: {error.strerror}.") from None
     finally:
         for ending in endings:
             signal.signal(ending, signal.SIG_IGN)

@@ -177,9 +177,9 @@ def _launcher(own: str) -> str:
     elif own and not own.startswith("#!") and "\0" not in own:
         interpreter = "/bin/sh"  # as git runs a script without a first line
     else:
-        interpreter = None
-    if interpreter is None or _NEEDS_TRUE_PATH.search(own):
         return f'"$0{KEPT_SUFFIX}"'
+    if _NEEDS_TRUE_PATH.search(own):
+        return f'{interpreter} "$0{KEPT_SUFFIX}"'
     return f"""{interpreter} -c '. "$0{KEPT_SUFFIX}"' "$0\""""
 
 

@@ -50,6 +50,7 @@ def test_existing_hooks_still_run_and_come_back_as_they_were(repo):
         ("#!/bin/bash\n", "[[ $0 != */pre-commit ]]"),
         ("#!/bin/sh\n", '[ -n "$BASH_VERSION" ] || exec bash "$0" "$@"; exit 1'),
         ("#!/bin/sh\n", '! grep -q "this very [f]ile" "$(realpath "$0")"  # this very file'),
+        ("", "realpath . > /dev/null; exit 1"),
         (f"#!{sys.executable}\n", "raise SystemExit(1)"),
     ],
 )
@@ -59,6 +60,14 @@ def test_a_hook_that_refused_before_refuses_after(repo, shell, body):
         refused = repo.run("git", "commit", "--allow-empty", "-m", "x")
         assert (refused.returncode, refused.stderr) == (1, "")
         install(repo.path, PROGRAM)
+
+
+def test_a_hook_that_cannot_start_is_named(repo):
+    repo.script(".git/hooks/pre-commit", "", "#!/no/such/program\n")
+    install(repo.path, PROGRAM)
+    refused = repo.run("git", "commit", "--allow-empty", "-m", "x")
+    assert refused.returncode == 1
+    assert refused.stderr.startswith("agent-hub: Can't run the pre-commit hook .git/hooks/pre-")
 
 
 def test_a_hook_that_was_switched_off_stays_off(repo):
