@@ -51,34 +51,50 @@ _CATEGORIES = {
 }
 
 
-def conversation(written: Iterable[Json], turns: list[Json]) -> list[Message]:
-    """Join a rollout's items with the `turns` of `thread/read`, which may be none."""
-    listed = {turn.get("id") for turn in turns}
-    own, unnamed = _Transcript(), defaultdict[tuple[str, str], deque[Json]](deque)
-    for item in written:
-        # Codex keeps the lines of a turn that the user went back from, and no longer lists it.
-        own.add(item, rewound=bool(turns and item["turn"] and item["turn"] not in listed))
-        if item["id"].startswith("at-"):
-            unnamed[item["type"], text_of(item)].append(item)
+class Conversation:
+    def __init__(self, written: list[Json], turns: list[Json]) -> None:
+        """Join a rollout's items with the `turns` of `thread/read`, which may be none."""
+        listed = {turn.get("id") for turn in turns}
+        self._own, unnamed = _Transcript(), defaultdict[tuple[str, str], deque[Json]](deque)
+        went_back = max(
+            (n for n, item in enumerate(written) if item["type"] == "rollback"), default=0
+        )
+        for number, item in enumerate(written):
+            # Codex keeps the lines of a turn that the user went back from, but does not list it.
+            dropped = bool(turns and item["turn"] and item["turn"] not in listed)
+            self._own.add(item, rewound=dropped and number < went_back)
+            if item["id"].startswith("at-") and item["type"] != "output":
+                unnamed[item["type"], text_of(item)].append(item)
 
-    official = _Transcript()
-    for item in _listed_items(turns):
-        # The ids of an old thread's items are made up at each reading.
-        twins = unnamed.get((item["type"], text_of(item))) if item["id"][:5] == "item-" else None
-        official.add(twins.popleft() if twins else item)
+        official = _Transcript()
+        for item in _listed_items(turns):
+            # The ids of an old thread's items are made up at each reading.
+            made_up = item["id"].startswith("item-")
+            twins = unnamed.get((item["type"], text_of(item))) if made_up else None
+            official.add(twins.popleft() if twins else item)
 
-    # What only the app-server has follows the last message that both have.
-    following, anchor = defaultdict[str | None, list[Message]](list), None
-    for uuid, message in official.messages.items():
-        if uuid in own.messages:
-            own.refine(message)
-            anchor = uuid
-        else:
-            following[anchor].append(message)
-    merged = following[None]
-    for uuid, message in own.messages.items():
-        merged += [message, *following[uuid]]
-    return merged
+        # What only the app-server has follows the last message that both have.
+        self._following, anchor = dict[str | None, list[Message]](), None
+        for uuid, message in official.messages.items():
+            if uuid in self._own.messages:
+                self._own.refine(message)
+                anchor = uuid
+            else:
+                self._following.setdefault(anchor, []).append(message)
+
+    def extend(self, written: Iterable[Json]) -> bool:
+        """Take in appended items, and tell whether that sufficed."""
+        for item in written:
+            if item["type"] == "rollback":  # only the app-server knows what was taken back
+                return False
+            self._own.add(item)
+        return True
+
+    def messages(self) -> list[Message]:
+        merged = list(self._following.get(None, ()))
+        for uuid, message in self._own.messages.items():
+            merged += [message, *self._following.get(uuid, ())]
+        return merged
 
 
 def _listed_items(turns: list[Json]) -> Iterator[Json]:

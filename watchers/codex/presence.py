@@ -222,7 +222,9 @@ class _Home:
         closed, self._closed = self._closed, []
         unread, self._unread = {*self._unread, *closed}, set()
         for thread in unread:
-            if thread.rollout is not None and await asyncio.to_thread(thread.read):
+            if thread.rollout is None:
+                continue
+            if await asyncio.to_thread(thread.read):
                 self._unread.add(thread)
                 self._wake.set()
         for thread in closed:

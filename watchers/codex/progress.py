@@ -48,6 +48,7 @@ class Progress(Struct):
             if self.more:
                 return
             del self.earlier[0]
+            yield {"type": "rollback", "id": "rollback", "ts": None, "turn": None, "copied": False}
         yield from self._read(str(path), self.tail, reset, budget)
 
     def _read(

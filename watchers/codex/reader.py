@@ -9,7 +9,6 @@ It only ever lists and reads: `thread/resume` would take the thread's writer loc
 
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +22,7 @@ from pydantic import RootModel
 from agent_hub.daemon.chat import Message, Window
 from agent_hub.daemon.errors import HubError, NotFound, Unavailable
 from agent_hub.daemon.history.paging import page_of
-from agent_hub.watchers.codex.messages import conversation
+from agent_hub.watchers.codex.messages import Conversation
 from agent_hub.watchers.codex.progress import Progress
 from agent_hub.watchers.codex.protocol import GREETING, OFFLINE
 from agent_hub.watchers.fields import Json, mapping, mappings
@@ -35,14 +34,15 @@ _EVERY_THREAD = {
     "modelProviders": [],
     "useStateDbOnly": True,
 }
+_KEPT_THREADS = 4
 
 
 class Reader:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
         self._clients: dict[str, CodexClient] = {}
-        # The chat that was read last, for the next page of it.
-        self._kept: tuple[object, list[Message]] = (None, [])
+        # The threads that were read last, so that following one costs only what it appends.
+        self._kept: dict[str, tuple[Progress, Conversation]] = {}
 
     def threads(self, home: str, page_size: int) -> Iterator[Json]:
         for archived in (False, True):
@@ -57,15 +57,25 @@ class Reader:
 
     def messages(self, home: str | None, thread: str, path: str) -> list[Message]:
         try:
-            status = os.stat(path)
-            version = (path, status.st_ino, status.st_size, status.st_mtime_ns)
-            if self._kept[0] == version:
-                return self._kept[1]
-            written = list(Progress().items(path))
+            kept = self._continued(path) or self._read(home, thread, path)
         except OSError as error:
             raise NotFound(f"Codex's rollout {path} can't be read: {error.strerror}.") from None
-        self._kept = version, conversation(written, self._turns(home, thread) if home else [])
-        return self._kept[1]
+        self._kept[path] = kept
+        if len(self._kept) > _KEPT_THREADS:
+            del self._kept[next(iter(self._kept))]
+        return kept[1].messages()
+
+    def _continued(self, path: str) -> tuple[Progress, Conversation] | None:
+        if (kept := self._kept.pop(path, None)) is None:
+            return None
+        resets: list[None] = []
+        extended = kept[1].extend(kept[0].items(path, lambda: resets.append(None)))
+        return kept if extended and not resets else None
+
+    def _read(self, home: str | None, thread: str, path: str) -> tuple[Progress, Conversation]:
+        # The lines come second, so that they hold every message that the app-server knows.
+        turns, progress = self._turns(home, thread) if home else [], Progress()
+        return progress, Conversation(list(progress.items(path)), turns)
 
     def _turns(self, home: str, thread: str) -> list[Json]:
         try:

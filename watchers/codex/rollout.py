@@ -2,7 +2,7 @@
 
 A line becomes an *item* in the shape that the app-server's `thread/read` gives, so that both are
 read by the same code. Lines for which the app-server has no item get types of our own: `call`,
-`output`, `turnStart`, `turnEnd`, `context`, `tokens` and `usage`.
+`output`, `turnStart`, `turnEnd`, `rollback`, `context`, `tokens` and `usage`.
 
 Codex 0.130 writes messages as `user_message` and `agent_message` events. Since 0.147 they are
 `item_completed` events, with ids. Both repeat them as `response_item` messages, mixed with text
@@ -147,6 +147,8 @@ def _event(event: Json) -> Json | None:
         case "agent_message":
             phase = event.get("phase")
             return {"type": "agentMessage", "text": event.get("message"), "phase": phase}
+        case "thread_rolled_back":
+            return {"type": "rollback"}
         case "context_compacted":
             return {"type": "contextCompaction"}
         case "task_started" | "turn_started":

@@ -196,8 +196,7 @@ def test_the_real_claude_code_reports_through_the_hooks_with_the_daemon_down(uns
     claude.wait_for("Do you want to proceed")
     waiting = record("waiting_for")
     assert (waiting["pid"], waiting["activity"]) == (claude.pid, "Bash: touch x")
-    # A key that comes just after a dialog opens is ignored.
-    eventually(lambda: (hub.project / "x").exists() or claude.keys("Enter"))
+    claude.choose("Do you want to proceed", "Enter")
     stopped = record("last_stop_at")
     assert "waiting_for" not in stopped and stopped["context_window"] >= 200_000
     claude.prompt("SCRIPT: error 401")

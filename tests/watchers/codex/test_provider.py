@@ -14,7 +14,7 @@ from agent_hub.daemon.chat import Window
 from agent_hub.daemon.errors import NotFound, Unavailable
 from agent_hub.watchers.codex import provider
 from tests.rig.hub import eventually
-from tests.rig.rollouts import Rollout, call, event, output, prompt, reply, started
+from tests.rig.rollouts import Rollout, T, call, event, output, prompt, reply, started, uuid7
 from tests.watchers.codex.test_presence import ASK
 
 
@@ -31,10 +31,15 @@ def outline(messages):
     ]
 
 
+def is_reader(process):
+    try:
+        return bool({"agent_hub.watchers.codex.reader", "app-server"} & set(process.cmdline()))
+    except psutil.NoSuchProcess:
+        return False
+
+
 def readers(pid=None):
-    found = psutil.Process(pid).children(recursive=True)
-    words = {"agent_hub.watchers.codex.reader", "app-server"}
-    return [p for p in found if p.status() != "zombie" and words & set(p.cmdline())]
+    return list(filter(is_reader, psutil.Process(pid).children(recursive=True)))
 
 
 def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
@@ -75,7 +80,7 @@ def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
     children = readers(hub.process.pid)
     assert len(children) == 2
     hub.stop(signal.SIGKILL)
-    eventually(lambda: not [p for p in children if p.is_running() and p.status() != "zombie"])
+    eventually(lambda: not any(map(is_reader, children)))
 
 
 def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
@@ -165,7 +170,7 @@ async def test_listing_misses_no_thread_and_the_reader_leaves_when_idle(codex, c
 async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_killed(codex, chats):
     old = Rollout(codex.folder).append(started(), prompt("again"), prompt("again"))
     old.append(call("shell", {"command": ["bash", "-lc", "ls"]}), output("Exit code: 2\nOutput:\n"))
-    old.append(reply("ok", "final_answer"), event("task_complete"))
+    old.append(reply("ok", "final_answer"), event("task_complete", turn_id=uuid7(T + 1)))
     transcript = chats.identify(old.path)
     messages = (await chats.read(transcript, b"", Window())).messages
     assert [message.blocks[0].type for message in messages] == [
@@ -174,6 +179,14 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
     assert messages[2].blocks[0].summary == "ls" and messages[3].blocks[0].is_error
     passages = chats.digest(transcript, None, 10**9).passages
     assert [p.uuid for p in passages] == [m.uuid for m in messages if m is not messages[3]]
+
+    async def last_words():
+        return (await chats.read(transcript, b"", Window())).messages[-1].blocks[0].text
+
+    old.append(started(T + 9), prompt("oops"), event("task_complete", turn_id=uuid7(T + 9)))
+    assert await last_words() == "oops"
+    old.append(event("thread_rolled_back", num_turns=1))
+    assert await last_words() == "ok"
 
     thread = codex.run("run: echo hi")
     [path] = codex.folder.glob(f"sessions/*/*/*/*{thread}.jsonl")

@@ -8,7 +8,7 @@ from agent_hub.daemon.agent import WaitingFor
 from agent_hub.daemon.digest import Transcript
 from agent_hub.daemon.evidence import Doing
 from agent_hub.watchers.codex.digest import digest
-from agent_hub.watchers.codex.messages import conversation
+from agent_hub.watchers.codex.messages import Conversation
 from agent_hub.watchers.codex.progress import Progress
 from agent_hub.watchers.codex.turn import TurnReader
 from tests.rig.rollouts import (
@@ -33,6 +33,10 @@ PATCH = "*** Begin Patch\n*** Update File: src/a.py\n@@\n-x\n+y\n*** End Patch"
 def turn_of(rollout):
     (reader := TurnReader()).read(rollout.path)
     return reader.turn()
+
+
+def messages(rollout):
+    return Conversation(list(Progress().items(rollout.path)), []).messages()
 
 
 def digests(rollout, budget=10**9):
@@ -84,7 +88,7 @@ def test_a_script_shows_the_commands_that_it_runs_and_each_only_once(tmp_path):
     rollout = Rollout(tmp_path).append(started(), {"type": "response_item", "payload": fields})
 
     def shell_calls():
-        blocks = [m.blocks[0] for m in conversation(Progress().items(rollout.path), [])]
+        blocks = [m.blocks[0] for m in messages(rollout)]
         return [(b.id, b.summary) for b in blocks if getattr(b, "category", None) == "shell"]
 
     assert turn_of(rollout).activity == 'Bash: echo "hi"'
@@ -120,7 +124,7 @@ def test_bad_lines_lose_nothing_around_them(tmp_path):
     steps = digests(rollout, budget=1024 * 1024)
     assert [p.text for step in steps for p in step.passages] == ["first \ufffd", "last"]
     assert (steps[-1].facts.broken_lines, steps[-1].facts.tool_calls) == (2, 1)
-    result = conversation(Progress().items(rollout.path), [])[2].blocks[0]
+    result = messages(rollout)[2].blocks[0]
     assert len(result.text) + result.omitted == 15_000_000 > len(result.text)
 
 
@@ -174,4 +178,4 @@ def test_fields_of_any_type_keep_no_later_line_from_being_read(tmp_path_factory,
     rollout.append(*(event("item_completed", item=inner | {"type": t}) for t in ITEMS.split()))
     rollout.append(reply("the end"))
     assert turn_of(rollout).last_reply == digests(rollout)[-1].passages[-1].text == "the end"
-    assert conversation(Progress().items(rollout.path), [])[-1].blocks[0].text == "the end"
+    assert messages(rollout)[-1].blocks[0].text == "the end"
