@@ -21,7 +21,7 @@ from agent_hub.daemon.chat import (
     Window,
 )
 from agent_hub.daemon.errors import Invalid, NotFound, Unavailable
-from agent_hub.daemon.history import words
+from agent_hub.daemon.history import memory, words
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.catalog import Catalog
 from agent_hub.daemon.history.exclusion import Exclusion
@@ -119,6 +119,7 @@ def _parts(hub: Hub) -> _Parts:
 
 
 async def start(hub: Hub) -> None:
+    memory.share_one_heap()
     parts = _parts(hub)
     service, finder, index = parts.history, parts.finder, parts.history.index
     await service.keepsakes.load()

@@ -1,9 +1,11 @@
-"""Giving memory back to the system after a backlog or a large page."""
+"""Keeping the daemon small after a backlog or a large page."""
 
 import asyncio
 import contextlib
+import ctypes
 
 _QUIET_SECONDS = 0.5
+_M_ARENA_MAX = -8
 
 
 class Release:
@@ -20,8 +22,12 @@ class Release:
         self._timer = loop.call_later(_QUIET_SECONDS, loop.run_in_executor, None, trim)
 
 
-def trim() -> None:
-    import ctypes
+def share_one_heap() -> None:
+    """Have new threads use the main heap. glibc would give each its own, and never empty it."""
+    with contextlib.suppress(AttributeError, OSError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
+
+def trim() -> None:
     with contextlib.suppress(AttributeError, OSError):
         ctypes.CDLL(None).malloc_trim(0)

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent_hub.daemon.errors import TooLarge
@@ -18,12 +19,13 @@ _MIN_PREFIX = 3
 _BEFORE, _AFTER = 60, 140
 
 # Thai, kana and Han are written without spaces, so each character is indexed as a word.
-_UNSPACED = "\u0e01-\u0e30\u3041-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
-_SPLIT = re.compile(f"[{_UNSPACED}]")
-_LETTER = f"[^\\W_{_UNSPACED}]"
+_UNSPACED = ((0xE01, 0xE30), (0x3041, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF))
+_GAP = re.compile(r"[\W_]+")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
 _WORD = re.compile(r"[^\W_]+")
+
+Span = tuple[int, int]
 
 
 def shorten(text: str) -> str:
@@ -64,31 +66,58 @@ class Query:
         phrases = " ".join('"' + term.replace('"', " ") + '"' for term in self.terms)
         return phrases + "*" * self.prefix
 
-    def pattern(self) -> re.Pattern[str]:
-        """Match, in folded text, about what FTS5 matches."""
-        options = []
+    def snippet(self, text: str) -> tuple[str, list[Span]]:
+        """Give one printable line around the first match, and where the matches lie in it."""
+        firsts = (next(spans, None) for spans in self._spans(_fold(text)))
+        at = min((span[0] for span in firsts if span), default=0)
+        start, stop = max(at - _BEFORE, 0), at + _AFTER
+        if start and (space := text.find(" ", start, at)) >= 0:
+            start = space
+        line = " ".join(text[start:stop].split())
+        line = line if line.isprintable() else printable(line)
+        marks: list[Span] = []
+        for low, high in sorted(span for spans in self._spans(_fold(line)) for span in spans):
+            if not marks or low + (start > 0) >= marks[-1][1]:
+                marks.append((low + (start > 0), high + (start > 0)))
+        return "…" * (start > 0) + line + "…" * (stop < len(text)), marks
+
+    def _spans(self, folded: str) -> Iterator[Iterator[Span]]:
         for term in self.terms:
-            words = _WORD.findall(_fold(term))
-            start = "" if _SPLIT.match(words[0]) else f"(?<!{_LETTER}.)"
-            end = "" if _SPLIT.match(words[-1]) else f"(?!{_LETTER})"
-            if self.prefix and term is self.terms[-1]:
-                end = f"{_LETTER}*"
-            # With a letter first, `re` skips ahead to it; a look-behind first is ten times slower.
-            rest = r"[\W_]{0,20}".join(map(re.escape, [words[0][1:], *words[1:]]))
-            options.append(re.escape(words[0][0]) + start + rest + end)
-        return re.compile("|".join(options))
+            yield _occurrences(folded, _words(term), self.prefix and term is self.terms[-1])
 
 
-def snippet(text: str, pattern: re.Pattern[str]) -> tuple[str, list[tuple[int, int]]]:
-    """Give one printable line around the first match, and where the matches lie in it."""
-    first = pattern.search(_fold(text))
-    at = first.start() if first else 0
-    start, stop = max(at - _BEFORE, 0), at + _AFTER
-    if start and (space := text.find(" ", start, at)) >= 0:
-        start = space
-    line = printable(" ".join(text[start:stop].split()))
-    line = "…" * (start > 0) + line + "…" * (stop < len(text))
-    return line, [match.span() for match in pattern.finditer(_fold(line))]
+@functools.lru_cache(maxsize=64)
+def _words(term: str) -> list[str]:
+    return _WORD.findall(term.lower())
+
+
+def _occurrences(text: str, words: list[str], prefix: bool) -> Iterator[Span]:
+    """Find about what FTS5 finds. Compiling a pattern for it would take longer than the search."""
+    start = -1
+    while (start := text.find(words[0], start + 1)) >= 0:
+        if _joined(text, start):
+            continue
+        stop = start + len(words[0])
+        for word in words[1:]:
+            stop = gap.end() if (gap := _GAP.match(text, stop)) else stop
+            if not text.startswith(word, stop):
+                break
+            stop += len(word)
+        else:
+            while prefix and _joined(text, stop):
+                stop += 1
+            if not _joined(text, stop):
+                yield start, stop
+
+
+def _joined(text: str, at: int) -> bool:
+    """Tell whether a word runs across this place."""
+    pair = text[at - 1 : at + 1] if 0 < at < len(text) else ""
+    return pair.isalnum() and (pair.isascii() or not any(map(_is_unspaced, pair)))
+
+
+def _is_unspaced(character: str) -> bool:
+    return any(low <= ord(character) <= high for low, high in _UNSPACED)
 
 
 def _fold(text: str) -> str:
@@ -112,7 +141,7 @@ def _folded(character: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _searchable(character: str) -> str:
-    if _SPLIT.match(character):
+    if _is_unspaced(character):
         return f" {character} "
     if "\u0300" <= character <= "\u036f":
         return ""  # an accent that is written apart from its letter

@@ -7,7 +7,7 @@ from msgspec import msgpack
 
 from agent_hub.daemon.digest import Passage, Round
 from agent_hub.daemon.history.parcels import unbundle
-from agent_hub.daemon.history.words import Query, snippet
+from agent_hub.daemon.history.words import Query
 from agent_hub.daemon.store.index.writes import scope_word
 
 _CHAT = """
@@ -113,13 +113,13 @@ def search(db: Connection, query: Query, only: Filter, below: int, limit: int) -
         """,
         (f"text : ({query.expression()}){scope}", below, limit),
     ).fetchall()
-    pattern, matches = query.pattern(), []
+    matches = []
     opened: tuple[int, list[Passage]] | None = None
     for row in rows:
         if opened is None or opened[0] != row["first"]:
             opened = row["first"], unbundle(row["passages"])
         passage = opened[1][row["id"] - row["first"]]
-        matches.append(Match(row["id"], row, passage, *snippet(passage.text, pattern)))
+        matches.append(Match(row["id"], row, passage, *query.snippet(passage.text)))
     return matches
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.history.words import Query, searchable, snippet
+from agent_hub.daemon.history.words import Query, searchable
 
 
 def matches(text, query):
@@ -23,7 +23,7 @@ def test_any_text_is_a_query_that_finds_itself(text):
     for each in filter(None, (query, query.widened())):
         assert matches(text, each) == bool(each.terms)
         if each.terms:
-            line, marks = snippet(text, each.pattern())
+            line, marks = each.snippet(text)
             assert all(0 <= start < stop <= len(line) for start, stop in marks)
 
 
@@ -40,5 +40,5 @@ def test_any_text_is_a_query_that_finds_itself(text):
 )
 def test_a_snippet_marks_what_matched(text, query, marked):
     assert matches(text, Query.parse(query))
-    line, marks = snippet(text, Query.parse(query).pattern())
+    line, marks = Query.parse(query).snippet(text)
     assert [line[start:stop] for start, stop in marks] == marked
