@@ -106,7 +106,7 @@ class Runner:
             if driver and driver.closing:
                 await driver.done.wait()
             elif driver and not wish.fork:
-                _check_queueing(driver.run, wish.model)
+                self._check_queueing(driver.run, wish.model)
                 driver.queue(wish.prompt)
                 return driver.run
             else:
@@ -124,7 +124,7 @@ class Runner:
             await driver.done.wait()
             return driver.run
         run, _ = await self._last_run(agent)
-        if run.state is None or self._held_elsewhere(agent):
+        if run.state is None or self._held_elsewhere(agent.session_id):
             raise Conflict("The hub is not running this session, so it can't interrupt it.")
         return run
 
@@ -134,12 +134,12 @@ class Runner:
         try:
             if driver := self._drivers.get(agent.session_id):
                 can_fork = agent.has_transcript
-                _check_queueing(driver.run, None)
+                self._check_queueing(driver.run, None)
             else:
                 run, _ = await self._last_run(agent)
                 await self._folder(agent, run)
                 can_fork = True
-                self._check_resuming(agent, run)
+                self._check_resuming(run)
         except HubError as error:
             why_not = str(error)
         run, _ = await self._last_run(agent)
@@ -183,17 +183,23 @@ class Runner:
             raise Conflict(f"This chat can't go on, as its folder is gone: {cwd or 'unknown'}.")
         return cwd
 
-    def _held_elsewhere(self, agent: Agent) -> bool:
-        return agent.lifecycle.live and not self.drives(agent)
+    def _held_elsewhere(self, session_id: str) -> bool:
+        agent = self._sessions.peek(session_id)
+        return agent is not None and agent.lifecycle.live and not self.drives(agent)
 
-    def _check_resuming(self, agent: Agent, run: Run) -> None:
-        if self._held_elsewhere(self._sessions.peek(agent.session_id) or agent):
+    def _check_resuming(self, run: Run) -> None:
+        if self._held_elsewhere(run.session_id):
             raise Conflict(
                 "This session is live in a terminal or another program, and only one may write "
                 "to it. Go on there, or fork it."
             )
         if run.purpose == "author":
             raise Conflict("This session may only write a task. Fork it to go on as a chat.")
+
+    def _check_queueing(self, run: Run, model: str | None) -> None:
+        self._check_resuming(run)
+        if model and model != run.model:
+            raise Conflict("The model can't change during a run. Send again when it has ended.")
 
     async def _sequel(self, session_id: str, wish: NextPrompt) -> Errand:
         agent = await self._sessions.get(session_id)
@@ -202,7 +208,7 @@ class Runner:
         errand = await self._errand(agent.agent, cwd, wish.prompt, role, wish.model or run.model)
         launch = replace(errand.launch, history=agent.sdk_uuid)
         if not wish.fork:
-            self._check_resuming(agent, run)
+            self._check_resuming(run)
             launch = replace(
                 launch,
                 sdk_uuid=agent.sdk_uuid or launch.sdk_uuid,
@@ -304,10 +310,3 @@ class Runner:
             type=kind, session_id=run.session_id, seq=run.seq, purpose=run.purpose, **fields
         )
         self._bus.publish("chat", event)
-
-
-def _check_queueing(run: Run, model: str | None) -> None:
-    if run.purpose == "author":
-        raise Conflict("This session is writing a task, and takes no further prompt.")
-    if model and model != run.model:
-        raise Conflict("The model can't change during a run. Send again when it has ended.")

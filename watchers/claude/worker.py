@@ -38,6 +38,7 @@ from agent_hub.watchers.claude.dialogs import Json, describe, verdict
 from agent_hub.watchers.claude.runtime import EXIT_SECONDS, LINE_BYTES
 from agent_hub.watchers.claude.sdk_options import options_for
 
+_PACE_SECONDS = 0.04
 _ADVICE = {
     "authentication_failed": "Claude Code is not logged in, or its login was refused. "
     "Run `claude` in a terminal, use /login there, and send again",
@@ -53,6 +54,32 @@ def emit(kind: str, **fields: Any) -> None:
             line = line[os.write(sys.stdout.fileno(), line) :]
 
 
+class Speech:
+    """Streamed text, sent at most every `_PACE_SECONDS`: an event a token would flood the bus."""
+
+    def __init__(self) -> None:
+        self._text, self._opens = "", True
+        self._pause: asyncio.TimerHandle | None = None
+
+    def add(self, text: str) -> None:
+        self._text += text
+        if self._pause is None:
+            self._flush()
+
+    def end_passage(self) -> None:
+        self._flush()
+        self._opens = True
+
+    def _flush(self) -> None:
+        if self._pause:
+            self._pause.cancel()
+        self._pause = None
+        if self._text:
+            emit("text", text=self._text[:MAX_PASSAGE], opens=self._opens)
+            self._text, self._opens = "", False
+            self._pause = asyncio.get_running_loop().call_later(_PACE_SECONDS, self._flush)
+
+
 class Worker:
     def __init__(self, launch: Launch, program: str | None) -> None:
         options = options_for(launch, program)
@@ -65,6 +92,7 @@ class Worker:
         self._decisions: dict[int, asyncio.Future[Json]] = {}
         self._numbers = itertools.count()
         self._interrupt: asyncio.Task[None] | None = None
+        self._speech = Speech()
         self.in_turn = False
         self.ready = False
 
@@ -105,25 +133,25 @@ class Worker:
             return TurnEnd(RunState.CANCELLED)
         await self._client.query(prompt)
         result = model = fault = streaming = None
-        opens = True
         async for message in self._client.receive_response():
             match message:
                 case StreamEvent(parent_tool_use_id=None, event=event):
                     streaming = event.get("message", {}).get("id", streaming)
-                    opens = opens or event.get("type") == "content_block_start"
                     if text := event.get("delta", {}).get("text"):
-                        emit("text", text=text, opens=opens)
-                        opens = False
+                        self._speech.add(text)
+                    elif event.get("type") in ("content_block_start", "content_block_stop"):
+                        self._speech.end_passage()
                 case AssistantMessage(parent_tool_use_id=None):
                     fault = message.error
                     model = model if fault else message.model
                     # A slash command's output, or a reply from a gateway that does not stream.
                     if not fault and message.message_id != streaming:
-                        for block in message.content:
-                            if isinstance(block, TextBlock):
-                                emit("text", text=block.text[:MAX_PASSAGE], opens=True)
+                        texts = (b.text for b in message.content if isinstance(b, TextBlock))
+                        self._speech.add("\n\n".join(texts))
+                        self._speech.end_passage()
                 case ResultMessage():
                     result = message
+                    self._speech.end_passage()
         if result is None:
             raise ConnectionError("it exited in the middle of a turn")
         window = _window(result, model)

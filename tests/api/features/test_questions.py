@@ -1,5 +1,6 @@
 """The inbox, with real hub chats and real terminals."""
 
+import contextlib
 import json
 import os
 import re
@@ -7,10 +8,12 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from agent_hub.daemon.inbox import MAX_ITEMS
 from tests.rig.chats import (
     DATABASE,
     FOLDERS,
@@ -309,3 +312,16 @@ def test_only_a_plain_yes_to_an_open_request_allows(hub, stand_in):
     hub.stop()
     assert printed(waiting) == b""
     assert printed(hook(hub, agent, "with no daemon")) == b""
+
+
+def test_a_full_inbox_leaves_further_requests_to_their_terminals(hub, stand_in):
+    agent = stand_in().status("waiting", "permission prompt")
+    with contextlib.ExitStack() as stack:
+        for _ in range(MAX_ITEMS):
+            connection = stack.enter_context(contextlib.closing(hub.connect(unix=True)))
+            body = {"session": agent.uuid, "need": {}, "asked_at": time.time()}
+            connection.request("POST", "/api/questions", json.dumps(body))
+        eventually(lambda: len(questions(hub)) == MAX_ITEMS)
+        assert printed(hook(hub, agent, "one too many")) == b""
+    eventually(lambda: not any(item["answerable"] for item in questions(hub)))
+    assert printed(hook(hub, agent, "x" * 2_000_000)) == b""

@@ -55,13 +55,9 @@ def test_a_chat_streams_shows_everywhere_and_resumes_with_its_role(hub, rig, mon
     stream.wait("chat", lambda event: event["type"] == "end", seconds=90)
 
     events = stream.of("chat")
-    assert [(e["type"], e["text"], e["opens"]) for e in events] == [
-        ("start", "", False),
-        ("text", "one ", True),
-        ("text", "two ", False),
-        ("text", "three", False),
-        ("end", "", False),
-    ]
+    assert [event["type"] for event in events] == ["start", *["text"] * (len(events) - 2), "end"]
+    assert "".join(event["text"] for event in events) == "one two three"
+    assert [event["text"] for event in events if event["opens"]] == ["one "]
     assert (events[-1]["state"], events[-1]["error"]) == ("finished", None)
     ended = hub.wait_agent(session_id=chat, lifecycle="ended", context_source="reported")
     assert ended["unseen"] and ended["terminal"] is None
@@ -95,7 +91,7 @@ def test_prompts_queue_behind_a_turn_and_a_cancel_drops_them(hub, rig, monkeypat
     assert "limit" in refusal(hub, chat)
     answer(hub, item, allow=True)
 
-    stream.wait("chat", lambda event: event["text"] == "word ")
+    stream.wait("chat", lambda event: "word " in event["text"])
     assert run_of(hub, chat)["text"].startswith("word ")
     cancelled = hub.post(f"/api/cognition/chat/{chat}/cancel")
 
