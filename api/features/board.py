@@ -100,7 +100,11 @@ async def tasks(call: Call, query: BoardQuery) -> web.Response:
     """List a project's tasks by priority, with the board's columns and a form's choices."""
     found = await _board(call, query)
     _watch_config(call.hub, found.project)
-    return web.Response(body=await found.listing(), content_type="application/json")
+    # While a client is attached, the watcher is only milliseconds behind the disk.
+    listing = await found.listing(
+        quick=call.hub.bus.clients > 0 and call.hub.watcher.mode == "native"
+    )
+    return web.Response(body=listing, content_type="application/json")
 
 
 @routes.post("/api/board/create")

@@ -63,12 +63,12 @@ class Cards:
             self._ordered = sorted(self.tasks.values(), key=rules.order)
         return self._ordered
 
-    def json(self) -> bytes:
+    def json(self) -> list[bytes]:
         """Give `ordered` as JSON. Serialising is most of a list's cost, so each task's is kept."""
         kept = self._json
         for key in self.tasks.keys() - kept.keys():
             kept[key] = self.tasks[key].model_dump_json().encode()
-        return b"[%b]" % b",".join(kept[task.id] for task in self.ordered())
+        return [kept[task.id] for task in self.ordered()]
 
     def name_of(self, task: Task) -> str:
         """Return a task's file name. `path` won't do, as a name need not be UTF-8."""

@@ -51,9 +51,9 @@ class TaskFiles:
         for start in range(0, len(ordered), _BATCH):
             await self._absorb(ordered[start : start + _BATCH])
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, *, quick: bool = False) -> None:
         """Take in the files that changed, without waiting for the watcher."""
-        await self.absorb(await asyncio.to_thread(self.folder.changed))
+        await self.absorb(await asyncio.to_thread(self.folder.changed, quick=quick))
 
     async def read(self, task_id: str) -> tuple[Task, TaskFile]:
         """Return a task as it is on disk right now."""

@@ -29,10 +29,11 @@ class TaskFolder(Protocol):
     # Its path from the project's root.
     relative: str
 
-    def changed(self) -> list[str]:
+    def changed(self, *, quick: bool = False) -> list[str]:
         """List the files that came, went or changed since they were last read.
 
-        Raises Unavailable if the folder exists and can't be read.
+        With `quick`, the files are looked at only if the folder itself has changed, so an edit in
+        place can be missed. Raises Unavailable if the folder exists and can't be read.
         """
 
     def read(self, name: str) -> TaskFile | None:

@@ -51,12 +51,12 @@ class ProjectBoard:
     def created_by(self, session_id: str) -> list[Task]:
         return [task for task in self.cards.tasks.values() if task.origin_session == session_id]
 
-    async def listing(self) -> bytes:
-        """Give the TaskList, as JSON."""
+    async def listing(self, *, quick: bool) -> bytes:
+        """Give the TaskList, as JSON. `quick` leaves edits in place to the watcher."""
         policy, problem = Policy(), None
         try:
             async with self.files.lock:
-                await self._catch_up()
+                await self._catch_up(quick=quick)
             policy = await self.policy()
         except HubError as error:
             problem = str(error)
@@ -68,7 +68,10 @@ class ProjectBoard:
             choices=policy.choices(),
             problem=problem,
         ).model_dump_json(exclude={"tasks"})
-        return b'{"tasks":%b,%b' % (self.cards.json(), frame[1:].encode())
+        parts = self.cards.json() or [b""]  # joined once: it can be a megabyte
+        parts[0] = b'{"tasks":[' + parts[0]
+        parts[-1] += b"]," + frame[1:].encode()
+        return b",".join(parts)
 
     async def policy(self) -> Policy:
         return await asyncio.to_thread(self.files.folder.policy)
@@ -201,8 +204,8 @@ class ProjectBoard:
         if change.events:
             await self.files.write(task.id, file, change)
 
-    async def _catch_up(self) -> None:
-        await self.files.catch_up()
+    async def _catch_up(self, *, quick: bool = False) -> None:
+        await self.files.catch_up(quick=quick)
         await self._owners.learn(self.cards)
 
     async def _move(self, task: Task, change: Change, asked: TaskMove, caller: Caller) -> None:

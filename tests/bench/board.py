@@ -44,13 +44,14 @@ def main():
         board = Board(hub)
         assert len(board.listing()["tasks"]) == TASKS
         report(f"First list, reading {TASKS:,} files", (time.perf_counter() - start) * 1000, "ms")
-        stream = hub.stream()
         time.sleep(2)
 
         def listing():
             assert hub.request("GET", "/api/board/list", project=board.project).status == 200
 
         met = [report(f"List of {TASKS:,} tasks, median", median_ms(listing), "ms", 20)]
+        stream = hub.stream()
+        met.append(report("The same, with an SSE client attached", median_ms(listing), "ms", 20))
         delays = hand_edits(stream, paths[::40])
         met.append(
             report("Hand edit to its SSE event, median", statistics.median(delays), "ms", 50)

@@ -24,14 +24,18 @@ class Folder:
         self._project = Path(project)
         self._config = BoardConfig(self._project)
         self._stamps: dict[str, int | None] = {}
+        self._own_stamp: int | None = None
 
-    def changed(self) -> list[str]:
-        known = self._stamps
+    def changed(self, *, quick: bool = False) -> list[str]:
+        known, own = self._stamps, _stamp(str(self.path))
+        if quick and own is not None and own == self._own_stamp:
+            return []
         try:
             with contextlib.ExitStack() as stack:
                 folder = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
                 stack.callback(os.close, folder)
                 new = [n for n in os.listdir(folder) if n not in known and ids.is_task_file(n)]
+                self._own_stamp = own
                 return new + [n for n, stamp in known.items() if _stamp(n, folder) != stamp]
         except FileNotFoundError:
             return list(known)
