@@ -89,6 +89,7 @@ async def _append(tx: Transaction, owner: Owner, round: digest.Round) -> list[En
     [(count,)] = await tx.execute_fetchall(
         f"SELECT count(*) FROM ledger_rounds JOIN ledger_entries USING (round) WHERE {_OWN}", owner
     )
+    given = [answered for answered in round.answers if answered.answer.strip()]
     entries = [
         Entry(
             id=rules.entry_id(number),
@@ -96,7 +97,7 @@ async def _append(tx: Transaction, owner: Owner, round: digest.Round) -> list[En
             question=answered.question,
             answer=answered.answer,
         )
-        for number, answered in enumerate(round.answers, count + 1)
+        for number, answered in enumerate(given, count + 1)
     ]
     await tx.executemany(
         "INSERT INTO ledger_entries (round, id, section, question, answer) VALUES (?, ?, ?, ?, ?)",

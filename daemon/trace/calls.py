@@ -58,7 +58,8 @@ class Use:
 
     def finish(self, result: ToolResult, ts: float | None) -> None:
         self.status = "denied" if result.denied else "failed" if result.is_error else "ok"
-        self.approved_at, self.finished_at, self.answers = result.approved_at, ts, result.answers
+        self.approved_at, self.finished_at = result.approved_at, ts
+        self.answers = [each for each in result.answers if each.answer.strip()]
         if result.duration_ms is not None and 0 <= result.duration_ms < math.inf:
             self.reported_seconds = result.duration_ms / 1000
 

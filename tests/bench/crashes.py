@@ -173,10 +173,11 @@ def run(hub, kills, seed=1):
             started = time.monotonic()
             hub.start()
             start_seconds = time.monotonic() - started
-            if kill == 0:  # however slow the machine, there is something to lose
+            if kill == 0:
                 eventually(lambda: len(hub.sessions()) == 2)
                 hub.post("/api/projects", {"path": str(hub.project)})
                 ids = {agent["sdk_uuid"]: agent["session_id"] for agent in hub.sessions()}
+            if kill % 5 != 3:  # a first write spends its time on imports, where a kill finds little
                 for writer in writers.values():
                     writer.write()
             life = chance.uniform(0, LONGEST_LIFE)

@@ -18,6 +18,7 @@ import sys
 import time
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
@@ -41,6 +42,7 @@ class Outcome:
     samples: list = field(default_factory=list)
     index_bytes: int = 0
     cpu_seconds: float = 0
+    starved_seconds: float = 0
     never_arrived: int = 0
     gaps: int = 0
     wrong_states: int = 0
@@ -89,6 +91,7 @@ class Load:
             self.pump(0)
         turns, outcome = itertools.cycle(scripts), self.outcome
         start, cpu, stalled = time.perf_counter(), sum(daemon.cpu_times()[:2]), True
+        starved = _starved_seconds(daemon.pid)
         while (elapsed := time.perf_counter() - start) < seconds:
             for _ in range(min(int(elapsed * rate) - outcome.lines, 50)):
                 next(next(turns))
@@ -100,6 +103,7 @@ class Load:
                 self.stall(stalled := not stalled)
             self.pump(0.002)
         outcome.seconds, outcome.cpu_seconds = elapsed, sum(daemon.cpu_times()[:2]) - cpu
+        outcome.starved_seconds = _starved_seconds(daemon.pid) - starved
         if stalled:
             self.stall(False)
 
@@ -177,6 +181,11 @@ class Load:
         outcome.index_bytes = _size(self.hub.home, "index.db")
 
 
+def _starved_seconds(pid):
+    """Time in which the event loop was ready to run and had no core. Much of it voids a timing."""
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e9
+
+
 def _size(folder, name):
     return sum(path.stat().st_size for path in (folder / name, folder / f"{name}-wal"))
 
@@ -234,6 +243,7 @@ def main():
         report("Lines written a second", rate, ""),
         report("Short of the rate asked for", max(100 - 100 * rate / options.rate, 0), "%", 2),
         report("The daemon's CPU", 100 * outcome.cpu_seconds / outcome.seconds, "%"),
+        report("Its wait for a free core", 100 * outcome.starved_seconds / outcome.seconds, "%"),
     ]
     for kind in ("lifecycle", "activity"):
         times = outcome.latencies[kind]

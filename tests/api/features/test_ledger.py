@@ -32,7 +32,7 @@ def test_each_round_is_announced_once_with_its_new_entries(hub, stand_in):
     stream.wait("ledger")
     refused = tool_call("AskUserQuestion", {"questions": [question("Sure?", "Sure")]})
     agent.append(refused, tool_result("The user doesn't want to proceed", is_error=True))
-    agent.append(*answered(SCOPE))
+    agent.append(*answered(("Left open?", "Open", ""), SCOPE))
     stream.wait("ledger", lambda event: event["entries"][0]["id"] == "E3")
 
     session_id = hub.wait_agent(sdk_uuid=agent.uuid)["session_id"]
