@@ -8,19 +8,30 @@ PIP := -m pip install --quiet --disable-pip-version-check --constraint constrain
 APP := $(PREFIX)/share/agent-hub-app
 PACKAGES := daemon watchers api ui systemd
 
-.PHONY: run test lint install uninstall system-packages
+.PHONY: run test lint bench docs screenshot install uninstall system-packages
 
 run: .venv/run-ready
 	$(BIN)/agent-hub serve $(ARGS)
 
-test: lint system-packages
+test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: .venv/test-ready build/links
+lint: .venv/test-ready build/links system-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTHONPATH=build/links $(BIN)/lint-imports
+	PYTHONPATH=build/links $(BIN)/lint-imports --no-logo
+	sh scripts/check-ui.sh $(BIN)/python
+
+# `make bench ARGS="--sessions 200"` is quicker. docs/performance.md has the other benchmarks.
+bench: .venv/test-ready
+	$(BIN)/python -m tests.bench.peer $(ARGS)
+
+docs: .venv/test-ready
+	$(BIN)/python -m tests.manual
+
+screenshot: .venv/test-ready system-packages
+	$(BIN)/python -m tests.ui.demo docs/screenshot.png
 
 install:
 	$(PYTHON) -m venv "$(APP)"

@@ -1,14 +1,18 @@
 """The aiohttp application: every feature's routes, and the web UI's files."""
 
+import logging
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from agent_hub import ui
 from agent_hub.api import features
 from agent_hub.api.guard import add_headers, failures, guard
 from agent_hub.api.hub import Hub
 
+# Of the request line and of each header. Other local servers' cookies come along too.
+MAX_LINE_BYTES = 64 * 1024
 _UI = Path(ui.__file__).parent
 _TYPES = {
     ".css": "text/css; charset=utf-8",
@@ -20,12 +24,18 @@ _TYPES = {
 
 def build_app(hub: Hub, token: str) -> web.Application:
     app = web.Application(middlewares=[failures, guard(token, hub.settings.allowed_hosts)])
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     app.on_response_prepare.append(add_headers)
     for route in features.all_routes():
         app.router.add_route(route.method, route.path, route.bind(hub))
     app.router.add_get(r"/static/{name:[\w-]+(?:/[\w-]+)*\.\w+}", _static)
     app.router.add_get(r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*)}", _page)
     return app
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Keep malformed requests out of the log: they get their 400, and may quote the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 async def _static(request: web.Request) -> web.StreamResponse:

@@ -1,8 +1,9 @@
 """The parts of a running daemon, which every feature is built from."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.health import Health
@@ -15,9 +16,6 @@ from agent_hub.watchers.adapters import Adapters
 from agent_hub.watchers.home import Home
 from agent_hub.watchers.processes import ProcessTable
 from agent_hub.watchers.watcher import FileWatcher
-
-if TYPE_CHECKING:
-    import asyncio
 
 
 @dataclass(eq=False)
@@ -37,18 +35,18 @@ class Hub:
     portable: bool
     farewells: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
 
-    def run(self, name: str, loop: Callable[[], Awaitable[None]]) -> "asyncio.Task[None]":
+    def run(self, name: str, loop: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
         """Run a loop until shutdown. If it fails, that shows in health and it starts again."""
         return self.supervisor.run(name, loop)
 
-    def spawn(self, name: str, job: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
+    def spawn(self, name: str, job: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run a job once, in the background. It is cancelled at shutdown."""
         return self.supervisor.spawn(name, job)
 
     async def catch_up(self) -> None:
         """Bring presence up to date with the disk, before an answer that depends on it."""
         self.watcher.catch_up()
-        await self.sessions.settle()
+        await asyncio.shield(self.sessions.settle())  # it must not stop halfway with its caller
 
     def on_shutdown(self, farewell: Callable[[], Awaitable[object]]) -> None:
         """Await this at shutdown, while requests, loops and the database still run."""

@@ -15,7 +15,7 @@ from functools import partial
 from aiohttp import web
 
 from agent_hub.api import endpoints, features
-from agent_hub.api.app import build_app
+from agent_hub.api.app import MAX_LINE_BYTES, build_app
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.errors import Unavailable
@@ -72,7 +72,12 @@ async def _run(
     async with open_database(home.hub_db) as db, asyncio.TaskGroup() as group:
         hub = _assemble(home, settings, db, group)
         runner = web.AppRunner(
-            build_app(hub, token), access_log=None, shutdown_timeout=1, handler_cancellation=True
+            build_app(hub, token),
+            access_log=None,
+            shutdown_timeout=1,
+            handler_cancellation=True,
+            max_line_size=MAX_LINE_BYTES,
+            max_field_size=MAX_LINE_BYTES,
         )
         await runner.setup()
         try:

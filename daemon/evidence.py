@@ -29,6 +29,8 @@ class Process:
     ran_at: float | None = None
     host: str | None = None
     pid_ns: str | None = None
+    # The content of its host's /etc/machine-id.
+    machine: str | None = None
 
 
 class Liveness(Enum):

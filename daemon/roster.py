@@ -25,6 +25,10 @@ class Roster:
         named = (session for session in self.sessions.values() if name in session.identity.names)
         return self.sessions.get(name) or next(named, None)
 
+    def holds(self, session: Session) -> bool:
+        """Tell whether it is still here, and was neither merged nor reaped."""
+        return self.sessions.get(session.identity.session_id) is session
+
     def of_source(self, source: str) -> Session | None:
         return self._by_source.get(source)
 

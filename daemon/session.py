@@ -113,7 +113,7 @@ class Session:
         return {
             "pid": witness.process.pid if witness and witness.process else None,
             "cwd": (status.cwd if status else None) or record.cwd or turn.cwd,
-            "title": turn.title or (status and status.title) or (before and before.title),
+            "title": (status and status.title) or turn.title or (before and before.title),
             "branch": turn.branch,
             "lifecycle": lifecycle,
             "since": verdict.since,

@@ -1,6 +1,7 @@
 """The presence loop: evidence comes in, is classified and stored, and the change goes out."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -22,6 +23,7 @@ from agent_hub.daemon.store.identities import Identities
 from agent_hub.daemon.store.verdicts import Stored, Verdicts
 
 _RETRY_SECONDS = 2.0
+log = logging.getLogger(__name__)
 
 
 class Sessions:
@@ -49,6 +51,7 @@ class Sessions:
         self._stale: dict[Session, None] = {}
         self._unsaved: dict[Session, Stored] = {}
         self._timers: dict[Session, asyncio.TimerHandle] = {}
+        self._retry: asyncio.TimerHandle | None = None
         self._notes: dict[str, dict[str, Any]] = {}
         self._wake, self._settling = asyncio.Event(), asyncio.Lock()
         # The Agent before (None if it is new to the hub) and after. Sent once it is stored.
@@ -197,12 +200,13 @@ class Sessions:
             self._wake.clear()
             edited = await self._place_claims()
             stale, self._stale = self._stale, {}
-            changes = [
-                (session, agent)
-                for session in stale
-                if self._roster.sessions.get(session.identity.session_id) is session
-                and (agent := await self._judge(session)) != session.agent
-            ]
+            changes = []
+            for session in filter(self._roster.holds, stale):
+                try:
+                    if (agent := await self._judge(session)) != session.agent:
+                        changes.append((session, agent))
+                except Exception:  # one adapter's odd evidence must not hide every other session
+                    log.exception("%s can't be shown", session.identity.session_id)
             await self._save()
             for session, agent in changes:
                 before, session.agent = session.agent, agent
@@ -264,13 +268,15 @@ class Sessions:
 
     def _cannot_store(self, error: Unavailable) -> None:
         self._health.problem("hub.db", str(error))
-        asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._wake.set)
+        if self._retry:
+            self._retry.cancel()
+        self._retry = asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._wake.set)
 
     def _schedule(self, session: Session) -> None:
         if timer := self._timers.pop(session, None):
             timer.cancel()
         verdict = session.verdict
-        if verdict is None or self._roster.sessions.get(session.identity.session_id) is not session:
+        if verdict is None or not self._roster.holds(session):
             return
         due = verdict.look_again
         if not verdict.lifecycle.live:

@@ -14,6 +14,7 @@ import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
@@ -50,9 +51,11 @@ class ProcessTable:
         self._exits: Listeners[[int]] = Listeners()
         self._poll_timer: asyncio.TimerHandle | None = None
         self._pid_ns: str | None = None
-        if not portable:
-            with contextlib.suppress(OSError):
-                self._pid_ns = os.readlink("/proc/self/ns/pid")
+        with contextlib.suppress(OSError):  # on macOS, any pid namespace is a container's
+            self._pid_ns = os.readlink("/proc/self/ns/pid")
+        self._machines: set[str | None] = {None}
+        with contextlib.suppress(OSError, ValueError):
+            self._machines.add(Path("/etc/machine-id").read_text().strip() or None)
         self._hosts = {_short(socket.gethostname())}
         self.has_pidfd = not portable and hasattr(os, "pidfd_open")
 
@@ -63,7 +66,11 @@ class ProcessTable:
         if self._is_foreign(process) or not 0 < process.pid <= _MAX_PID:
             return Liveness.UNCHECKABLE
         watched = self._watched.get(process.pid) or self._watch(process.pid)
-        return Liveness.ALIVE if watched and _is_same(process, watched) else Liveness.GONE
+        if watched and _is_same(process, watched):
+            self._machines.add(process.machine)  # a sandbox may have a machine id of its own
+            return Liveness.ALIVE
+        ours = self._machines == {None} or process.machine in self._machines
+        return Liveness.GONE if ours else Liveness.UNCHECKABLE
 
     def cwd(self, pid: int) -> str | None:
         watched = self._watched.get(pid)
@@ -116,9 +123,7 @@ class ProcessTable:
             self._hosts.add(_short(socket.gethostname()))  # a laptop's name follows its network
             if _short(process.host) not in self._hosts:
                 return True
-        if process.pid_ns is None or self._portable:
-            return False
-        return process.pid_ns != self._pid_ns
+        return process.pid_ns not in (None, self._pid_ns)
 
     def _watch(self, pid: int) -> _Watched | None:
         watched = _Watched(None, None, None, None)

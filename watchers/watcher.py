@@ -11,6 +11,7 @@ A folder that does not exist is awaited by watching its nearest ancestor that do
 import asyncio
 import contextlib
 import logging
+import math
 import os
 import stat
 import time
@@ -30,6 +31,8 @@ RETRY_NATIVE_SECONDS = 60.0
 _REBUILD_PAUSE = 0.02
 _TICK_SECONDS = 2.5
 _BATCH = 200
+_NO_INODE = -1
+_MODIFIED = 2  # watchfiles.Change.modified
 
 Callback = Callable[[Path], object]
 log = logging.getLogger(__name__)
@@ -64,6 +67,7 @@ class FileWatcher:
         self._retired: list[Notifier] = []
         # For each wanted folder: the real path and the inode of it, or of its nearest ancestor.
         self._anchors: dict[str, tuple[str, int]] = {}
+        # The wanted folders that exist, by their real path, which is the one that events name.
         self._by_real: dict[str, list[str]] = {}
         # Paths whose coming or going changes the anchors.
         self._turning_points: set[str] = set()
@@ -105,6 +109,7 @@ class FileWatcher:
         """Gather events every few milliseconds, or rarely, which costs next to no CPU."""
         if fast and not self._fast:
             self._restart = True  # rather than wait out a slow step
+            self._swept[False] = -math.inf
             self._replan.set()
         self._fast = fast
 
@@ -179,6 +184,7 @@ class FileWatcher:
         if not self._want_native:
             return
         anchors, turning_points = {}, set()
+        self._by_real = {}
         for folder in self._watches:
             anchor, inode, below = _nearest(folder)
             known = self._anchors.get(folder)
@@ -186,21 +192,20 @@ class FileWatcher:
             real = known[0] if known and same else os.path.realpath(anchor)
             anchors[folder] = (real, inode)
             turning_points |= {real, os.path.join(real, below[0])} if below else {real}
-            if not same:
-                self._fresh |= dict.fromkeys(w for w in self._of(folder) if not known or not w.bulk)
-            if known and known[1] != inode:
+            if not below:
+                self._by_real.setdefault(real, []).append(folder)
+            if known is None or known[1] != inode:
                 self._fresh |= dict.fromkeys(self._of(folder))
         changed = set(anchors.values()) != set(self._anchors.values())
-        self._anchors, self._turning_points, self._by_real = anchors, turning_points, {}
-        for folder, (real, _) in anchors.items():
-            self._by_real.setdefault(real, []).append(folder)
+        self._anchors, self._turning_points = anchors, turning_points
         if self._restart or (changed and self._native_failed_at is None):
             self._start_notifier()
 
     def _start_notifier(self) -> None:
         former, self._restart = self._notifier, False
         self._notifier = None
-        folders = [real for real in self._by_real if _is_utf8(real) and os.access(real, os.R_OK)]
+        reals = {real for real, _ in self._anchors.values()}
+        folders = [real for real in reals if _is_utf8(real) and os.access(real, os.R_OK)]
         try:
             self._notifier = Notifier(folders, self._step, self._on_changes, self._on_failure)
         except (OSError, RuntimeError) as error:
@@ -216,7 +221,7 @@ class FileWatcher:
             )
         else:
             if self._native_failed_at is not None:
-                self._swept = dict.fromkeys(self._swept, 0.0)
+                self._swept = dict.fromkeys(self._swept, -math.inf)
             self._native_failed_at = None
             self._health.problem("watcher", None)
             # A folder may have appeared below an ancestor before the ancestor was watched.
@@ -232,23 +237,22 @@ class FileWatcher:
 
     def _on_failure(self, error: Exception) -> None:
         log.info("The file watcher starts again after: %s", error)
-        self._swept = dict.fromkeys(self._swept, 0.0)
+        self._swept = dict.fromkeys(self._swept, -math.inf)
         self._restart = True
         self._replan.set()
 
     def _on_changes(self, changes: Changes) -> None:
         for kind, path in changes:
             # A folder that is removed and made again may get the same inode, but is not watched.
-            if kind != 2 and path in self._turning_points:
-                for folder in self._by_real.get(path, ()):
-                    self._fresh |= dict.fromkeys(self._of(folder))
+            if kind != _MODIFIED and path in self._turning_points:
+                for folder in [f for f, (real, _) in self._anchors.items() if real == path]:
+                    self._anchors[folder] = (path, _NO_INODE)
                 self._restart = True
                 self._replan.set()
         for path in {path for _, path in changes}:
             real, name = os.path.split(path)
             for folder in self._by_real.get(real, ()):
-                if os.path.isdir(folder):  # else `real` is only its ancestor
-                    self._tell(folder, name)
+                self._tell(folder, name)
 
     def _tell(self, folder: str, name: str, *, bulk: bool = True) -> None:
         by_name = self._watches.get(folder, {})

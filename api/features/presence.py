@@ -135,7 +135,7 @@ async def stream(call: Call) -> web.StreamResponse:
         if request.transport:
             request.transport.abort()
 
-    await asyncio.shield(hub.catch_up())
+    await hub.catch_up()
     subscription = hub.bus.subscribe(
         request.headers.get("Last-Event-ID"),
         lambda: AgentList(agents=hub.sessions.live()),

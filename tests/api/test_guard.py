@@ -100,6 +100,11 @@ def test_a_bad_body_is_refused_with_its_cause(hub, body, status, cause):
     assert (answer.status, cause in answer.error["message"]) == (status, True)
 
 
+def test_a_long_request_line_is_refused_and_not_logged(hub):
+    assert hub.request("GET", "/", token=hub.token, padding="x" * 70_000).status == 400
+    assert hub.token not in hub.log.read_text()
+
+
 def test_a_large_body_is_refused_before_it_is_sent(hub):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(20)

@@ -1,6 +1,7 @@
 """Identity, reaping and restarts, on a real daemon with real processes."""
 
 import json
+import os
 import re
 import time
 import uuid
@@ -107,12 +108,18 @@ def test_a_reused_pid_is_dead(hub, stand_in):
         hub.wait_agent(pid=agent.pid, lifecycle="dead")
 
 
-def test_another_namespace_is_never_reaped(hub, stand_in):
+@pytest.mark.parametrize(
+    "domain", ["linux:x:pid:[1]", f"linux:{'f' * 32}:{os.readlink('/proc/self/ns/pid')}"]
+)
+def test_another_namespace_or_machine_is_never_reaped(unstarted_hub, stand_in, domain):
+    (unstarted_hub.root / "machine-id").write_text("a" * 32)
+    own_id = 'mount --bind machine-id /etc/machine-id && exec "$0" "$@"'
+    hub = unstarted_hub.start("unshare", "--map-root-user", "--mount", "sh", "-c", own_id)
     agent, long_ago = stand_in(), int((time.time() - 900) * 1000)
     agent.kill()
-    agent.status("busy", pidDomain="linux:x:pid:[1]", statusUpdatedAt=long_ago)
+    agent.status("busy", pidDomain=domain, statusUpdatedAt=long_ago)
     hub.wait_agent(lifecycle="unknown")
-    agent.status("busy", pidDomain="linux:x:pid:[1]")
+    agent.status("busy", pidDomain=domain)
     hub.wait_agent(lifecycle="working")
 
 

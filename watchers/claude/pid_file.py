@@ -19,7 +19,8 @@ _WAITING_FOR = {
     "input needed": WaitingFor.QUESTION,
     "dialog open": WaitingFor.DIALOG,
 }
-_PID_NAMESPACE = re.compile(r"pid:\[\d+\]$")
+# `linux:<machine id>:pid:[4026531836]`. Every host's first pid namespace has that same number.
+_DOMAIN = re.compile(r"(?:\b([0-9a-f]{32}):)?(pid:\[\d+\])$")
 
 
 def read_pid_file(path: Path) -> tuple[str, Status]:
@@ -30,7 +31,8 @@ def read_pid_file(path: Path) -> tuple[str, Status]:
         raise Invalid("it lacks `pid` or `sessionId`")
     started_at = file.stamp("startedAt", unit=0.001)
     changed_at = file.stamp("statusUpdatedAt", unit=0.001) or file.modified_at
-    namespace = _PID_NAMESPACE.search(file.hint("pidDomain"))
+    domain = _DOMAIN.search(file.hint("pidDomain"))
+    machine, namespace = domain.groups() if domain else (None, None)
     # Without a name from the user, Claude Code makes one from the folder's, which says nothing.
     title = None if file.hint("nameSource") == "derived" else one_line(file.hint("name"))
     return uuid, Status(
@@ -38,7 +40,8 @@ def read_pid_file(path: Path) -> tuple[str, Status]:
             pid,
             start=file.hint("procStart") or None,
             ran_at=max(started_at or 0.0, changed_at),
-            pid_ns=namespace[0] if namespace else None,
+            pid_ns=namespace,
+            machine=machine,
         ),
         at=changed_at,
         doing=_DOING.get(file.hint("status")),
