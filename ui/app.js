@@ -6,7 +6,7 @@ import { MODIFIER, bind, step } from "./core/keys.js";
 import { go, links, onRoute, param, segments } from "./core/router.js";
 import { store } from "./core/store.js";
 import { preferences } from "./core/stored.js";
-import "./pages/home.js";
+import { Home } from "./pages/home.js";
 import { tick } from "./parts/agent.js";
 import { command, empty, iconButton, loading } from "./parts/feedback.js";
 import { icon } from "./parts/icons.js";
@@ -203,6 +203,8 @@ function style(name) {
 
 /** On Home, focus its row; anywhere else, open its detail. */
 function nextInNeed() {
+  const home = document.querySelector("hub-home");
+  if (home instanceof Home) home.settle();
   const rows = [...document.querySelectorAll("article")].filter((row) =>
     row.matches(".row.needs_you"),
   );

@@ -74,7 +74,7 @@ def change_ms(page, agent, status, selector):
 def open_ms(page, chat):
     """Go from Home to a chat by a link, in a page that has been open for a while."""
     page.reload()
-    page.wait_for_function("customElements.get('hub-chats')")
+    page.evaluate("customElements.whenDefined('hub-chats').then(() => {})")
     return page.evaluate(
         """async (href) => {
             const [start, done] = [Date.now(), shown(".reply pre span")];

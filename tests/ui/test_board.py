@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.rig.chats import script, tool
+from tests.rig.chats import add_project, script, tool
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
 from tests.ui.browser import MARKUP, button, check_access, link, row
@@ -15,7 +15,7 @@ from tests.ui.browser import MARKUP, button, check_access, link, row
 def board(hub):
     """Post to a board route of the hub's project."""
     Repository.create(hub.project, hub.env).commit({"a.py": "x = 1\n"})
-    hub.cli("project", "add", hub.project)
+    add_project(hub)
     return lambda action, **body: hub.post(f"/api/board/{action}", body, project=hub.project)
 
 

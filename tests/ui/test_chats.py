@@ -4,8 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.rig.chats import script, tool
+from tests.rig.chats import add_project, script, start, tool
 from tests.rig.hub import eventually
+from tests.rig.real_codex import CodexRig
 from tests.rig.transcripts import Script
 from tests.ui.browser import MARKUP, ask, button, check_access, link
 
@@ -17,7 +18,7 @@ def open_chat(visitor, transcript, rest=""):
 
 
 def test_a_new_chat_streams_can_be_stopped_and_goes_on(rig, hub, visitor):
-    hub.cli("project", "add", hub.project)
+    add_project(hub)
     page = visitor.open("/chats/new")
     expect(page.get_by_role("radio", name="Codex")).to_be_disabled()
     roles = hub.get("/api/cognition/roles")["roles"]
@@ -84,13 +85,12 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
 
 
 def test_rounds_show_in_the_chat_and_assemble_into_a_prompt(rig, hub, visitor):
-    hub.cli("project", "add", hub.project)
     prompt = script(
         tool("AskUserQuestion", questions=[ask("Which database?", "Storage", "SQLite", "None")]),
         tool("AskUserQuestion", questions=[ask("Which lint rules?", "Style", "All", "Few")]),
     )
-    run = hub.post("/api/cognition/chat", {"prompt": prompt}, project=hub.project)
-    page = visitor.open(f"/chats/{run['session_id']}")
+    session_id = start(hub, prompt)
+    page = visitor.open(f"/chats/{session_id}")
     page.get_by_role("radio", name="SQLite").check()
     button(page, "Answer").click()
     expect(page.locator(".round")).to_have_text(re.compile("E1.*Which database.*SQLite.*storage"))
@@ -107,10 +107,21 @@ def test_rounds_show_in_the_chat_and_assemble_into_a_prompt(rig, hub, visitor):
     check_access(page)
     button(page, "E501 is no citation").click()
     button(page, "Copy").click()
-    assembled = hub.get(f"/api/ledger/{run['session_id']}/assemble")["prompt"]
+    assembled = hub.get(f"/api/ledger/{session_id}/assemble")["prompt"]
     assert page.evaluate("navigator.clipboard.readText()") == assembled
     button(page, "Start a chat").click()
     expect(page.get_by_label("Prompt")).to_have_value(assembled)
+
+
+def test_a_codex_chat_has_no_composer(hub, visitor):
+    with CodexRig(hub.user_home, hub.project) as codex:
+        codex.run(script("say From Codex"))
+    eventually(lambda: hub.get("/api/cognition/chats")["total"])
+    page = visitor.open("/chats?agent=codex")
+    page.locator(".chat-row").click()
+    expect(page.locator(".reply")).to_contain_text("From Codex")
+    expect(page.get_by_text("Read-only")).to_be_visible()
+    expect(page.get_by_label("Reply")).to_have_count(0)
 
 
 def test_markup_and_remote_images_stay_text(hub, visitor):

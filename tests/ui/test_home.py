@@ -5,7 +5,8 @@ import time
 
 from playwright.sync_api import expect
 
-from tests.rig.chats import script, tool, touch
+from tests.rig.chats import questions as inbox
+from tests.rig.chats import script, start, tool, touch
 from tests.rig.hub import eventually
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, tool_call, tool_result, user
@@ -81,7 +82,6 @@ def test_a_request_that_only_the_terminal_can_answer_leads_there(rig, hub, visit
 
 
 def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor):
-    hub.cli("project", "add", hub.project)
     page = visitor.open()
     # Click Allow in the very task in which each request appears.
     page.evaluate(
@@ -92,12 +92,32 @@ def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor)
             }
         }).observe(document.body, {childList: true, subtree: true})"""
     )
-    prompt = script(touch("x"))
-    hub.post("/api/cognition/chat", {"prompt": prompt}, project=hub.project)
+    start(hub, script(touch("x")))
 
     expect(page.locator("[data-hit]")).to_be_enabled()
-    assert len(hub.get("/api/questions")["questions"]) == 1
+    assert len(inbox(hub)) == 1
     assert not (hub.project / "x").exists()
+
+
+def test_allow_stays_under_the_pointer_when_a_request_above_it_changes(rig, hub, visitor):
+    page = visitor.open()
+    long = tool("Bash", command="touch a\ntouch b\ntouch c")
+    for prompt, shown in ((script(touch("first"), long), 1), (script(touch("second")), 2)):
+        start(hub, prompt)
+        expect(page.locator("hub-question")).to_have_count(shown)
+    allow = button(page.locator("hub-question", has_text="touch second"), "Allow")
+    allow.hover()
+    place = allow.bounding_box()
+
+    first = inbox(hub)[0]
+    hub.post(f"/api/questions/{first['id']}", {"allow": True})
+    expect(page.locator(".sentence", has_text="touch c")).to_be_visible()
+    eventually(lambda: len(inbox(hub)) == 2)
+    expect(button(page, "Order held under your pointer")).to_be_visible()
+    assert allow.bounding_box() == place
+
+    page.keyboard.press("n")
+    expect(page.locator("hub-question", has_text="touch c")).to_be_visible()
 
 
 def test_an_update_moves_neither_the_row_under_the_pointer_nor_focus(hub, visitor, stand_in):

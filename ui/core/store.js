@@ -2,7 +2,6 @@
 // It mirrors the daemon and decides nothing: state, group and rank all come with each Agent.
 
 import { Resource, call } from "./api.js";
-import { Stream } from "./stream.js";
 
 /** @import {Listener, Status} from "./stream.js" */
 
@@ -49,11 +48,13 @@ class Store {
   #events = new EventTarget();
 
   connect() {
-    if (typeof SharedWorker === "undefined") return new Stream().join(this.#receive);
+    const alone = () =>
+      import("./stream.js").then(({ Stream }) => new Stream().join(this.#receive));
+    if (typeof SharedWorker === "undefined") return alone();
     const worker = new SharedWorker(new URL("stream-worker.js", import.meta.url), {
       type: "module",
     });
-    worker.onerror = () => new Stream().join(this.#receive);
+    worker.onerror = alone;
     worker.port.onmessage = ({ data: [kind, data] }) => this.#receive(kind, data);
     worker.port.postMessage("join");
     addEventListener("pagehide", () => worker.port.postMessage("leave"));

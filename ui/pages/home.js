@@ -19,7 +19,7 @@ const FINISHED_MS = 60_000;
 
 /** A heading or a row. @typedef {{key: string, agent?: Api.Agent, label?: string, size?: number}} Entry */
 
-class Home extends View {
+export class Home extends View {
   /** @type {Steady<Entry>} */
   #steady = new Steady(this, ".row, .group");
   /** @type {ReturnType<typeof followTimeline> | undefined} */
@@ -28,6 +28,7 @@ class Home extends View {
   #asked = new Map();
   /** How many entries there were when the list was last in its true order. */
   #settled = 0;
+  #complete = false;
 
   start() {
     const { signal } = this;
@@ -92,6 +93,12 @@ class Home extends View {
     ]);
   }
 
+  /** Show the true order, with every request. */
+  settle() {
+    this.#steady.reset();
+    this.draw();
+  }
+
   get #view() {
     return ["q", "by", "finished"].map(param).join("\n");
   }
@@ -136,10 +143,13 @@ class Home extends View {
 
   /** While the list is held, newcomers gather under a heading of their own. @param {Entry[]} wanted */
   #arrange(wanted) {
+    // The questions come just after the agents, and belong to the first picture.
+    if (!this.#complete) this.#steady.reset();
+    this.#complete = Boolean(store.questions.value ?? store.questions.error);
     const entries = this.#steady.arrange(wanted, (old, current) =>
       old.label ? old : (current ?? { key: old.key, agent: store.agent(old.key) }),
     );
-    if (!this.#steady.held) this.#settled = entries.length;
+    if (!this.#steady.behind) this.#settled = entries.length;
     const newcomers = entries.slice(this.#settled).filter(({ label }) => !label);
     const heading = { key: "group new", label: "Just in", size: newcomers.length };
     return [
@@ -256,6 +266,7 @@ class Home extends View {
         const request = agent && store.questionsOf(agent)[0]?.id;
         // A request that does not fit the locked height waits, rather than show only in part.
         this.#asked.set(key, lock?.height ? asked.get(key) : request);
+        if (request && request !== this.#asked.get(key)) this.#steady.behind = true;
         return h(
           "article.row",
           {

@@ -43,7 +43,11 @@ export function taskFacts(task, columns, summary) {
         h("span", "Owner"),
         ownerLink(owner),
         owner.note &&
-          h("p.warn", owner.note, owner.release_at && ` (at ${clock(owner.release_at)})`),
+          h(
+            "p.warn",
+            owner.note,
+            owner.release_at && ` That is due at ${clock(owner.release_at)}.`,
+          ),
         owner.releasable && h("button.button", { onclick: release }, "Release now"),
       ),
     facts([

@@ -14,7 +14,7 @@ import { fold, image, toolRun } from "./tools.js";
  * @typedef {object} Context
  * @property {import("./reader.js").Reader} reader
  * @property {string} agent its label
- * @property {boolean} busy whether a call without a result may still get one
+ * @property {"waiting" | "running" | ""} busy what a call without a result is, if it may still get one
  * @property {Map<string, Api.ToolResult & {message: Api.Message}>} results by their call's id
  * @property {string | null} cwd
  * @property {Api.Subagent[]} subagents

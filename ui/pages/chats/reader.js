@@ -333,7 +333,12 @@ export class Reader extends View {
     const context = {
       reader: this,
       agent: store.labelOf(last?.session.agent ?? agent?.agent),
-      busy: agent?.lifecycle === "working" || agent?.lifecycle === "waiting",
+      busy:
+        agent?.lifecycle === "waiting"
+          ? "waiting"
+          : agent?.lifecycle === "working"
+            ? "running"
+            : "",
       results: new Map(
         blocks.flatMap(({ block, message }) =>
           block.type === "tool_result" ? [[block.tool_use_id, { ...block, message }]] : [],

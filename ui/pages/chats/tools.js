@@ -102,10 +102,7 @@ function tool(made, context) {
     ),
     subagent && h("span.tag", icon("subagent"), "subagent"),
     result?.denied ? h("span.tag.warn", "denied") : result?.is_error && h("span.tag.bad", "failed"),
-    h(
-      "span.took",
-      result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy && "running",
-    ),
+    h("span.took", result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy),
   ];
   const { sessionId } = context.reader;
   const body = () => [
