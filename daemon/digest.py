@@ -44,6 +44,7 @@ class Facts(Struct, omit_defaults=True):
     call_id: str | None = None
     # The subagent whose messages lie in this same file, if any.
     inline_subagent: str | None = None
+    inline_tool_calls: int = 0
 
 
 class Passage(Struct, array_like=True):

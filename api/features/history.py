@@ -195,6 +195,8 @@ async def search(call: Call, query: SearchQuery) -> Hits:
         only = Filter(agent=agent, project=only.project, sdk_uuid=uuid)
     progress = service.progress()
     hits, following = await service.catalog.search(query.q, only, query.cursor, query.limit)
+    if progress.done == progress.total:
+        progress = service.progress()  # the search may have met damage
     return Hits(hits=hits, next_cursor=following, indexing=progress)
 
 

@@ -133,7 +133,7 @@ class Catalog:
             context_source=gauge.context_source,
             context_pct=gauge.context_pct,
             subagents=subagents + bool(facts.inline_subagent),
-            subagent_tool_calls=calls,
+            subagent_tool_calls=calls + facts.inline_tool_calls,
             subagent_input_tokens=spent + row["inline_input_tokens"],
             subagent_output_tokens=said + row["inline_output_tokens"],
             forked_from=facts.forked_from,
@@ -166,9 +166,16 @@ def facts_of(row: ChatRow) -> Facts:
 def subagents_of(own: ChatRow, rows: Sequence[ChatRow]) -> list[Subagent]:
     """List a chat's subagents from their rows, in the order in which they started."""
     found = []
-    if inline := facts_of(own).inline_subagent:
-        spent, said = own["inline_input_tokens"], own["inline_output_tokens"]
-        found.append(Subagent(id=inline, title="Subagents", input_tokens=spent, output_tokens=said))
+    if inline := (facts := facts_of(own)).inline_subagent:
+        found.append(
+            Subagent(
+                id=inline,
+                title="Subagents",
+                tool_calls=facts.inline_tool_calls,
+                input_tokens=own["inline_input_tokens"],
+                output_tokens=own["inline_output_tokens"],
+            )
+        )
     known = [(facts_of(row), row) for row in rows if not row["excluded"]]
     for facts, row in sorted(known, key=lambda each: each[0].started_at or 0):
         found.append(

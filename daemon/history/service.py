@@ -184,7 +184,11 @@ class History:
             await self.changes.look_for(gone)
             behind += self.indexer.waiting(uuid)
         if behind or gone or missing:
-            await self.indexer.update(behind, now=True)
+            try:
+                await self.indexer.update(behind, now=True)
+            except Unavailable:  # with a full disk, a chat still opens as far as it is indexed
+                if missing:
+                    raise
             rows = await self.index.read(queries.session, agent, uuid)
         return list(rows)
 

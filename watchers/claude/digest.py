@@ -170,6 +170,7 @@ class _Step:
                 passages.append(Passage(uuid, "reply", ts, text, inline))
             elif kind in records.CALL_BLOCKS:
                 self._facts.tool_calls += not inline
+                self._facts.inline_tool_calls += bool(inline)
                 if text := "\n".join(_strings(block.get("input"))):
                     passages.append(Passage(uuid, "tool", ts, text, inline))
         # One reply takes a line for each of its blocks, and every line repeats its usage.

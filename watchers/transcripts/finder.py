@@ -35,6 +35,7 @@ from agent_hub.watchers.watcher import FileWatcher, Watch
 
 MAX_MINOR_FOLDERS = 400
 SURVEY_SECONDS = 600.0
+_FOLDERS_AT_ONCE = 16
 # After each round of changes it rests this many times as long, which makes the next round larger.
 _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
 
@@ -159,8 +160,9 @@ class Finder:
         visited = await self._survey(roots, findings, whole=True)
         for path in [p for p in self._watches if p not in visited or p in self._unwatched]:
             self._watches.pop(path).watch.close()
-        for path in set(await self._index.read(files.folders)) - visited:
-            findings.gone += (await self._index.read(files.in_folder, path)).values()
+        vanished = set(await self._index.read(files.folders)) - visited
+        for held in await self._index.read(files.in_folders, vanished):
+            findings.gone += held.values()
         for file in findings.changed:
             if file.stamp.mtime_ns >= self._born_ns:
                 self.on_changed.notify(file)
@@ -173,37 +175,44 @@ class Finder:
         visited: set[str] = set()
         minor: list[tuple[Folder, Listing]] = []
         while folders:
-            folder = folders.pop()
-            visited.add(folder.path)
-            held = await self._index.read(files.in_folder, folder.path)
-            try:
-                listing = await asyncio.to_thread(list_folder, folder)
-            except Exception as error:
-                self._health.skip(folder.path, f"it can't be listed: {error}")
-                continue
-            self._health.skip(folder.path, None)
-            folders += (one for one in listing.folders if whole or self._is_new(one, folder))
-            findings.gone += (file for path, file in held.items() if path not in listing.files)
-            differing = [
-                (path, stamp, folder.source)
-                for path, stamp in listing.files.items()
-                if path not in held or held[path].stamp != stamp
-            ]
-            changed = await self._identify(differing)
-            findings.changed += changed
-            if folder.source.origin is Origin.HUB:
-                continue  # only the hub writes there
-            has_chat = any(not file.transcript.subagent for file in (*changed, *held.values()))
-            if has_chat or folder.level <= 1:
-                self._watch(folder, listing)
-            else:
-                minor.append((folder, listing))
+            batch, folders = folders[:_FOLDERS_AT_ONCE], folders[_FOLDERS_AT_ONCE:]
+            visited.update(folder.path for folder in batch)
+            for folder, listing, has_chat in await self._compare(batch, findings):
+                folders += (one for one in listing.folders if whole or self._is_new(one, folder))
+                if folder.source.origin is Origin.HUB:
+                    continue  # only the hub writes there
+                if has_chat or folder.level <= 1:
+                    self._watch(folder, listing)
+                else:
+                    minor.append((folder, listing))
         minor.sort(key=lambda each: each[1].newest_ns, reverse=True)
         for folder, listing in minor[:MAX_MINOR_FOLDERS]:
             self._minor += whole or folder.path not in self._watches
             self._watch(folder, listing)
         self._unwatched |= {folder.path: folder for folder, _ in minor[MAX_MINOR_FOLDERS:]}
         return visited
+
+    async def _compare(
+        self, folders: list[Folder], findings: _Findings
+    ) -> list[tuple[Folder, Listing, bool]]:
+        """Add how folders differ from the index, and say of each whether it has a chat's file."""
+        indexed = await self._index.read(files.in_folders, [folder.path for folder in folders])
+        listings = await asyncio.to_thread(lambda: list(map(list_folder, folders)))
+        compared = []
+        for folder, held, listing in zip(folders, indexed, listings, strict=True):
+            self._health.skip(folder.path, listing.fault)
+            if listing.fault:
+                continue
+            findings.gone += (file for path, file in held.items() if path not in listing.files)
+            differing = [
+                (path, stamp, folder.source)
+                for path, stamp in listing.files.items()
+                if path not in held or held[path].stamp != stamp
+            ]
+            findings.changed += (changed := await self._identify(differing))
+            has_chat = any(not file.transcript.subagent for file in (*changed, *held.values()))
+            compared.append((folder, listing, has_chat))
+        return compared
 
     def _is_new(self, child: Folder, parent: Folder) -> bool:
         left_out = child.path in self._unwatched and parent.level <= 1

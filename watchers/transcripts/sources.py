@@ -1,6 +1,5 @@
 """The trees in which transcripts lie, and looking at what is in them. All of it may block."""
 
-import contextlib
 import os
 import stat
 from collections.abc import Awaitable, Callable, Sequence
@@ -46,12 +45,13 @@ class Listing:
     # The folder's own modification time, and the latest of it and its files.
     mtime_ns: int | None = None
     newest_ns: int = 0
+    fault: str | None = None
 
 
 def list_folder(folder: Folder) -> Listing:
-    """List a folder; one that is not there is empty. Raises OSError if it can't be read."""
+    """List a folder; one that is not there is empty."""
     listing = Listing()
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+    try:
         listing.mtime_ns = listing.newest_ns = os.stat(folder.path).st_mtime_ns
         for name in os.listdir(folder.path):
             path = os.path.join(folder.path, name)
@@ -63,6 +63,10 @@ def list_folder(folder: Folder) -> Listing:
                 listing.newest_ns = max(listing.newest_ns, status.st_mtime_ns)
             elif stat.S_ISDIR(status.st_mode) and (child := folder.child(path)):
                 listing.folders.append(child)
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except Exception as error:  # of the system, or of the adapter's `enters`
+        listing.fault = f"it can't be listed: {error}"
     return listing
 
 

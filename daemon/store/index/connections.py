@@ -50,7 +50,7 @@ class Index:
         self._turn = asyncio.Lock()
         self._ready = False
         self._generation = 0
-        # The index was thrown away, and is empty.
+        # The index is thrown away. Whatever is asked of it from now on finds it empty.
         self.on_emptied: Listeners[[]] = Listeners()
 
     async def read(self, work: Work[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -77,17 +77,14 @@ class Index:
             checker.thread.shutdown(wait=False)
 
     async def discard(self, why: str) -> None:
+        log.warning("Rebuilding %s: %s", self.path, why)
+        self._generation += 1
         async with self._turn:
-            log.warning("Rebuilding %s: %s", self.path, why)
             self._ready = False
-            self._generation += 1
-            await self.close()
+            self.on_emptied.notify()
+            for side in (self._reader, self._writer):
+                await _on(side, side.close)
             await _on(self._writer, self._remove)
-        self.on_emptied.notify()
-
-    async def close(self) -> None:
-        for side in (self._reader, self._writer):
-            await _on(side, side.close)
 
     async def _run(
         self, side: _Side, begin: str | None, work: Callable[[sqlite3.Connection], T]
@@ -99,20 +96,23 @@ class Index:
                     db.execute(begin)
                 return work(db)
 
-        generation = self._generation
-        try:
-            while not self._ready:
-                async with self._turn:
-                    self._ready = self._ready or await _on(self._writer, self._prepare)
-            return await _on(side, transact)
-        except (sqlite3.DatabaseError, zlib.error, DecodeError) as error:
-            if isinstance(error, sqlite3.ProgrammingError):
-                raise
-            if isinstance(error, sqlite3.OperationalError) and not _is_damage(error):
-                raise Unavailable(f"Can't use {self.path}: {error}") from error
-            if generation == self._generation:
-                await self.discard(str(error))
-            raise Unavailable("The history index was damaged, and is being rebuilt.") from error
+        for _ in ("as it is", "rebuilt"):
+            generation = self._generation
+            try:
+                while not self._ready:
+                    async with self._turn:
+                        self._ready = self._ready or await _on(self._writer, self._prepare)
+                return await _on(side, transact)
+            except (sqlite3.DatabaseError, zlib.error, DecodeError) as error:
+                if isinstance(error, sqlite3.ProgrammingError):
+                    raise
+                if isinstance(error, sqlite3.OperationalError) and not _is_damage(error):
+                    raise Unavailable(f"Can't use {self.path}: {error}") from error
+                if generation == self._generation:
+                    await self.discard(str(error))
+                if side not in (self._reader, self._writer):
+                    break
+        raise Unavailable("The history index was damaged, and is being rebuilt.")
 
     def _connect(self) -> sqlite3.Connection:
         db = sqlite3.connect(self.path, isolation_level=None)

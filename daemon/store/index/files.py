@@ -18,9 +18,11 @@ def sighting_of(row: Row | dict[str, Any]) -> Sighting:
     return Sighting(row["agent"], transcript, Origin(row["origin"]), stamp)
 
 
-def in_folder(db: Connection, folder: str) -> dict[str, Sighting]:
-    rows = db.execute(f"SELECT {_COLUMNS} FROM files WHERE folder = ?", (os.fsencode(folder),))
-    return {file.transcript.path: file for file in map(sighting_of, rows)}
+def in_folders(db: Connection, folders: Iterable[str]) -> list[dict[str, Sighting]]:
+    """Give each folder's files, by path."""
+    sql = f"SELECT {_COLUMNS} FROM files WHERE folder = ?"
+    held = (map(sighting_of, db.execute(sql, (os.fsencode(folder),))) for folder in folders)
+    return [{file.transcript.path: file for file in each} for each in held]
 
 
 def at_path(db: Connection, path: str) -> Sighting | None:

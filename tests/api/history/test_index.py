@@ -98,7 +98,7 @@ def test_a_damaged_index_is_rebuilt(unstarted_hub, new_script, damage):
     ruins = {"header": b"x" * 99 + data[99:], "middle": data[:8192].ljust(len(data), b"\xff")}
     path.write_bytes((ruins | {"cut": data[: len(data) // 2]}).get(damage, data))
     hub.start()
-    eventually(lambda: hub.request("GET", "/api/search", q="word7").json.get("hits"))
+    eventually(lambda: hub.get("/api/search", q="word7")["hits"])
     assert hub.get("/api/cognition/chats")["sessions"][0]["prompts"] == 300
     assert "Rebuilding" in hub.log.read_text() or damage == "other version"
 
