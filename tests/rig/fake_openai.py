@@ -20,6 +20,7 @@ The newest user message scripts the reply:
                       is named NAMESPACE.NAME, as in mcp__agent_hub.cos_task_show
     add: FILE TEXT    make that file with a patch
     slow: SECONDS     hold the stream open that long, then answer
+    until: FILE       hold it open until that file exists
     fail:             HTTP 400, so the turn fails
     anything else     answer "echo: <text>"
 
@@ -88,6 +89,8 @@ class Handler(BaseHTTPRequestHandler):
             self.emit("response.created", response=response)
             if prompt.startswith("slow: "):
                 time.sleep(float(prompt.split()[1]))
+            while prompt.startswith("until: ") and not os.path.exists(prompt.split()[1]):
+                time.sleep(0.05)
             self.emit("response.output_item.done", item=reply(prompt, tool_ran))
             self.emit("response.completed", response={**response, "usage": USAGE})
         except ConnectionError:

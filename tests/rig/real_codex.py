@@ -32,6 +32,8 @@ model = "mock-model"
 model_provider = "mock"
 sandbox_mode = "workspace-write"
 check_for_update_on_startup = false
+# On a busy machine a prompt and its Enter arrive together, which would count as a paste.
+disable_paste_burst = true
 analytics = {{ enabled = false }}
 feedback = {{ enabled = false }}
 
@@ -119,11 +121,11 @@ class CodexRig:
     def interactive(self, *args):
         name = uuid.uuid4().hex[:8]
         variables = [f"{key}={value}" for key, value in self.env.items()]
-        command = ["env", "-i", *variables, *self.command(*args)]
+        # The pane's own variables stay, as the hub finds the pane by them.
+        clean = 'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE"'
+        command = f"{clean} {shlex.join([*variables, *self.command(*args)])}"
         window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(self.project)]
-        subprocess.run(
-            [*self._tmux, "-u", "new-session", *window, "exec " + shlex.join(command)], check=True
-        )
+        subprocess.run([*self._tmux, "-u", "new-session", *window, command], check=True)
         terminal = Terminal(self._tmux, name)
         terminal.wait_for("mock-model", 120)
         return terminal

@@ -64,7 +64,7 @@ def test_what_happens_while_the_hub_is_down_is_told_apart(unstarted_hub, codex):
 def test_a_terminal_goes_through_its_states_with_nothing_installed(hub, codex):
     stream, terminal = hub.stream(), codex.interactive()
     new = hub.wait_agent(agent="codex", lifecycle="idle", pid=terminal.pid)
-    assert (new["has_transcript"], new["cwd"]) == (False, str(hub.project))
+    assert (new["has_transcript"], new["cwd"]) == (False, str(hub.project)) and new["terminal"]
     me = {"session_id": new["session_id"]}
 
     terminal.prompt("hello")
@@ -79,16 +79,16 @@ def test_a_terminal_goes_through_its_states_with_nothing_installed(hub, codex):
     terminal.keys("Escape")
     hub.wait_agent(**me, lifecycle="idle", reason="You interrupted its last turn")
 
-    terminal.prompt('call: multi_agent_v1.spawn_agent {"message": "slow: 4"}')
+    terminal.prompt(f'call: multi_agent_v1.spawn_agent {{"message": "until: {hub.root}/go"}}')
     hub.wait_agent(**me, lifecycle="working", subagents=1, last_reply="done")
+    (hub.root / "go").touch()
     hub.wait_agent(**me, lifecycle="idle", subagents=0)
 
     terminal.prompt("/plan")
     terminal.wait_for("Plan mode")
     terminal.prompt(ASK)
     hub.wait_agent(**me, waiting_for="question", activity="Which database?")
-    terminal.wait_for("1. SQLite")
-    terminal.keys("Enter")
+    terminal.choose("1. SQLite")
     hub.wait_agent(**me, lifecycle="idle")
     terminal.prompt("/quit")
     hub.wait_agent(**me, lifecycle="ended")
@@ -111,13 +111,11 @@ def test_hooks_show_an_approval_once_they_are_trusted(hub, codex):
     agent = hub.wait_agent(waiting_for="permission", activity="Bash: touch y", pid=terminal.pid)
     record = json.loads((hub.home / "sessions" / f"{agent['sdk_uuid']}.json").read_text())
     assert record["pid"] == terminal.pid
-    terminal.wait_for("Would you like to run")
-    terminal.keys("y")
+    terminal.choose("Would you like to run", "y")
     hub.wait_agent(session_id=agent["session_id"], lifecycle="idle", last_reply="done")
     terminal.prompt("ask: touch z")
     hub.wait_agent(waiting_for="permission", activity="Bash: touch z")
-    terminal.wait_for("$ touch z")
-    terminal.keys("Escape")
+    terminal.choose("Would you like to run", "Escape")
     hub.wait_agent(session_id=agent["session_id"], lifecycle="idle")
     os.kill(terminal.pid, signal.SIGKILL)
     hub.wait_agent(session_id=agent["session_id"], lifecycle="dead")
@@ -135,7 +133,7 @@ def test_the_shared_daemon_tells_each_threads_state_and_its_death_ends_them_all(
 
     hub.restart()
     hub.wait_agent(session_id=asking["session_id"], waiting_for="permission")
-    first.keys("y")
+    first.choose("Would you like to run", "y")
     hub.wait_agent(session_id=asking["session_id"], lifecycle="working")
     os.kill(shared_codex.daemon_pid(), signal.SIGKILL)
     for agent in (asking, other):

@@ -126,8 +126,7 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
     say(ASK, waiting_for="question")
     eventually(lambda: outline(read(me)["messages"])[-1][1:] == ("question", "Which database?"))
     after = read(me)["after"]
-    terminal.wait_for("1. SQLite")
-    terminal.keys("Enter")
+    terminal.choose("1. SQLite")
     hub.wait_agent(session_id=me, lifecycle="idle")
     answered = eventually(lambda: read(me, after=after)["messages"])[0]["blocks"][0]
     assert [(a["header"], a["answer"]) for a in answered["answers"]] == [("Storage", "SQLite")]
