@@ -20,6 +20,7 @@ from agent_hub.api.hub import Hub
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.health import Health
+from agent_hub.daemon.history import memory
 from agent_hub.daemon.portrait import Portraits
 from agent_hub.daemon.sessions import Sessions
 from agent_hub.daemon.settings import Settings
@@ -48,6 +49,7 @@ def serve(home: Home, port: int | None, on_ready: Callable[[str, str], None]) ->
     endpoints.check_socket_path(home)
     home.create()
     _raise_descriptor_limit()
+    memory.share_one_heap()
     with endpoints.sole_daemon(home), contextlib.ExitStack() as stack:
         try:
             token = endpoints.token_of(home)
@@ -96,7 +98,7 @@ async def _run(
             on_ready(url, token)
             manager.tell("READY=1")
             hub.supervisor.run_core("watchdog", manager.keep_alive())
-            gc.freeze()  # a full collection would walk all that was imported, and stall presence
+            _settle_memory()
             await stop.wait()
         finally:
             manager.tell("STOPPING=1")
@@ -180,6 +182,13 @@ async def _shut_down(hub: Hub, runner: web.AppRunner) -> None:
     await runner.cleanup()
     hub.supervisor.stop()
     hub.processes.close()
+
+
+def _settle_memory() -> None:
+    gc.collect()
+    gc.freeze()  # a later full collection would walk all that was imported, and stall presence
+    gc.enable()
+    memory.trim()
 
 
 def _raise_descriptor_limit() -> None:

@@ -13,7 +13,7 @@ class Window:
     fallback: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Gauge:
     used_tokens: int | None = None
     context_window: int | None = None

@@ -1,6 +1,7 @@
 """Putting an Agent together: the evidence, plus its place, terminal and context gauge."""
 
-from dataclasses import asdict
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from agent_hub.daemon.agent import Agent
@@ -9,8 +10,10 @@ from agent_hub.daemon.evidence import Record, Status, Turn
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.ports import Agents, Processes
 from agent_hub.daemon.presence import Evidence, classify
-from agent_hub.daemon.session import Session, standing
+from agent_hub.daemon.session import Lookup, Session, standing
 from agent_hub.daemon.store.projects import Projects
+
+_LOOKUP_SECONDS = 5
 
 
 class Portraits:
@@ -33,37 +36,50 @@ class Portraits:
         pid: int | None = None,
     ) -> Gauge:
         """Measure a session's context. `peak` is the largest prompt that it has sent."""
-        table = self._agents.windows(agent)
-        if table is None:
-            return Gauge(used)
-        windows = [Window(self._overrides[model], "config")] if model in self._overrides else []
-        if reported:
-            windows.append(Window(reported, "reported"))
-        return gauge(used, peak, [*windows, *table.candidates(model, cwd, pid)])
+        return self._gauge(model, used, peak, reported, self._windows(agent, model, cwd, pid))
 
     async def of_session(
         self, session: Session, witness: Status | Record | None, notes: dict[str, Any]
     ) -> Agent:
-        identity, before = session.identity, session.agent
-        fields = session.describe(witness)
+        before, fields = session.agent, session.describe(witness)
         live = fields["lifecycle"].live
         if not live and before and not session.pieces:
             # Restored, with nothing new to say.
             unseen = before.unseen and session.seen_at < before.since
             return before.model_copy(update=notes | {"unseen": unseen})
 
-        pid = fields["pid"]
-        own = live and pid is not None and not (isinstance(witness, Status) and witness.shared)
-        cwd = fields["cwd"] or (before and before.cwd) or (own and self._processes.cwd(pid)) or None
-        if cwd:
-            place = await self._projects.note(cwd, live=live and not (before and before.project))
+        # The process tells of the session only while it runs, and serves no other.
+        shared = isinstance(witness, Status) and witness.shared
+        pid = fields["pid"] if live and not shared else None
+        cwd = fields["cwd"] or (before and before.cwd) or (pid and self._processes.cwd(pid)) or None
+        found = await self._look_up(session, fields["model"], cwd, pid)
+        if place := found.place:
             fields |= {"cwd": cwd, "project": place.project, "worktree": place.worktree}
             if live or not fields["branch"]:
                 fields["branch"] = place.branch or fields["branch"]
-        if own:
-            fields["terminal"] = self._processes.terminal(pid)
-        fields |= asdict(self._measure(session, fields, pid if own else None))
-        return Agent(**self._names(identity, cwd), **(fields | notes))
+        turn = session.newest(Turn)
+        measured = self._gauge(
+            fields["model"],
+            fields["used_tokens"],
+            turn.peak_tokens if turn else 0,
+            session.window_reported_for(fields["model"]),
+            found.windows,
+        )
+        fields["terminal"] = self._processes.terminal(pid) if pid else None
+        return Agent(**found.names, **(fields | vars(measured) | notes))
+
+    async def _look_up(
+        self, session: Session, model: str | None, cwd: str | None, pid: int | None
+    ) -> Lookup:
+        """Read the disk at each change of state, but not for each line of a busy turn."""
+        identity, verdict, before = session.identity, session.verdict, session.agent
+        key = (identity, model, cwd, pid, session.judged_at, time.monotonic() // _LOOKUP_SECONDS)
+        if session.lookup is None or session.lookup.key != key:
+            starts = bool(verdict and verdict.lifecycle.live and not (before and before.project))
+            place = await self._projects.note(cwd, live=starts) if cwd else None
+            windows = self._windows(identity.agent, model, cwd, pid)
+            session.lookup = Lookup(key, place, windows, self._names(identity, cwd))
+        return session.lookup
 
     def of_history(self, identity: Identity, stored: Agent | None) -> Agent:
         """Give the Agent of a session that has left memory, or that presence never saw."""
@@ -88,21 +104,23 @@ class Portraits:
             "resume_command": uuid and self._agents.resume_command(identity.agent, uuid, cwd),
         }
 
-    def _measure(self, session: Session, fields: dict[str, Any], pid: int | None) -> Gauge:
-        record, turn, model = session.newest(Record), session.newest(Turn), fields["model"]
-        reported = record.context_window if record else None
-        if session.reported_window and not reported:
-            reported_for, tokens = session.reported_window
-            if reported_for in (None, model):
-                reported = tokens
+    def _windows(
+        self, agent: str, model: str | None, cwd: str | None, pid: int | None
+    ) -> Sequence[Window] | None:
+        table = self._agents.windows(agent)
+        return table.candidates(model, cwd, pid) if table else None
+
+    def _gauge(
+        self,
+        model: str | None,
+        used: int | None,
+        peak: int,
+        reported: int | None,
+        candidates: Sequence[Window] | None,
+    ) -> Gauge:
+        if candidates is None:
+            return Gauge(used)
+        windows = [Window(self._overrides[model], "config")] if model in self._overrides else []
         if reported:
-            session.reported_window = (model, reported)
-        return self.gauge(
-            session.identity.agent,
-            model=model,
-            used=fields["used_tokens"],
-            peak=turn.peak_tokens if turn else 0,
-            reported=reported,
-            cwd=fields["cwd"],
-            pid=pid,
-        )
+            windows.append(Window(reported, "reported"))
+        return gauge(used, peak, [*windows, *candidates])

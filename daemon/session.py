@@ -1,12 +1,15 @@
 """One session: its evidence by source, its verdict, and the Agent that shows them."""
 
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from agent_hub.daemon.agent import Agent, Group, Lifecycle, WaitingFor
+from agent_hub.daemon.context import Window
 from agent_hub.daemon.evidence import Doing, Piece, Record, Status, Turn, Workflow
 from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.ports import Place
 from agent_hub.daemon.presence import Verdict
 
 MAX_MARKS = 400
@@ -38,6 +41,15 @@ def list_order(agent: Agent) -> tuple[int, float, str]:
     return agent.rank, agent.since, agent.session_id
 
 
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    # All that it depends on, the time among it.
+    key: tuple[object, ...]
+    place: Place | None
+    windows: Sequence[Window] | None
+    names: dict[str, Any]
+
+
 @dataclass(eq=False, slots=True)
 class Session:
     identity: Identity
@@ -55,6 +67,8 @@ class Session:
     hosted: bool = False
     # The context window as the agent reported it, and the model for which it did.
     reported_window: tuple[str | None, int] | None = None
+    # What was last looked up about its folder and its model.
+    lookup: Lookup | None = None
     # Its recent lifecycles, and when each began.
     marks: list[Lifecycle] = field(default_factory=list)
     mark_times: "array[float]" = field(default_factory=lambda: array("d"))
@@ -77,6 +91,16 @@ class Session:
             self.marks.append(verdict.lifecycle)
             self.mark_times.append(max([verdict.since, *self.mark_times[-1:]]))
             del self.marks[:-MAX_MARKS], self.mark_times[:-MAX_MARKS]
+
+    def window_reported_for(self, model: str | None) -> int | None:
+        """Give the window that the agent reported. It outlasts the record, but not the model."""
+        record = self.newest(Record)
+        if record and record.context_window:
+            self.reported_window = (model, record.context_window)
+        elif self.reported_window and self.reported_window[0] is None:
+            self.reported_window = (model, self.reported_window[1])
+        reported_for, tokens = self.reported_window or (None, None)
+        return tokens if reported_for == model else None
 
     def finished_at(self) -> float:
         """When the agent finished its last turn by itself; 0 if the user has spoken since."""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from agent_hub.daemon.model import Input
 
@@ -19,6 +19,12 @@ def _no_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it must be a number")
     return value
+
+
+def _inside_project(folder: str) -> str:
+    if folder.startswith(("/", "~")) or ".." in folder.split("/") or "\0" in folder:
+        raise ValueError("it must be a folder inside the project, such as docs/tasks")
+    return folder
 
 
 _AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boolean))
@@ -44,7 +50,7 @@ class Settings(Input):
     keep_finished_seconds: Seconds = 3600
     exclude: Texts = Field(default_factory=list)
     context_windows: dict[str, Count] = Field(default_factory=dict)
-    tasks_dir: str = "docs/tasks"
+    tasks_dir: Annotated[str, AfterValidator(_inside_project)] = "docs/tasks"
     reclaim_grace_seconds: Seconds = 900
     reclaim_ended_seconds: Seconds = 86_400
     precommit_timeout_seconds: Seconds = Field(default=300, gt=0)

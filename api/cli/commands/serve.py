@@ -1,16 +1,35 @@
+import contextlib
+import gc
 import logging
 import sys
+from collections.abc import Iterator
 
 import click
 
 from agent_hub.watchers.home import Home
 
 
+@contextlib.contextmanager
+def _lean_imports() -> Iterator[None]:
+    """Have asyncio and aiohttp load as on a Python without TLS, which the daemon never speaks.
+
+    aiohttp would read every root certificate at import, for 4 MiB and a sixth of the start.
+    """
+    hidden = sys.modules.setdefault("ssl", None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["ssl"]
+
+
 @click.command("serve")
 @click.option("--port", type=click.IntRange(0, 65535), help="The TCP port; 0 picks a free one.")
 def command(port: int | None) -> None:
     """Run the daemon."""
-    from agent_hub.api.serve import serve
+    gc.disable()  # imports make no garbage; the daemon turns it on once it serves
+    with _lean_imports():
+        from agent_hub.api.serve import serve
 
     def ready(url: str, token: str) -> None:
         # The token goes to a terminal, but never into a log.
