@@ -16,6 +16,8 @@ MAX_CLIENTS = 256
 # Frames are shared between queues, so all clients together hold little more than this.
 QUEUE_BYTES = 2 * 1024 * 1024
 REPLAY_BYTES = 1024 * 1024
+# A write costs the same for one event as for fifty, so with many clients they are gathered.
+_PAUSE_PER_CLIENT = 0.0002
 
 Data = BaseModel | Mapping[str, Any]
 
@@ -62,6 +64,8 @@ class Bus:
         self._count = 0
         self._replay: deque[bytes] = deque()
         self._replay_size = 0
+        self._unsent: list[bytes] = []
+        self._next_flush = 0.0
         self._subscriptions: set[Subscription] = set()
         self.on_clients: Listeners[[]] = Listeners()
 
@@ -77,8 +81,7 @@ class Bus:
         self._replay_size += len(frame)
         while self._replay_size > REPLAY_BYTES:
             self._replay_size -= len(self._replay.popleft())
-        for subscription in self._subscriptions:
-            subscription.put(frame)
+        self._send(frame)
 
     def subscribe(
         self, last_id: str | None, snapshot: Callable[[], Data], on_overflow: Callable[[], None]
@@ -86,6 +89,7 @@ class Bus:
         """Start with the events after `last_id` if all of them are at hand, else a snapshot."""
         if self.clients >= MAX_CLIENTS:
             raise Unavailable(f"The event stream has {MAX_CLIENTS} clients, which is the limit.")
+        self._flush()  # what is unsent is older than this client's snapshot
         subscription = Subscription(on_overflow)
         missed = self._missed(last_id)
         for frame in [self._frame("snapshot", snapshot())] if missed is None else missed:
@@ -99,12 +103,25 @@ class Bus:
         self.on_clients.notify()
 
     def heartbeat(self) -> None:
-        for subscription in self._subscriptions:
-            subscription.put(b": heartbeat\n\n")
+        self._send(b": heartbeat\n\n")
 
     def close(self) -> None:
+        self._flush()
         for subscription in self._subscriptions:
             subscription.close()
+
+    def _send(self, frame: bytes) -> None:
+        if self._subscriptions:
+            self._unsent.append(frame)
+            if len(self._unsent) == 1:
+                asyncio.get_running_loop().call_at(self._next_flush, self._flush)
+
+    def _flush(self) -> None:
+        if self._unsent:
+            frames, self._unsent = b"".join(self._unsent), []
+            self._next_flush = asyncio.get_running_loop().time() + self.clients * _PAUSE_PER_CLIENT
+            for subscription in self._subscriptions:
+                subscription.put(frames)
 
     def _missed(self, last_id: str | None) -> list[bytes] | None:
         run, _, number = (last_id or "").partition("-")
