@@ -135,6 +135,7 @@ class Indexer:
                 self._postpone(self._reading)
                 self._reading = []
                 await reader.close()
+            self._backlog = dict(self._backlog)  # a dict never shrinks
             await self._index.tidy()
             await asyncio.to_thread(memory.trim)
 

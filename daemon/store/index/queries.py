@@ -66,7 +66,10 @@ def chats(
 ) -> tuple[list[Row], int]:
     """Give a page of chats, newest first, and how many there are in all."""
     where, names = only.where()
-    total = db.execute(f"SELECT count(*) FROM files WHERE listed AND {where}", names).fetchone()[0]
+    counted = (
+        "count(*) FROM files WHERE listed AND" if only.title else "total(chats) FROM tallies WHERE"
+    )
+    total = int(db.execute(f"SELECT {counted} {where}", names).fetchone()[0])
     if after:
         where += " AND (updated_at, id) < (:time, :id)"
         names |= {"time": after[0], "id": after[1]}

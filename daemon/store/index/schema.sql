@@ -37,6 +37,29 @@ CREATE INDEX chats_by_time ON files (updated_at) WHERE listed;
 CREATE INDEX chats_by_project ON files (project, updated_at) WHERE listed;
 CREATE INDEX chats_by_agent ON files (agent, updated_at) WHERE listed;
 
+-- How many chats are listed, so that a list need not count them. '' stands for no project.
+CREATE TABLE tallies (
+    agent TEXT NOT NULL,
+    project TEXT NOT NULL,
+    chats INTEGER NOT NULL,
+    PRIMARY KEY (project, agent)
+) WITHOUT ROWID;
+CREATE TRIGGER tally_insert AFTER INSERT ON files BEGIN
+    INSERT INTO tallies VALUES (new.agent, coalesce(new.project, ''), new.listed)
+    ON CONFLICT DO UPDATE SET chats = chats + new.listed;
+END;
+CREATE TRIGGER tally_delete AFTER DELETE ON files BEGIN
+    UPDATE tallies SET chats = chats - old.listed
+    WHERE agent = old.agent AND project = coalesce(old.project, '');
+END;
+CREATE TRIGGER tally_update AFTER UPDATE OF listed, project ON files
+WHEN old.listed != new.listed OR old.project IS NOT new.project BEGIN
+    UPDATE tallies SET chats = chats - old.listed
+    WHERE agent = old.agent AND project = coalesce(old.project, '');
+    INSERT INTO tallies VALUES (new.agent, coalesce(new.project, ''), new.listed)
+    ON CONFLICT DO UPDATE SET chats = chats + new.listed;
+END;
+
 -- Compressed runs of passages. The nth passage of a bundle is row `first + n` of `words`.
 CREATE TABLE bundles (
     first INTEGER PRIMARY KEY,

@@ -140,7 +140,8 @@ def test_a_truncated_replaced_moved_or_deleted_file_is_noticed(hub, new_script, 
     os.replace(other.path, script.path)
     found("third")
     found("second", 0)
-    assert hub.get("/api/cognition/chats")["sessions"][0]["output_tokens"] == 10
+    listed = hub.get("/api/cognition/chats")
+    assert (listed["total"], listed["sessions"][0]["output_tokens"]) == (1, 10)
     moved = script.path.parent.rename(script.path.parent.with_name("-moved"))
     eventually(lambda: hub.request("GET", f"/api/cognition/chat/{script.sdk_uuid}").status == 200)
     found("third")
@@ -149,6 +150,7 @@ def test_a_truncated_replaced_moved_or_deleted_file_is_noticed(hub, new_script, 
     assert hub.get(f"/api/sessions/{script.sdk_uuid}")["has_transcript"] is False
     new_script().turn("fourth")
     found("fourth")
+    assert hub.get("/api/cognition/chats")["total"] == 1
 
 
 def test_what_changed_while_the_daemon_was_down_is_found(unstarted_hub, new_script, found):
