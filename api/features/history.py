@@ -21,10 +21,11 @@ from agent_hub.daemon.chat import (
     Window,
 )
 from agent_hub.daemon.errors import Invalid, NotFound, Unavailable
-from agent_hub.daemon.history import memory, words
+from agent_hub.daemon.history import words
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.catalog import Catalog
 from agent_hub.daemon.history.exclusion import Exclusion
+from agent_hub.daemon.history.flags import Flags
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.keeper import Keeper, own_id
 from agent_hub.daemon.history.listings import Listings
@@ -119,7 +120,6 @@ def _parts(hub: Hub) -> _Parts:
 
 
 async def start(hub: Hub) -> None:
-    memory.share_one_heap()
     parts = _parts(hub)
     service, finder, index = parts.history, parts.finder, parts.history.index
     await service.keepsakes.load()
@@ -129,6 +129,9 @@ async def start(hub: Hub) -> None:
     finder.on_touched(service.notices.touched)
     finder.on_changed(service.notices.changed)
     service.indexer.on_stored(service.notices.stored)
+    flags = Flags(index, hub.sessions, hub.spawn)
+    finder.on_changed(flags.changed)
+    service.indexer.on_stored(flags.stored)
     index.on_emptied(finder.start_over)
     hub.sessions.complete = service.complete
     hub.sessions.identities.on_merge(lambda _, kept: hub.spawn("rename", rename(kept)))

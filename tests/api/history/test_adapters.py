@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,7 @@ def write(hub, name, *said):
             file.write(json.dumps({"who": who, "said": text, "at": 1e9, "cwd": "/code"}) + "\n")
 
 
-def test_a_new_agent_is_one_new_folder(unstarted_hub, adapter, found):
+def test_a_new_agent_is_one_new_folder(unstarted_hub, adapter, stand_in, found):
     hub = unstarted_hub
     write(hub, "monday", "walrus", LONG)
     hub.start()
@@ -36,6 +37,14 @@ def test_a_new_agent_is_one_new_folder(unstarted_hub, adapter, found):
     [chat] = hub.get("/api/cognition/chats", agent="diary")["sessions"]
     assert (chat["title"], chat["prompts"], chat["writable"]) == ("walrus", 2, False)
     assert (chat["output_tokens"], chat["context_pct"]) == (None, None)
+    process = stand_in()
+    status = {"pid": process.pid, "busy": True, "at": time.time(), "cwd": "/code"}
+    (hub.user_home / ".diary" / "monday.pid").write_text(json.dumps(status))
+    hub.wait_agent(session_id=chat["session_id"], lifecycle="working", has_transcript=True)
+    (hub.user_home / ".diary" / "monday.log").unlink()
+    hub.wait_agent(session_id=chat["session_id"], has_transcript=False)
+    process.kill()
+    hub.wait_agent(session_id=chat["session_id"], lifecycle="dead")
     assert hub.get("/api/health")["problems"] == {}
 
 

@@ -2,3 +2,4 @@ id: diary
 label: Diary
 home: ~/.diary
 chat_provider: chats:DiaryChats
+presence: presence:DiaryPresence
