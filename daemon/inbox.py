@@ -213,19 +213,25 @@ class Inbox:
             self._awaiting_hook[agent.session_id] = (since, task)
 
     async def _stand_in(self, agent: Agent) -> None:
+        """List a wait from presence alone, and add its call later: reading may take seconds."""
         await asyncio.sleep(_HOOK_SECONDS)
-        need = await self._calls.pending(agent.session_id) or Need()
         del self._awaiting_hook[agent.session_id]
         agent = self._sessions.peek(agent.session_id) or agent
         if self._of(agent) or len(self._items) >= MAX_ITEMS:
             return
-        if agent.waiting_for is WaitingFor.QUESTION:
-            need.kind = QuestionKind.QUESTION
-        need.summary = agent.activity or need.summary or agent.reason
+        asks = agent.waiting_for is WaitingFor.QUESTION
+        kind = QuestionKind.QUESTION if asks else QuestionKind.PERMISSION
+        need = Need(kind=kind, summary=agent.activity or agent.reason)
         item = self._add(agent.session_id, agent.agent, need, agent.since, in_terminal=True)
         item.wait, item.stands_for = agent.since, (agent.activity,)
         _leave_to_terminal(item)
         self._list(item)
+        call, question = await self._calls.pending(agent.session_id), item.question
+        if call and question.state is QuestionState.OPEN:
+            question.tool_name, question.tool_input = call.tool_name, call.tool_input
+            question.kind = kind if asks else call.kind
+            question.summary = agent.activity or call.summary
+            self._bus.publish("question", question)
 
 
 def _leave_to_terminal(item: _Item) -> None:

@@ -58,7 +58,7 @@ class Need(Model):
 
 
 class Question(Need):
-    """An item of the inbox. As a `question` event it is sent once open, and once more to leave."""
+    """An item of the inbox. As a `question` event, any state but `open` means that it left."""
 
     id: str
     session_id: str

@@ -214,7 +214,7 @@ def test_a_codex_approval_is_listed_with_the_way_to_its_terminal(hub):
         terminal.prompt("ask: touch y")
         terminal.wait_for("Would you like to run")
 
-        item = question(hub, agent="codex")
+        item = question(hub, agent="codex", tool_name="exec_command")
         assert "touch y" in item["summary"] and not item["answerable"]
         assert "touch y" in json.dumps(item["tool_input"])
         assert f"agent-hub jump {item['session_id']}" in hub.cli("answer", item["id"]).stdout
