@@ -55,7 +55,7 @@ class Client:
             raise _lost(error) from None
 
     def events(self) -> Iterator[tuple[str, Any]]:
-        """Yield each event's kind and data, and `("", None)` for a heartbeat, until the end."""
+        """Yield each event's kind and data, or `("", None)` for a heartbeat. Ends by raising."""
         try:
             with self._request("GET", "/api/stream/events", {}, None) as stream:
                 kind = ""
@@ -68,6 +68,7 @@ class Client:
                         yield "", None
         except OSError as error:
             raise _lost(error) from None
+        raise NoDaemon("The stream ended: the daemon stopped, or this reader fell far behind.")
 
     def _request(self, method: str, path: str, query: Query, body: object) -> BinaryIO:
         if given := {name: value for name, value in query.items() if value is not None}:

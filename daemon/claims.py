@@ -4,9 +4,10 @@ A source is a file's path, or any other name that only one watcher uses. Only it
 kept, so the queue is bounded by the number of sources.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from agent_hub.daemon.evidence import Piece, Record, Status, Subject
+from agent_hub.daemon.evidence import Liveness, Piece, Process, Record, Status, Subject
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +18,8 @@ class Claim:
 
 
 class Claims:
-    def __init__(self) -> None:
+    def __init__(self, probe: Callable[[Process], Liveness]) -> None:
+        self._probe = probe
         self._current: dict[str, Claim] = {}
         self._changed: dict[str, None] = {}
         self._by_pid: dict[int, set[str]] = {}
@@ -47,7 +49,9 @@ class Claims:
             return self.put(source, Claim(claim.subject, None))
         if claim.piece.withdrawn:
             return False
-        return self.put(source, Claim(claim.subject, replace(claim.piece, withdrawn=True, at=now)))
+        # A record keeps its time, or an old one that is cleaned away would become the newest.
+        at = now if isinstance(claim.piece, Status) else claim.piece.at
+        return self.put(source, Claim(claim.subject, replace(claim.piece, withdrawn=True, at=at)))
 
     def drop(self, source: str) -> None:
         self._changed.pop(source, None)
@@ -88,11 +92,13 @@ class Claims:
             and other.piece.ended_at is None
             and other.piece.started_at is not None
             and other.piece.started_at > began
+            and self._is_here(other.piece)
         ]
-        if not later:
+        if not later or not self._is_here(piece):  # else they share a number, and no process
             return claim
         started_at, record, successor = max(later, key=lambda start: start[0])
-        if successor.sdk_uuid == subject.sdk_uuid:
+        starts = {p.start for p in (piece.process, record.process) if p and p.start}
+        if successor.sdk_uuid == subject.sdk_uuid or len(starts) > 1:
             return claim
         if isinstance(piece, Status):
             if piece.shared or piece.doing is None:  # a lock names its session for certain
@@ -101,6 +107,9 @@ class Claims:
         if record.replaces and piece.ended_at is None:
             return Claim(subject, replace(piece, ended_at=started_at))
         return claim
+
+    def _is_here(self, piece: Status | Record) -> bool:
+        return piece.process is not None and self._probe(piece.process) is not Liveness.UNCHECKABLE
 
 
 def _pid(claim: Claim) -> int | None:

@@ -24,6 +24,7 @@ HOLD_SECONDS = 0.25
 TRUST_SECONDS = 300.0
 # Hooks run late and beside the agent, so stamps this close say nothing about their order.
 SKEW_SECONDS = 2.0
+_URGENCY = {Doing.WAITING: 3, Doing.WORKING: 2, None: 0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,15 +56,17 @@ class Evidence:
     def witness(self) -> Status | Record | None:
         """Pick the piece whose process speaks for the session.
 
-        After a kill and a resume there are several, and any live one wins. A status outranks a
-        record, whose pid may be a hook's shell, unless the record is of a later run.
+        After a kill and a resume there are several, and any live one wins; of two live ones, the
+        one that needs the user. A status outranks a record, whose pid may be a hook's shell,
+        unless the record is of a later run.
         """
 
-        def standing(status: Status) -> tuple[bool, bool, bool, float]:
+        def standing(status: Status) -> tuple[bool, bool, int, float]:
             liveness, holds = self.liveness_of(status), status.released is None
             alive = holds and liveness is Liveness.ALIVE
             possible = holds and liveness is not Liveness.GONE
-            return alive, possible, alive and status.doing is not None, status.at
+            doing = Doing.IDLE if status.waiting_for is WaitingFor.DIALOG else status.doing
+            return alive, possible, _URGENCY.get(doing, 1) if alive else 0, status.at
 
         status, record = max(self.statuses, key=standing, default=None), self.record
         if status is None or record is None or standing(status)[1]:
@@ -188,7 +191,7 @@ RULES = (
             f.liveness is Liveness.UNCHECKABLE
             and f.witness is not None
             and f.withdrawn
-            and f.newest <= f.witness.at
+            and (isinstance(f.witness, Record) or f.newest <= f.witness.at)
         ),
         "Its file was removed, and its process can't be checked from here",
     ),
@@ -371,8 +374,11 @@ def _since(facts: Facts, lifecycle: Lifecycle) -> float:
     ):
         return facts.previous.since
     if not lifecycle.live:
-        same = facts.previous and facts.previous.lifecycle is lifecycle
-        found = facts.previous.since if same and facts.previous else facts.now
+        found = facts.now
+        if facts.previous is None:  # it finished before we first saw it
+            found = facts.newest
+        elif facts.previous.lifecycle is lifecycle:
+            found = facts.previous.since
         return min(facts.ended_at or found, facts.now)
     # A session that is new to us may have been in its state for long.
     began = min(facts.status.at if facts.status else facts.newest, facts.now)

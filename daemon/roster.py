@@ -43,7 +43,9 @@ class Roster:
         session = self.sessions[agent.session_id] = _revived(identity, stored)
         if witness and agent.lifecycle.live:
             if witness.kind == "record" or witness.process is None:
-                session.pieces[witness.source] = Record(now, witness.process, withdrawn=True)
+                session.pieces[witness.source] = Record(
+                    agent.since, witness.process, withdrawn=True
+                )
             else:
                 released = "It was closed while the hub was down"
                 shared = witness.kind == "shared"
@@ -71,8 +73,9 @@ class Roster:
         session.pieces[source] = piece
         if former is None or former is session:
             return [session]
+        lives = former.verdict is None or former.verdict.lifecycle.live
         match former.pieces.pop(source), piece:
-            case Status() as old, Status() if old.process.start == piece.process.start:
+            case Status() as old, Status() if lives and old.process.start == piece.process.start:
                 former.pieces[source] = replace(old, released=REPLACED, at=now)
             case Status() as old, _:  # another process got the same pid, and so the same file
                 former.pieces[source] = old

@@ -80,7 +80,17 @@ class Session:
         pieces = [piece for piece in self.pieces.values() if isinstance(piece, kind)]
         return max(pieces, key=lambda piece: piece.at, default=None)
 
+    def is_recent(self, horizon: float) -> bool:
+        """An end has its own time. A death counts from when it was found."""
+        assert self.agent is not None
+        lifecycle = self.agent.lifecycle
+        finished = self.judged_at if lifecycle is Lifecycle.DEAD else self.agent.since
+        return lifecycle.live or finished > horizon
+
     def judge(self, verdict: Verdict, now: float) -> None:
+        # Resuming a session is a look at it. Records cut their stamps to whole seconds.
+        resumed = max((status.started_at or 0.0 for status in self.statuses()), default=0.0)
+        self.seen_at = max(self.seen_at, resumed - 1)
         before = self.verdict.lifecycle if self.verdict else None
         self.verdict = verdict
         if verdict.lifecycle is not before:
@@ -107,18 +117,12 @@ class Session:
         turn, record = self.newest(Turn), self.newest(Record)
         stopped = (record.last_stop_at if record else None) or 0.0
         if turn is None or turn.doing is None:
-            finished = max(self.settled_at, stopped)
-        elif turn.doing is Doing.IDLE:
-            finished = turn.finished_at or 0.0
-        elif turn.doing is Doing.WORKING:
+            return max(self.settled_at, stopped)
+        if turn.doing is Doing.WORKING:
             # Its end may be unmarked. But an early Esc leaves a bare prompt, and nothing to see.
             finished = max(turn.finished_at or 0.0, stopped)
-            finished = finished if finished >= int(turn.at) else 0.0
-        else:
-            finished = 0.0
-        # Resuming a session is a look at it.
-        resumed = max((status.started_at or 0.0 for status in self.statuses()), default=0.0)
-        return finished if finished >= int(resumed) else 0.0
+            return finished if finished >= int(turn.at) else 0.0
+        return (turn.finished_at or 0.0) if turn.doing is Doing.IDLE else 0.0
 
     def describe(self, witness: Status | Record | None) -> dict[str, Any]:
         """Give the Agent's fields that follow from the evidence alone."""

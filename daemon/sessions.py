@@ -46,7 +46,7 @@ class Sessions:
         self._verdicts, self._processes = verdicts, processes
         self._bus, self._health = bus, health
         self._reread, self._keep_seconds = reread, keep_seconds
-        self._claims = Claims()
+        self._claims = Claims(processes.probe)
         self._roster = Roster(identities, verdicts, self._claims)
         self._stale: dict[Session, None] = {}
         self._unsaved: dict[Session, Stored] = {}
@@ -106,8 +106,10 @@ class Sessions:
     def recent(self) -> list[Agent]:
         """List the live sessions and those that finished lately, in the order of need."""
         horizon = time.time() - self._keep_seconds
-        agents = (session.agent for session in self._roster.sessions.values() if session.agent)
-        return sorted((a for a in agents if a.lifecycle.live or a.since > horizon), key=list_order)
+        sessions = self._roster.sessions.values()
+        return sorted(
+            (s.agent for s in sessions if s.agent and s.is_recent(horizon)), key=list_order
+        )
 
     def peek(self, name: str) -> Agent | None:
         """Return a live or lately finished session by any of its whole ids."""
@@ -173,13 +175,18 @@ class Sessions:
         return await self.get(name)
 
     async def forget(self, session_id: str) -> None:
-        """Drop what is stored of a finished session's words. Its ids stay."""
+        """Drop what is stored of a finished or `unknown` session's words. Its ids stay."""
         async with self._settling:
             session = self._roster.find(session_id)
-            if session and session.agent and session.agent.lifecycle.live:
+            agent = session.agent if session else None
+            if agent and agent.lifecycle.live and agent.lifecycle is not Lifecycle.UNKNOWN:
                 return
             if session:
                 self._reap(session)
+            if agent and agent.lifecycle.live:
+                gone = self.portraits.of_history(await self.resolve(session_id), None)
+                self._bus.publish("agent", gone)
+                self.on_change.notify(agent, gone)
             await self._verdicts.delete(session_id)
 
     # The loop
@@ -203,7 +210,7 @@ class Sessions:
             changes = []
             for session in filter(self._roster.holds, stale):
                 try:
-                    if (agent := await self._judge(session)) != session.agent:
+                    if (agent := await self._judge(session)) and agent != session.agent:
                         changes.append((session, agent))
                 except Exception:  # one adapter's odd evidence must not hide every other session
                     log.exception("%s can't be shown", session.identity.session_id)
@@ -233,13 +240,16 @@ class Sessions:
                 edited.update(changed)
         return edited
 
-    async def _judge(self, session: Session) -> Agent:
+    async def _judge(self, session: Session) -> Agent | None:
         statuses, record = session.statuses(), session.newest(Record)
         processes = {piece.process for piece in (*statuses, record) if piece and piece.process}
         liveness = {process: self._processes.probe(process) for process in processes}
         evidence = Evidence(statuses, record, session.newest(Turn), liveness, session.verdict)
         now, witness, before = time.time(), evidence.witness(), session.agent
         verdict = classify(evidence, now)
+        dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict
+        if dies and self._has_last_word(session):
+            return None
         session.judge(verdict, now)
         session.hosted |= "hosted" in self._notes.get(session.identity.session_id, ())
         notes = self._notes_on(session.identity, live=verdict.lifecycle.live)
@@ -248,6 +258,18 @@ class Sessions:
             stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
             self._unsaved[session] = stored
         return agent
+
+    def _has_last_word(self, session: Session) -> bool:
+        """Read a session's files once more before it is called dead, and tell if they have news.
+
+        The exit can beat the event of the pid file's removal, which comes only 20 ms before it.
+        """
+        for source in list(session.pieces):
+            self._reread(source)
+        witnesses = (s for s, piece in session.pieces.items() if isinstance(piece, Status | Record))
+        if news := any(map(self._claims.is_news, witnesses)):
+            self._stale[session] = None
+        return news
 
     def _notes_on(self, identity: Identity, *, live: bool) -> dict[str, Any]:
         notes: dict[str, Any] = {"task": None, "collisions": []}
@@ -284,6 +306,7 @@ class Sessions:
             if due <= time.time() and not any(map(self._claims.is_news, session.pieces)):
                 self._reap(session)
                 return
+            due = max(due, time.time() + 0.1)
         if due is not None:
             delay = max(due - time.time(), 0.001)
             self._timers[session] = asyncio.get_running_loop().call_later(
@@ -302,9 +325,6 @@ class Sessions:
     def _exited(self, pid: int) -> None:
         for session in list(self._roster.sessions.values()):
             if pid in _pids(session):
-                # The exit can beat the event of the file's removal, which comes 20 ms before it.
-                for source in list(session.pieces):
-                    self._reread(source)
                 self._look_at(session)
 
 

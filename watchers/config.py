@@ -8,7 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from agent_hub.daemon.errors import HubError, Invalid
 from agent_hub.daemon.settings import Settings
+from agent_hub.watchers import yaml_text
+from agent_hub.watchers.adapters import find_adapters
 from agent_hub.watchers.files import read_text
+from agent_hub.watchers.home import Home
 
 MAX_BYTES = 64 * 1024
 
@@ -18,7 +21,7 @@ Location = tuple[str | int, ...]
 def load_settings(path: Path) -> Settings:
     """Read the settings; without the file, the defaults. A mistake names its key and its line."""
     try:
-        return _parse(read_text(path, MAX_BYTES))
+        return _parse(read_text(path, MAX_BYTES), Home(path.parent))
     except FileNotFoundError:
         return Settings()
     except OSError as error:
@@ -27,9 +30,7 @@ def load_settings(path: Path) -> Settings:
         raise Invalid(f"{path}: {error}") from None
 
 
-def _parse(text: str) -> Settings:
-    from agent_hub.watchers import yaml_text
-
+def _parse(text: str, home: Home) -> Settings:
     document = yaml_text.load(text)
     if document is None:
         return Settings()
@@ -37,11 +38,18 @@ def _parse(text: str) -> Settings:
         raise Invalid("line 1: it must hold `key: value` lines")
     lines: dict[Location, int] = {}
     try:
-        return Settings.model_validate(_tidy(document, Settings, (), lines))
+        settings = Settings.model_validate(_tidy(document, Settings, (), lines))
     except ValidationError as error:
         fault = error.errors()[0]
         where = next(w for n in (3, 2, 1) if (w := fault["loc"][:n]) in lines)
         raise Invalid(f"line {lines[where]}: {_dotted(where)}: {fault['msg']}") from None
+    adapters, faults = find_adapters(home, settings) if settings.agent_dirs else ({}, {})
+    for agent in settings.agent_dirs:
+        if agent not in adapters and not faults:  # a broken adapter is reported by itself
+            known = ", ".join(name for name, each in adapters.items() if each.manifest.agent)
+            line = lines["agent_dirs", agent]
+            raise Invalid(f"line {line}: agent_dirs.{agent} is no agent; there are {known}")
+    return settings
 
 
 def _tidy(
@@ -51,7 +59,8 @@ def _tidy(
     tidy: dict[str, Any] = {}
     positions = getattr(getattr(mapping, "lc", None), "data", None) or {}
     for typed, value in mapping.items():
-        key = str(typed).strip().lower().replace("-", "_") if model else str(typed)
+        named = model or within == ("agent_dirs",)
+        key = str(typed).strip().lower().replace("-", "_") if named else str(typed)
         where = (*within, key)
         line = positions[typed][0] + 1 if typed in positions else lines.get(within, 1)
         if where in lines:

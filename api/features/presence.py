@@ -10,7 +10,7 @@ from pydantic import Field
 
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
-from agent_hub.daemon.agent import Agent, Group, Lifecycle, Terminal
+from agent_hub.daemon.agent import Agent, Group, Lifecycle, Terminal, WaitingFor
 from agent_hub.daemon.errors import Conflict
 from agent_hub.daemon.model import Input, Model
 from agent_hub.watchers import tmux
@@ -28,7 +28,7 @@ events = [AgentList, Agent]
 
 class ActiveSessions(Model):
     sessions: list[Agent]
-    counts: dict[str, int] = Field(description="By lifecycle, and `unseen` and `needs_you`.")
+    counts: dict[str, int] = Field(description="By lifecycle, and `unseen`, `dialog`, `needs_you`.")
 
 
 class Filter(Input):
@@ -97,6 +97,7 @@ async def active(call: Call, query: Filter) -> ActiveSessions:
     tally = Counter(agent.lifecycle for agent in sessions)
     counts = {lifecycle.value: tally[lifecycle] for lifecycle in Lifecycle}
     counts["unseen"] = sum(agent.unseen and agent.lifecycle.live for agent in sessions)
+    counts["dialog"] = sum(agent.waiting_for is WaitingFor.DIALOG for agent in sessions)
     counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
     return ActiveSessions(sessions=sessions, counts=counts)
 

@@ -1,12 +1,17 @@
 """The known projects."""
 
+import asyncio
 import os
 
 from pydantic import Field
 
+from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.errors import Conflict
 from agent_hub.daemon.model import Input, Model
 
+# How often folders that are gone are let go, so that scratch projects cost nothing for good.
+REVIEW_SECONDS = 600
 routes = Routes()
 
 
@@ -35,7 +40,7 @@ def _project(root: str) -> Project:
 @routes.get("/api/projects")
 async def projects(call: Call) -> ProjectList:
     """List the projects of all sessions, and those that were added."""
-    return ProjectList(projects=[_project(root) for root in call.hub.projects.roots()])
+    return ProjectList(projects=[_project(root) for root in call.hub.projects.known()])
 
 
 @routes.post("/api/projects")
@@ -47,4 +52,17 @@ async def add(call: Call, body: NewProject) -> Project:
 @routes.delete("/api/projects")
 async def remove(call: Call, query: ProjectQuery) -> Project:
     """Stop watching a project, until a session starts in it. No file is touched."""
-    return _project(await call.hub.projects.remove(query.project))
+    root = call.project(query.project)
+    await call.hub.catch_up()
+    if live := [agent.session_id for agent in call.hub.sessions.live() if agent.project == root]:
+        raise Conflict(f"{root} has a live session, {live[0]}. Remove it once that has ended.")
+    return _project(await call.hub.projects.remove(root))
+
+
+async def start(hub: Hub) -> None:
+    async def review() -> None:
+        while True:
+            await asyncio.sleep(min(max(hub.settings.keep_finished_seconds, 1), REVIEW_SECONDS))
+            hub.projects.review()
+
+    hub.run("projects", review)

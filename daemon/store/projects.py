@@ -16,7 +16,9 @@ class Projects:
         """`locate` looks at the disk, and gives None for a folder that is not there."""
         self._db, self._locate = db, locate
         self._roots: set[str] = set()
+        self._present: set[str] = set()
         self._places: dict[str, Place] = {}
+        # A root has joined or left `roots`.
         self.on_added: Listeners[[str]] = Listeners()
         self.on_removed: Listeners[[str]] = Listeners()
 
@@ -25,9 +27,19 @@ class Projects:
         self._roots = {row["root"] for row in rows}
         rows = await self._db.rows("SELECT * FROM places")
         self._places = {row["cwd"]: Place(row["project"], row["worktree"]) for row in rows}
+        self.review()
+
+    def known(self) -> list[str]:
+        return sorted(self._roots)
 
     def roots(self) -> list[str]:
-        return sorted(self._roots)
+        """List the known projects that are on the disk, which are those worth watching."""
+        return sorted(self._present)
+
+    def review(self) -> None:
+        """Notice the projects whose folders have gone, or come back."""
+        for root in self._roots | self._present:
+            self._review(root)
 
     def locate(self, cwd: str) -> Place:
         """Say where a folder belongs; for one that is gone, where it belonged."""
@@ -42,6 +54,7 @@ class Projects:
             raise NotFound(
                 f"{one_line(folder)} is not a known project. Add it with `agent-hub project add`."
             )
+        self._review(root)
         return root
 
     async def note(self, cwd: str, *, live: bool = False) -> Place:
@@ -55,6 +68,7 @@ class Projects:
             # Presence goes on with a full disk; the project is then noted at a later change.
             with contextlib.suppress(Unavailable):
                 await self._store(cwd, remembered, revive=live)
+        self._review(place.project)
         return place
 
     async def add(self, folder: str) -> str:
@@ -62,13 +76,14 @@ class Projects:
         if place is None:
             raise Invalid(f"{one_line(folder)} is not the absolute path of a folder.")
         await self._store(folder, Place(place.project, place.worktree), revive=True)
+        self._review(place.project)
         return place.project
 
     async def remove(self, folder: str) -> str:
         root = self.require(folder)
         await self._db.write("UPDATE projects SET removed = 1 WHERE root = ?", (root,))
         self._roots.discard(root)
-        self.on_removed.notify(root)
+        self._review(root)
         return root
 
     async def _store(self, cwd: str, place: Place, *, revive: bool) -> None:
@@ -83,6 +98,14 @@ class Projects:
                 (place.project, revive),
             )
         self._places[cwd] = place
-        if not removed and place.project not in self._roots:
+        if not removed:
             self._roots.add(place.project)
-            self.on_added.notify(place.project)
+
+    def _review(self, root: str) -> None:
+        present = root in self._roots and os.path.isdir(root)
+        if present and root not in self._present:
+            self._present.add(root)
+            self.on_added.notify(root)
+        elif not present and root in self._present:
+            self._present.discard(root)
+            self.on_removed.notify(root)

@@ -59,6 +59,7 @@ CASES = {
     "a missing pid file is no death": ("working", status(IDLE, withdrawn=True), turn(WORKING, 9)),
     "cleared": ("ended", status(IDLE, released="It was cleared")),
     "the live process of two wins": ("idle", status(WORKING, 1, GONE), status(IDLE, 50)),
+    "a second terminal hides no request": ("waiting", status(WAITING, 50), status(IDLE, 1, SHELL)),
     "a pid file outranks a hook's shell": ("dead", status(IDLE, 9, GONE), record(5, SHELL)),
     "a dead shell does not kill it": ("working", status(WORKING), record(1, GONE)),
     "a record of a later run": ("idle", status(IDLE, 99, GONE), record(5, LIVE)),

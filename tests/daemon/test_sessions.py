@@ -1,8 +1,10 @@
 """Identity, reaping and restarts, on a real daemon with real processes."""
 
+import contextlib
 import json
 import os
 import re
+import sqlite3
 import time
 import uuid
 
@@ -30,6 +32,52 @@ def test_a_kill_is_dead_and_a_clean_exit_never_flashes_dead(unstarted_hub, stand
     eventually(lambda: len(stream.of("agent")) == 20)
     assert announced(stream, killed.pid) == ["working", "dead"]
     assert [announced(stream, each.pid) for each in leaving] == [["working", "ended"]] * 9
+
+
+def test_an_exit_during_a_slow_write_is_still_clean(hub, stand_in):
+    agent, stream = stand_in().status("busy"), hub.stream()
+    hub.wait_agent(pid=agent.pid)
+    with contextlib.closing(sqlite3.connect(hub.home / "hub.db", isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        agent.status("waiting")
+        stand_in().status("idle")  # its new id waits for the database, with our agent behind it
+        time.sleep(0.5)
+        agent.exit()
+        time.sleep(0.2)
+    hub.wait_agent(pid=agent.pid, lifecycle="ended")
+    assert "dead" not in announced(stream, agent.pid)
+
+
+def test_removing_the_record_of_an_earlier_run_changes_nothing(hub, stand_in):
+    earlier, agent, long_ago = stand_in(), stand_in(), int(time.time()) - 4000
+    earlier.kill()
+    names = {"agent": "claude", "sdk_uuid": agent.uuid}
+    old = earlier.record("ses-old", started_at=long_ago, last_tool_at=long_ago, **names)
+    agent.status("idle", statusUpdatedAt=int(time.time() - 5) * 1000).record("ses-new", **names)
+    hub.wait_agent(lifecycle="idle", pid=agent.pid)
+    old.unlink()
+    agent.append({"type": "custom-title", "customTitle": "After"})
+    assert hub.wait_agent(title="After")["lifecycle"] == "idle"
+
+
+def test_another_hosts_record_with_the_same_pid_takes_nothing_over(hub, stand_in):
+    agent = stand_in().status("waiting")
+    agent.record("ses-far", agent="claude", sdk_uuid="far", host="far", started_at=time.time())
+    hub.wait_agent(session_id="ses-far", lifecycle="idle")
+    hub.wait_agent(sdk_uuid=agent.uuid, lifecycle="waiting")
+
+
+def test_the_folders_of_a_project_that_is_gone_are_let_go(unstarted_hub, stand_in):
+    unstarted_hub.configure(keep_finished_seconds=1)
+    hub, scratch = unstarted_hub.start(), unstarted_hub.root / "scratch"
+    scratch.mkdir()
+    agent = stand_in(cwd=scratch).status("idle")
+    hub.wait_agent(pid=agent.pid)
+    assert "live session" in hub.cli("project", "remove", scratch, check=False).stderr
+    agent.exit()
+    scratch.rmdir()
+    eventually(lambda: not any("scratch" in f for f in hub.get("/api/doctor")["watched"]))
+    assert hub.cli("project", "list").stdout == f"{scratch}  (gone)\n"
 
 
 def test_a_blip_of_idle_is_never_announced(hub, stand_in):

@@ -48,6 +48,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
         ("port: 1\nport: 2\n", 'line 2: found duplicate key "port"'),
         ("port: 1\n\twatch: native\n", "line 2: "),
         ("tasks_dir: ../tasks\n", "line 1: tasks_dir: .*inside the project"),
+        ("agent_dirs:\n  Claude: /a\n  claud: /b\n", "line 3: agent_dirs.claud is no agent"),
         ("- port\n", "line 1: it must hold"),
         (b"# ok\n# caf\xe9\n", "line 2: it is not UTF-8"),
         ("a: " + "[" * 500, "nested more than 20"),

@@ -14,7 +14,11 @@ def command(line: bool, finished: bool, as_json: bool) -> None:
     client = Client(timeout=2 if line else 30)
     if line:
         counts = client.get("/api/sessions/active")["counts"]
-        counts["idle"] -= counts["unseen"]
+        if as_json:
+            print_json({"counts": counts})
+            return
+        counts["waiting"] -= counts["dialog"]  # the user's own, such as /model
+        counts["idle"] += counts["dialog"] - counts["unseen"]
         shown = ("waiting", "failed", "unseen", "working", "idle", "unknown")
         say(", ".join(f"{counts[name]} {name}" for name in shown if counts[name]) or "no agents")
         return

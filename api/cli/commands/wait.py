@@ -6,9 +6,11 @@ import click
 
 from agent_hub.api.cli.agents import LIFECYCLES, Agent
 from agent_hub.api.cli.output import json_option, print_json, say
-from agent_hub.api.client import Client, NoDaemon, segment
+from agent_hub.api.client import Client, segment
 
 EXIT_TIMEOUT, EXIT_FINISHED = 4, 5
+# A daemon that hangs is given this much longer than the timeout to answer at all.
+_FIRST_ANSWER = 2.0
 _TURN_OVER = ("waiting", "failed", "idle")
 
 
@@ -40,7 +42,7 @@ def command(session: str, until: tuple[str, ...], timeout: float | None, as_json
     Exits with 0 once it is, 4 at the timeout, 5 if it ends or dies instead, 3 without a daemon,
     and 1 for an unknown id.
     """
-    changes = _changes(session)
+    changes = _changes(session, patience=None if timeout is None else timeout + _FIRST_ANSWER)
     agent, code = next(changes), 0
     try:
         signal.signal(signal.SIGALRM, _time_is_up)
@@ -69,14 +71,13 @@ def _time_is_up(*_: object) -> None:
     raise _TimeIsUp
 
 
-def _changes(session: str) -> Iterator[Agent]:
+def _changes(session: str, patience: float | None) -> Iterator[Agent]:
     """Yield the session as it is, then at each change. The stream opens first, to miss none."""
-    session_id = session
-    for kind, data in Client(timeout=None).events():
+    client, session_id = Client(timeout=patience), session
+    for kind, data in client.events():
         if kind == "snapshot":
-            agent = Client().get(f"/api/sessions/{segment(session_id)}")
+            agent = client.get(f"/api/sessions/{segment(session_id)}")
             session_id = agent["session_id"]
             yield agent
         elif kind == "agent" and session_id in (data["session_id"], *data["aliases"]):
             yield data
-    raise NoDaemon("The daemon stopped. Start it again with `agent-hub serve`.")

@@ -4,7 +4,7 @@ import click
 
 from agent_hub.api.cli.agents import sentence, state
 from agent_hub.api.cli.output import json_option, print_json, say
-from agent_hub.api.client import Client, NoDaemon
+from agent_hub.api.client import Client
 
 
 @click.command("watch")
@@ -22,4 +22,3 @@ def command(as_json: bool) -> None:
             shown[agent["session_id"]] = line
             if agent["lifecycle"] in ("ended", "dead"):
                 del shown[agent["session_id"]]
-    raise NoDaemon("The daemon stopped. Start it again with `agent-hub serve`.")

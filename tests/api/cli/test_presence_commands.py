@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 
 import pytest
@@ -46,6 +47,19 @@ def test_wait_has_an_exit_code_for_each_outcome(hub, stand_in):
     assert outcome(meanwhile=lambda: agent.status("waiting")) == 0
     assert outcome("--until", "idle,failed", meanwhile=agent.kill) == 5
     assert outcome("--until", "dead") == 0
+
+
+def test_wait_gives_up_on_a_daemon_that_hangs(hub):
+    hub.process.send_signal(signal.SIGSTOP)
+    try:
+        assert "in time" in hub.cli("wait", "x", "--timeout", "0.1", check=False).stderr
+    finally:
+        hub.process.send_signal(signal.SIGCONT)
+
+
+def test_the_line_raises_no_alarm_for_the_users_own_dialog(hub, stand_in):
+    hub.wait_agent(pid=stand_in().status("waiting", "dialog open").pid)
+    assert hub.cli("status", "--line").stdout == "1 idle\n"
 
 
 def test_an_agents_text_cannot_steer_the_terminal(hub, stand_in):
