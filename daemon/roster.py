@@ -17,13 +17,13 @@ class Roster:
     def __init__(self, identities: Identities, verdicts: Verdicts, claims: Claims) -> None:
         self._identities, self._verdicts, self._claims = identities, verdicts, claims
         self.sessions: dict[str, Session] = {}
+        self._by_name: dict[str, Session] = {}
         self._by_subject: dict[Subject, Session] = {}
         self._by_source: dict[str, Session] = {}
 
     def find(self, name: str) -> Session | None:
         """Look a session up by any of its whole ids."""
-        named = (session for session in self.sessions.values() if name in session.identity.names)
-        return self.sessions.get(name) or next(named, None)
+        return self.sessions.get(name) or self._by_name.get(name)
 
     def holds(self, session: Session) -> bool:
         """Tell whether it is still here, and was neither merged nor reaped."""
@@ -41,6 +41,7 @@ class Roster:
         agent, witness = stored.agent, stored.witness
         identity = Identity(agent.session_id, agent.agent, agent.sdk_uuid, tuple(agent.aliases))
         session = self.sessions[agent.session_id] = _revived(identity, stored)
+        self._by_name |= dict.fromkeys(identity.names, session)
         if witness and agent.lifecycle.live:
             if witness.kind == "record" or witness.process is None:
                 session.pieces[witness.source] = Record(
@@ -86,6 +87,7 @@ class Roster:
     def drop(self, session: Session) -> list[str]:
         """Let go of a session, and return the sources that spoke of it."""
         del self.sessions[session.identity.session_id]
+        self._by_name = {k: s for k, s in self._by_name.items() if s is not session}
         self._by_subject = {k: s for k, s in self._by_subject.items() if s is not session}
         sources = [source for source in session.pieces if self._by_source.get(source) is session]
         for source in sources:
@@ -108,6 +110,7 @@ class Roster:
             if twin and twin.identity.agent == identity.agent:
                 self._absorb(session, twin)
         self._by_subject[subject] = session
+        self._by_name |= dict.fromkeys(identity.names, session)
         return session
 
     def _absorb(self, session: Session, twin: Session) -> None:

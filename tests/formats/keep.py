@@ -1,0 +1,93 @@
+"""Keep what today's version stores, for every later one to open: `python -m tests.formats.keep`.
+
+Run it once for each new format version. A kept folder never changes.
+"""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+from tests.bench.measure import scratch_hub
+from tests.rig.board import Board
+from tests.rig.hub import eventually
+from tests.rig.questions import answered
+from tests.rig.stand_ins import StandIn, assistant, tool_call, tool_result, user
+
+FORMATS = Path(__file__).parent
+# Stands for the scratch folder in what is kept.
+ROOT = "/example"
+
+
+def relocate(folder, old, new):
+    """Rewrite a path in every text file, and in every column of hub.db."""
+    for path in folder.rglob("*"):
+        if path.suffix in (".json", ".jsonl", ".md", ".yaml"):
+            path.write_text(path.read_text().replace(old, new))
+    with contextlib.closing(sqlite3.connect(folder / "hub/hub.db", isolation_level=None)) as db:
+        columns = db.execute(
+            "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c"
+            " WHERE t.type = 'table' AND c.type = 'TEXT'"
+        ).fetchall()
+        for table, column in columns:
+            sql = (
+                f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE instr({column}, ?1)"
+            )
+            db.execute(sql, (old, new))
+        db.execute("VACUUM")
+
+
+def live_a_little(hub):
+    """Return the routes whose answers must stay the same."""
+    board, agent = Board(hub.start()), StandIn(hub)
+    try:
+        agent.append(
+            user("Show tide times in harbour time"),
+            *answered(("Which zone?", "Time zone", "The harbour's. Never UTC.")),
+            *answered(("And in summer?", "Summer", "Follow <DST> & say so")),
+            tool_call("Write", {"file_path": str(hub.project / "tides.py")}),
+            tool_result(),
+            assistant("Done", usage={"input_tokens": 5000}),
+        ).status("idle")
+        session = hub.wait_agent(last_reply="Done")["session_id"]
+        agent.record("ses-claude-alias", agent="claude", sdk_uuid=agent.uuid)
+        hub.wait_agent(aliases=["ses-claude-alias"])
+        first = board.create('Fix "ready" gate: no', by=session, labels=["ui"], priority="P1")
+        second = board.create("Zeitzonen 🌊", depends_on=[first])
+        board.move(first, "in_progress", by=session)
+        board.do("log", task_id=first, summary="Chose the harbour's zone", by=session)
+        board.move(first, "complete", by=session)
+        eventually(lambda: len(hub.get(f"/api/ledger/{session}")["entries"]) == 2)
+        hub.post(f"/api/ledger/{session}/annotate", {"entries": [{"id": "E2", "parent": "E1"}]})
+    finally:
+        agent.kill()
+    hub.wait_agent(lifecycle="dead")
+    eventually(lambda: any((hub.home / "snapshots").rglob("*.jsonl")))
+    hub.stop()
+    shutil.rmtree(hub.claude_dir)
+    for record in (hub.home / "sessions").iterdir():
+        record.unlink()
+    hub.start().wait_indexed()
+    tasks = [f"/api/board/task/{id}{part}" for id in (first, second) for part in ("", "/history")]
+    names = [f"/api/sessions/{name}" for name in ("ses-claude-alias", agent.uuid)]
+    return [*names, f"/api/ledger/{session}", f"/api/cognition/chat/{session}", *tasks]
+
+
+def main():
+    with scratch_hub() as hub:
+        hub.env["USER"] = hub.env["LOGNAME"] = "user"
+        routes = live_a_little(hub)
+        answers = {route: hub.get(route, project=hub.project) for route in routes}
+        hub.stop()
+        with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as db:
+            kept = FORMATS / f"v{db.execute('PRAGMA user_version').fetchone()[0]}"
+        shutil.copytree(hub.project / "docs", kept / "project/docs")
+        shutil.copytree(hub.home / "snapshots", kept / "hub/snapshots")
+        shutil.copy(hub.home / "hub.db", kept / "hub")
+        (kept / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
+        relocate(kept, str(hub.root), ROOT)
+
+
+if __name__ == "__main__":
+    main()
