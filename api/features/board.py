@@ -4,7 +4,6 @@ import functools
 from pathlib import Path
 
 from aiohttp import web
-from pydantic import Field
 
 from agent_hub.api.caller import CallerQuery, executor_of, identify
 from agent_hub.api.features.git import uncommitted
@@ -25,6 +24,7 @@ from agent_hub.daemon.board.model import (
 )
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.requests import (
+    HistoryFilter,
     LogEntry,
     NewTask,
     NextClaim,
@@ -45,9 +45,8 @@ class BoardQuery(CallerQuery):
     project: str
 
 
-class HistoryQuery(BoardQuery):
-    limit: int = Field(default=200, ge=1, le=10_000)
-    include_commits: bool = True
+class HistoryQuery(BoardQuery, HistoryFilter):
+    pass
 
 
 @functools.cache
@@ -65,6 +64,7 @@ def board(hub: Hub) -> Boards:
 def _watch_config(hub: Hub, project: str) -> None:
     """Only a board that someone looks at needs its config watched: the rules read it anew."""
     watch = hub.watcher.watch_file(Path(project, CONFIG), lambda _: None)
+    # Set afterwards, so that the watch's first look is not announced as a change.
     watch.callback = lambda _: board(hub).announce(project)
 
 
@@ -85,7 +85,8 @@ async def start(hub: Hub) -> None:
         add(project)
     hub.projects.on_added(add)
     hub.projects.on_removed(lambda project: watches.pop(project).close())
-    keeper = Keeper(boards, hub.settings, hub.health, functools.partial(uncommitted, hub))
+    left_behind = functools.partial(uncommitted, hub)
+    keeper = Keeper(boards, hub.settings, hub.health, left_behind, history(hub).chat)
     hub.run("task files", boards.run)
     hub.run("task keeper", keeper.run)
     hub.on_shutdown(keeper.save)

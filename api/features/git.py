@@ -1,5 +1,7 @@
 """Sessions' uncommitted edits, and the collisions among them."""
 
+import asyncio
+import contextlib
 import functools
 import os
 
@@ -9,11 +11,18 @@ from agent_hub.api.caller import CallerQuery, identify
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.chat import Window
+from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.git import shell
 from agent_hub.daemon.git.collisions import editors
 from agent_hub.daemon.git.edits import Edits
 from agent_hub.daemon.git.model import PendingEdits
 from agent_hub.daemon.store.git import GitStore
+from agent_hub.watchers.git import status
 from agent_hub.watchers.git.checkouts import GitCheckouts
+
+# How much of a session is searched for shell commands.
+_NEWEST_MESSAGES, _NEWEST_SUBAGENTS = Window(limit=500), 5
 
 routes = Routes()
 
@@ -40,8 +49,22 @@ async def start(hub: Hub) -> None:
 
 async def uncommitted(hub: Hub, session_id: str) -> list[str]:
     """List the files that a session, live or not, edited and nobody committed."""
-    identity = await hub.sessions.resolve(session_id)
-    return sorted({edit.path for edit in await edits(hub).pending([identity.session_id])})
+    agent = await hub.sessions.get(session_id)
+    paths = {edit.path for edit in await edits(hub).pending([agent.session_id])}
+    if agent.worktree:
+        with contextlib.suppress(HubError):  # no transcript, or the worktree is gone
+            paths |= await _written_by_shell(hub, agent.session_id, agent.worktree)
+    return sorted(paths)
+
+
+async def _written_by_shell(hub: Hub, session_id: str, worktree: str) -> set[str]:
+    changed_at = await asyncio.to_thread(status.changed_at, worktree)
+    pages = [await history(hub).read(session_id, _NEWEST_MESSAGES)]
+    for subagent in pages[0].subagents[-_NEWEST_SUBAGENTS:]:
+        with contextlib.suppress(HubError):
+            pages.append(await history(hub).read(session_id, _NEWEST_MESSAGES, subagent.id))
+    messages = (message for page in pages for message in page.messages)
+    return await asyncio.to_thread(shell.written, messages, changed_at)
 
 
 async def checkout(call: Call, query: InCheckout) -> tuple[str, str]:

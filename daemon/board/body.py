@@ -101,7 +101,7 @@ def compose(task_id: str, task: NewTask) -> str:
             )
         if task.repro:
             yield f"## Repro Steps\n{task.repro.strip()}"
-        if isinstance(task.acceptance, str):
+        if task.acceptance and isinstance(task.acceptance, str):
             yield f"## Acceptance\n{task.acceptance.strip()}"
         elif task.acceptance:
             yield "## Acceptance\n" + "\n".join(f"- {item}" for item in task.acceptance)

@@ -56,11 +56,10 @@ def create(
         "completed": _today() if new.status is TaskStatus.COMPLETE else None,
         "agent_session": _signature(caller),
         "depends_on": depends_on,
-        "blocked_by": [],
+        "blocked_by": _task_ids(new.blocked_by),
         "references": new.references,
     }
-    if new.external_ref:
-        fields["external_ref"] = new.external_ref
+    fields |= {key: value for key in ("external_ref", "assignee") if (value := getattr(new, key))}
     created = history.event("created", caller, to=new.status)
     return Change(markdown.compose(task_id, new), _claim(caller, new.status), fields, [created])
 
@@ -141,7 +140,8 @@ def hand_over(task: Task, change: Change, heir: Caller) -> None:
     assert task.owner is not None
     change.fields["agent_session"] = heir.session_id
     earlier = change.claim.forebears if change.claim else ()
-    change.claim = Claim(session_id=heir.session_id, forebears=(*earlier, task.owner.session_id))
+    forebears = tuple(dict.fromkeys((*earlier, task.owner.session_id)))
+    change.claim = Claim(session_id=heir.session_id, forebears=forebears)
     reason = "its process went on in a new session"
     change.events.append(
         history.event("handover", heir, previous_owner=task.owner.session_id, reason=reason)

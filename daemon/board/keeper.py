@@ -14,6 +14,7 @@ from agent_hub.daemon.board.model import Task, TaskStatus
 from agent_hub.daemon.board.owners import names_of
 from agent_hub.daemon.board.release import Claim, Tenure
 from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.chat import Chat
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.settings import Settings
@@ -43,10 +44,11 @@ class Keeper:
         settings: Settings,
         health: Health,
         uncommitted: Callable[[str], Awaitable[list[str]]],
+        chat: Callable[[str], Awaitable[Chat]],
     ) -> None:
         """`uncommitted` lists the files that a session edited and that git has not got yet."""
         self._boards, self._settings, self._health = boards, settings, health
-        self._owners, self._uncommitted = boards.owners, uncommitted
+        self._owners, self._uncommitted, self._chat = boards.owners, uncommitted, chat
         self._absences: dict[tuple[str, str], _Absence] = {}
         self._wake = asyncio.Event()
         boards.on_ownership(self._wake.set)
@@ -113,7 +115,7 @@ class Keeper:
             absence = _Absence(owner.session_id, now - claim.absent, now)
             self._absences[board.project, task_id] = absence
         absent, grace = now - absence.zero, release.grace(owner.lifecycle, self._settings)
-        if absent < _HEIR_SECONDS and (heir := self._heir(board, task)):
+        if absent < _HEIR_SECONDS and (heir := await self._heir(board, task)):
             await self._hand_over(board, task, heir)
             return None
         if owner.orphaned:
@@ -149,7 +151,7 @@ class Keeper:
         paths = {path for each in session_ids for path in await self._uncommitted(each)}
         return sum(folder not in f"/{path}" for path in paths)
 
-    def _heir(self, board: ProjectBoard, task: Task) -> Agent | None:
+    async def _heir(self, board: ProjectBoard, task: Task) -> Agent | None:
         """Find the session that took the owner's place in its process, as after `/clear`."""
         sessions = self._owners.sessions
         former = self._owners.agent(board.cards.holders[task.id])
@@ -159,7 +161,23 @@ class Keeper:
         if len(heirs) != 1 or heirs[0].agent != former.agent:
             return None
         unsure = heirs[0].lifecycle is Lifecycle.UNKNOWN or sessions.is_shared(heirs[0].session_id)
-        return None if unsure else heirs[0]
+        return None if unsure or await self._is_other_work(board, task, heirs[0]) else heirs[0]
+
+    async def _is_other_work(self, board: ProjectBoard, task: Task, heir: Agent) -> bool:
+        """`/resume` too changes a process's session, but to a conversation that is older."""
+        claim = board.cards.claims.get(task.id)
+        if claim and names_of(heir).intersection(claim.forebears):
+            return False
+        try:
+            chat = await self._chat(heir.session_id)
+        except HubError:  # nothing was said in it yet
+            return False
+        former = self._owners.agent(board.cards.holders.get(task.id, ""))
+        names = names_of(former) if former else set()
+        if chat.started_at is None or chat.forked_from in names:
+            return False
+        events = await board.files.store.events_of(task.id)
+        return any(e.at > chat.started_at for e in events if e.agent_session in names)
 
     async def _hand_over(self, board: ProjectBoard, task: Task, heir: Agent) -> None:
         async with board.changing(task.id) as (fresh, change):

@@ -122,6 +122,7 @@ class TaskDetail(Task):
     commits: list[TaskCommit]
     sessions: list[str] = Field(description="Every session that touched it, the first one first.")
     waiting_on: list[str] = Field(description="The dependencies that are not complete.")
+    gaps: list[str] = Field(description="What the board's config misses in the body to start it.")
     no_origin_reason: str | None = Field(description="Why `origin_session` is null.")
     last_words: LastWords | None
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from agent_hub.daemon.board.model import KINDS, PRIORITIES, TaskStatus
 from agent_hub.daemon.model import Input
@@ -65,8 +65,10 @@ class NewTask(Attributed):
     status: Status = TaskStatus.ICEBOX
     ready: bool = Field(default=False, description="Any agent may take it as its next task.")
     depends_on: Lines = Field(default_factory=list)
+    blocked_by: Lines = Field(default_factory=list)
     references: Lines = Field(default_factory=list)
     external_ref: Line | None = None
+    assignee: Line | None = None
     outcome: Prose | None = Field(default=None, description="What is true once it is done.")
     read_first: Lines = Field(default_factory=list, description="Paths to read before starting.")
     repro: Prose | None = Field(default=None, description="The steps that show a bug.")
@@ -97,6 +99,13 @@ class TaskEdit(Attributed):
         default=None, description="The new Markdown. A title or work log that it lacks is kept."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_status(cls, sent: Any) -> Any:
+        if isinstance(sent, dict) and "status" in sent:
+            raise ValueError("status is changed by a move: POST /api/board/move, or cos_task_move")
+        return sent
+
 
 class TaskRef(Attributed):
     task_id: Line
@@ -107,6 +116,11 @@ class TaskMove(TaskRef):
     reason: Line | None = None
     bypass_wip: bool = Field(default=False, description="Skip the limits on work in progress.")
     force: bool = Field(default=False, description="Skip every rule. History notes it.")
+
+
+class HistoryFilter(Input):
+    limit: int = Field(default=200, ge=1, le=10_000)
+    include_commits: bool = True
 
 
 class NextClaim(Attributed):

@@ -154,7 +154,7 @@ def candidates(tasks: Mapping[str, Task], swimlane: str | None) -> list[Task]:
         task
         for task in tasks.values()
         if on_offer(task) and not waiting_on(task, tasks)
-        if swimlane is None or (task.swimlane or "").lower() == swimlane.lower()
+        if not swimlane or (task.swimlane or "").lower() == swimlane.lower()
     )
     return sorted(offered, key=lambda task: (task.status is not S.EMERGENCY, *order(task)))
 

@@ -89,6 +89,7 @@ class ProjectBoard:
             commits=history.commits(events),
             sessions=list(dict.fromkeys(filter(None, named))),
             waiting_on=rules.waiting_on(task, self.cards.tasks),
+            gaps=await self._gaps(task, file.body),
             no_origin_reason=history.no_origin_reason(events),
             last_words=await self._last_words(task, events),
         )
@@ -230,6 +231,13 @@ class ProjectBoard:
             )
         forced = asked.force or asked.bypass_wip
         changes.move(task, change, asked.to, caller, reason=asked.reason, forced=forced)
+
+    async def _gaps(self, task: Task, body: str) -> list[str]:
+        try:
+            gated = (await self.policy()).gated
+        except HubError:  # a task can be read under a broken config
+            return []
+        return rules.body_gaps(task.kind, body, TaskStatus.IN_PROGRESS) if gated else []
 
     def _as_new(self, change: Change) -> Task:
         fields = change.fields | {"status": TaskStatus.ICEBOX}

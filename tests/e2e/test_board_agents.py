@@ -112,6 +112,32 @@ def test_clear_hands_over_and_the_same_server_then_speaks_for_the_new_session(hu
     board.wait(task_id, owner={"lifecycle": "dead"})
 
 
+def test_resume_takes_a_task_only_to_a_session_that_held_it(hub, rig):
+    board, claude = Board(hub), rig.interactive()
+
+    def talk(words):
+        claude.prompt(script(f"say {words}"))
+        return hub.wait_agent(120, pid=claude.pid, last_reply=words, lifecycle="idle")
+
+    def switch(command, **expected):
+        before = hub.wait_agent(pid=claude.pid, lifecycle="idle")["session_id"]
+        claude.prompt(command)
+        hub.wait_agent(session_id=before, lifecycle="ended")
+        return hub.wait_agent(pid=claude.pid, lifecycle="idle", **expected)
+
+    other = talk("other work")
+    switch("/clear")
+    first = talk("this work")
+    task_id = board.create(status="in_progress", by=first["session_id"])
+    switch("/clear", task=task_id)
+    switch(f"/resume {first['sdk_uuid']}", session_id=first["session_id"], task=task_id)
+
+    switch(f"/resume {other['sdk_uuid']}", session_id=other["session_id"])
+    owner = eventually(lambda: (o := board.task(task_id)["owner"])["release_at"] and o)
+    assert (owner["session_id"], owner["lifecycle"]) == (first["session_id"], "ended")
+    switch(f"/resume {first['sdk_uuid']}", session_id=first["session_id"], task=task_id)
+
+
 def test_two_codex_threads_of_one_process_are_told_apart(hub):
     board = Board(hub)
     with CodexRig(hub.user_home, hub.project, env={"PATH": hub.env["PATH"]}) as codex:

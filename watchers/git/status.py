@@ -7,6 +7,7 @@ from agent_hub.watchers.git.reading import batches, git_fields, git_path
 
 # The dates of commits have whole seconds, and may come from another machine's clock.
 _SLACK_SECONDS = 60
+MAX_CHANGED = 5000
 
 
 def uncommitted(worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:
@@ -16,12 +17,31 @@ def uncommitted(worktree: str, paths: Iterable[str], since: float) -> dict[str, 
     """
     found: dict[str, float] = {}
     for batch in batches(paths):
-        status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        # Added and then deleted, a file is as HEAD has it: absent.
-        entries = git_fields(worktree, *status, "--", *batch)
-        if changed := [entry[3:] for entry in entries if not entry.startswith("AD")]:
+        if changed := _differing(worktree, batch):
             found |= dict.fromkeys(changed, 0.0) | _stored_at(worktree, changed, since)
     return found
+
+
+def changed_at(worktree: str) -> dict[str, float]:
+    """Map the files that differ from HEAD, up to MAX_CHANGED of them, to when they last changed."""
+    paths = _differing(worktree, [])[:MAX_CHANGED]
+    return {path: _touched_at(os.path.join(worktree, path)) for path in paths}
+
+
+def _differing(worktree: str, paths: list[str]) -> list[str]:
+    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    # Added and then deleted, a file is as HEAD has it: absent.
+    entries = git_fields(worktree, *status, "--", *paths)
+    return [entry[3:] for entry in entries if not entry.startswith("AD")]
+
+
+def _touched_at(file: str) -> float:
+    """`mv` keeps a file's mtime but not its ctime. A deletion leaves its time on the folder."""
+    while True:
+        try:
+            return os.lstat(file).st_ctime
+        except OSError:
+            file = os.path.dirname(file)
 
 
 def _stored_at(worktree: str, paths: list[str], since: float) -> dict[str, float]:

@@ -270,3 +270,12 @@ def test_the_folder_is_a_setting(unstarted_hub):
     unstarted_hub.configure(tasks_dir="plan")
     board = Board(unstarted_hub.start())
     assert board.file(board.create()) == unstarted_hub.project / "plan" / "TASK-001-a-task.md"
+
+
+def test_create_takes_every_field_that_an_edit_does_and_a_status_takes_a_move(hub):
+    board = Board(hub)
+    first = board.create(acceptance="")
+    assert "Acceptance" not in board.task(first)["body"]
+    task = board.task(board.create(blocked_by=["1"], assignee="codex"))
+    assert (task["blocked_by"], task["assignee"]) == ([first], "codex")
+    assert "/api/board/move" in board.edit(first, status="testing").error["message"]

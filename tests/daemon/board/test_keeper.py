@@ -115,6 +115,30 @@ def test_only_a_hub_claim_with_nothing_left_behind_is_released(start, owner, uns
     assert board.do("release", task_id=editor.task, by="human")["labels"] == ["ready"]
 
 
+def test_a_shell_commands_edit_orphans_a_task_and_a_bystanders_does_not(
+    start, owner, unstarted_hub
+):
+    repository = Repository.create(unstarted_hub.project)
+    repository.commit({"src/a.py": "1", "src/old.py": "1", "b.py": "1"})
+    board = start(reclaim_grace_seconds=0)
+    writer, reader, runner = (owner(board) for _ in range(3))
+    earlier = time.time() - 60
+    reader.append(user("Go", earlier), tool_call("Bash", {"command": "cat b.py"}, at=earlier))
+    reader.append(tool_result(at=earlier))
+    runner.append(user("Go"), tool_call("Bash", {"command": "pytest test_b.py"}))
+    writer.append(user("Go"), tool_call("Bash", {"command": "cd src; echo 2 >a.py; rm old.py"}))
+    repository.write("src/a.py", "2")
+    (repository.path / "src/old.py").unlink()
+    repository.write("b.py", "a person's")
+    writer.append(tool_result())
+    for agent in (writer, reader, runner):
+        board.hub.wait_agent(session_id=agent.id, has_transcript=True)
+        agent.kill()
+    assert "2 files" in board.wait(writer.task, owner={"orphaned": True})["owner"]["note"]
+    board.wait(reader.task, status="icebox")
+    board.wait(runner.task, status="icebox")
+
+
 def test_clear_hands_the_task_to_the_new_session(start, owner):
     board = start(reclaim_ended_seconds=1)
     agent = owner(board)
