@@ -5,8 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agent_hub.api.client import Client
+from agent_hub.api.client import Client, segment
 from agent_hub.daemon.errors import Invalid
+
+
+def task_route(task_id: str) -> str:
+    return f"/api/board/task/{segment(task_id)}"
 
 
 class ProjectClient:
@@ -42,6 +46,11 @@ class ProjectClient:
     def session_id(self) -> str | None:
         executor = self._who["executor"]
         return str(executor["session_id"]) if executor else None
+
+    def actor(self, agent_session: str | None) -> Any:
+        """Say who is credited with a request whose body has this `agent_session`."""
+        named = self._marks["agent_session"] or agent_session
+        return self._client.get("/api/caller", **self._marks | {"agent_session": named})["actor"]
 
     @functools.cached_property
     def _who(self) -> Any:

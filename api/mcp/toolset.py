@@ -31,6 +31,8 @@ class Tool:
     arguments: type[BaseModel]
     read_only: bool
     function: Callable[..., Any]
+    # Arguments of coding-os's tool that have no meaning here. They pass, and the reply names them.
+    ignores: tuple[str, ...] = ()
 
     def schema(self) -> dict[str, Any]:
         schema = self.arguments.model_json_schema()
@@ -38,19 +40,26 @@ class Tool:
         return {key: value for key, value in plain.items() if key != "description"}
 
     def run(self, call: Call, arguments: dict[str, Any]) -> Any:
+        # Many clients send null for an argument that they leave out.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        ignored = [name for name in self.ignores if given.pop(name, None) is not None]
         try:
-            parsed = self.arguments.model_validate(arguments)
+            parsed = self.arguments.model_validate(given)
         except ValidationError as error:
             raise Invalid(explain(error)) from None
-        return self.function(call, parsed)
+        data = self.function(call, parsed)
+        return data | {"meta": {"ignored": ignored}} if ignored else data
 
 
 class Toolset(list[Tool]):
-    def add(self, name: str, *, read_only: bool = False) -> Callable[[F], F]:
+    def add(
+        self, name: str, *, read_only: bool = False, ignores: tuple[str, ...] = ()
+    ) -> Callable[[F], F]:
         def register(function: F) -> F:
             second = list(inspect.signature(function).parameters)[1]
             model = get_type_hints(function)[second]
-            self.append(Tool(name, inspect.getdoc(function) or "", model, read_only, function))
+            description = inspect.getdoc(function) or ""
+            self.append(Tool(name, description, model, read_only, function, ignores))
             return function
 
         return register

@@ -1,11 +1,19 @@
 """The questions to the doc index and the graph, which the routes and the MCP tools share."""
 
-from pydantic import Field
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from agent_hub.daemon.graph.model import Direction, NodeKind, SourceType
 from agent_hub.daemon.model import Input
 
 MAX_QUERY_CHARACTERS = 500
+
+
+def _split(value: Any) -> Any:
+    """Take `task,doc` for a list, as a model or a URL often spells one."""
+    parts = value if isinstance(value, list) else [value]
+    return [word for part in parts for word in str(part).replace(",", " ").split()]
 
 
 class DocSearch(Input):
@@ -18,7 +26,9 @@ class GraphQuery(Input):
     q: str = Field(
         max_length=MAX_QUERY_CHARACTERS, description="Words of a title, a path or an id."
     )
-    kinds: list[NodeKind] = Field(default_factory=list, description="Match only these kinds.")
+    kinds: Annotated[list[NodeKind], BeforeValidator(_split)] = Field(
+        default_factory=list, description="Match only these kinds."
+    )
     limit: int = Field(default=10, ge=1, le=50, description="The most matches.")
     max_hops: int = Field(default=1, ge=0, le=4, description="How far to look around them.")
 

@@ -9,8 +9,7 @@ from typing import Any, TextIO
 import click
 
 from agent_hub.api.cli.output import json_option, print_json, print_table, say
-from agent_hub.api.client import segment
-from agent_hub.api.project_client import ProjectClient
+from agent_hub.api.project_client import ProjectClient, task_route
 from agent_hub.daemon.errors import NotFound
 from agent_hub.daemon.text import one_line
 
@@ -74,10 +73,6 @@ def _given(options: Json, body_file: TextIO | None = None) -> Json:
         if value not in (None, ())
     }
     return given | {"body": body_file.read()} if body_file else given
-
-
-def _path(task_id: str) -> str:
-    return f"/api/board/task/{segment(task_id)}"
 
 
 def _owner(task: Json) -> str | None:
@@ -182,7 +177,7 @@ def list_tasks(client: ProjectClient, status: str | None, everything: bool) -> A
 @_in_project(_show_task)
 def show(client: ProjectClient, task_id: str) -> Any:
     """Show a task. `7` is short for TASK-007."""
-    return client.get(_path(task_id))
+    return client.get(task_route(task_id))
 
 
 @command.command()
@@ -205,7 +200,7 @@ def create(client: ProjectClient, body_file: TextIO | None, **options: Any) -> A
 @_in_project(_show_line)
 def edit(client: ProjectClient, task_id: str, body_file: TextIO | None, **options: Any) -> Any:
     """Change a task's fields or its body."""
-    return client.patch(_path(task_id), _given(options, body_file))
+    return client.patch(task_route(task_id), _given(options, body_file))
 
 
 @command.command()
@@ -257,4 +252,4 @@ def release(client: ProjectClient, **options: Any) -> Any:
 @_in_project(_show_history)
 def history(client: ProjectClient, task_id: str, limit: int | None) -> Any:
     """Show what happened to a task, and who did it."""
-    return client.get(f"{_path(task_id)}/history", limit=limit)
+    return client.get(f"{task_route(task_id)}/history", limit=limit)

@@ -8,7 +8,14 @@ from agent_hub.daemon.graph.requests import DocSearch, GraphAround, GraphQuery
 tools = Toolset()
 
 
-@tools.add("cos_doc_search", read_only=True)
+@tools.add(
+    "cos_doc_search",
+    read_only=True,
+    ignores=(
+        *("mode", "source_types", "domain", "layer"),
+        *("since_iso", "include_inactive", "auto_context"),
+    ),
+)
 def doc_search(call: Call, args: DocSearch) -> Any:
     """Search the project's Markdown files, tasks included, as they are on disk now.
 

@@ -24,10 +24,12 @@ def presence(call: Call, args: PresenceFilter) -> Any:
         agent
         for agent in call.get("/api/sessions/active", project=None)["sessions"]
         if args.all_projects or agent["project"] == call.project
-        if args.agent in (None, agent["agent"])
+        if not args.agent or args.agent.lower() == agent["agent"]
     ]
     return {
         "you": call.session_id,
+        # The rows come with those who need the user first, so each kind shows its most pressing.
+        "agent_states": {agent["agent"]: agent["lifecycle"] for agent in reversed(rows)},
         "session_states": rows,
         "session_counts": Counter(agent["lifecycle"] for agent in rows),
         "scope": "all_projects" if args.all_projects else "per_project",

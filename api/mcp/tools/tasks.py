@@ -1,14 +1,22 @@
 """The task tools. Names, arguments and the keys of their answers follow coding-os."""
 
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
-from pydantic.json_schema import SkipJsonSchema
 
-from agent_hub.api.client import segment
 from agent_hub.api.mcp.toolset import Call, Toolset
-from agent_hub.daemon.board.requests import LogEntry, NewTask, NextClaim, Status, TaskEdit, TaskMove
+from agent_hub.api.project_client import task_route
+from agent_hub.daemon.board.model import READY
+from agent_hub.daemon.board.requests import (
+    HistoryFilter,
+    LogEntry,
+    NewTask,
+    NextClaim,
+    Status,
+    TaskEdit,
+    TaskMove,
+)
 from agent_hub.daemon.model import Input
 
 tools = Toolset()
@@ -17,8 +25,15 @@ _CLOSED = ("complete", "archive")
 _ROW = ("id", "title", "status", "priority", "kind", "swimlane", "labels", "depends_on", "error")
 # The body says these again, and every word costs the model tokens.
 _REPEATED = ("description", "work_log", "project", "no_origin_reason")
-# coding-os has its callers say who they are. The hub finds that out, and lets the arguments pass.
-_Ignored = Annotated[SkipJsonSchema[str | None], Field(exclude=True)]
+_WIP = ("in_progress", "testing", "emergency")
+# The keys that coding-os gives for an event of each type. They stay even when empty.
+_MOVE_KEYS = ("from", "to", "reason")
+_EVENT_KEYS = {
+    "created": _MOVE_KEYS,
+    "status": _MOVE_KEYS,
+    "edit": ("old_value", "new_value"),
+    "commit": ("subject",),
+}
 
 
 class Which(Input):
@@ -26,14 +41,7 @@ class Which(Input):
 
 
 class Edit(TaskEdit, Which):
-    actor_type: _Ignored = None
-    actor_id: _Ignored = None
-    source: _Ignored = None
     labels_csv: str | None = Field(default=None, description="`labels`, joined by commas.")
-
-
-class Log(LogEntry):
-    source: _Ignored = None
 
 
 class BoardFilter(Input):
@@ -44,36 +52,49 @@ class BoardFilter(Input):
     limit: int = Field(default=50, ge=1, le=500)
 
 
-class HistoryFilter(Which):
-    include_commits: bool = True
-    limit: int = Field(default=200, ge=1, le=10_000)
+class History(HistoryFilter, Which):
+    pass
 
 
 @tools.add("cos_task_create")
 def create(call: Call, args: NewTask) -> Any:
     """Create a task. A title is enough. With status in_progress you claim it at once."""
-    return _brief(call.post("/api/board/create", _sent(args)))
+    task = call.post("/api/board/create", _sent(args))
+    dor = {"ready": not task["gaps"], "label_ready": READY in task["labels"], "gaps": task["gaps"]}
+    steps = [f"Add {gap} with cos_task_edit." for gap in task["gaps"]]
+    if task["status"] == "icebox":
+        steps.append("To work on it yourself, cos_task_move it to in_progress.")
+    return _brief(task) | {"swimlane": task["swimlane"], "dor": dor, "next_steps": steps}
 
 
-@tools.add("cos_task_edit")
+@tools.add("cos_task_edit", ignores=("actor_type", "actor_id", "source"))
 def edit(call: Call, args: Edit) -> Any:
     """Change a task's fields or body. Pass the `version` from cos_task_show, so that the edit is
-    refused if someone changed the task meanwhile."""
+    refused if someone changed the task meanwhile. An empty text clears a field."""
     fields = _sent(args)
-    path = _path(fields.pop("task_id"))
+    path = task_route(fields.pop("task_id"))
     if (labels := fields.pop("labels_csv", None)) is not None:
         fields["labels"] = [label.strip() for label in labels.split(",") if label.strip()]
     before, after = call.get(path), call.patch(path, fields)
-    changed = [key for key in TaskEdit.model_fields if before.get(key) != after.get(key)]
-    return _brief(after) | {"changed": [key for key in changed if key != "version"]}
+    asked = dict.fromkeys("labels" if key == "ready" else key for key in fields)
+    changed = [key for key in asked if key != "version" and before[key] != after[key]]
+    return _brief(after) | {"changed": changed, "actor": call.actor(args.agent_session)}
 
 
 @tools.add("cos_task_move")
 def move(call: Call, args: TaskMove) -> Any:
     """Move a task to another status. A move to in_progress claims it, and is refused if another
     session holds it or you have a task in progress."""
-    before, after = call.get(_path(args.task_id)), call.post("/api/board/move", _sent(args))
-    return _brief(after) | {"previous_status": before["status"], "new_status": after["status"]}
+    before, after = call.get(task_route(args.task_id)), call.post("/api/board/move", _sent(args))
+    counts = Counter(task["status"] for task in call.get("/api/board/list")["tasks"])
+    return _brief(after) | {
+        "previous_status": before["status"],
+        "new_status": after["status"],
+        "warnings": [
+            f"It depends on {name}, which is not complete." for name in after["waiting_on"]
+        ],
+        "wip": {status: counts[status] for status in _WIP},
+    }
 
 
 @tools.add("cos_task_claim_next")
@@ -86,7 +107,7 @@ def claim_next(call: Call, args: NextClaim) -> Any:
 @tools.add("cos_task_show", read_only=True)
 def show(call: Call, args: Which) -> Any:
     """Show a task: its fields, body, work log, commits and owner."""
-    return _whole(call.get(_path(args.task_id)))
+    return _whole(call.get(task_route(args.task_id)))
 
 
 @tools.add("cos_task_board", read_only=True)
@@ -105,22 +126,20 @@ def board(call: Call, args: BoardFilter) -> Any:
 
 
 @tools.add("cos_task_history", read_only=True)
-def history(call: Call, args: HistoryFilter) -> Any:
+def history(call: Call, args: History) -> Any:
     """Show what happened to a task and who did it, oldest first."""
     found = call.get(
-        f"{_path(args.task_id)}/history", limit=args.limit, include_commits=args.include_commits
+        f"{task_route(args.task_id)}/history",
+        limit=args.limit,
+        include_commits=args.include_commits,
     )
-    return found | {"events": [_filled(event, event) for event in found["events"]]}
+    return found | {"events": [_event(event) for event in found["events"]]}
 
 
-@tools.add("cos_work_log_append")
-def log(call: Call, args: Log) -> Any:
+@tools.add("cos_work_log_append", ignores=("source",))
+def log(call: Call, args: LogEntry) -> Any:
     """Add one line to a task's work log: what you did, decided or found."""
-    return call.post("/api/board/log", _sent(args))
-
-
-def _path(task_id: str) -> str:
-    return f"/api/board/task/{segment(task_id)}"
+    return call.post("/api/board/log", _sent(args)) | {"source": "mcp"}
 
 
 def _sent(args: Input) -> dict[str, Any]:
@@ -129,6 +148,11 @@ def _sent(args: Input) -> dict[str, Any]:
 
 def _filled(row: dict[str, Any], keys: Any) -> dict[str, Any]:
     return {key: row[key] for key in keys if row[key]}
+
+
+def _event(event: dict[str, Any]) -> dict[str, Any]:
+    kept = ("at", "agent_session", *_EVENT_KEYS.get(event["type"], ()))
+    return {key: value for key, value in event.items() if value or key in kept}
 
 
 def _brief(task: dict[str, Any]) -> dict[str, Any]:
@@ -145,7 +169,7 @@ def _matches(task: dict[str, Any], wanted: BoardFilter) -> bool:
     if task["status"] != wanted.status if wanted.status else task["status"] in _CLOSED:
         return False
     return (
-        (wanted.swimlane is None or task["swimlane"] == wanted.swimlane)
-        and (wanted.label is None or wanted.label in task["labels"])
+        (not wanted.swimlane or (task["swimlane"] or "").lower() == wanted.swimlane.lower())
+        and (not wanted.label or wanted.label in task["labels"])
         and (wanted.query or "").casefold() in task["title"].casefold()
     )

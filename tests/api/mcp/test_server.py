@@ -56,6 +56,38 @@ async def test_an_agent_works_a_task_from_start_to_end(hub, stand_in):
         )
 
 
+async def test_a_program_written_for_coding_os(hub):
+    board = Board(hub)
+    board.configure("swimlanes: [{id: core}]")
+    async with mcp_client(hub) as client:
+
+        async def data(tool, **arguments):
+            reply = await client.use(tool, **arguments)
+            assert reply["ok"], reply
+            return reply["data"]
+
+        made = await data(
+            "cos_task_create", title="Tides", swimlane="core", kind="chore", labels=None, epic="Sea"
+        )
+        assert (made["dor"]["ready"], made["dor"]["label_ready"]) == (False, False)
+        assert "Outcome" in made["dor"]["gaps"][0]
+        assert "Outcome" in made["next_steps"][0]
+        edited = await data(
+            "cos_task_edit", task_id="1", title="Ebb", epic=None, source="x", agent_session="ses-a"
+        )
+        assert (edited["changed"], edited["actor"]["id"]) == (["title"], "ses-a")
+        assert board.task("1")["epic"] == "Sea"
+        moved = await data("cos_task_move", task_id="1", to="emergency")
+        assert (moved["warnings"], moved["wip"]["emergency"]) == ([], 1)
+        [created, *_] = (await data("cos_task_history", task_id="1"))["events"]
+        assert (created["from"], created["to"], created["reason"]) == (None, "icebox", None)
+        found = await data("cos_doc_search", query="ebb", mode="semantic", domain=None)
+        assert (found["hits"][0]["source_type"], found["meta"]) == ("task", {"ignored": ["mode"]})
+        matches = (await data("cos_graph_query", q="ebb", kinds="task,commit"))["matches"]
+        assert matches == ["task:TASK-001"]
+        assert not (await client.use("cos_doc_search", query="ebb", limt=1))["ok"]
+
+
 @pytest.mark.parametrize("portable", ["0", "1"])
 async def test_a_thread_that_the_hub_does_not_know_is_not_the_process(
     unstarted_hub, stand_in, portable
@@ -79,6 +111,8 @@ async def test_presence_gives_the_verdicts_of_the_sessions_route(hub, stand_in):
         assert everyone["session_states"] == hub.sessions()
         here = (await client.use("cos_presence_query"))["data"]
         assert here["session_counts"] == {"waiting": 1, "working": 1, "dead": 1}
+        assert (await client.use("cos_presence_query", agent=""))["data"] == here
+        assert here["agent_states"] == {"claude": "waiting"}
 
 
 async def test_unknown_agents_share_no_count_and_no_task(hub):
