@@ -11,7 +11,7 @@ from agent_hub.api.cli.output import say
 from agent_hub.api.client import Client, NoDaemon
 from agent_hub.daemon.errors import HubError, NotFound
 
-# How `commit --agent-session` reaches the post-commit hook, which git runs.
+# How `commit --session` reaches the post-commit hook, which git runs.
 SESSION_VARIABLE = "AGENT_HUB_COMMITTER"
 TIMEOUT_SECONDS = 10
 

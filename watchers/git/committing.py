@@ -27,6 +27,7 @@ _CONTENTION = re.compile(
     r"|cannot lock ref '.*': (?:is at \w+ but expected|reference already exists))",
     re.MULTILINE,
 )
+_UNMATCHED = re.compile(r"^error: pathspec ':\(literal\)(.*)' did not match", re.MULTILINE)
 _SUMMARY = re.compile(r"^\[\S+(?: HEAD)?(?: \(root-commit\))? ([0-9a-f]{4,64})\]", re.MULTILINE)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
 # How long to queue while nobody ahead gets a commit done. Their hooks may take minutes.
@@ -110,6 +111,11 @@ class _Patience:
     def wait_after(self, failed: Attempt, *, overwritten: bool = False) -> None:
         """Pause before the next try, or raise if there is to be none."""
         if not (contention := failed.contention()) and not overwritten:
+            if unknown := _UNMATCHED.findall(failed.errors):
+                raise Invalid(
+                    f"Nothing was committed: git has no {', '.join(unknown)}. "
+                    "A path must exist or be tracked, and must not be ignored."
+                )
             raise CommitFailed(failed)
         self._deadline = self._deadline or time.monotonic() + self._seconds
         if time.monotonic() >= self._deadline:

@@ -35,6 +35,7 @@ _FLAT_LINE = re.compile(
 _BARE = re.compile(r"[A-Za-z][A-Za-z0-9_./-]*|[0-9]+(?:m|h|d|w|cy)")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DATE_KEYS = ("created", "started", "completed")
+_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 _RESERVED = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
 Span = tuple[int, int]
@@ -70,6 +71,9 @@ def parse(text: str) -> dict[str, Entry]:
         raise Malformed(
             f"the YAML has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}"
         )
+    if marker := _CONFLICT.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise Malformed("git left a merge conflict here", line)
     found = parse_flat(text)
     entries: dict[str, Entry] = {}
     for entry in parse_yaml(text) if found is None else found:

@@ -17,7 +17,7 @@ _TRANSCRIPT_LAG_SECONDS = 0.4
 @click.command("commit")
 @click.option("-m", "--message", multiple=True, required=True, help="Each one is a paragraph.")
 @click.option("--mine", is_flag=True, help="Add the files that the calling session edited.")
-@click.option("--agent-session", metavar="ID", help="Act as this session.")
+@click.option("--session", "agent_session", metavar="ID", help="Act as this session.")
 @click.option(
     "--wait",
     type=click.IntRange(0, 3600),
@@ -69,7 +69,7 @@ def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:
     if (caller := edits["session_id"]) is None:
         raise Invalid(
             "--mine needs a session, and none is known to have run this command. "
-            "Name the paths, or give --agent-session."
+            "Name the paths, or give --session."
         )
     own = [path for path, sessions in edits["files"].items() if caller in sessions]
     if not own and not may_be_none:

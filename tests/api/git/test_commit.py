@@ -43,7 +43,7 @@ def test_mine_takes_the_sessions_files_warns_and_logs(hub, repo, editor, task):
     for name in ("src/b.py", "shared.py"):
         b.edit(name)
     a.wait_collisions({"shared.py": [b.id]})
-    arguments = ("commit", "-m", "Subject", "-m", "Body", "--mine", "--agent-session", a.id)
+    arguments = ("commit", "-m", "Subject", "-m", "Body", "--mine", "--session", a.id)
     done = hub.cli(*arguments, "--json", cwd=repo.path / "src")
     sha, shared = repo.head(), {"shared.py": [b.id]}
     assert json.loads(done.stdout) == {"sha": sha, "task_id": mine, "collisions": shared}

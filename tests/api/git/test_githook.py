@@ -24,7 +24,7 @@ def test_the_line_is_uncut_written_once_and_leads_to_the_diff(hub, hooked, edito
     names = [f"src/a folder/with-a-long-name-{number}.py" for number in range(9)]
     for name in names:
         hooked.write(name, "new\n")
-    hub.cli("commit", "-m", "Nine", "--agent-session", a.id, "src")
+    hub.cli("commit", "-m", "Nine", "--session", a.id, "src")
     sha, where = hooked.head(), {"project": str(hub.project)}
     again = hub.post("/api/git/commit", {"sha": sha[:8], "agent_session": a.id}, **where)
     assert again == {"sha": sha, "session_id": a.id, "task_id": task_id, "logged": False}

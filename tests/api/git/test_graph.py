@@ -27,7 +27,7 @@ def test_which_tasks_and_agents_touched_a_file(hub, repo, editor):
     later = {"title": "Moon", "depends_on": [task], "read_first": ["README.md"]}
     later = hub.post("/api/board/create", later, **where)["id"]
     a.edit("src/tide.py")
-    hub.cli("commit", "-m", "Add tides", "--agent-session", a.id, "src")
+    hub.cli("commit", "-m", "Add tides", "--session", a.id, "src")
     repo.write("README.md", "# Harbour\nSee [the code](src/tide.py).\n")
     b.edit("src/tide.py")
     b.wait_collisions({})

@@ -110,3 +110,12 @@ def test_paths_as_typed(repo):
     for wrong in ("../../x", "/tmp", ""):
         with pytest.raises(Invalid):
             path_in(root, folder, wrong)
+
+
+def test_a_missing_or_ignored_path_is_named(repo):
+    head = repo.commit({".gitignore": "secret\n"})
+    repo.write("secret", "1")
+    repo.write("new", "1")
+    with pytest.raises(Invalid, match=r"git has no secret, typo\. .* not be ignored"):
+        commit_in(repo, "new", "secret", "typo")
+    assert (repo.head(), repo.status()) == (head, ["?? new"])
