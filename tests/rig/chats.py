@@ -1,5 +1,6 @@
 """Scripts for the model, and the steps of a user who chats in the hub and answers its inbox."""
 
+import contextlib
 import json
 
 import psutil
@@ -103,6 +104,16 @@ def answer(hub, item, **reply):
 
 def descendants(pid):
     return psutil.Process(pid).children(recursive=True)
+
+
+def running_below(pid, words):
+    """List the descendants whose command line has these words. Any may exit meanwhile."""
+    found = []
+    for process in descendants(pid):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if words in " ".join(process.cmdline()):
+                found.append(process)
+    return running(found)
 
 
 def running(processes):

@@ -19,12 +19,12 @@ from tests.rig.chats import (
     FOLDERS,
     NAME,
     answer,
-    descendants,
     outcome,
     question,
     questions,
     record_requests,
     running,
+    running_below,
     script,
     send,
     start,
@@ -57,7 +57,7 @@ def write_plan(rig, text):
 
 
 def hooks_of(terminal):
-    return [p for p in running(descendants(terminal.pid)) if HOOK in " ".join(p.cmdline())]
+    return running_below(terminal.pid, HOOK)
 
 
 @pytest.fixture

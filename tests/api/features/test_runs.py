@@ -21,6 +21,7 @@ from tests.rig.chats import (
     record_requests,
     run_of,
     running,
+    running_below,
     script,
     send,
     start,
@@ -136,8 +137,8 @@ def test_a_session_that_is_live_in_a_terminal_is_refused_or_forked(hub, rig, mon
 @pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_daemon_leaves_no_process_and_the_chat_can_be_resumed(hub, rig, signum):
     write_settings(rig, permissions={"allow": ["Bash"]})
-    chat = start(hub, script(tool("Bash", command="touch began; tail -f began")))
-    eventually(lambda: "tail" in [p.name() for p in running(descendants(hub.process.pid))], 90)
+    chat = start(hub, script(tool("Bash", command="touch began; tail -f b*")))
+    eventually(lambda: running_below(hub.process.pid, "tail -f began"), 90)
     processes = descendants(hub.process.pid)
 
     hub.stop(signum)
