@@ -1,7 +1,7 @@
 """Keeping the index up to date with the transcript files that were sighted.
 
-A little to read is read at once, in a thread. A lot goes to the backlog, which a child process
-works through, newest first, while the daemon inserts the batch before. Both may take the same file
+A little to read is read at once, in a thread. A lot goes to the backlog, which child processes
+work through, newest first, while the daemon inserts the batch before. Both may take the same file
 at once: a step is stored only on the state that it started from, and the loser plans again.
 
 Searches give the highest row ids first. As the backlog is read backwards in time, each file is
@@ -9,6 +9,7 @@ allotted its ids before it is read: below all others if it is older than all, el
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection
@@ -37,6 +38,8 @@ from agent_hub.daemon.store.index.writes import Entry
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
 _BATCH_FILES = 200
+# Parsing takes longer than inserting, and two readers keep the one writer busy.
+_READERS = 2
 # A file is allotted one row id for this many bytes. One that needs more is put on top instead.
 _BYTES_PER_ID = 800
 _MIDDLE_ID = 2**40
@@ -128,31 +131,46 @@ class Indexer:
                 self._idle.set()
                 self._wake.clear()
                 await self._wake.wait()
-            reader = BacklogReader(self._digesters)
+            readers = [BacklogReader(self._digesters) for _ in range(_READERS)]
             try:
-                await self._drain(reader)
+                await self._drain(readers)
             finally:
                 self._postpone(self._reading)
                 self._reading = []
-                await reader.close()
+                await asyncio.gather(*(reader.close() for reader in readers))
             self._backlog = dict(self._backlog)  # a dict never shrinks
             await self._index.tidy()
             await asyncio.to_thread(memory.trim)
 
-    async def _drain(self, reader: BacklogReader) -> None:
-        batch: list[_Plan] = []
-        results: list[Parcel | Failure] = []
-        while batch or self._backlog or await self._more_comes():
-            following = self._take_batch()
-            reading = asyncio.ensure_future(reader.read([plan.job for plan in following]))
-            try:
+    async def _drain(self, readers: list[BacklogReader]) -> None:
+        """Store the batches in order, while every reader is busy with a later one."""
+        idle = list(readers)
+        busy: deque[tuple[BacklogReader, list[_Plan], asyncio.Task[list[Parcel | Failure]]]] = (
+            deque()
+        )
+
+        def employ() -> None:
+            while idle and (batch := self._take_batch()):
+                reader = idle.pop()
+                reading = reader.read([plan.job for plan in batch])
+                busy.append((reader, batch, asyncio.create_task(reading, name="backlog batch")))
+
+        try:
+            while busy or self._backlog or await self._more_comes():
+                employ()
+                if not busy:
+                    continue
+                results = await busy[0][2]
+                reader, batch, _ = busy.popleft()
+                idle.append(reader)
+                employ()
                 again = await self._store(batch, results)
-                self._reading = list(following)
+                del self._reading[: len(batch)]
                 self._postpone(again)
-                batch, results = following, await reading
-            finally:
-                reading.cancel()
-                await asyncio.gather(reading, return_exceptions=True)
+        finally:
+            for _, _, task in busy:
+                task.cancel()
+            await asyncio.gather(*(task for _, _, task in busy), return_exceptions=True)
 
     async def _more_comes(self) -> bool:
         """Keep the child a moment, so that a steady load does not start one after another."""

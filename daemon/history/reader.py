@@ -22,8 +22,6 @@ class BacklogReader:
         self._process: asyncio.subprocess.Process | None = None
 
     async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
-        if not jobs:
-            return []
         try:
             async with asyncio.timeout(_BATCH_SECONDS):
                 return await self._ask(jobs)
