@@ -112,6 +112,26 @@ def test_clear_hands_over_and_the_same_server_then_speaks_for_the_new_session(hu
     board.wait(task_id, owner={"lifecycle": "dead"})
 
 
+def test_an_edit_made_in_the_shell_orphans_the_task(unstarted_hub, rig):
+    Repository.create(unstarted_hub.project).commit({"a.py": "1"})
+    unstarted_hub.configure(reclaim_grace_seconds=0)
+    board = Board(unstarted_hub.start())
+    command = json.dumps(
+        {"command": "agent-hub task create Mine --status in_progress; echo 2 >a.py"}
+    )
+    claude = rig.headless(
+        script(f"tool Bash {command}", "slow 600 say more"), "--allowedTools", "Bash"
+    )
+    try:
+        task_id = titled(board, "Mine")["id"]
+        route = f"/api/cognition/chat/{board.task(task_id)['agent_session']}"
+        eventually(lambda: b'"tool_result"' in board.hub.request("GET", route).body, 120)
+    finally:
+        claude.kill()
+        claude.communicate()
+    assert "1 file" in board.wait(task_id, owner={"orphaned": True})["owner"]["note"]
+
+
 def test_resume_takes_a_task_only_to_a_session_that_held_it(hub, rig):
     board, claude = Board(hub), rig.interactive()
 
