@@ -111,10 +111,11 @@ def _assemble(home: Home, settings: Settings, db: Database, group: asyncio.TaskG
     supervisor = Supervisor(group, health)
     watcher = FileWatcher(health, native=settings.watch == "native")
     processes, projects = ProcessTable(portable=portable), Projects(db, locate)
-    adapters = Adapters(home, settings, health)
+    adapters, verdicts = Adapters(home, settings, health), Verdicts(db, health)
+    supervisor.run_core("verdicts", verdicts.run())
     sessions = Sessions(
         identities=Identities(db),
-        verdicts=Verdicts(db),
+        verdicts=verdicts,
         portraits=Portraits(projects, processes, adapters, settings.context_windows),
         processes=processes,
         bus=bus,
@@ -142,6 +143,7 @@ def _assemble(home: Home, settings: Settings, db: Database, group: asyncio.TaskG
         adapters=adapters,
         sessions=sessions,
         portable=portable,
+        farewells=[verdicts.flush],
     )
 
 

@@ -73,7 +73,8 @@ class Portraits:
     ) -> Lookup:
         """Read the disk at each change of state, but not for each line of a busy turn."""
         identity, verdict, before = session.identity, session.verdict, session.agent
-        key = (identity, model, cwd, pid, session.judged_at, time.monotonic() // _LOOKUP_SECONDS)
+        period = (time.monotonic() - session.judged_at) // _LOOKUP_SECONDS  # not all at one moment
+        key = (identity, model, cwd, pid, session.judged_at, period)
         if session.lookup is None or session.lookup.key != key:
             starts = bool(verdict and verdict.lifecycle.live and not (before and before.project))
             place = await self._projects.note(cwd, live=starts) if cwd else None

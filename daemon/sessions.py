@@ -49,7 +49,6 @@ class Sessions:
         self._claims = Claims(processes.probe)
         self._roster = Roster(identities, verdicts, self._claims)
         self._stale: dict[Session, None] = {}
-        self._unsaved: dict[Session, Stored] = {}
         self._timers: dict[Session, asyncio.TimerHandle] = {}
         self._retry: asyncio.TimerHandle | None = None
         self._notes: dict[str, dict[str, Any]] = {}
@@ -172,6 +171,7 @@ class Sessions:
             session.seen_at = max(time.time(), session.finished_at())
             self._look_at(session)
             await self.settle()
+            await self._verdicts.flush()
         return await self.get(name)
 
     async def forget(self, session_id: str) -> None:
@@ -214,7 +214,8 @@ class Sessions:
                         changes.append((session, agent))
                 except Exception:  # one adapter's odd evidence must not hide every other session
                     log.exception("%s can't be shown", session.identity.session_id)
-            await self._save()
+            if any(_lasting(agent) != _lasting(session.agent) for session, agent in changes):
+                await self._verdicts.flush()
             for session, agent in changes:
                 before, session.agent = session.agent, agent
                 self._bus.publish("agent", agent)
@@ -245,7 +246,7 @@ class Sessions:
         processes = {piece.process for piece in (*statuses, record) if piece and piece.process}
         liveness = {process: self._processes.probe(process) for process in processes}
         evidence = Evidence(statuses, record, session.newest(Turn), liveness, session.verdict)
-        now, witness, before = time.time(), evidence.witness(), session.agent
+        now, witness = time.time(), evidence.witness()
         verdict = classify(evidence, now)
         dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict
         if dies and self._has_last_word(session):
@@ -254,9 +255,9 @@ class Sessions:
         session.hosted |= "hosted" in self._notes.get(session.identity.session_id, ())
         notes = self._notes_on(session.identity, live=verdict.lifecycle.live)
         agent = await self.portraits.of_session(session, witness, notes)
-        if agent != before and (not agent.lifecycle.live or _stored(agent) != _stored(before)):
+        if agent != session.agent:
             stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
-            self._unsaved[session] = stored
+            self._verdicts.note(stored)
         return agent
 
     def _has_last_word(self, session: Session) -> bool:
@@ -276,17 +277,6 @@ class Sessions:
         for name in (*identity.aliases, identity.session_id):
             notes |= self._notes.get(name, {})
         return {k: v for k, v in notes.items() if k != "hosted" and not (live and k == "reason")}
-
-    async def _save(self) -> None:
-        """Store the verdicts. Presence goes on if the disk is full, and they are stored later."""
-        if self._unsaved:
-            try:
-                await self._verdicts.save(self._unsaved.values())
-            except Unavailable as error:
-                self._cannot_store(error)
-            else:
-                self._unsaved.clear()
-                self._health.problem("hub.db", None)
 
     def _cannot_store(self, error: Unavailable) -> None:
         self._health.problem("hub.db", str(error))
@@ -337,8 +327,12 @@ def _edits(piece: Piece | None) -> tuple[tuple[str, float], ...]:
     return piece.edits if isinstance(piece, Turn) else ()
 
 
-def _stored(agent: Agent | None) -> tuple[object, ...]:
-    """The fields of a live Agent whose change is worth a write; the rest is read again."""
+def _lasting(agent: Agent | None) -> tuple[object, ...]:
+    """What a restart can't read again from the agent's files, and so is stored before it is told.
+
+    A live session's other changes are stored a moment later, so that they never wait for the disk.
+    """
     if agent is None:
         return ()
-    return agent.lifecycle, agent.pid, agent.unseen, agent.aliases, agent.context_window
+    finished = None if agent.lifecycle.live else (agent.lifecycle, agent.since)
+    return finished, agent.pid, agent.aliases

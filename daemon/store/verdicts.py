@@ -1,13 +1,22 @@
 """The last verdict on each session, so that a restart announces no old death again."""
 
+import asyncio
 import json
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.evidence import Process
+from agent_hub.daemon.health import Health
 from agent_hub.daemon.store.database import Database, Row
+
+LATER_SECONDS = 2.0
+# A session that was merged into another meanwhile has no row any more, and gets no verdict.
+_SAVE = """
+    INSERT OR REPLACE INTO verdicts
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6 FROM sessions WHERE session_id = ?1
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +37,14 @@ class Stored:
 
 
 class Verdicts:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, health: Health) -> None:
+        self._db, self._health = db, health
+        self._unsaved: dict[str, Stored] = {}
+        self._noted = asyncio.Event()
 
     async def get(self, session_id: str) -> Stored | None:
+        if session_id in self._unsaved:
+            return self._unsaved[session_id]
         row = await self._db.row("SELECT * FROM verdicts WHERE session_id = ?", (session_id,))
         return _stored(row) if row else None
 
@@ -40,25 +53,48 @@ class Verdicts:
         sql = "SELECT * FROM verdicts WHERE live = 1 OR live = 0 AND judged_at > ?"
         return [_stored(row) for row in await self._db.rows(sql, (finished_after,))]
 
-    async def save(self, verdicts: Iterable[Stored]) -> None:
-        rows = [
-            (
-                stored.agent.session_id,
-                stored.agent.lifecycle.live,
-                stored.judged_at,
-                stored.seen_at,
-                stored.agent.model_dump_json(exclude_defaults=True),
-                json.dumps(asdict(stored.witness)) if stored.witness else None,
-            )
-            for stored in verdicts
-        ]
-        if rows:
+    def note(self, stored: Stored) -> None:
+        """Have a verdict written by the next `flush`, which comes within `LATER_SECONDS`."""
+        self._unsaved[stored.agent.session_id] = stored
+        self._noted.set()
+
+    async def flush(self) -> None:
+        """Write what was noted. If the disk is full that shows in health, and it is tried again."""
+        batch = dict(self._unsaved)
+        if not batch:
+            return
+        rows = list(map(_row, batch.values()))
+        try:
             async with self._db.transaction() as tx:
-                sql = "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?)"
-                await tx.executemany(sql, rows)
+                await tx.executemany(_SAVE, rows)
+        except Unavailable as error:
+            self._health.problem("hub.db", str(error))
+            self._noted.set()
+        else:
+            self._health.problem("hub.db", None)
+            self._unsaved = {id: s for id, s in self._unsaved.items() if s is not batch.get(id)}
+
+    async def run(self) -> None:
+        while True:
+            await self._noted.wait()
+            await asyncio.sleep(LATER_SECONDS)
+            self._noted.clear()
+            await self.flush()
 
     async def delete(self, session_id: str) -> None:
+        self._unsaved.pop(session_id, None)
         await self._db.write("DELETE FROM verdicts WHERE session_id = ?", (session_id,))
+
+
+def _row(stored: Stored) -> tuple[object, ...]:
+    return (
+        stored.agent.session_id,
+        stored.agent.lifecycle.live,
+        stored.judged_at,
+        stored.seen_at,
+        stored.agent.model_dump_json(exclude_defaults=True),
+        json.dumps(asdict(stored.witness)) if stored.witness else None,
+    )
 
 
 def _stored(row: Row) -> Stored:

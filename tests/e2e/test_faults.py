@@ -63,7 +63,7 @@ def test_a_full_disk(unstarted_hub, stand_in):
             (hub.home / "ballast").write_bytes(bytes(5_000_000))
         for said, lifecycle in [("waiting", "waiting"), ("busy", "working")] * 3:
             hub.wait_agent(pid=agent.status(said).pid, lifecycle=lifecycle)
-        assert "disk is full" in problems(hub)["hub.db"]
+        eventually(lambda: "disk is full" in problems(hub).get("hub.db", ""))
         refused = hub.request("POST", "/api/projects", {"path": str(hub.root)})
         assert (refused.status, "disk is full" in refused.error["message"]) == (503, True)
         newcomer = stand_in().status("idle")
