@@ -17,10 +17,10 @@ from aiohttp import web
 from agent_hub.api import endpoints, features
 from agent_hub.api.app import MAX_LINE_BYTES, build_app
 from agent_hub.api.hub import Hub
+from agent_hub.daemon import memory
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.health import Health
-from agent_hub.daemon.history import memory
 from agent_hub.daemon.portrait import Portraits
 from agent_hub.daemon.sessions import Sessions
 from agent_hub.daemon.settings import Settings

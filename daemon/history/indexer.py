@@ -14,10 +14,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+from agent_hub.daemon import memory
 from agent_hub.daemon.chat import Progress
 from agent_hub.daemon.digest import Digester
 from agent_hub.daemon.health import MAX_SKIPPED, Health
-from agent_hub.daemon.history import memory
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.parcels import (
     BUNDLE_CHARS,

@@ -18,10 +18,10 @@ from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.keeper import ForgetListener, Keeper, own_id
-from agent_hub.daemon.history.memory import Release
 from agent_hub.daemon.history.notices import Notices
 from agent_hub.daemon.history.parcels import STEP_BYTES, Sighting, Stamp
 from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.memory import Release
 from agent_hub.daemon.sessions import Sessions
 from agent_hub.daemon.store.index import files, queries
 from agent_hub.daemon.store.index.connections import Index

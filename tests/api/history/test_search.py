@@ -108,8 +108,8 @@ def test_forget_is_for_good(hub, new_script, found, by):
 
 def test_excluded_folders_are_never_indexed(unstarted_hub, new_script, stand_in, found):
     hub = unstarted_hub
-    new_script("/work/client-a/api").turn("xyzzyplugh")
-    new_script("/work/mine").turn("harmless")
+    new_script("/home/dev/client-a/api").turn("xyzzyplugh")
+    new_script("/home/dev/mine").turn("harmless")
     hub.start()
     found("xyzzyplugh")
     hub.configure(exclude=["client-*", str(hub.project)])
