@@ -2,7 +2,9 @@
 
 Hooks run beside the agent and beside each other, so they finish in any order. An event carries
 the time at which its hook was started, and the record keeps the newest such time in `event_at`.
-An older event may fill a gap, but it never takes back what a newer one said.
+An older event never takes back what a newer one said. Yet a newer one may be about something else,
+such as a parallel call, so the record remembers its last few events in `recent`: one that comes
+late is applied, and then the newer ones again. One that is later still only fills gaps.
 
 The stamps are whole seconds, since coding-os ignores others. They can't order two events of one
 second, so whatever opens a turn also clears `last_stop_at`.
@@ -12,7 +14,7 @@ import zlib
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_hub.watchers.fields import Json
+from agent_hub.watchers.fields import Json, mappings, string
 
 # Two readings of one start time differ by the jitter between two clocks.
 _SAME_MOMENT = 0.002
@@ -22,6 +24,8 @@ _STAMPS = ("started_at", "last_prompt_at", "last_tool_at", "last_stop_at", "ende
 _KEYS = ("pid", "host", *_STAMPS, "model", "sdk_uuid", "used_tokens", "context_updated_at")
 _PROCESS = ("pid", "proc_start", "pid_ns", "host")
 _WAIT = ("waiting_for", "waiting_on")
+_STOP_FACTS = ("used_tokens", "background_tasks")
+MAX_RECENT = 8
 
 
 class Kind(StrEnum):
@@ -55,6 +59,8 @@ class Event(NamedTuple):
     activity: str | None = None
     # It goes to the trace alone.
     trace_only: bool = False
+    # What `call` was, for an event that is read back from `recent`.
+    noted_call: str | None = None
 
     @property
     def caller(self) -> str:
@@ -64,7 +70,7 @@ class Event(NamedTuple):
     def call(self) -> str:
         """Name the tool call. A PermissionRequest has no `tool_use_id` to do that with."""
         words = ascii((self.data.get("tool_name"), self.data.get("summary")))
-        return f"{self.caller}{zlib.crc32(words.encode()):08x}"
+        return self.noted_call or f"{self.caller}{zlib.crc32(words.encode()):08x}"
 
 
 def updated(before: Json, event: Event) -> Json:
@@ -73,10 +79,17 @@ def updated(before: Json, event: Event) -> Json:
     record |= {key: _seconds(record[key]) for key in _STAMPS}
     facts = {key: value for key, value in event.facts.items() if value is not None}
     newest = record.get("event_at")
-    if isinstance(newest, int | float) and _SAME_MOMENT < newest - event.at < _CLOCK_STEP:
-        _fill_in(record, event, facts)
-    else:
+    recent = _recalled(record)
+    if not (isinstance(newest, int | float) and _SAME_MOMENT < newest - event.at < _CLOCK_STEP):
         _advance(record, event, facts)
+        recent = [each for each in recent if each.at <= event.at + _SAME_MOMENT] + [event]
+    elif _can_replay(record, event, recent):
+        older = [each for each in recent if each.at <= event.at]
+        _replay(record, event, facts, recent[len(older) :])
+        recent.insert(len(older), event)
+    else:
+        _fill_in(record, event, facts)
+    record["recent"] = [_note(each) for each in recent[-MAX_RECENT:]]
     if record["started_at"] is None:
         record["started_at"] = int(event.at)
     return record
@@ -138,6 +151,54 @@ def _follow_tool(record: Json, event: Event) -> None:
     _drop(record, *_WAIT, "activity")
     if starts and event.activity:
         record["activity"] = event.activity
+
+
+def _can_replay(record: Json, event: Event, recent: list[Event]) -> bool:
+    """Tell whether `recent` holds all that followed the event, and all of it is of one run."""
+    newer = [each for each in recent if each.at > event.at]
+    return (
+        0 < len(newer) < MAX_RECENT
+        and newer[-1].at == record["event_at"]
+        and event.facts.get("pid") in (None, record["pid"])
+        and not any(each.kind in (Kind.START, Kind.END) for each in (event, *newer))
+    )
+
+
+def _replay(record: Json, event: Event, facts: Json, newer: list[Event]) -> None:
+    unsaid = () if any(each.kind is Kind.STOP for each in newer) else _STOP_FACTS
+    gaps = {key: value for key, value in facts.items() if key in unsaid or record.get(key) is None}
+    _advance(record, event, gaps)
+    for each in newer:
+        _advance(record, each, {})
+
+
+def _note(event: Event) -> Json:
+    noted = {
+        "kind": event.kind,
+        "at": event.at,
+        "agent_id": event.data.get("agent_id"),
+        "error": event.data.get("error") if event.kind is Kind.FAILURE else None,
+        "call": event.call,
+        "waiting_for": event.waiting_for,
+        "activity": event.activity,
+    }
+    return {key: value for key, value in noted.items() if value is not None}
+
+
+def _recalled(record: Json) -> list[Event]:
+    return [
+        Event(
+            Kind(note["kind"]),
+            note["at"],
+            facts={},
+            data={key: string(note.get(key)) for key in ("agent_id", "error")},
+            waiting_for=string(note.get("waiting_for")),
+            activity=string(note.get("activity")),
+            noted_call=string(note.get("call")),
+        )
+        for note in mappings(record.get("recent"))
+        if note.get("kind") in list(Kind) and _seconds(note.get("at"))
+    ]
 
 
 def _fill_in(record: Json, event: Event, facts: Json) -> None:

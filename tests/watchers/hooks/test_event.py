@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from agent_hub.watchers.hooks.event import Event, Kind, updated
+from agent_hub.watchers.hooks.event import MAX_RECENT, Event, Kind, updated
 
 T = 1_800_000_000
 
@@ -56,6 +56,40 @@ def test_every_order_of_arrival_within_one_second_ends_alike(events, expected):
     assert {state(play(*order)) for order in itertools.permutations(events)} == {expected}
 
 
+@pytest.mark.parametrize(
+    ("earlier", "racing", "expected"),
+    [
+        ([PROMPT], [CALL, ASK, event(Kind.TOOL_DONE, 1.1, "y")], "waiting"),
+        ([PROMPT], [ASK, event(Kind.TOOL_START, 1.1, "y", "a1")], "waiting"),
+        ([PROMPT], [event(Kind.PERMISSION, 0.4, "x", "a1"), STOP], "waiting"),
+        ([PROMPT, ASK], [DONE, event(Kind.TOOL_START, 1.1, "y", "a1")], "working"),
+        ([PROMPT], [STOP, event(Kind.TOOL_DONE, 1.1, "y", "a1")], "idle"),
+        ([PROMPT], [CALL, event(Kind.INTERRUPT, 0.9), event(Kind.TOOL_FAILED, 1.1, "x")], "idle"),
+        ([PROMPT], [event(Kind.FAILURE, 0.9), event(Kind.TOOL_DONE, 1.1, "y", "a1")], "failed"),
+        ([STOP], [event(Kind.PROMPT, 0.9), event(Kind.TOOL_DONE, 1.1, "y", "a1")], "working"),
+    ],
+)
+def test_a_late_event_counts_where_the_newer_ones_are_about_something_else(
+    earlier, racing, expected
+):
+    records = [play(*earlier, *order) for order in itertools.permutations(racing)]
+    assert {state(record) for record in records} == {expected}
+    assert {record["event_at"] for record in records} == {racing[-1].at}
+
+
+def test_a_late_stop_still_reports_its_tokens_and_leaves_a_newer_model():
+    first = event(Kind.STOP, 0, used_tokens=1, model="old")
+    newer = event(Kind.PROMPT, 2, model="new")
+    record = play(first, newer, event(Kind.STOP, 1, used_tokens=2, model="old"))
+    assert (state(record), record["used_tokens"], record["model"]) == ("working", 2, "new")
+
+
+def test_a_request_from_before_all_that_is_remembered_opens_no_wait():
+    others = [event(Kind.TOOL_DONE, 1 + n, "y") for n in range(MAX_RECENT)]
+    record = play(PROMPT, DONE, *others, ASK)
+    assert (state(record), len(record["recent"])) == ("working", MAX_RECENT)
+
+
 def test_a_request_outlasts_its_own_call_which_started_in_the_same_tick():
     assert state(play(PROMPT, ASK, CALL._replace(at=ASK.at))) == "waiting"
 
@@ -91,5 +125,7 @@ def test_a_clock_that_was_set_back_does_not_freeze_the_record():
 
 
 def test_mistyped_stamps_count_as_missing():
-    record = play(STOP, record={"started_at": "soon", "last_tool_at": [], "event_at": "x"})
+    recent = [1, {"kind": [], "at": T}, {"kind": "stop", "at": "x"}]
+    mistyped = {"started_at": "soon", "last_tool_at": [], "event_at": "x", "recent": recent}
+    record = play(STOP, record=mistyped)
     assert (state(record), record["started_at"]) == ("idle", T)
