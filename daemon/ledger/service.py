@@ -75,7 +75,7 @@ class Ledgers:
 
     async def _append(self, found: Sequence[FoundRound]) -> None:
         rounds = [(Owner(each.agent, each.sdk_uuid), each.round) for each in found]
-        new = [(o, r) for o, r in rounds if not await self._store.has(o, r.call_id)]
+        new = [(o, r) for o, r in rounds if not await self._store.has(o, r)]
         ids: dict[Owner, str] = {}
         for owner, round in new:
             if owner not in ids:

@@ -1,6 +1,7 @@
 """The ledgers in `hub.db`. Only this module gives out entry ids."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from sqlite3 import Row
 from typing import NamedTuple
 
 from agent_hub.daemon import digest
@@ -30,9 +31,8 @@ class LedgerStore:
             added = [(owner, await _append(tx, owner, round)) for owner, round in rounds]
         return [(owner, entries) for owner, entries in added if entries]
 
-    async def has(self, owner: Owner, call_id: str) -> bool:
-        sql = f"SELECT 1 FROM ledger_rounds WHERE {_OWN} AND call_id = ?"
-        return await self._db.row(sql, (*owner, call_id)) is not None
+    async def has(self, owner: Owner, round: digest.Round) -> bool:
+        return await _new_key(self._db.rows, owner, round) is None
 
     async def read(self, owner: Owner) -> tuple[list[Entry], list[Round]]:
         rows = await self._db.rows(
@@ -75,21 +75,48 @@ class LedgerStore:
                 await tx.executemany(f"DELETE FROM {table} WHERE {_OWN}", owners)
 
 
+def _given(round: digest.Round) -> list[digest.Answered]:
+    return [answered for answered in round.answers if answered.answer.strip()]
+
+
+async def _new_key(
+    fetch: Callable[..., Awaitable[Iterable[Row]]], owner: Owner, round: digest.Round
+) -> str | None:
+    """Give the `call_id` to store a round under, or None if there is nothing to store.
+
+    Some gateways use a call's id again in a later turn. A round with other words is another one.
+    """
+    words = [(answered.question, answered.answer) for answered in _given(round)]
+    sql = f"""
+        SELECT question, answer FROM ledger_rounds LEFT JOIN ledger_entries USING (round)
+        WHERE {_OWN} AND call_id = ? ORDER BY ledger_entries.rowid
+    """
+    key, uses = round.call_id, 1
+    while words:
+        stored = [tuple(row) for row in await fetch(sql, (*owner, key))]
+        if stored == words:
+            break
+        if not stored:
+            return key
+        uses += 1
+        key = f"{round.call_id} {uses}"
+    return None
+
+
 async def _append(tx: Transaction, owner: Owner, round: digest.Round) -> list[Entry]:
-    inserted = await tx.execute_fetchall(
+    call_id = await _new_key(tx.execute_fetchall, owner, round)
+    if call_id is None:
+        return []
+    [(key,)] = await tx.execute_fetchall(
         """
-        INSERT OR IGNORE INTO ledger_rounds (agent, sdk_uuid, call_id, uuid, ts)
+        INSERT INTO ledger_rounds (agent, sdk_uuid, call_id, uuid, ts)
         VALUES (?, ?, ?, ?, ?) RETURNING round
         """,
-        (*owner, round.call_id, round.uuid, round.ts),
+        (*owner, call_id, round.uuid, round.ts),
     )
-    if not inserted:
-        return []
-    [(key,)] = inserted
     [(count,)] = await tx.execute_fetchall(
         f"SELECT count(*) FROM ledger_rounds JOIN ledger_entries USING (round) WHERE {_OWN}", owner
     )
-    given = [answered for answered in round.answers if answered.answer.strip()]
     entries = [
         Entry(
             id=rules.entry_id(number),
@@ -97,7 +124,7 @@ async def _append(tx: Transaction, owner: Owner, round: digest.Round) -> list[En
             question=answered.question,
             answer=answered.answer,
         )
-        for number, answered in enumerate(given, count + 1)
+        for number, answered in enumerate(_given(round), count + 1)
     ]
     await tx.executemany(
         "INSERT INTO ledger_entries (round, id, section, question, answer) VALUES (?, ?, ?, ?, ?)",

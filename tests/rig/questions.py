@@ -10,9 +10,9 @@ def question(text, header, *labels, several=False):
     return {"question": text, "header": header, "multiSelect": several, "options": options}
 
 
-def answered(*rows):
+def answered(*rows, id=None):
     """Return the two records of one round. Each row is a question, its header and the answer."""
-    id = f"toolu_{uuid.uuid4().hex}"
+    id = id or f"toolu_{uuid.uuid4().hex}"
     questions = [question(text, header) for text, header, _ in rows]
     details = {"questions": questions, "answers": {text: answer for text, _, answer in rows}}
     return (

@@ -168,3 +168,11 @@ def test_a_session_without_answers_has_an_empty_ledger_and_an_unknown_one_has_no
     assert entries(hub, "ses-aider-1") == []
     assert hub.get("/api/ledger/ses-aider-1/validate")["failures"][0]["kind"] == "empty"
     assert hub.request("GET", "/api/ledger/nobody").status == 404
+
+
+def test_a_call_id_that_is_used_again_loses_no_decision(hub, stand_in):
+    agent = stand_in().status("idle").append(user("Build it"))
+    for row in (STORAGE, WAL, WAL):
+        agent.append(*answered(row, id="call_0"))
+    eventually(lambda: len(entries(hub, agent.uuid)) > 1)
+    assert [row[2] for row in entries(hub, agent.uuid)] == [STORAGE[0], WAL[0]]
