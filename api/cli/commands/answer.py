@@ -13,6 +13,8 @@ from agent_hub.daemon.errors import Conflict, Invalid, NotFound
 from agent_hub.daemon.text import duration
 
 Json = dict[str, Any]
+# When the request that was meant has just left, a shorter start may well fit the next one.
+_MIN_PREFIX = 4
 
 
 @click.command("answer")
@@ -50,6 +52,8 @@ def command(
         return print_json({"questions": questions}) if as_json else _list(client, questions)
     question = _find(questions, id)
     if decided:
+        if len(id) < _MIN_PREFIX:
+            raise Invalid(f"To answer, give at least {_MIN_PREFIX} characters of the request's id.")
         reply = {"allow": False, "message": message} if deny else _yes(question, answers, literal)
     elif as_json:
         return print_json(question)
@@ -103,8 +107,10 @@ def _show(question: Json) -> None:
                 say(f"       {line}")
     if question["plan"]:
         say(question["plan"])
-    elif not question["asks"]:
+    if not question["asks"]:
         for name, value in question["tool_input"].items():
+            if question["plan"] and value == question["plan"]:
+                continue  # the rest of a plan's input may ask for permissions too
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             # Indented, so that no line of a value can pass for another field.
             say(f"{name}: {text}".replace("\n", "\n    "))

@@ -308,6 +308,7 @@ def test_only_a_plain_yes_to_an_open_request_allows(hub, stand_in):
     assert hub.request("POST", f"/api/questions/{item['id']}", {}, headers={}).status == 401
     assert hub.request("POST", "/api/questions", {"session": agent.uuid, "need": {}}).status == 403
     assert hub.cli("answer", "--allow", check=False).returncode == 2
+    assert "at least 4" in hub.cli("answer", item["id"][:3], "--allow", check=False).stderr
     assert questions(hub) == [item]
     hub.stop()
     assert printed(waiting) == b""
@@ -325,3 +326,15 @@ def test_a_full_inbox_leaves_further_requests_to_their_terminals(hub, stand_in):
         assert printed(hook(hub, agent, "one too many")) == b""
     eventually(lambda: not any(item["answerable"] for item in questions(hub)))
     assert printed(hook(hub, agent, "x" * 2_000_000)) == b""
+
+
+def test_the_command_shows_what_a_plan_asks_for_beside_its_text(hub, stand_in):
+    agent = stand_in().status("waiting", "permission prompt")
+    extra = [{"tool": "Bash", "prompt": "deploy"}]
+    waiting = hook(
+        hub, agent, name="ExitPlanMode", plan="# Plan\n\nOne step.", allowedPrompts=extra
+    )
+    shown = hub.cli("answer", question(hub, answerable=True)["id"]).stdout
+    assert shown.count("One step.") == 1 and f"allowedPrompts: {json.dumps(extra)}" in shown
+    hub.stop()
+    assert printed(waiting) == b""
