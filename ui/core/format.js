@@ -42,6 +42,11 @@ export function when(at) {
   return then.getFullYear() === today.getFullYear() ? day(at) : dayAndYear(at);
 }
 
+/** The time, after the day if that was not today. @param {number} at */
+export function moment(at) {
+  return when(at) === clock(at) ? clock(at) : `${when(at)}, ${clock(at)}`;
+}
+
 /** `950`, `48k`, `1.2M`. @param {number} number */
 export function compact(number) {
   if (number < 1000) return String(number);

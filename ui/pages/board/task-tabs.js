@@ -2,7 +2,7 @@
 
 import { Resource, call } from "../../core/api.js";
 import { View, h } from "../../core/dom.js";
-import { fullDate, when, words } from "../../core/format.js";
+import { fullDate, moment, when, words } from "../../core/format.js";
 import { go, here, links, param } from "../../core/router.js";
 import { store } from "../../core/store.js";
 import { nameOf } from "../../parts/agent.js";
@@ -47,7 +47,7 @@ export function history(found, columns) {
         .map((event) =>
           h(
             "li",
-            h("time.muted", { title: fullDate(event.at) }, when(event.at)),
+            h("time.muted", { title: fullDate(event.at) }, moment(event.at)),
             h(
               "p.grow",
               who(event.actor, event.executor),

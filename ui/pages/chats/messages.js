@@ -1,7 +1,7 @@
 // Messages as the items of a conversation: prompts, replies, runs of tool calls and notices.
 
 import { h } from "../../core/dom.js";
-import { fullDate, when, words } from "../../core/format.js";
+import { fullDate, moment, words } from "../../core/format.js";
 import { links } from "../../core/router.js";
 import { icon } from "../../parts/icons.js";
 import { decision } from "../../parts/outline.js";
@@ -38,7 +38,7 @@ export function piecesOf({ role, blocks }) {
 
 /** @param {string} name @param {number | null} ts */
 function byline(name, ts) {
-  return h("div.byline", h("b", name), ts && h("time", { title: fullDate(ts) }, when(ts)));
+  return h("div.byline", h("b", name), ts && h("time", { title: fullDate(ts) }, moment(ts)));
 }
 
 /** @param {Attributes} attributes @param {number | null} ts @param {Content} text @param {string} [from] */

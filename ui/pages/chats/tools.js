@@ -95,11 +95,7 @@ function tool(made, context) {
         : null;
   const head = [
     h("b", call.name),
-    h(
-      "code.grow.clip",
-      { title: call.summary },
-      context.cwd && call.path ? call.summary.replace(`${context.cwd}/`, "") : call.summary,
-    ),
+    h("code.grow.clip", { title: call.summary }, gist(call, context)),
     subagent && h("span.tag", icon("subagent"), "subagent"),
     result?.denied ? h("span.tag.warn", "denied") : result?.is_error && h("span.tag.bad", "failed"),
     h("span.took", result ? seconds != null && seconds >= 0 && elapsed(seconds) : context.busy),
@@ -122,6 +118,13 @@ function tool(made, context) {
     },
     fold(call.id, context, head, body, isTarget(made, context)),
   );
+}
+
+/** @param {Api.ToolCall} call @param {Context} context */
+function gist({ summary, path, input }, { cwd }) {
+  if (summary) return cwd && path ? summary.replace(`${cwd}/`, "") : summary;
+  const plain = Object.values(input).filter((value) => typeof value !== "object");
+  return plain.join(" ").slice(0, 200);
 }
 
 /** @param {Api.Edit} edit @param {Api.ToolCall} call */
