@@ -76,9 +76,9 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
 def test_a_request_that_only_the_terminal_can_answer_leads_there(rig, hub, visitor):
     rig.interactive("--name", "asker").prompt(script(touch("x")))
     page = visitor.open()
-    button(row(page, "asker"), "Jump to its terminal").click()
+    button(row(page, "asker"), "Go to its terminal").click()
     expect(page.locator("#toast")).to_contain_text("Pane %0")
-    expect(page.get_by_text("agent-hub hooks install --answer")).to_be_visible()
+    expect(row(page, "asker")).to_contain_text(inbox(hub)[0]["why_not"])
 
 
 def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor):

@@ -7,7 +7,7 @@ import { go, here, links, onRoute, param } from "../core/router.js";
 import { Steady } from "../core/steady.js";
 import { store } from "../core/store.js";
 import * as part from "../parts/agent.js";
-import { command, empty, iconButton, loading } from "../parts/feedback.js";
+import { command, empty, loading } from "../parts/feedback.js";
 import { filterBox, paused, segmented } from "../parts/filters.js";
 import { icon } from "../parts/icons.js";
 import { Question, questionsOf } from "../parts/question.js";
@@ -222,16 +222,6 @@ export class Home extends View {
               "all keys",
             ),
           ),
-        agents.some((agent) => this.#blockedElsewhere(agent)) &&
-          h(
-            "p.home-foot.line.wrap",
-            h(
-              "span",
-              "To answer your terminals' questions right in the row, run ",
-              h("code", "agent-hub hooks install --answer"),
-              " and restart the agents.",
-            ),
-          ),
         agents.every(({ group }) => group === "finished")
           ? welcome()
           : !entries.length &&
@@ -285,22 +275,13 @@ export class Home extends View {
     );
   }
 
-  /** Whether it waits for an answer that only its terminal can take. @param {Api.Agent} agent */
-  #blockedElsewhere(agent) {
-    return (
-      agent.group === "needs_you" &&
-      Boolean(agent.waiting_for) &&
-      store.questions.value?.every((it) => it.session_id !== agent.session_id)
-    );
-  }
-
   /** @param {Api.Agent} agent */
   #line(agent) {
     const { session_id, project, cwd, branch, task, subagents, collisions } = agent;
     const said = part.sentence(agent);
     /** @param {MouseEvent} event */
     const onclick = ({ target }) =>
-      /** @type {Element} */ (target).closest("a, button") || go(links.agent(session_id));
+      /** @type {Element} */ (target).closest("a") || go(links.agent(session_id));
     return h(
       "div.row-line",
       { onclick },
@@ -336,9 +317,6 @@ export class Home extends View {
             subagents,
             h("span.unseen-text", " subagents"),
           ),
-        agent.terminal &&
-          this.#blockedElsewhere(agent) &&
-          iconButton("terminal", "Jump to its terminal", () => part.jump(agent)),
         task && h("a.tag", { href: links.task(task, project) }, task),
       ),
       h(
