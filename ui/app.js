@@ -10,10 +10,7 @@ import { Home } from "./pages/home.js";
 import { tick } from "./parts/agent.js";
 import { command, empty, iconButton, loading } from "./parts/feedback.js";
 import { icon } from "./parts/icons.js";
-import "./shell/detail.js";
-import { help } from "./shell/help.js";
 import "./shell/live-bar.js";
-import "./shell/palette.js";
 import { showInTab } from "./shell/tab.js";
 
 /** @type {{path: string, label: string, key: string, icon: import("./parts/icons.js").IconName, tag: string, load?: () => Promise<unknown>}[]} */
@@ -44,6 +41,8 @@ class App extends View {
   #dialog;
   #loaded = new Set(["hub-home"]);
   #loadFailed = false;
+  /** Set once the dialogs have loaded, which waits for the first picture. @type {typeof import("./shell/help.js").help | undefined} */
+  #help;
 
   start() {
     const { signal } = this;
@@ -52,6 +51,15 @@ class App extends View {
       store.on(kind, this.update, signal);
     // A browser never retries a module that failed to load.
     store.on("resumed", () => this.#loadFailed && location.reload(), signal);
+    const first = new AbortController();
+    store.on(
+      "snapshot",
+      () => {
+        first.abort();
+        requestAnimationFrame(() => setTimeout(() => this.#loadDialogs()));
+      },
+      first.signal,
+    );
     this.every(1000, () => store.status === "live" && tick());
     setTimeout(
       () => store.status === "live" && PAGES.forEach((page) => this.#load(page)),
@@ -96,6 +104,20 @@ class App extends View {
     };
     page.load?.().then(loaded, () => (this.#loadFailed = true));
     page.load = undefined;
+  }
+
+  async #loadDialogs() {
+    try {
+      const [{ help }] = await Promise.all([
+        import("./shell/help.js"),
+        import("./shell/detail.js"),
+        import("./shell/palette.js"),
+      ]);
+      this.#help = help;
+      this.update();
+    } catch {
+      this.#loadFailed = true;
+    }
   }
 
   /** @param {"palette" | "help" | undefined} dialog */
@@ -179,11 +201,11 @@ class App extends View {
           ),
       ),
       stale && banner(),
-      store.ready &&
-        param("session") &&
-        h("hub-detail", { props: { sessionId: param("session") } }),
-      this.#dialog === "palette" && h("hub-palette", { props: { close: this.#hide } }),
-      this.#dialog === "help" && h("hub-help", help(this.#hide)),
+      this.#help && param("session") && h("hub-detail", { props: { sessionId: param("session") } }),
+      this.#help &&
+        this.#dialog === "palette" &&
+        h("hub-palette", { props: { close: this.#hide } }),
+      this.#dialog === "help" && h("hub-help", this.#help?.(this.#hide)),
     ];
   }
 }

@@ -29,8 +29,10 @@ function formatter(options) {
     (made ??= new Intl.DateTimeFormat(undefined, options)).format(at * 1000);
 }
 
-export const clock = formatter({ hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-export const exactClock = formatter({ timeStyle: "medium", hourCycle: "h23" });
+// Without a formatter, which keeps Home's first picture from waiting for the locale's data.
+export const exactClock = (/** @type {number} */ at) =>
+  new Date(at * 1000).toTimeString().slice(0, 8);
+export const clock = (/** @type {number} */ at) => exactClock(at).slice(0, 5);
 export const fullDate = formatter({ dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
 const day = formatter({ month: "short", day: "numeric" });
 const dayAndYear = formatter({ dateStyle: "medium" });
@@ -56,7 +58,7 @@ export function compact(number) {
 
 /** @param {number} number @param {string} noun @param {string} [plural] */
 export function count(number, noun, plural = `${noun}s`) {
-  return `${number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+  return `${number < 1000 ? number : number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
 }
 
 /** @param {string | null | undefined} path */

@@ -48,6 +48,8 @@ class Store {
   #events = new EventTarget();
 
   connect() {
+    // No event tells of `agent-hub project add`, which the user runs in another window.
+    addEventListener("focus", () => this.status === "live" && this.projects.load());
     const alone = () =>
       import("./stream.js").then(({ Stream }) => new Stream().join(this.#receive));
     if (typeof SharedWorker === "undefined") return alone();

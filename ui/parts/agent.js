@@ -3,7 +3,7 @@
 
 import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { basename, clock, compact, duration, fullDate, now, words } from "../core/format.js";
+import { basename, clock, compact, duration, now, words } from "../core/format.js";
 import { store } from "../core/store.js";
 import { attempt, copy, toast } from "./feedback.js";
 
@@ -89,9 +89,7 @@ export const unreadMark = () =>
 
 /** The time since `at`, which keeps counting. @param {number} at */
 export function since(at) {
-  return (
-    at > 0 && h("time", { "data-since": at, title: `Since ${fullDate(at)}` }, duration(now() - at))
-  );
+  return at > 0 && h("time", { "data-since": at }, duration(now() - at));
 }
 
 /** Advance every `since` on the page. */

@@ -20,7 +20,7 @@ const FAR = 6000;
 // A run of folded calls is short on screen, so filling the viewport could take the whole file.
 const PAGES_TO_FILL = 6;
 // Messages wait this long to be drawn at their final height, and then show as plain text first.
-const RENDER_WAIT_MS = 150;
+const RENDER_WAIT_MS = 120;
 const REMEMBERED_CHATS = 200;
 
 /** @typedef {Api.Routes["GET /api/cognition/chat/{id}"]["params"]} Params */
