@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,17 +13,29 @@ from pydantic import ConfigDict, Field, RootModel
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
-from agent_hub.daemon.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.errors import Conflict, NotFound
+from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.model import Input
+from agent_hub.daemon.store.traces import referred_sessions
 from agent_hub.daemon.trace.model import RawTrace, Trace, TraceNotice
+from agent_hub.daemon.trace.retention import expired
 from agent_hub.watchers.coding_os.layout import StateFolders, state_folders
-from agent_hub.watchers.coding_os.traces import TraceWatch, read_events, trace_files
+from agent_hub.watchers.coding_os.traces import (
+    TraceWatch,
+    delete_traces,
+    read_events,
+    stored_traces,
+    trace_files,
+)
 
 if TYPE_CHECKING:
     from agent_hub.daemon.trace.service import Traces
 
 MAX_LIMIT = 20_000
 NOTICE_SECONDS = 0.25
+# The live sessions and the tasks are read first.
+FIRST_CLEARING_SECONDS = 10
+CLEARING_SECONDS = 6 * 3600
 
 routes = Routes()
 events = [TraceNotice]
@@ -49,6 +62,7 @@ def traces(hub: Hub) -> "Traces":
 async def start(hub: Hub) -> None:
     history(hub).on_forget(functools.partial(_forget, hub))
     hub.run("traces", functools.partial(_announce, hub))
+    hub.run("old traces", functools.partial(_clear_out, hub))
 
 
 @routes.get("/api/cognition/trace/{id}")
@@ -100,11 +114,17 @@ async def _announce(hub: Hub) -> None:
 async def _session_id(hub: Hub, name: str) -> str | None:
     if agent := hub.sessions.peek(name):
         return agent.session_id
+    identity = await _identity(hub, name)
+    return identity.session_id if identity else None
+
+
+async def _identity(hub: Hub, name: str) -> Identity | None:
+    """Find a session by a whole id, since a file's name is never the start of one."""
     try:
         identity = await hub.sessions.resolve(name)
     except (NotFound, Conflict):
         return None
-    return identity.session_id if name in identity.names else None
+    return identity if name in identity.names else None
 
 
 async def _forget(hub: Hub, sessions: Sequence[tuple[str, str, str]]) -> None:
@@ -113,12 +133,22 @@ async def _forget(hub: Hub, sessions: Sequence[tuple[str, str, str]]) -> None:
     for _, _, session_id in sessions:
         traces(hub).drop(session_id)
         names += (await hub.sessions.resolve(session_id)).names
+    await asyncio.to_thread(delete_traces, hub.home.root, names)
 
-    def delete() -> None:
-        for path in trace_files([hub.home.root], names):
-            path.unlink(missing_ok=True)
 
-    try:
-        await asyncio.to_thread(delete)
-    except OSError as error:
-        raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from None
+async def _clear_out(hub: Hub) -> None:
+    """Delete the old traces in the hub's home, where the hooks add to them without end."""
+    await asyncio.sleep(FIRST_CLEARING_SECONDS)
+    while True:
+        stored = await asyncio.to_thread(stored_traces, hub.home.root)
+        referred = await referred_sessions(hub.db)
+        unneeded = [each for each in stored if not await _is_needed(hub, each.name, referred)]
+        await asyncio.to_thread(delete_traces, hub.home.root, expired(unneeded, time.time()))
+        await asyncio.sleep(CLEARING_SECONDS)
+
+
+async def _is_needed(hub: Hub, name: str, referred: set[str]) -> bool:
+    """Tell whether a task refers to the session of this id, or it is live."""
+    identity, agent = await _identity(hub, name), hub.sessions.peek(name)
+    names = identity.names if identity else [name]
+    return not referred.isdisjoint(names) or (agent is not None and agent.lifecycle.live)

@@ -1,16 +1,19 @@
-"""Reading and watching the trace files of a state folder."""
+"""Reading, watching and deleting the trace files of a state folder."""
 
 import contextlib
 import gzip
 import os
 import re
+import stat
 import time
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.identity import is_name
 from agent_hub.daemon.trace.model import EventLog
+from agent_hub.daemon.trace.retention import StoredTrace
 from agent_hub.watchers.jsonl import Json, decode, open_regular
 from agent_hub.watchers.watcher import FileWatcher, Watch
 
@@ -29,13 +32,41 @@ def trace_files(folders: Iterable[Path], names: Sequence[str]) -> list[Path]:
     wanted = set(filter(is_name, names))
     found: list[tuple[str, Path]] = []
     for folder in folders:
-        with contextlib.suppress(OSError):
-            for match in filter(None, map(_FILE_NAME.fullmatch, os.listdir(folder / "traces"))):
-                if match["name"] in wanted:
-                    found.append((match["rotated"] or "now", folder / "traces" / match[0]))
+        for match in _listed(folder):
+            if match["name"] in wanted:
+                found.append((match["rotated"] or "now", folder / "traces" / match[0]))
         own = (folder / "sessions" / name / _OWN_FILE for name in wanted)
         found += (("now", path) for path in own if os.path.lexists(path))
     return [path for _, path in sorted(found)]
+
+
+def stored_traces(folder: Path) -> list[StoredTrace]:
+    """List what a state folder's `traces/` holds."""
+    found: dict[str, StoredTrace] = {}
+    for match in _listed(folder):
+        with contextlib.suppress(OSError):
+            status, name = (folder / "traces" / match[0]).lstat(), match["name"]
+            if stat.S_ISREG(status.st_mode):
+                _, at, size = found.get(name) or (name, 0.0, 0)
+                found[name] = StoredTrace(name, max(at, status.st_mtime), size + status.st_size)
+    return list(found.values())
+
+
+def delete_traces(folder: Path, names: Sequence[str]) -> None:
+    """Delete the trace files under these ids. One that fails keeps no other from going."""
+    failure = None
+    for path in trace_files([folder], names):
+        try:
+            path.unlink(missing_ok=True)
+        except OSError as error:
+            failure = f"Can't delete {path}: {error.strerror}."
+    if failure:
+        raise Unavailable(failure)
+
+
+def _listed(folder: Path) -> Iterator[re.Match[str]]:
+    with contextlib.suppress(OSError):
+        yield from filter(None, map(_FILE_NAME.fullmatch, os.listdir(folder / "traces")))
 
 
 def read_events(paths: Sequence[Path]) -> EventLog:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -173,3 +174,31 @@ def test_forget_deletes_the_hubs_trace_and_leaves_the_projects(hub, stand_in):
     hub.cli("forget", agent.uuid, "--yes")
     assert (own.exists(), foreign.exists()) == (False, True)
     assert labels(hub, agent.uuid) == ["Found something new"]
+
+
+def test_old_traces_go_unless_a_task_or_a_live_session_needs_them(hub, stand_in):
+    hub.post("/api/projects", {"path": str(hub.project)})
+    live, author, other = (stand_in().status("idle") for _ in range(3))
+    author_id = hub.wait_agent(sdk_uuid=author.uuid)["session_id"]
+    task = {"title": "Fix the tides", "agent_session": author_id}
+    hub.post("/api/board/create", task, project=hub.project)
+    for gone in (author, other):
+        hub.wait_agent(sdk_uuid=gone.uuid)
+        gone.process.kill()
+        hub.wait_agent(sdk_uuid=gone.uuid, lifecycle="dead")
+    hub.stop()
+
+    folder = hub.home / "traces"
+    staying = {f"{live.uuid}.jsonl", f"{author.uuid}.jsonl", "new.20260101T000000.jsonl", "a.txt"}
+    going = {f"{other.uuid}.jsonl", f"{other.uuid}.20260101T000000.jsonl.gz", "unknown.jsonl"}
+    foreign = hub.project / f".coding-os/claude/traces/{other.uuid}.jsonl"
+    for path in (foreign, *(folder / name for name in staying | going)):
+        write_events(path, "prompt")
+        os.utime(path, (time.time() - 91 * 86_400,) * 2)
+    write_events(folder / "new.jsonl", "prompt")
+
+    hub.start()
+    eventually(lambda: going.isdisjoint(os.listdir(folder)), 60)
+    hub.stop()
+    assert set(os.listdir(folder)) == staying | {"new.jsonl"}
+    assert foreign.exists()
