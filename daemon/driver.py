@@ -38,9 +38,11 @@ class Driver:
         errand: Errand,
         announce: Callable[..., None],
         ask: Callable[[Need], Awaitable[Decision]],
+        check_alone: Callable[[], None],
     ) -> None:
+        """`check_alone` raises a HubError if another program has taken the session up."""
         self.run, self.errand = run, errand
-        self._announce, self._ask = announce, ask
+        self._announce, self._ask, self._check_alone = announce, ask, check_alone
         self._prompts = deque([errand.prompt])
         self._conversation: Conversation | None = None
         self._deadline: asyncio.Timeout | None = None
@@ -101,8 +103,9 @@ class Driver:
         if self._cancelled:
             return TurnEnd(RunState.CANCELLED)
         self._conversation = await self.errand.runtime.start(self.errand.launch)
-        self.started.set()
         while True:
+            self._check_alone()  # seconds have passed since the prompt was accepted
+            self.started.set()
             prompt = self._prompts.popleft()
             self.run.queued, self.run.text = len(self._prompts), ""
             self._tell("start", prompt=prompt)

@@ -184,15 +184,25 @@ class Runner:
         return cwd
 
     def _held_elsewhere(self, session_id: str) -> bool:
-        agent = self._sessions.peek(session_id)
-        return agent is not None and agent.lifecycle.live and not self.drives(agent)
+        agent, driver = self._sessions.peek(session_id), self._drivers.get(session_id)
+        if agent is None or not agent.lifecycle.live:
+            return False
+        if driver and driver.pid:
+            # Presence names one process, and our busy one outranks a terminal that is idle.
+            others = self._sessions.holders(session_id) - {driver.pid}
+            if any((session_id, pid) not in self._exited for pid in others):
+                return True
+        return not self.drives(agent)
 
-    def _check_resuming(self, run: Run) -> None:
-        if self._held_elsewhere(run.session_id):
+    def _check_alone(self, session_id: str) -> None:
+        if self._held_elsewhere(session_id):
             raise Conflict(
                 "This session is live in a terminal or another program, and only one may write "
                 "to it. Go on there, or fork it."
             )
+
+    def _check_resuming(self, run: Run) -> None:
+        self._check_alone(run.session_id)
         if run.purpose == "author":
             raise Conflict("This session may only write a task. Fork it to go on as a chat.")
 
@@ -260,7 +270,8 @@ class Runner:
         )
         self._annotate(run)
         ask = partial(self._inbox.ask, session_id, errand.agent)
-        driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask)
+        check = partial(self._check_alone, session_id)
+        driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask, check)
         # The run is no child of the request, whose client may leave.
         self._tasks[session_id] = self._spawn(f"chat {session_id}", self._drive(driver))
         await driver.started.wait()

@@ -10,7 +10,7 @@ from agent_hub.daemon.agent import Agent, Collision, Lifecycle
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.claims import Claim, Claims
 from agent_hub.daemon.errors import Unavailable
-from agent_hub.daemon.evidence import Piece, Record, Status, Subject, Turn
+from agent_hub.daemon.evidence import Liveness, Piece, Record, Status, Subject, Turn
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.listeners import Listeners
@@ -118,6 +118,12 @@ class Sessions:
     def by_pid(self, pid: int) -> list[Agent]:
         """List the live sessions of a process. Only one that serves many has several."""
         return [agent for agent in self.live() if agent.pid == pid]
+
+    def holders(self, session_id: str) -> set[int]:
+        """Give the pids here that hold a session. A resume in a second terminal makes two."""
+        session = self._roster.find(session_id)
+        held = (s.process for s in (session.statuses() if session else ()) if s.released is None)
+        return {each.pid for each in held if self._processes.probe(each) is Liveness.ALIVE}
 
     def is_shared(self, session_id: str) -> bool:
         """Tell whether the session's process serves many, so that its pid names none of them."""

@@ -11,11 +11,13 @@ from pydantic import Field
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.errors import Forbidden
 from agent_hub.daemon.inbox import Inbox
 from agent_hub.daemon.model import Input, Model
 from agent_hub.daemon.open_calls import OpenCalls
 from agent_hub.daemon.questions import Decision, Need, Question, Reply
+from agent_hub.daemon.sessions import Sessions
 
 routes = Routes()
 events = [Question]
@@ -52,12 +54,18 @@ async def answer(call: Call, id: str, body: Reply) -> Question:
     """Answer one request. An answer that comes late, or from inside an agent, is refused."""
     lineage = _lineage(call.peer_pid) if call.over_socket else set()
     await call.hub.catch_up()
-    if agent := next((a for a in call.hub.sessions.live() if a.pid in lineage), None):
+    sessions = call.hub.sessions
+    if agent := next((a for a in sessions.live() if _pids(sessions, a) & lineage), None):
         raise Forbidden(
             f"This answer comes from inside the session {agent.session_id}, and only the user "
             "may answer. Use the page, or a terminal that no agent started."
         )
     return inbox(call.hub).answer(id, body)
+
+
+def _pids(sessions: Sessions, agent: Agent) -> set[int]:
+    """Give a session's processes. An agent that is pid 1 is a container's, and not our init."""
+    return sessions.holders(agent.session_id) | {agent.pid or 1} - {1}
 
 
 def _lineage(pid: int | None) -> set[int]:

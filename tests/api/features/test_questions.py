@@ -34,7 +34,7 @@ from tests.rig.chats import (
 )
 from tests.rig.hub import COMMAND, eventually
 from tests.rig.real_codex import CodexRig
-from tests.rig.stand_ins import tool_call, tool_result, user
+from tests.rig.stand_ins import start_ticks, tool_call, tool_result, user
 
 DIALOG = "Do you want to proceed"
 HOOK = "agent_hub.watchers.claude.answer_hook"
@@ -336,5 +336,25 @@ def test_the_command_shows_what_a_plan_asks_for_beside_its_text(hub, stand_in):
     )
     shown = hub.cli("answer", question(hub, answerable=True)["id"]).stdout
     assert shown.count("One step.") == 1 and f"allowedPrompts: {json.dumps(extra)}" in shown
+    hub.stop()
+    assert printed(waiting) == b""
+
+
+def test_every_process_of_a_session_is_an_agent_and_no_containers_pid_is(hub, stand_in):
+    agent = stand_in().status("waiting", "permission prompt")
+    stand_in().status("idle", pid=1, pidDomain="linux::pid:[1]")
+    hub.wait_agent(pid=1)
+    waiting = hook(hub, agent, "a")
+    hub.cli("answer", question(hub, **asking("a"))["id"], "--deny")
+    assert b"deny" in printed(waiting)
+
+    waiting = hook(hub, agent, "b")
+    item = question(hub, **asking("b"))
+    # The test's own process plays a second terminal on that session.
+    ours = {"pid": os.getpid(), "procStart": start_ticks(os.getpid())}
+    stand_in().status("busy", sessionId=agent.uuid, **ours)
+    path, unfit = f"/api/questions/{item['id']}", {"allow": True, "answers": {"Not asked?": "x"}}
+    eventually(lambda: hub.request("POST", path, unfit, unix=True).status == 403)
+    assert "only the user" in hub.cli("answer", item["id"], "--allow", check=False).stderr
     hub.stop()
     assert printed(waiting) == b""

@@ -290,3 +290,21 @@ def test_roles_follow_their_files_with_no_restart(hub):
     assert roles(project=hub.project) == [*built_in, "zoo_keeper", "zulu"]
     (mine / "zoo_keeper.md").unlink()
     assert roles() == built_in
+
+
+def test_no_prompt_is_sent_once_a_terminal_has_taken_the_session_up(
+    hub, rig, stand_in, monkeypatch
+):
+    requests = record_requests(monkeypatch)
+    chat = start(hub, script(touch("first"), "say first done"))
+    item = question(hub)
+    terminal = stand_in()
+    terminal.uuid = send(hub, chat, "never sent")["sdk_uuid"]
+    terminal.status("idle")
+    eventually(lambda: not run_of(hub, chat)["can_send"])
+
+    assert "live in a terminal" in refusal(hub, chat)
+    answer(hub, item, allow=True)
+    run = outcome(hub, chat)
+    assert run["state"] == "failed" and "Queued prompts not sent: 1" in run["error"]
+    assert "never sent" not in json.dumps(requests)
