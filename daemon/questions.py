@@ -99,8 +99,6 @@ def decide(need: Need, reply: Reply) -> Decision:
         if given:
             raise Invalid("A refusal carries no `answers`. Say why in `message`.")
         return Decision(allow=False, message=message)
-    if message:
-        raise Invalid("Only a refusal carries a `message` to the agent.")
     if stray := sorted(given.keys() - {ask.question for ask in need.asks}):
         raise Invalid(f"The agent did not ask {stray[0]!r}.")
     answers = {ask.question: _picked(ask, given.get(ask.question, [])) for ask in need.asks}

@@ -16,7 +16,7 @@ from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.errors import Conflict, NotFound
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.model import Input
-from agent_hub.daemon.store.traces import referred_sessions
+from agent_hub.daemon.store.keepsakes import referred_sessions
 from agent_hub.daemon.trace.model import RawTrace, Trace, TraceNotice
 from agent_hub.daemon.trace.retention import expired
 from agent_hub.watchers.coding_os.layout import StateFolders, state_folders

@@ -17,7 +17,7 @@ class Keepsakes:
         self._forgotten: set[Own] = set()
 
     async def load(self) -> None:
-        self.kept |= {row[0] for row in await self._db.rows("SELECT * FROM kept_sessions")}
+        self.kept |= await referred_sessions(self._db)
         rows = await self._db.rows("SELECT agent, sdk_uuid FROM forgotten_sessions")
         self._forgotten = {(agent, uuid) for agent, uuid in rows}
 
@@ -76,3 +76,15 @@ class Keepsakes:
             (json.dumps(session_ids),),
         )
         return {session_id: (model, tokens) for session_id, model, tokens in rows}
+
+
+async def referred_sessions(db: Database) -> set[str]:
+    """Give the ids of the sessions that tasks refer to.
+
+    A task's history counts too, as the daemon may have stopped before `keep` was called.
+    """
+    rows = await db.rows(
+        "SELECT session_id FROM task_events WHERE session_id IS NOT NULL"
+        " UNION SELECT * FROM kept_sessions"
+    )
+    return {name for (name,) in rows}

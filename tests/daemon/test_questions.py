@@ -41,6 +41,10 @@ def test_a_reply_that_does_not_fit_is_refused(reply, words):
         decide(NEED, Reply(**{"allow": True} | reply))
 
 
+def test_an_allow_may_carry_a_message():
+    assert decide(NEED, Reply(allow=True, answers={"One?": "a", "Some?": "a"}, message="Go")).allow
+
+
 @given(st.sampled_from(["AskUserQuestion", "ExitPlanMode", "Bash"]), st.dictionaries(KEYS, JSON))
 def test_any_input_of_a_tool_makes_an_item_that_can_be_sent(name, tool_input):
     need = Need.model_validate(describe(name, tool_input))

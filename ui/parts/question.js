@@ -104,7 +104,11 @@ export class Question extends View {
         h("span.caption", "tool"),
         h("p", h("b", visible(tool_name)), subagent && h("span.muted", " in a subagent")),
       );
-    const shown = plan ? h("div", markdown(plan)) : [tool, toolInput(tool_input)];
+    // A plan can ask for more than its text says, such as commands to allow.
+    const rest = Object.entries(tool_input).filter(([key]) => key !== "plan");
+    const shown = plan
+      ? [h("div", markdown(plan)), rest.length > 0 && toolInput(Object.fromEntries(rest))]
+      : [tool, toolInput(tool_input)];
     const actions = asks.length
       ? [
           h("button.button.primary", off, "Answer"),

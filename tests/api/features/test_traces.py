@@ -60,7 +60,8 @@ def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
 
 def test_real_hooks_double_no_step_and_stand_in_for_a_deleted_transcript(hub, rig):
     hub.cli("hooks", "install", "--agent", "claude")
-    script = chats.script(chats.tool("Bash", command="echo tide"), "say Done")
+    script = chats.script(chats.tool("Bash", command="echo tide"), "slow 3 say Done")
+    # It is slow, as `claude -p` does not wait for hooks that still run when it exits.
     rig.headless(script, "--allowedTools", "Bash").communicate(timeout=120)
     session_id = hub.wait_agent(lifecycle="ended")["session_id"]
 

@@ -96,6 +96,15 @@ def test_a_task_keeps_its_session_after_claude_deletes_it(hub, new_script, found
     assert not list(copy.parent.iterdir())
 
 
+def test_a_task_written_just_before_a_kill_still_gets_its_snapshot(hub, stand_in):
+    agent = stand_in().status("idle").append(user("Plan it"))
+    hub.wait_agent(sdk_uuid=agent.uuid)
+    hub.post("/api/board/create", {"title": "A", "agent_session": agent.uuid}, project=hub.project)
+    hub.kill()
+    hub.start()
+    eventually(lambda: any((hub.home / "snapshots").rglob(f"{agent.uuid}.jsonl")))
+
+
 def test_a_coding_os_snapshot_is_read_and_the_original_wins(hub, new_script, found):
     original = new_script()
     folder = hub.project / ".coding-os" / "claude" / "sessions" / "transcripts"
