@@ -98,7 +98,7 @@ async def _run(
             on_ready(url, token)
             manager.tell("READY=1")
             hub.supervisor.run_core("watchdog", manager.keep_alive())
-            _settle_memory()
+            _tune_interpreter()
             await stop.wait()
         finally:
             manager.tell("STOPPING=1")
@@ -186,10 +186,13 @@ async def _shut_down(hub: Hub, runner: web.AppRunner) -> None:
     hub.processes.close()
 
 
-def _settle_memory() -> None:
+def _tune_interpreter() -> None:
     gc.collect()
     gc.freeze()  # a later full collection would walk all that was imported, and stall presence
+    gc.set_threshold(10_000)
     gc.enable()
+    # After each system call the event loop waits this long for a thread that parses.
+    sys.setswitchinterval(0.0005)
     memory.trim()
 
 

@@ -18,7 +18,7 @@ class Lifecycle(StrEnum):
 
     @property
     def live(self) -> bool:
-        return self not in (Lifecycle.ENDED, Lifecycle.DEAD)
+        return self not in ("ended", "dead")
 
 
 class WaitingFor(StrEnum):

@@ -13,6 +13,7 @@ from agent_hub.daemon.ports import Place
 from agent_hub.daemon.presence import Verdict
 
 MAX_MARKS = 400
+_NO_RECORD, _NO_TURN, _NO_WORKFLOW = Record(at=0.0), Turn(), Workflow()
 _Timed = TypeVar("_Timed", Record, Turn)
 
 # The order of every list: who needs the user first.
@@ -129,11 +130,11 @@ class Session:
         assert self.verdict is not None
         verdict, lifecycle = self.verdict, self.verdict.lifecycle
         status = witness if isinstance(witness, Status) else None
-        record = self.newest(Record) or Record(at=0.0)
+        record = self.newest(Record) or _NO_RECORD
         written = self.newest(Turn)
-        turn = written or Turn()
+        turn = written or _NO_TURN
         flows = [piece for piece in self.pieces.values() if isinstance(piece, Workflow)]
-        flow = next((flow for flow in reversed(flows) if flow != Workflow()), Workflow())
+        flow = next((flow for flow in reversed(flows) if flow != _NO_WORKFLOW), _NO_WORKFLOW)
         busy = lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING)
         rests = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
         unseen = rests and self.finished_at() > self.seen_at

@@ -42,20 +42,21 @@ class Follower(Generic[F]):
     def _step(self, changed: bool = False) -> None:
         self.close()
         try:
-            size = self._path.stat().st_size
             if self._whole is None:
                 self._whole = (Tail(), self._begin(True))
-                if size > SLICE_BYTES:
+                if self._path.stat().st_size > SLICE_BYTES:
                     self._end = (Tail.near_end(self._path, SLICE_BYTES), self._begin(False))
             if self._end and changed:
                 self._end = self._advance(self._end, None)
                 self._on_state(self._end[1])
                 behind = True
             else:
-                before = self._whole[0].offset
+                state, before = self._whole[1], self._whole[0].offset
                 self._whole = self._advance(self._whole, SLICE_BYTES)
-                # No progress means that only a half-written line is left.
-                behind = before != self._whole[0].offset < size
+                # A slice that was used up may have more behind it; so may one after a reset.
+                behind = (
+                    self._whole[0].offset >= before + SLICE_BYTES or self._whole[1] is not state
+                )
         except OSError:
             self._whole = self._end = None
             self._on_state(None)

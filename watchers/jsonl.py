@@ -17,6 +17,7 @@ Json = dict[str, Any]
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _CHUNK = 256 * 1024
+_BUFFER = 64 * 1024  # a larger one would be mapped anew at each open
 _FINGERPRINT_BYTES = 256
 _BOM = b"\xef\xbb\xbf"
 
@@ -40,7 +41,7 @@ def open_regular(path: Path | str) -> BinaryIO:
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(0, "not a regular file", str(path))
-    return os.fdopen(descriptor, "rb", buffering=_CHUNK)
+    return open(descriptor, "rb", buffering=_BUFFER)
 
 
 @dataclass(slots=True)

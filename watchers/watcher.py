@@ -10,6 +10,7 @@ A folder that does not exist is awaited by watching its nearest ancestor that do
 
 import asyncio
 import contextlib
+import functools
 import logging
 import math
 import os
@@ -250,14 +251,14 @@ class FileWatcher:
                 self._restart = True
                 self._replan.set()
         for path in {path for _, path in changes}:
-            real, name = os.path.split(path)
-            for folder in self._by_real.get(real, ()):
+            real, _, name = path.rpartition("/")
+            for folder in self._by_real.get(real or "/", ()):
                 self._tell(folder, name)
 
     def _tell(self, folder: str, name: str, *, bulk: bool = True) -> None:
         by_name = self._watches.get(folder, {})
         watches = [*by_name.get(name, ()), *by_name.get(None, ())]
-        signature = _signature(os.path.join(folder, name)) if watches else None
+        signature = _signature(f"{folder}/{name}") if watches else None
         for watch in sorted(watches, key=lambda watch: watch.bulk):
             if (bulk or not watch.bulk) and (signature is not None or name in watch.known):
                 _call(watch, name, signature)
@@ -295,9 +296,15 @@ def _call(watch: Watch, name: str, signature: int | None) -> None:
     else:
         watch.known[name] = signature
     try:
-        watch.callback(Path(watch.folder, name))
+        watch.callback(_path(watch.folder, name))
     except Exception:
         log.exception("Reading %r failed", os.path.join(watch.folder, name))
+
+
+@functools.lru_cache(maxsize=1024)
+def _path(folder: str, name: str) -> Path:
+    """Making a Path costs as much as reading a line, and the same files change again and again."""
+    return Path(folder, name)
 
 
 def _signature(path: str) -> int | None:

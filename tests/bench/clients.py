@@ -3,7 +3,7 @@
 import json
 import socket
 
-_RECEIVE = 1024 * 1024
+_RECEIVE = 120 * 1024  # a larger buffer is mapped anew for each call
 
 
 class Client:

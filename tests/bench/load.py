@@ -10,6 +10,7 @@ grow: `hub.db` is what must stay flat.
 
 import argparse
 import contextlib
+import gc
 import itertools
 import re
 import selectors
@@ -235,6 +236,7 @@ def main():
     options = parser.parse_args()
     if options.seconds < 4 or min(options.sessions, options.rate, options.clients) < 1:
         parser.error("it takes at least 4 seconds, one session, one line a second and one client")
+    gc.disable()  # a collection in here would count as the daemon's latency
     with scratch_hub() as hub:
         outcome = run(hub, **vars(options))
         tracebacks = hub.log.read_text().count("Traceback")

@@ -1,5 +1,6 @@
 """Real processes with made-up files, for cases that the real agents can't be brought to."""
 
+import functools
 import json
 import os
 import subprocess
@@ -42,6 +43,12 @@ def tool_result(text="ok", id="call", is_error=False, **extra):
     return user([block], **extra)
 
 
+@functools.cache  # the load benchmark asks 2,000 times a second
+def _transcript(claude_dir, cwd, session):
+    key = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(cwd))
+    return claude_dir / "projects" / key / f"{session}.jsonl"
+
+
 class StandIn:
     """A sleeping process that plays an agent, through the files that you have it write."""
 
@@ -55,8 +62,7 @@ class StandIn:
 
     @property
     def transcript(self):
-        key = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(self.cwd))
-        return self.hub.claude_dir / "projects" / key / f"{self.uuid}.jsonl"
+        return _transcript(self.hub.claude_dir, self.cwd, self.uuid)
 
     def status(self, status, waiting_for=None, **extra):
         """Rewrite Claude Code's pid file in place. A value of None leaves its key out."""
@@ -84,9 +90,10 @@ class StandIn:
             record = place | {"sessionId": self.uuid, "cwd": str(self.cwd)} | record
             self._parent = record["uuid"]
             lines.append(json.dumps(record, separators=(",", ":")) + "\n")
-        self.transcript.parent.mkdir(parents=True, exist_ok=True)
-        with self.transcript.open("a") as file:
-            file.write("".join(lines))
+        if not os.path.exists(self.transcript):
+            self.transcript.parent.mkdir(parents=True, exist_ok=True)
+        with open(self.transcript, "ab", buffering=0) as file:
+            file.write("".join(lines).encode())
         return self
 
     def record(self, session_id, folder=None, **fields):

@@ -21,6 +21,7 @@ class LiveTranscript:
         self._process_start = 0.0
         self._path: Path | None = None
         self._main: TurnTracker | None = None
+        self._lines_reported = 0
         self._subagents: dict[Path, Turn] = {}
         self._followers: dict[Path, Follower[TurnTracker]] = {}
         self._watches: dict[Path, Watch] = {}
@@ -67,10 +68,13 @@ class LiveTranscript:
                 self._around.sessions.withdraw(str(path))
                 self.look(None, None)  # it may have moved
             return
-        self._path, self._main = path, tracker
-        folder = path.with_suffix("") / "subagents"
-        if tracker.has_delegated and folder not in self._watches:
-            self._watches[folder] = self._around.watcher.watch(folder, self._subagent_file)
+        if tracker is self._main and tracker.lines_that_count == self._lines_reported:
+            return
+        self._path, self._main, self._lines_reported = path, tracker, tracker.lines_that_count
+        if tracker.has_delegated:
+            folder = path.with_suffix("") / "subagents"
+            if folder not in self._watches:
+                self._watches[folder] = self._around.watcher.watch(folder, self._subagent_file)
         self._report()
 
     def _subagent_file(self, path: Path) -> None:

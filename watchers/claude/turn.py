@@ -13,6 +13,7 @@ from agent_hub.watchers.fields import Json, count, epoch, mapping, string
 _ASKING = {"AskUserQuestion": WaitingFor.QUESTION, "ExitPlanMode": WaitingFor.PERMISSION}
 _DELEGATING = ("Agent", "Task")
 _STOPPING = ("TaskStop", "KillShell", "KillBash")
+_TELLING = ("user", "assistant", "system", "custom-title", "ai-title")
 _UNFINISHED = (None, "tool_use", "pause_turn")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,100})</task-id>")
 _PASTE_TAG = re.compile(r"</?pasted_content[^<>]*>")
@@ -49,16 +50,20 @@ class TurnTracker:
         self._skills: dict[str, None] = {}
         self._edits: dict[str, float] = {}
         self.has_delegated = False
+        # While this stands still, so does `turn`. Most lines are housekeeping.
+        self.lines_that_count = 0
 
     def feed(self, record: Json) -> None:
         if record.get("isSidechain") is True and not self._subagent:
             return
+        kind = record.get("type")
+        self.lines_that_count += kind in _TELLING
         at = epoch(record.get("timestamp")) or self._at
         if self._cwd is None and (cwd := string(record.get("cwd"))) and _is_path(cwd):
             self._cwd = cwd
         if branch := string(record.get("gitBranch")):
             self._branch = None if branch == "HEAD" else branch[:200]
-        match record.get("type"):
+        match kind:
             case "user":
                 self._user(record, at)
             case "assistant":
@@ -139,6 +144,7 @@ class TurnTracker:
         notified = text.lstrip().startswith(records.TASK_NOTIFICATION)
         for task in _TASK_ID.findall(text) if notified else ():
             self._finish(task)
+        self.lines_that_count += notified
         return notified
 
     def _finish(self, task: str) -> None:
