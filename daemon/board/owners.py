@@ -1,6 +1,7 @@
 """The sessions that tasks name, at hand for the cards, also long after they ended."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterable
 
 from agent_hub.daemon.actor import Executor
 from agent_hub.daemon.agent import Agent
@@ -47,6 +48,17 @@ class Owners:
             self._known[name] = agent if name in names_of(agent) else None
             self.keep(name)
         cards.show([key for key, name in cards.holders.items() if self._stale(cards, key, name)])
+
+    async def name_models(self, executors: Iterable[Executor]) -> None:
+        """Fill in the model of a call that came before the session's first reply was on disk."""
+        models: dict[str, str | None] = {}
+        for executor in (each for each in executors if each.model is None and each.sdk_uuid):
+            name = executor.session_id
+            if name not in models:
+                models[name] = None
+                with contextlib.suppress(NotFound, Conflict):
+                    models[name] = (await self.sessions.get(name)).model
+            executor.model = models[name]
 
     def _stale(self, cards: Cards, task_id: str, name: str) -> bool:
         owner = cards.tasks[task_id].owner

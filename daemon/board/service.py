@@ -248,6 +248,7 @@ class ProjectBoard:
             task, file = await self.files.read(task_id)
             await self._owners.learn(self.cards)
             stored = await self.files.store.events_of(task.id)
+            await self._owners.name_models(event.executor for event in stored if event.executor)
             return self.cards.tasks[task.id], file, history.complete(task, file.body, stored)
 
     async def _last_words(self, task: Task, events: list[TaskEvent]) -> LastWords | None:

@@ -9,6 +9,7 @@ It only ever lists and reads: `thread/resume` would take the thread's writer loc
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -124,8 +125,12 @@ def main() -> None:
         reader = Reader(stack)
         for line in sys.stdin.buffer:
             answer = msgspec.json.encode(reader.answer(json.loads(line)))
-            sys.stdout.buffer.write(b"%d\n%b" % (len(answer), answer))
-            sys.stdout.buffer.flush()
+            try:
+                sys.stdout.buffer.write(b"%d\n%b" % (len(answer), answer))
+                sys.stdout.buffer.flush()
+            except BrokenPipeError:  # the daemon is gone; Python would flush again at its exit
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                return
 
 
 if __name__ == "__main__":
