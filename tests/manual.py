@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from agent_hub.api import features
-from agent_hub.api.cli.main import cli
+from agent_hub.api.cli.group import cli
 from agent_hub.daemon.presence import RULES
 
 ROOT = Path(__file__).parents[1]

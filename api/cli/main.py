@@ -1,41 +1,33 @@
-"""The entry point, which loads only the subcommand that is run."""
+"""The entry point."""
 
-import importlib
 import os
 import sys
 
-import click
-
-from agent_hub.api.cli import commands
 from agent_hub.api.client import NoDaemon
-from agent_hub.daemon import __version__
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.text import printable
 
 EXIT_FAILED, EXIT_NO_DAEMON = 1, 3
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(commands.__path__[0])
-        return sorted(name[:-3] for name in files if name.endswith(".py") and name[0].isalpha())
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
-
-
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="agent-hub")
-def cli() -> None:
-    """Who needs me now, what did each coding agent do, and who holds which task."""
-
-
 def main() -> None:
     try:
-        cli(prog_name="agent-hub")
+        _run(sys.argv[1:])
     except HubError as error:
         print(f"agent-hub: {printable(str(error))}", file=sys.stderr)
         sys.exit(EXIT_NO_DAEMON if isinstance(error, NoDaemon) else EXIT_FAILED)
+    except BrokenPipeError:  # as into `head`; Python would flush again at its exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(EXIT_FAILED)
+
+
+def _run(words: list[str]) -> None:
+    if words[:1] == ["status"] and set(words[1:]) <= {"--line", "--all", "--json"}:
+        # Importing click would be a third of the time that a shell prompt waits.
+        from agent_hub.api.cli.status import print_status
+
+        print_status(line="--line" in words, finished="--all" in words, as_json="--json" in words)
+    else:
+        from agent_hub.api.cli.group import cli
+
+        cli(words, prog_name="agent-hub")

@@ -1,23 +1,23 @@
 """Printing for people and for programs. Agents' text never reaches the terminal unfiltered."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-
-import click
+from typing import TextIO
 
 from agent_hub.daemon.text import one_line, printable
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
 
 def print_json(data: object) -> None:
     """Print one line of JSON, in ASCII, so that no control character gets through."""
-    click.echo(json.dumps(data))
+    print(json.dumps(data), flush=True)
 
 
 def say(text: str = "", *, err: bool = False) -> None:
-    click.echo(printable(text), err=err)
+    _write(printable(text), sys.stderr if err else sys.stdout)
 
 
 def print_table(
@@ -29,20 +29,26 @@ def print_table(
 
     `colours` maps a cell's text to its colour. rich would triple the time that `status` takes.
     """
-    import shutil
-
     cells = [["-" if cell is None else one_line(str(cell), 500) for cell in row] for row in rows]
     table = [list(headers), *cells]
     widths = [max(_width(row[column]) for row in table) for column in range(len(headers) - 1)]
-    room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
+    columns = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
     for number, row in enumerate(table):
-        last = one_line(row[-1], max(room, 20)) if sys.stdout.isatty() else row[-1]
-        padded = [
-            click.style(cell, fg=(colours or {}).get(cell)) + " " * (width - _width(cell))
-            for cell, width in zip(row, widths, strict=False)
-        ]
-        line = "  ".join([*padded, last]).rstrip()
-        click.echo(line if number else click.style(click.unstyle(line), bold=True))
+        last = row[-1]
+        if columns:
+            last = one_line(last, max(columns - sum(widths) - 2 * len(widths), 20))
+        styled = columns and not os.environ.get("NO_COLOR")
+        parts = []
+        for cell, width in zip([*row[:-1], last], [*widths, 0], strict=True):
+            style = _STYLES.get((colours or {}).get(cell, "") if number else "bold")
+            shown = f"\x1b[{style}m{cell}\x1b[0m" if styled and style else cell
+            parts.append(shown + " " * (width - _width(cell)))
+        _write("  ".join(parts).rstrip(), sys.stdout)
+
+
+def _write(line: str, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    print(line.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
 
 
 def _width(text: str) -> int:

@@ -69,8 +69,8 @@ def test_the_daemon_loads_no_sdk_and_status_loads_no_server():
         "mcp",
         "pygments",
     }
-    status = loaded("agent_hub.api.cli.main", "agent_hub.api.cli.commands.status")
-    assert not status & {"asyncio", "pydantic", "aiohttp", "sqlite3", "http.client"}
+    status = loaded("agent_hub.api.cli.main", "agent_hub.api.cli.status")
+    assert not status & {"click", "asyncio", "pydantic", "aiohttp", "sqlite3", "http.client"}
 
 
 def test_it_tells_systemd_that_it_is_ready_alive_and_stopping(unstarted_hub):

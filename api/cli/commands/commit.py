@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from agent_hub.api.cli.committer import SESSION_VARIABLE, Committer
-from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, say
 from agent_hub.daemon.errors import Invalid
 from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
 from agent_hub.watchers.git.reading import checkout_of

@@ -8,7 +8,8 @@ import click
 
 from agent_hub.api.cli import checks
 from agent_hub.api.cli.checks import Finding
-from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, say
 from agent_hub.daemon.errors import HubError
 from agent_hub.watchers.home import Home
 

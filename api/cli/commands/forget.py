@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
 
 

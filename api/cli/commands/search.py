@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
 from agent_hub.daemon.text import one_line, printable
 

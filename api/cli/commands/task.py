@@ -8,7 +8,8 @@ from typing import Any, TextIO
 
 import click
 
-from agent_hub.api.cli.output import json_option, print_json, print_table, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.project_client import ProjectClient, task_route
 from agent_hub.daemon.errors import NotFound
 from agent_hub.daemon.text import one_line

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import click
 
 from agent_hub.api.cli.agents import LIFECYCLES, Agent
-from agent_hub.api.cli.output import json_option, print_json, say
+from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
 
 EXIT_TIMEOUT, EXIT_FINISHED = 4, 5

@@ -1,0 +1,31 @@
+"""What `agent-hub status` prints. It runs in shell prompts, so it imports as little as it can."""
+
+from agent_hub.api.cli.agents import print_agents
+from agent_hub.api.cli.output import print_json, say
+from agent_hub.api.client import Client
+
+
+def print_status(*, line: bool, finished: bool, as_json: bool) -> None:
+    client = Client(timeout=2 if line else 30)
+    if line:
+        counts = client.get("/api/sessions/active")["counts"]
+        if as_json:
+            print_json({"counts": counts})
+            return
+        counts["waiting"] -= counts["dialog"]  # the user's own, such as /model
+        counts["idle"] += counts["dialog"] - counts["unseen"]
+        shown = ("waiting", "failed", "unseen", "working", "idle", "unknown")
+        say(", ".join(f"{counts[name]} {name}" for name in shown if counts[name]) or "no agents")
+        return
+    answer = client.get("/api/sessions/active" if finished else "/api/presence/agents")
+    agents = answer["sessions" if finished else "agents"]
+    if as_json:
+        print_json(answer)
+        return
+    if agents:
+        print_agents(agents)
+    else:
+        say("No agent is live. Start Claude Code or Codex in any terminal, and it shows here.")
+    indexing = client.get("/api/health")["indexing"]
+    if indexing["done"] < indexing["total"]:
+        say(f"Indexing the history: {indexing['done']} of {indexing['total']}.", err=True)
