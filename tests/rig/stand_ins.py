@@ -19,6 +19,17 @@ def stamp(at=None):
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _own_millisecond():
+    """Give the time in milliseconds, and let that one pass, so that no two statuses share it.
+
+    Lists break a tie by the sessions' ids, which are random.
+    """
+    now = int(time.time() * 1000)
+    while int(time.time() * 1000) == now:
+        time.sleep(0.0002)
+    return now
+
+
 def user(content, at=None, **extra):
     """A transcript's `user` record."""
     message = {"role": "user", "content": content}
@@ -76,7 +87,7 @@ class StandIn:
             "kind": "interactive",
             "status": status,
             "waitingFor": waiting_for,
-            "statusUpdatedAt": int(time.time() * 1000),
+            "statusUpdatedAt": _own_millisecond(),
         } | extra
         self.pid_file.parent.mkdir(parents=True, exist_ok=True)
         self.pid_file.write_text(json.dumps({k: v for k, v in fields.items() if v is not None}))
