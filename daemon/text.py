@@ -6,6 +6,8 @@ from typing import Any
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+_MAX_PATH = 4096
+
 
 def scrub(value: Any) -> Any:
     """Replace lone surrogates, which JSON allows and UTF-8 does not, throughout a JSON value."""
@@ -27,6 +29,11 @@ def one_line(text: str, limit: int = 200) -> str:
     """Fold text into one printable line of at most `limit` characters."""
     line = printable(" ".join(text[: limit * 8].split()))
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def is_path(text: str) -> bool:
+    """Tell whether the text can be an absolute path on this machine."""
+    return text.startswith("/") and "\0" not in text and len(text) < _MAX_PATH
 
 
 def duration(seconds: float) -> str:

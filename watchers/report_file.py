@@ -8,13 +8,12 @@ from typing import Any
 
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.identity import is_name
-from agent_hub.daemon.text import scrub
+from agent_hub.daemon.text import is_path, scrub
 from agent_hub.watchers.files import read_text
 
 MAX_BYTES = 256 * 1024
 # Clocks differ a little between hosts. Past this, the stamp is in another unit.
 _FUTURE_SECONDS = 86_400
-_MAX_PATH = 4096
 
 
 class ReportFile:
@@ -51,8 +50,7 @@ class ReportFile:
 
     def folder(self, key: str) -> str | None:
         value = self.text(key) or ""
-        usable = value.startswith("/") and "\0" not in value and len(value) < _MAX_PATH
-        return os.path.normpath(value) if usable else None
+        return os.path.normpath(value) if is_path(value) else None
 
     def count(self, key: str) -> int | None:
         value = self._typed(key, (int, float), "a number")

@@ -11,9 +11,9 @@ from agent_hub.daemon.store.identities import Identities
 from agent_hub.daemon.store.index.writes import Entry
 from agent_hub.daemon.store.keepsakes import Keepsakes
 from agent_hub.daemon.store.projects import Projects
+from agent_hub.daemon.text import is_path
 
 _REMEMBERED_FILES = 1000
-_MAX_PATH = 4096
 
 
 class Admission:
@@ -82,4 +82,4 @@ class Admission:
 def _folder(parcel: Parcel | None) -> str | None:
     """Give the working folder, if it can be one on this machine."""
     cwd = parcel.digest.facts.cwd if parcel else None
-    return cwd if cwd and cwd[0] == "/" and "\0" not in cwd and len(cwd) <= _MAX_PATH else None
+    return cwd if cwd and is_path(cwd) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agent_hub.daemon.agent import WaitingFor
 from agent_hub.daemon.evidence import Doing, Turn
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.text import is_path, one_line
 from agent_hub.watchers.claude import records
 from agent_hub.watchers.fields import Json, count, epoch, mapping, string
 
@@ -59,7 +59,7 @@ class TurnTracker:
         kind = record.get("type")
         self.lines_that_count += kind in _TELLING
         at = epoch(record.get("timestamp")) or self._at
-        if self._cwd is None and (cwd := string(record.get("cwd"))) and _is_path(cwd):
+        if self._cwd is None and (cwd := string(record.get("cwd"))) and is_path(cwd):
             self._cwd = cwd
         if branch := string(record.get("gitBranch")):
             self._branch = None if branch == "HEAD" else branch[:200]
@@ -179,7 +179,7 @@ class TurnTracker:
             target = string(arguments.get("task_id")) or string(arguments.get("shell_id"))
         elif path := string(arguments.get(records.EDITING_TOOLS.get(name, ""))):
             target = os.path.normpath(os.path.join(cwd or "", path))
-            target = target if _is_path(target) else None
+            target = target if is_path(target) else None
         if name == "Skill" and (skill := string(arguments.get("skill"))) and len(self._skills) < 50:
             self._skills[one_line(skill, 80)] = None
         self.has_delegated |= name in _DELEGATING
@@ -204,10 +204,6 @@ class TurnTracker:
     def _title(self, source: str, title: object) -> None:
         if line := one_line(string(title) or "", 120):
             self._titles[source] = line
-
-
-def _is_path(text: str) -> bool:
-    return text.startswith("/") and "\0" not in text and len(text) < 4096
 
 
 def _remember(times: dict[str, float], key: str, at: float) -> None:
