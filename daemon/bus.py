@@ -18,6 +18,7 @@ QUEUE_BYTES = 2 * 1024 * 1024
 REPLAY_BYTES = 1024 * 1024
 # A write costs the same for one event as for fifty, so with many clients they are gathered.
 _PAUSE_PER_CLIENT = 0.0002
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 Data = BaseModel | Mapping[str, Any]
 
@@ -136,5 +137,5 @@ class Bus:
         if isinstance(data, BaseModel):
             line = data.model_dump_json(by_alias=True)
         else:
-            line = json.dumps(data, separators=(",", ":"))
+            line = _encode(data)
         return f"id: {self._run}-{self._count}\nevent: {kind}\ndata: {line}\n\n".encode()

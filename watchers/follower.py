@@ -1,15 +1,19 @@
 """Folding a growing JSONL file into a state, without holding up the event loop."""
 
 import asyncio
+import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import BinaryIO, Generic, Protocol, TypeVar
 
 from agent_hub.watchers.fields import Json
-from agent_hub.watchers.jsonl import Tail, decode
+from agent_hub.watchers.jsonl import Tail, decode, open_regular
 
 # About a millisecond of parsing.
 SLICE_BYTES = 192 * 1024
+# Each open is a file event too, and wakes the watcher's thread. So a busy file stays open a while.
+OPEN_SECONDS = 10.0
 
 
 class Fold(Protocol):
@@ -30,14 +34,46 @@ class Follower(Generic[F]):
         self._whole: tuple[Tail, F] | None = None
         self._end: tuple[Tail, F] | None = None
         self._next_slice: asyncio.Handle | None = None
+        self._held: tuple[BinaryIO, int, asyncio.TimerHandle] | None = None
 
     def read(self, _: object = None) -> None:
         """Take in what is new. It fits a watcher's callback."""
-        self._step(changed=True)
+        if not self._take_append():
+            self._step(changed=True)
 
     def close(self) -> None:
+        self._let_go()
         if self._next_slice:
             self._next_slice.cancel()
+            self._next_slice = None
+
+    def _take_append(self) -> bool:
+        """Take the short way, if all was read before and only a few lines have come."""
+        if self._whole is None or self._next_slice:
+            return False
+        (tail, state), lines = self._whole, None
+        with contextlib.suppress(OSError):
+            file, inode, _ = self._held or self._hold()
+            status = os.stat(self._path)
+            lines = tail.read_append(file.fileno(), status) if status.st_ino == inode else None
+        if lines is None:
+            return False
+        for record in filter(None, map(decode, lines)):
+            state.feed(record)
+        self._on_state(state)
+        return True
+
+    def _hold(self) -> tuple[BinaryIO, int, asyncio.TimerHandle]:
+        file = open_regular(self._path, buffer=0)
+        timer = asyncio.get_running_loop().call_later(OPEN_SECONDS, self._let_go)
+        self._held = (file, os.fstat(file.fileno()).st_ino, timer)
+        return self._held
+
+    def _let_go(self) -> None:
+        if self._held:
+            (file, _, timer), self._held = self._held, None
+            timer.cancel()
+            file.close()
 
     def _step(self, changed: bool = False) -> None:
         self.close()

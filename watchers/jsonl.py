@@ -35,13 +35,13 @@ def decode(line: bytes) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def open_regular(path: Path | str) -> BinaryIO:
+def open_regular(path: Path | str, buffer: int = _BUFFER) -> BinaryIO:
     """Open a file for reading. Anything else raises OSError, where a FIFO would block for ever."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(0, "not a regular file", str(path))
-    return open(descriptor, "rb", buffering=_BUFFER)
+    return open(descriptor, "rb", buffering=buffer)
 
 
 @dataclass(slots=True)
@@ -96,6 +96,22 @@ class Tail:
                 yield from self._lines(file, stop, max_line)
             finally:
                 self.fingerprint = _fingerprint(file, self.offset)
+
+    def read_append(self, descriptor: int, status: os.stat_result) -> list[bytes] | None:
+        """Give the lines of a small, plain append in two system calls; else None, for `read`."""
+        added = status.st_size - self.offset
+        if self.skipping or status.st_ino != self.inode or not 0 <= added <= _BUFFER:
+            return None
+        known = min(self.offset, _FINGERPRINT_BYTES)
+        head = os.pread(descriptor, _FINGERPRINT_BYTES, 0)
+        data = os.pread(descriptor, known + added, self.offset - known)
+        if zlib.crc32(head[:known] + data[:known]) != self.fingerprint:
+            return None
+        end = max(data.rfind(b"\n") + 1, known)
+        self.offset += end - known
+        size = min(self.offset, _FINGERPRINT_BYTES)
+        self.fingerprint = zlib.crc32(head[:size] + data[end - size : end])
+        return [line for line in data[known:end].split(b"\n") if line and not line.isspace()]
 
     def _lines(self, file: BinaryIO, stop: int, max_line: int) -> Iterator[tuple[int, bytes]]:
         while self.offset < stop:

@@ -4,6 +4,8 @@ A notice does not wait for the index, because reading a chat first brings its fi
 """
 
 import asyncio
+import time
+from dataclasses import dataclass
 
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.history.parcels import Sighting
@@ -14,7 +16,13 @@ from agent_hub.daemon.store.index.writes import Entry
 QUIET_SECONDS = 0.025
 _MAX_PATHS = 4000
 
-_Notice = dict[str, str | None]
+
+@dataclass(slots=True)
+class _Notice:
+    event: dict[str, str | None]
+    quiet_until: float = 0.0
+    # The file changed within the quiet time, and a timer will tell.
+    held: bool = False
 
 
 class Notices:
@@ -22,19 +30,18 @@ class Notices:
         self._bus, self._sessions = bus, sessions
         # By path, for the files that changed lately. None while the session has no hub id.
         self._known: dict[str, _Notice | None] = {}
-        # The paths announced within the quiet time, and whether they have changed again.
-        self._held: dict[str, bool] = {}
         self.on_sent: Listeners[[str]] = Listeners()
         sessions.identities.on_merge(lambda *_: self._known.clear())
 
     def touched(self, path: str) -> None:
-        if path in self._held:
-            self._held[path] = True
-        elif notice := self._known.get(path):
-            self._bus.publish("transcript", notice)
-            self.on_sent.notify(str(notice["session_id"]))
-            self._held[path] = False
-            asyncio.get_running_loop().call_later(QUIET_SECONDS, self._release, path)
+        notice = self._known.get(path)
+        if notice is None or notice.held:
+            return
+        if (wait := notice.quiet_until - time.monotonic()) > 0:
+            notice.held = True
+            asyncio.get_running_loop().call_later(wait, self._send, notice)
+        else:
+            self._send(notice)
 
     def changed(self, file: Sighting) -> None:
         """Take a change of a file that `touched` may not have known."""
@@ -53,13 +60,15 @@ class Notices:
 
     def _announce(self, file: Sighting, session_id: str) -> None:
         transcript = file.transcript
-        self._known[transcript.path] = {
+        event = {
             "session_id": session_id,
             "sdk_uuid": transcript.sdk_uuid,
             "subagent": transcript.subagent or None,
         }
+        self._known[transcript.path] = _Notice(event)
         self.touched(transcript.path)
 
-    def _release(self, path: str) -> None:
-        if self._held.pop(path):
-            self.touched(path)
+    def _send(self, notice: _Notice) -> None:
+        notice.held, notice.quiet_until = False, time.monotonic() + QUIET_SECONDS
+        self._bus.publish("transcript", notice.event)
+        self.on_sent.notify(str(notice.event["session_id"]))
