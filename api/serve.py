@@ -143,7 +143,7 @@ def _assemble(home: Home, settings: Settings, db: Database, group: asyncio.TaskG
         adapters=adapters,
         sessions=sessions,
         portable=portable,
-        farewells=[verdicts.flush],
+        farewells=[sessions.close],
     )
 
 

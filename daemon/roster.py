@@ -9,6 +9,7 @@ from agent_hub.daemon.presence import Verdict
 from agent_hub.daemon.session import Session
 from agent_hub.daemon.store.identities import Identities
 from agent_hub.daemon.store.verdicts import Stored, Verdicts, Witness
+from agent_hub.daemon.timeline import Timeline
 
 REPLACED = "Its process went on to another session, as after /clear"
 
@@ -127,6 +128,7 @@ def _revived(identity: Identity, stored: Stored) -> Session:
     session = Session(
         identity, verdict=verdict, judged_at=stored.judged_at, agent=agent, seen_at=stored.seen_at
     )
+    session.timeline = Timeline(stored.marks)
     session.settled_at = agent.since if agent.unseen else 0.0
     if agent.context_source == "reported" and agent.context_window:
         session.reported_window = (agent.model, agent.context_window)

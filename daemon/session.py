@@ -1,6 +1,5 @@
 """One session: its evidence by source, its verdict, and the Agent that shows them."""
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -11,8 +10,8 @@ from agent_hub.daemon.evidence import Doing, Piece, Record, Status, Turn, Workfl
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.ports import Place
 from agent_hub.daemon.presence import Verdict
+from agent_hub.daemon.timeline import Timeline
 
-MAX_MARKS = 400
 _NO_RECORD, _NO_TURN, _NO_WORKFLOW = Record(at=0.0), Turn(), Workflow()
 _Timed = TypeVar("_Timed", Record, Turn)
 
@@ -70,9 +69,7 @@ class Session:
     reported_window: tuple[str | None, int] | None = None
     # What was last looked up about its folder and its model.
     lookup: Lookup | None = None
-    # Its recent lifecycles, and when each began.
-    marks: list[Lifecycle] = field(default_factory=list)
-    mark_times: "array[float]" = field(default_factory=lambda: array("d"))
+    timeline: Timeline = field(default_factory=Timeline)
 
     def statuses(self) -> tuple[Status, ...]:
         return tuple(piece for piece in self.pieces.values() if isinstance(piece, Status))
@@ -98,10 +95,7 @@ class Session:
             self.judged_at = now
             if before is Lifecycle.WORKING and verdict.lifecycle is Lifecycle.IDLE:
                 self.settled_at = now
-        if not self.marks or self.marks[-1] is not verdict.lifecycle:
-            self.marks.append(verdict.lifecycle)
-            self.mark_times.append(max([verdict.since, *self.mark_times[-1:]]))
-            del self.marks[:-MAX_MARKS], self.mark_times[:-MAX_MARKS]
+        self.timeline.note(verdict.since, verdict.lifecycle)
 
     def window_reported_for(self, model: str | None) -> int | None:
         """Give the window that the agent reported. It outlasts the record, but not the model."""

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from agent_hub.daemon.agent import Agent, Collision, Lifecycle
@@ -21,6 +22,7 @@ from agent_hub.daemon.roster import Roster, witness_of
 from agent_hub.daemon.session import Session, list_order
 from agent_hub.daemon.store.identities import Identities
 from agent_hub.daemon.store.verdicts import Stored, Verdicts
+from agent_hub.daemon.timeline import Mark
 
 _RETRY_SECONDS = 2.0
 log = logging.getLogger(__name__)
@@ -166,10 +168,10 @@ class Sessions:
         pieces = session.pieces.values() if session else ()
         return dict(edit for piece in pieces if isinstance(piece, Turn) for edit in piece.edits)
 
-    def marks(self, session_id: str) -> list[tuple[float, Lifecycle]]:
+    def marks(self, session_id: str) -> list[Mark]:
         """List when each of a session's recent lifecycles began, oldest first."""
         session = self._roster.find(session_id)
-        return list(zip(session.mark_times, session.marks, strict=True)) if session else []
+        return session.timeline.marks() if session else []
 
     async def mark_seen(self, name: str) -> Agent:
         """Note that the user has looked at a session."""
@@ -202,6 +204,15 @@ class Sessions:
         for stored in await self._verdicts.current(now - self._keep_seconds):
             self._stale[self._roster.restore(stored, now)] = None
 
+    async def close(self) -> None:
+        """Store each live session's timeline. What it does until the next start is unknown."""
+        async with self._settling:
+            for agent in self.live():
+                if stored := await self._verdicts.get(agent.session_id):
+                    marks = [*self.marks(agent.session_id), (time.time(), Lifecycle.UNKNOWN)]
+                    self._verdicts.note(replace(stored, marks=marks))
+            await self._verdicts.flush()
+
     async def run(self) -> None:
         while True:
             await self._wake.wait()
@@ -216,7 +227,7 @@ class Sessions:
             changes = []
             for session in filter(self._roster.holds, stale):
                 try:
-                    if (agent := await self._judge(session)) and agent != session.agent:
+                    if agent := await self._judge(session):
                         changes.append((session, agent))
                 except Exception:  # one adapter's odd evidence must not hide every other session
                     log.exception("%s can't be shown", session.identity.session_id)
@@ -248,6 +259,7 @@ class Sessions:
         return edited
 
     async def _judge(self, session: Session) -> Agent | None:
+        """Give the session's Agent if it has changed."""
         statuses, record = session.statuses(), session.newest(Record)
         processes = {piece.process for piece in (*statuses, record) if piece and piece.process}
         liveness = {process: self._processes.probe(process) for process in processes}
@@ -261,9 +273,10 @@ class Sessions:
         session.hosted |= "hosted" in self._notes.get(session.identity.session_id, ())
         notes = self._notes_on(session.identity, live=verdict.lifecycle.live)
         agent = await self.portraits.of_session(session, witness, notes)
-        if agent != session.agent:
-            stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
-            self._verdicts.note(stored)
+        if session.agent and vars(agent) == vars(session.agent):  # pydantic's == is much slower
+            return None
+        stored = Stored(agent, session.judged_at, session.seen_at, witness_of(session, witness))
+        self._verdicts.note(stored)
         return agent
 
     def _has_last_word(self, session: Session) -> bool:

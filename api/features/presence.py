@@ -76,7 +76,7 @@ async def agents(call: Call, query: Filter) -> AgentList:
 
 @routes.get("/api/presence/timeline")
 async def timeline(call: Call, query: TimelineQuery) -> Timeline:
-    """Give the states that each current session went through since the daemon started."""
+    """Give the states that each current session went through lately."""
     now, spans = time.time(), {}
     horizon = now - query.hours * 3600
     for agent in call.hub.sessions.recent():
@@ -85,7 +85,7 @@ async def timeline(call: Call, query: TimelineQuery) -> Timeline:
         spans[agent.session_id] = [
             Span(lifecycle=lifecycle, start=max(start, horizon), end=end)
             for (start, lifecycle), end in zip(marks, ends, strict=False)
-            if end > horizon and lifecycle.live
+            if end > max(start, horizon) and lifecycle.live
         ]
     return Timeline(now=now, sessions=spans)
 

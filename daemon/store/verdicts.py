@@ -2,20 +2,22 @@
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.agent import Agent, Lifecycle
 from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.evidence import Process
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.store.database import Database, Row
+from agent_hub.daemon.timeline import Mark
 
 LATER_SECONDS = 2.0
 # A session that was merged into another meanwhile has no row any more, and gets no verdict.
 _SAVE = """
     INSERT OR REPLACE INTO verdicts
-    SELECT ?1, ?2, ?3, ?4, ?5, ?6 FROM sessions WHERE session_id = ?1
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7 FROM sessions WHERE session_id = ?1
 """
 
 
@@ -34,6 +36,8 @@ class Stored:
     judged_at: float
     seen_at: float
     witness: Witness | None
+    # Only a clean stop stores them, as they would make each write many times larger.
+    marks: Sequence[Mark] = ()
 
 
 class Verdicts:
@@ -94,6 +98,7 @@ def _row(stored: Stored) -> tuple[object, ...]:
         stored.seen_at,
         stored.agent.model_dump_json(exclude_defaults=True),
         json.dumps(asdict(stored.witness)) if stored.witness else None,
+        json.dumps(stored.marks),
     )
 
 
@@ -103,5 +108,6 @@ def _stored(row: Row) -> Stored:
         fields = json.loads(row["witness_json"])
         process = Process(**fields["process"]) if fields["process"] else None
         witness = Witness(fields["source"], fields["kind"], process)
+    marks = [(since, Lifecycle(name)) for since, name in json.loads(row["marks_json"])]
     agent = Agent.model_validate_json(row["agent_json"])
-    return Stored(agent, row["judged_at"], row["seen_at"], witness)
+    return Stored(agent, row["judged_at"], row["seen_at"], witness, marks)

@@ -225,8 +225,27 @@ def test_unseen_lasts_until_a_look_or_a_reply_and_outlives_a_restart(hub, stand_
     hub.wait_agent(unseen=True, last_reply="Two")
     agent.append(user("Again")).status("busy")
     hub.wait_agent(unseen=False, lifecycle="working")
-    spans = hub.get("/api/presence/timeline")["sessions"][session_id]
-    assert [span["lifecycle"] for span in spans] == ["idle", "working"]
+
+
+def test_the_timeline_outlives_a_restart_and_admits_what_it_missed(hub, stand_in):
+    def spans():
+        [found] = hub.get("/api/presence/timeline")["sessions"].values()
+        return [(span["lifecycle"], span["start"]) for span in found]
+
+    agent = stand_in().status("idle")
+    hub.wait_agent(lifecycle="idle")
+    agent.status("busy")
+    hub.wait_agent(lifecycle="working")
+    before = spans()
+    assert [lifecycle for lifecycle, _ in before] == ["idle", "working"]
+
+    hub.restart()
+    assert spans()[:2] == before
+    assert {lifecycle for lifecycle, _ in spans()[1:]} == {"working"}
+    hub.stop()
+    agent.status("waiting", "permission prompt")
+    hub.start()
+    assert [lifecycle for lifecycle, _ in spans()[-3:]] == ["working", "unknown", "waiting"]
 
 
 def test_an_esc_that_leaves_no_marker_leaves_nothing_unseen(hub, stand_in):

@@ -23,7 +23,9 @@ CREATE TABLE verdicts (
     seen_at REAL NOT NULL,
     agent_json TEXT NOT NULL,
     -- The file and the process that spoke for it, to tell after a restart how it ended.
-    witness_json TEXT
+    witness_json TEXT,
+    -- Its timeline, as [[start, lifecycle], ...].
+    marks_json TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX verdicts_by_time ON verdicts (live, judged_at);
 
