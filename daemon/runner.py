@@ -157,6 +157,7 @@ class Runner:
         for task in self._tasks.values():
             task.cancel()
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await self._store.flush()
 
     async def _last_run(self, agent: Agent) -> tuple[Run, Role | None]:
         run, role = await self._store.get(agent.session_id)
@@ -307,9 +308,13 @@ class Runner:
         if end.context_window:
             self._sessions.report_window(run.session_id, end.context_window)
         if run.purpose == "author" and run.state is not RunState.CUT_SHORT:
-            tasks = await self._workplace.tasks_by(run.session_id, driver.errand.launch.cwd)
-            authoring.conclude(run, tasks)
-        await self._store.save(run, driver.errand.role)
+            try:
+                tasks = await self._workplace.tasks_by(run.session_id, driver.errand.launch.cwd)
+            except HubError as error:
+                authoring.conclude_blind(run, str(error))
+            else:
+                authoring.conclude(run, tasks)
+        await self._store.conclude(run, driver.errand.role)
         self._annotate(run)
 
     def _annotate(self, run: Run) -> None:

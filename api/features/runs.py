@@ -75,9 +75,14 @@ class _Workplace:
 
 
 @functools.cache
+def _store(hub: Hub) -> Runs:
+    return Runs(hub.db)
+
+
+@functools.cache
 def runner(hub: Hub) -> Runner:
     return Runner(
-        store=Runs(hub.db),
+        store=_store(hub),
         sessions=hub.sessions,
         bus=hub.bus,
         inbox=inbox(hub),
@@ -134,5 +139,5 @@ async def author(call: Call, query: RunProject, body: TaskWish) -> Run:
 async def start(hub: Hub) -> None:
     with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting
         await runner(hub).recover()
-    history(hub).on_forget(lambda gone: Runs(hub.db).forget([hub_id for *_, hub_id in gone]))
+    history(hub).on_forget(lambda gone: _store(hub).forget([hub_id for *_, hub_id in gone]))
     hub.on_shutdown(runner(hub).stop)

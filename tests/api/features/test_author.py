@@ -1,12 +1,15 @@
 """Agent-written tasks, on the real Claude Code and the scripted model."""
 
+import contextlib
 import json
+import sqlite3
 import sys
 from fnmatch import fnmatch
 
 from tests.rig.chats import (
     outcome,
     record_requests,
+    run_of,
     script,
     start,
     tool,
@@ -89,3 +92,15 @@ def test_its_time_is_bounded(unstarted_hub, rig):
     run = outcome(hub, start(hub, script("slow 600 say far too slow"), AUTHOR))
     assert run["error"] == "The run ended without a task. It reached its time limit of 4 s."
     assert not list(rig.config.glob("sessions/*.json"))
+
+
+def test_a_run_ends_though_the_board_can_not_be_read(hub, rig):
+    with contextlib.closing(sqlite3.connect(hub.home / "hub.db", timeout=30)) as db:
+        db.execute("DROP TABLE task_claims")
+    stream = hub.stream()
+    session = start(hub, script("say Nothing to do."), AUTHOR)
+    end = stream.wait("chat", lambda event: event["type"] == "end", seconds=90)
+
+    run = run_of(hub, session)
+    assert (run["state"], run["error"]) == ("failed", end["error"])
+    assert "whether it wrote a task" in run["error"] and "task_claims" in run["error"]

@@ -1,9 +1,11 @@
 """Hub chats, on the real Claude Code and the scripted model."""
 
+import contextlib
 import json
 import os
 import shutil
 import signal
+import sqlite3
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -308,3 +310,20 @@ def test_no_prompt_is_sent_once_a_terminal_has_taken_the_session_up(
     run = outcome(hub, chat)
     assert run["state"] == "failed" and "Queued prompts not sent: 1" in run["error"]
     assert "never sent" not in json.dumps(requests)
+
+
+def test_a_run_ends_though_its_end_can_not_be_stored_and_is_stored_later(hub, rig):
+    def execute(sql):
+        with contextlib.closing(sqlite3.connect(hub.home / "hub.db", timeout=30)) as db:
+            db.execute(sql)
+
+    stream = hub.stream()
+    chat = start(hub, script(touch("x"), "say made"))
+    item = question(hub)
+    execute("CREATE TRIGGER fault BEFORE INSERT ON runs BEGIN SELECT * FROM nowhere; END")
+    answer(hub, item, allow=True)
+    stream.wait("chat", lambda event: event["type"] == "end", seconds=90)
+    assert run_of(hub, chat)["state"] == "finished"
+
+    execute("DROP TRIGGER fault")
+    assert run_of(hub.restart(), chat)["state"] == "finished"
