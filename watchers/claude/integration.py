@@ -9,9 +9,9 @@ from agent_hub.watchers.fields import Json
 from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.integration import TIMEOUT_SECONDS, Handlers, Integration
 
-# Before this version a hook can't run beside the turn, and PostToolUseFailure may be unknown.
-OLDEST = (2, 1, 0)
-# Each event, and a version that knows it: one unknown name voids the whole settings file.
+# Earlier versions ignore `"async": true`, so each hook would hold up the turn.
+OLDEST = (2, 1, 15)
+# Each event, and a version that knows it. With one unknown name, 2.1.77 runs no hook of the file.
 EVENTS = {
     "SessionStart": OLDEST,
     "UserPromptSubmit": OLDEST,

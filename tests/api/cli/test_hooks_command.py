@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.errors import Conflict, Invalid, Unavailable
 from agent_hub.watchers.claude.integration import EVENTS, Claude
 from agent_hub.watchers.hooks.integration import Installation
 from tests.rig.hub import eventually
@@ -124,9 +124,17 @@ def test_an_edit_made_meanwhile_is_not_overwritten(tmp_path):
     assert agent.hooks_file.read_text() == '{"model": "opus"}'
 
 
-def test_an_older_version_gets_no_event_that_it_does_not_know(tmp_path):
-    hooks = install(integration(tmp_path, version=(2, 1, 50)))["hooks"]
-    assert set(EVENTS) - set(hooks) == {"StopFailure"}
+@pytest.mark.parametrize(
+    ("patch", "unknown"), [(15, {"StopFailure"}), (77, {"StopFailure"}), (78, set())]
+)
+def test_an_older_version_gets_no_event_that_it_does_not_know(tmp_path, patch, unknown):
+    hooks = install(integration(tmp_path, version=(2, 1, patch)))["hooks"]
+    assert set(EVENTS) - set(hooks) == unknown
+
+
+def test_a_version_that_would_wait_for_each_hook_gets_none(tmp_path):
+    with pytest.raises(Unavailable, match=r"2\.1\.15 or newer, and this is 2\.1\.14"):
+        install(integration(tmp_path, version=(2, 1, 14)))
 
 
 def test_a_hook_whose_python_is_gone_stays_silent(tmp_path):
