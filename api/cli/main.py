@@ -22,12 +22,12 @@ def main() -> None:
 
 
 def _run(words: list[str]) -> None:
-    if words[:1] == ["status"] and set(words[1:]) <= {"--line", "--all", "--json"}:
+    if words[:1] == ["status"]:
         # Importing click would be a third of the time that a shell prompt waits.
-        from agent_hub.api.cli.status import print_status
+        from agent_hub.api.cli.status import FLAGS, print_status
 
-        print_status(line="--line" in words, finished="--all" in words, as_json="--json" in words)
-    else:
-        from agent_hub.api.cli.group import cli
+        if (flags := set(words[1:])) <= FLAGS.keys():
+            return print_status(flags)
+    from agent_hub.api.cli.group import cli
 
-        cli(words, prog_name="agent-hub")
+    cli(words, prog_name="agent-hub")

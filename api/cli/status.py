@@ -4,8 +4,16 @@ from agent_hub.api.cli.agents import print_agents
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
 
+# Each with its help. The entry point knows them by this table, and so does the click command.
+FLAGS = {
+    "--line": "Print one short line, for tmux or a shell prompt.",
+    "--all": "Add those that ended or died lately.",
+    "--json": "Print JSON.",
+}
 
-def print_status(*, line: bool, finished: bool, as_json: bool) -> None:
+
+def print_status(flags: set[str]) -> None:
+    line, finished, as_json = "--line" in flags, "--all" in flags, "--json" in flags
     client = Client(timeout=2 if line else 30)
     if line:
         counts = client.get("/api/sessions/active")["counts"]

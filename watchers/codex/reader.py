@@ -9,7 +9,6 @@ It only ever lists and reads: `thread/resume` would take the thread's writer loc
 
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -121,16 +120,17 @@ class Reader:
 
 
 def main() -> None:
-    with contextlib.ExitStack() as stack:
+    with (
+        contextlib.suppress(BrokenPipeError),  # the daemon is gone
+        # Not `sys.stdout`, which Python would flush into that pipe again at its exit.
+        open(sys.stdout.fileno(), "wb", closefd=False) as answers,
+        contextlib.ExitStack() as stack,
+    ):
         reader = Reader(stack)
         for line in sys.stdin.buffer:
             answer = msgspec.json.encode(reader.answer(json.loads(line)))
-            try:
-                sys.stdout.buffer.write(b"%d\n%b" % (len(answer), answer))
-                sys.stdout.buffer.flush()
-            except BrokenPipeError:  # the daemon is gone; Python would flush again at its exit
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                return
+            answers.write(b"%d\n%b" % (len(answer), answer))
+            answers.flush()
 
 
 if __name__ == "__main__":

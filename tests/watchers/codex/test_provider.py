@@ -4,7 +4,10 @@ import asyncio
 import json
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
+from subprocess import PIPE
 from types import SimpleNamespace
 
 import psutil
@@ -197,6 +200,17 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
     assert original == copied and len(copied) == 4
     with pytest.raises(NotFound):
         await chats.read(transcript, b"", Window(around="none such"))
+
+
+def test_the_reader_goes_quietly_when_nobody_takes_its_answer(tmp_path):
+    path = Rollout(tmp_path).append(prompt("hello")).path
+    request = {"home": None, "thread": "t", "path": str(path), "window": {}}
+    command = [sys.executable, "-m", "agent_hub.watchers.codex.reader"]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as reader:
+        reader.stdout.close()
+        reader.stdin.write(json.dumps(request).encode() + b"\n")
+        reader.stdin.flush()
+        assert (reader.wait(60), reader.stderr.read()) == (0, b"")
 
 
 def test_without_the_extra_it_says_what_to_install_and_still_searches(unstarted_hub):
