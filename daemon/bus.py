@@ -134,8 +134,5 @@ class Bus:
         return list(self._replay)[len(self._replay) - behind :]
 
     def _frame(self, kind: str, data: Data) -> bytes:
-        if isinstance(data, BaseModel):
-            line = data.model_dump_json(by_alias=True)
-        else:
-            line = _encode(data)
+        line = data.model_dump_json(by_alias=True) if isinstance(data, BaseModel) else _encode(data)
         return f"id: {self._run}-{self._count}\nevent: {kind}\ndata: {line}\n\n".encode()

@@ -168,6 +168,11 @@ class Sessions:
         pieces = session.pieces.values() if session else ()
         return dict(edit for piece in pieces if isinstance(piece, Turn) for edit in piece.edits)
 
+    def turn(self, session_id: str) -> Turn | None:
+        """Give where a current session's transcript stands."""
+        session = self._roster.find(session_id)
+        return session.newest(Turn) if session else None
+
     def marks(self, session_id: str) -> list[Mark]:
         """List when each of a session's recent lifecycles began, oldest first."""
         session = self._roster.find(session_id)
