@@ -70,7 +70,7 @@ class Sessions:
     def report(self, source: str, subject: Subject, piece: Piece) -> None:
         """Take what a source says now, in place of what it said before.
 
-        Where the source is a watched file's path, it is read again before a verdict of `dead`.
+        Where the source is a watched file's path, it is read again before `dead` or `idle`.
         """
         if self._claims.put(source, Claim(subject, piece)):
             self._wake.set()
@@ -272,7 +272,9 @@ class Sessions:
         now, witness = time.time(), evidence.witness()
         verdict = classify(evidence, now)
         dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict
-        if dies and self._has_last_word(session):
+        held = session.verdict is not None and session.verdict.held
+        rests = held and verdict.lifecycle is Lifecycle.IDLE
+        if (dies or rests) and self._has_last_word(session):
             return None
         session.judge(verdict, now)
         session.hosted |= "hosted" in self._notes.get(session.identity.session_id, ())
@@ -285,9 +287,10 @@ class Sessions:
         return agent
 
     def _has_last_word(self, session: Session) -> bool:
-        """Read a session's files once more before it is called dead, and tell if they have news.
+        """Read a session's files once more before it is called dead or idle; tell of any news.
 
         The exit can beat the event of the pid file's removal, which comes only 20 ms before it.
+        On a busy machine, the end of a hold can beat the event of the next `busy`.
         """
         for source in list(session.pieces):
             self._reread(source)

@@ -4,12 +4,14 @@ import contextlib
 import json
 import os
 import re
+import signal
 import sqlite3
 import time
 import uuid
 
 import pytest
 
+from agent_hub.daemon.presence import HOLD_SECONDS
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import assistant, user
 
@@ -80,17 +82,27 @@ def test_the_folders_of_a_project_that_is_gone_are_let_go(unstarted_hub, stand_i
     assert hub.cli("project", "list").stdout == f"{scratch}  (gone)\n"
 
 
-def test_a_blip_of_idle_is_never_announced(hub, stand_in):
-    agent, stream = stand_in().status("busy"), hub.stream()
-    hub.wait_agent(lifecycle="working")
-    for _ in range(10):
+@pytest.mark.parametrize("frozen", [False, True], ids=["running", "frozen"])
+def test_a_blip_of_idle_is_never_announced(hub, stand_in, frozen):
+    agent, stream, blips = stand_in().status("busy"), hub.stream(), 0
+    while blips < 4:
+        position = len(stream.events)
+        agent.status("busy", name="before")
+        position = stream.index("agent", lambda agent: agent["title"] == "before", position)
+        began = time.monotonic()
         agent.status("idle")
         time.sleep(0.03)
-        agent.status("busy")
-        time.sleep(0.05)
-    agent.status("waiting", "permission prompt")
-    stream.wait("agent", lambda agent: agent["lifecycle"] == "waiting")
-    assert "idle" not in announced(stream, agent.pid)
+        if frozen:  # so the hold runs out before the event of the next write is handed over
+            hub.process.send_signal(signal.SIGSTOP)
+        agent.status("busy", name="after")
+        brief = time.monotonic() - began < HOLD_SECONDS  # else this test was held up itself
+        time.sleep(HOLD_SECONDS)
+        hub.process.send_signal(signal.SIGCONT)
+        end = stream.index("agent", lambda agent: agent["title"] == "after", position)
+        if brief:
+            blips += 1
+            seen = [data for kind, data in stream.events[position:end] if kind == "agent"]
+            assert {agent["lifecycle"] for agent in seen} == {"working"}
 
 
 def test_what_happened_while_the_daemon_was_down(hub, stand_in):
@@ -129,7 +141,7 @@ def test_a_record_is_removed_after_its_verdict_and_the_id_stays(unstarted_hub, s
     eventually(lambda: not ours.exists())
     assert theirs.exists()
     assert kept.exists()
-    assert [agent["session_id"] for agent in hub.sessions()] == ["ses-alive"]
+    eventually(lambda: [agent["session_id"] for agent in hub.sessions()] == ["ses-alive"])
     hub.restart()
     assert [agent["session_id"] for agent in hub.sessions()] == ["ses-alive"]
     assert hub.get("/api/sessions/ses-ours")["lifecycle"] == "dead"
