@@ -4,6 +4,10 @@ import re
 import secrets
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from agent_hub.daemon.agent import Agent
 
 # Ids end up in file names, URLs and commands, so only these characters are taken.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,159}")
@@ -16,6 +20,10 @@ class Identity:
     agent: str
     sdk_uuid: str | None = None
     aliases: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, agent: "Agent") -> Self:
+        return cls(agent.session_id, agent.agent, agent.sdk_uuid, tuple(agent.aliases))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -8,12 +8,13 @@ from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.board.files import TaskFiles
 from agent_hub.daemon.board.model import BoardChange, Task, TaskChange, TaskStatus
-from agent_hub.daemon.board.owners import Owners, names_of
+from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFolder
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.health import Health
+from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.board import TaskStore
 from agent_hub.daemon.store.database import Database
@@ -125,8 +126,8 @@ class Boards:
 
     def _agent_changed(self, before: Agent | None, agent: Agent) -> None:
         self.owners.remember(agent)
-        names = names_of(agent)
-        if before and (before.lifecycle, names_of(before)) == (agent.lifecycle, names):
+        names = Identity.of(agent).names
+        if before and (before.lifecycle, Identity.of(before).names) == (agent.lifecycle, names):
             return
         for board in self.loaded.values():
             board.cards.show([key for key, name in board.cards.holders.items() if name in names])

@@ -11,12 +11,12 @@ from agent_hub.daemon.agent import Agent, Lifecycle
 from agent_hub.daemon.board import changes, release, rules
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.board.model import Task, TaskStatus
-from agent_hub.daemon.board.owners import names_of
 from agent_hub.daemon.board.release import Claim, Tenure
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.daemon.chat import Chat
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.health import Health
+from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.settings import Settings
 
 # A countdown is stored this often at least. What a crash loses of it only delays the release.
@@ -88,7 +88,7 @@ class Keeper:
         return min(pauses, default=None)
 
     def _steps(self) -> Iterator[tuple[ProjectBoard, str, _Step]]:
-        live = {name for agent in self._owners.sessions.live() for name in names_of(agent)}
+        live = {name for a in self._owners.sessions.live() for name in Identity.of(a).names}
         for board in self._boards.loaded.values():
             for task_id, claim in board.cards.claims.items():
                 if claim.tenure is Tenure.LEFT:
@@ -166,14 +166,14 @@ class Keeper:
     async def _is_other_work(self, board: ProjectBoard, task: Task, heir: Agent) -> bool:
         """`/resume` too changes a process's session, but to a conversation that is older."""
         claim = board.cards.claims.get(task.id)
-        if claim and names_of(heir).intersection(claim.forebears):
+        if claim and set(claim.forebears).intersection(Identity.of(heir).names):
             return False
         try:
             chat = await self._chat(heir.session_id)
         except HubError:  # nothing was said in it yet
             return False
         former = self._owners.agent(board.cards.holders.get(task.id, ""))
-        names = names_of(former) if former else set()
+        names = Identity.of(former).names if former else ()
         if chat.started_at is None or chat.forked_from in names:
             return False
         events = await board.files.store.events_of(task.id)

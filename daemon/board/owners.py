@@ -7,11 +7,8 @@ from agent_hub.daemon.actor import Executor
 from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.errors import Conflict, NotFound
+from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.sessions import Sessions
-
-
-def names_of(agent: Agent) -> set[str]:
-    return {agent.session_id, *agent.aliases, *filter(None, [agent.sdk_uuid])}
 
 
 class Owners:
@@ -30,7 +27,7 @@ class Owners:
         return self.sessions.peek(name) or self._known.get(name)
 
     def remember(self, agent: Agent) -> None:
-        for name in names_of(agent) & self._known.keys():
+        for name in self._known.keys() & Identity.of(agent).names:
             self._known[name] = agent
 
     def retain(self, names: set[str]) -> None:
@@ -45,7 +42,7 @@ class Owners:
                 self._known[name] = None
                 continue
             # `get` also takes the start of an id, which in a file is more likely a coincidence.
-            self._known[name] = agent if name in names_of(agent) else None
+            self._known[name] = agent if name in Identity.of(agent).names else None
             self.keep(name)
         cards.show([key for key, name in cards.holders.items() if self._stale(cards, key, name)])
 
