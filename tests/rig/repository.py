@@ -17,6 +17,8 @@ class Repository:
         repository.git("init", "--quiet", "--initial-branch=main")
         repository.git("config", "user.name", "Test")
         repository.git("config", "user.email", "test@example.invalid")
+        # From git 2.47 it outlives the commit that starts it, and holds a lock meanwhile.
+        repository.git("config", "maintenance.auto", "false")
         return repository
 
     def run(self, *command):

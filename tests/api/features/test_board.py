@@ -1,6 +1,7 @@
 """The board over HTTP, with the files as the truth."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -24,12 +25,17 @@ def board(hub):
     return Board(hub)
 
 
+def today():
+    return time.strftime("%Y-%m-%d", time.gmtime())
+
+
 def at_once(action, items):
     with ThreadPoolExecutor(len(items)) as pool:
         return list(pool.map(action, items))
 
 
 def test_a_title_alone_makes_a_task_that_stays_editable(board):
+    first_day = today()
     assert board.listing()["tasks"] == []
     assert not (board.hub.project / "docs").exists()
     title = 'Fix "ready" gate: no # \\ 🙂'
@@ -44,7 +50,7 @@ def test_a_title_alone_makes_a_task_that_stays_editable(board):
     assert board.edit("1", title=None).status == 400
     board.move("1", "In Progress", by=A)
     done = board.move("1", "complete", by=A)
-    assert done["started"] == done["completed"] == done["created"]
+    assert first_day <= done["created"] <= done["started"] <= done["completed"] <= today()
     assert board.hub.restart() and board.task("TASK-001") == done
 
 
@@ -53,7 +59,7 @@ def test_changes_to_the_files_show_over_sse_and_in_history(board):
     board.listing()
     path = board.write("TASK-007-x.md", "---\ntitle: By hand\n---\n- not a log\n")
     assert stream.wait("task", lambda t: t["title"] == "By hand")["id"] == "TASK-007"
-    path.write_text("---\ntitle: Again\nstatus: blocked\n---\n## Work log\n- 2026-01-02 [human]: x")
+    path.write_text("---\ntitle: Again\nstatus: blocked\n---\n## Work log\n- 2020-01-02 [human]: x")
     stream.wait("task", lambda t: t["status"] == "blocked")
     events = board.history("TASK-007")["events"]
     assert [(e["type"], e["field"] or e["to"] or e["text"]) for e in events] == [
@@ -250,7 +256,7 @@ def test_a_session_that_a_task_refers_to_outlives_its_transcript(board, stand_in
     agent = stand_in().status("idle").append(user("Plan it"), assistant("Planned."))
     board.hub.wait_agent(sdk_uuid=agent.uuid, last_reply="Planned.")
     origin = board.task(board.create(by=agent.uuid))["origin_session"]
-    eventually(lambda: list((board.hub.home / "snapshots").rglob(f"{agent.uuid}*")))
+    eventually(lambda: list((board.hub.home / "snapshots").rglob(f"{agent.uuid}.jsonl")))
     board.hub.stop()
     agent.exit()
     agent.transcript.unlink()

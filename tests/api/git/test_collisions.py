@@ -63,7 +63,7 @@ def test_it_belongs_to_the_worktree_that_holds_the_file(hub, repo, editor):
     a.edit("shared.py")
     b.edit("shared.py")
     eventually(lambda: pending(hub, side.path) == {"shared.py": [b.id]})
-    assert pending(hub) == {"shared.py": [a.id]}
+    eventually(lambda: pending(hub) == {"shared.py": [a.id]})
     assert a.collisions() == b.collisions() == {}
 
     a.edit(side.path / "shared.py")

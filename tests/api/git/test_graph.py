@@ -33,6 +33,7 @@ def test_which_tasks_and_agents_touched_a_file(hub, repo, editor):
     b.wait_collisions({})
     eventually(lambda: b.id in hub.get("/api/git/edits", **where)["files"].get("src/tide.py", ()))
     b.process.kill()
+    hub.wait_agent(session_id=b.id, lifecycle="dead")
     hub.restart()
 
     def context(name, **options):

@@ -10,6 +10,7 @@ def test_its_patches_are_edits_and_its_commit_is_its_own(hub, repo, editor, task
         terminal = codex.interactive()
         terminal.prompt("add: tide.py high")
         eventually((repo.path / "tide.py").exists, 90)
+        eventually(lambda: any(agent["last_reply"] for agent in hub.sessions()), 90)
         session = hub.wait_agent(agent="codex", lifecycle="idle")["session_id"]
         other.edit("other.py")
         other.edit("tide.py")
@@ -21,7 +22,7 @@ def test_its_patches_are_edits_and_its_commit_is_its_own(hub, repo, editor, task
         # Codex's sandbox keeps `.git` read-only, so a commit needs the user's approval.
         terminal.prompt(f"ask: {COMMAND} commit -m Tides --mine")
         terminal.wait_for("Would you like to run", 90)
-        terminal.keys("y")
+        terminal.choose("Would you like to run", "y")
         [commit] = eventually(lambda: task(task_id)["commits"], 90, terminal.screen)
     assert (commit["agent_session"], commit["files"]) == (session, ["tide.py"])
     other.wait_collisions({})

@@ -140,7 +140,7 @@ def test_a_shell_commands_edit_orphans_a_task_and_a_bystanders_does_not(
 
 
 def test_clear_hands_the_task_to_the_new_session(start, owner):
-    board = start(reclaim_ended_seconds=1)
+    board = start(reclaim_ended_seconds=0)
     agent = owner(board)
     agent.uuid = str(uuid.uuid4())
     agent.status("idle")
@@ -158,8 +158,8 @@ def test_the_grace_period_counts_only_while_the_daemon_runs(start, owner):
     agent.kill()
     first = eventually(lambda: board.task(agent.task)["owner"]["release_at"])
     time.sleep(2)  # counted
+    stopped = time.time()  # the count is stored as the shutdown begins
     board.hub.stop()
-    stopped = time.time()
     time.sleep(2)  # not counted
     board.hub.start()
     second = eventually(lambda: board.task(agent.task)["owner"]["release_at"])

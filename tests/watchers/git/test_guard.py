@@ -17,6 +17,10 @@ LEFTOVERS = """
 sleep 500 & echo $! >> pids
 setsid sleep 500 & echo $! >> pids
 (trap '' TERM; exec sleep 500) & echo $! >> pids
+# Until its exec is over, a process has no trap yet, or an environment that reads as empty.
+for pid in $(cat pids); do
+    until grep -q ^sleep /proc/$pid/cmdline && grep -q = /proc/$pid/environ; do :; done
+done
 """
 
 

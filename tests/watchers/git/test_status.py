@@ -1,3 +1,4 @@
+import os
 import time
 
 from agent_hub.watchers.git.status import uncommitted
@@ -38,6 +39,7 @@ def test_the_index_is_never_written(repo):
     repo.write("a", "1")  # its stamp is now outdated, which `git status` would mend
     repo.write("b", "2")
     index = repo.path / ".git/index"
+    os.utime(index.parent, (1, 1))  # or a write within the commit's tick would not show
     before = index.stat().st_ino, (repo.path / ".git").stat().st_mtime_ns
     assert set(uncommitted(str(repo.path), ["a", "b"], 0)) == {"b"}
     assert (index.stat().st_ino, (repo.path / ".git").stat().st_mtime_ns) == before
