@@ -11,6 +11,7 @@ from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.board import ids
+from agent_hub.daemon.board.archivist import Archivist
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.board.keeper import Keeper
 from agent_hub.daemon.board.model import (
@@ -89,6 +90,7 @@ async def start(hub: Hub) -> None:
     keeper = Keeper(boards, hub.settings, hub.health, left_behind, history(hub).chat)
     hub.run("task files", boards.run)
     hub.run("task keeper", keeper.run)
+    hub.run("task archivist", Archivist(boards, hub.health, hub.projects.roots).run)
     hub.on_shutdown(keeper.save)
 
 

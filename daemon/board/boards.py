@@ -12,7 +12,7 @@ from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFolder
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.daemon.bus import Bus
-from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.errors import Invalid, Unavailable
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.listeners import Listeners
@@ -42,6 +42,8 @@ class Boards:
         self._wake = asyncio.Event()
         # A task's owner, or an owner's state, may have changed.
         self.on_ownership: Listeners[[]] = Listeners()
+        # A board was loaded, or its config changed.
+        self.on_announce: Listeners[[]] = Listeners()
         owners.sessions.on_change(self._agent_changed)
 
     async def of(self, project: str) -> ProjectBoard:
@@ -54,6 +56,7 @@ class Boards:
 
     def announce(self, project: str) -> None:
         self._bus.publish("board", BoardChange(project=project))
+        self.on_announce.notify()
 
     def load_soon(self, project: str) -> None:
         self._changed.setdefault(project, set())
@@ -86,6 +89,8 @@ class Boards:
         files = TaskFiles(folder, TaskStore(self._db, project), cards, self.owners.keep)
         board = ProjectBoard(project, files, self.owners)
         await files.load()
+        with contextlib.suppress(Invalid):  # first, so that each card is made with its time limit
+            await board.policy()
         with contextlib.suppress(Unavailable):  # the list route tries again, and says why
             await files.catch_up()
         await self.owners.learn(cards)

@@ -1,12 +1,14 @@
 """A project's tasks in memory: each file's frontmatter, joined to its owner's state."""
 
+import math
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.board import ageing, history, ids, release, rules
 from agent_hub.daemon.board import body as markdown
-from agent_hub.daemon.board import history, ids, release, rules
 from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
@@ -14,7 +16,8 @@ from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.text import scrub
 
 _FIELDS = set(Task.model_fields)
-_FRONTMATTER = _FIELDS - {"project", "path", "version", "error", "owner", "origin_session"}
+_THE_HUBS_OWN = {"project", "path", "version", "error", "owner", "origin_session", "overdue"}
+_FRONTMATTER = _FIELDS - _THE_HUBS_OWN
 # Few values that thousands of tasks repeat.
 _REPETITIVE = {
     "swimlane",
@@ -52,6 +55,10 @@ class Cards:
         self.claims: dict[str, Claim] = {}
         self.origins: dict[str, str] = {}
         self.release_at: dict[str, float] = {}
+        self.entries: dict[str, ageing.Entry] = {}
+        self._limits: ageing.Limits = {}
+        # No task becomes overdue before this time.
+        self._next_overdue = math.inf
         # A task before and after, None where there is none.
         self.on_change: Listeners[[Task | None, Task | None]] = Listeners()
 
@@ -102,6 +109,19 @@ class Cards:
                 found.append(moved)
             events += [(old.id, event) for event in found]
         return events
+
+    def note(self, task_id: str, event: TaskEvent) -> None:
+        """Take from a new line of history what a card shows. Call `show` or `take` afterwards."""
+        if event.type == "created" and event.agent_session:
+            self.origins[task_id] = event.agent_session
+        if event.to:
+            self.entries[task_id] = (event.to, event.at)
+
+    def age(self, limits: ageing.Limits) -> None:
+        """Mark the tasks that have been in their column for longer than its limit."""
+        if limits != self._limits or time.time() >= self._next_overdue:
+            self._limits, self._next_overdue = limits, math.inf
+            self.show(list(self._files))
 
     def take(self, files: Mapping[str, TaskFile | None]) -> None:
         """Replace what is known of these files. None means that one is gone."""
@@ -169,6 +189,8 @@ class Cards:
     def _joined(self, task: Task) -> Task:
         if task.origin_session != (origin := self.origins.get(task.id)):
             task = task.model_copy(update={"origin_session": origin})
+        if overdue := self._overdue(task):
+            task = task.model_copy(update={"overdue": overdue})
         claim = self.claims.get(task.id)
         name = release.holder(task, claim)
         if name is None:
@@ -176,6 +198,15 @@ class Cards:
         self.holders[task.id] = name
         agent, due = self._agent_of(name), self.release_at.get(task.id)
         return task.model_copy(update={"owner": release.owner(name, task, agent, claim, due)})
+
+    def _overdue(self, task: Task) -> str | None:
+        due = ageing.due(task, self.entries.get(task.id), self._limits)
+        if due is None:
+            return None
+        if due > time.time():
+            self._next_overdue = min(self._next_overdue, due)
+            return None
+        return f"It has been {ageing.describe(task.status, self._limits)}."
 
     def _precedence(self, name: str, task_id: str) -> tuple[bool, bool, str]:
         return ids.leading(name) != task_id, self._cards[name].task.error is not None, name

@@ -110,7 +110,8 @@ def move(task: Task, change: Change, to: TaskStatus, caller: Caller, **details: 
     change.fields["status"] = to.value
     if to is TaskStatus.IN_PROGRESS and not task.started:
         change.fields["started"] = _today()
-    if to is TaskStatus.COMPLETE and not task.completed:
+    # In the archive only this date tells a finished task from a dropped one, for its dependents.
+    if TaskStatus.COMPLETE in (to, task.status) and not task.completed:
         change.fields["completed"] = _today()
     owner = task.owner
     # A person who drags a card between in_progress and testing leaves it with its living owner.

@@ -38,10 +38,9 @@ class TaskFiles:
         self._unconcluded: Intent | None = None
 
     async def load(self) -> None:
-        self.cards.claims, self.cards.origins = (
-            await self.store.claims(),
-            await self.store.origins(),
-        )
+        self.cards.claims = await self.store.claims()
+        self.cards.origins = await self.store.origins()
+        self.cards.entries = await self.store.entries()
         with contextlib.suppress(Unavailable):  # the board can be read on a full disk
             await self._settle()
 
@@ -122,6 +121,8 @@ class TaskFiles:
                 await self.store.record(events)
             except Unavailable as error:  # the files are the truth, with or without a history
                 log.warning("An edit by hand is missing from history: %s", error)
+        for task_id, event in events:
+            self.cards.note(task_id, event)
         self.cards.take(files)
         return files
 
@@ -152,7 +153,6 @@ class TaskFiles:
         else:
             self.cards.claims.pop(intent.task_id, None)
         for event in intent.events:
+            self.cards.note(intent.task_id, event)
             if event.agent_session:
                 self._keep(event.agent_session)
-                if event.type == "created":
-                    self.cards.origins[intent.task_id] = event.agent_session

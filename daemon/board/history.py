@@ -58,10 +58,10 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     """Add the creation and the work-log lines that did not pass through this hub."""
     recorded = Counter(markdown.cut(e.text) for e in stored if e.text)
     shas = [e.sha for e in stored if e.sha]
-    born = _midnight(task.created)
+    born = midnight(task.created)
     found = []
     for entry in markdown.work_log(body):
-        known = {"at": _midnight(entry.date) or born or 0.0, "actor": _author(entry)}
+        known = {"at": midnight(entry.date) or born or 0.0, "actor": _author(entry)}
         if commit := markdown.commit_of(entry):
             if not any(markdown.same_commit(commit[0], sha) for sha in shas):
                 found.append(event("commit", THE_FILE, sha=commit[0], files=commit[1], **known))
@@ -133,7 +133,7 @@ def _author(entry: WorkLogEntry) -> Actor:
     return Actor(type="agent", id=None, label=str(entry.author))
 
 
-def _midnight(date: str | None) -> float | None:
+def midnight(date: str | None) -> float | None:
     try:
         return datetime.fromisoformat(date or "").replace(tzinfo=UTC).timestamp()
     except ValueError:

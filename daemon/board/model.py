@@ -79,6 +79,7 @@ class Task(Model):
     error: TaskFault | None = None
     owner: Owner | None = None
     origin_session: str | None = Field(default=None, description="The chat that created it.")
+    overdue: str | None = Field(default=None, description="The time limit that it has passed.")
 
 
 class TaskChange(Task):

@@ -38,6 +38,9 @@ class Policy:
     swimlanes: tuple[Swimlane, ...] = ()
     labels: tuple[str, ...] = ()
     wip_limits: Mapping[TaskStatus, int] = field(default_factory=lambda: {S.IN_PROGRESS: 1})
+    # The seconds in a status after which a task is marked overdue, and after which it is archived.
+    overdue_after: Mapping[TaskStatus, float] = field(default_factory=dict)
+    archive_after: Mapping[TaskStatus, float] = field(default_factory=dict)
     namespace: str | None = None
     per_session_wip: bool = True
     require_deps_complete: bool = True

@@ -74,7 +74,10 @@ class ProjectBoard:
         return b",".join(parts)
 
     async def policy(self) -> Policy:
-        return await asyncio.to_thread(self.files.folder.policy)
+        """Read the board's config, and bring the marks of overdue tasks in line with it."""
+        policy = await asyncio.to_thread(self.files.folder.policy)
+        self.cards.age(policy.overdue_after)
+        return policy
 
     async def detail(self, task_id: str) -> TaskDetail:
         task, file, events = await self._read(task_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from agent_hub.daemon.board.model import TaskEvent
+from agent_hub.daemon.board.model import TaskEvent, TaskStatus
 from agent_hub.daemon.board.release import Claim
 from agent_hub.daemon.model import Model
 from agent_hub.daemon.store.database import Database, Transaction
@@ -64,6 +64,16 @@ class TaskStore:
             [self._project],
         )
         return {row["task_id"]: row["session_id"] for row in rows}
+
+    async def entries(self) -> dict[str, tuple[TaskStatus, float]]:
+        """Map each task to the status that it last entered, and the time."""
+        rows = await self._db.rows(
+            "SELECT task_id, json_extract(data, '$.to'), json_extract(data, '$.at'), max(id)"
+            " FROM task_events WHERE project = ? AND type IN ('created', 'status')"
+            " GROUP BY task_id",
+            [self._project],
+        )
+        return {task_id: (TaskStatus(status), at) for task_id, status, at, _ in rows}
 
     async def task_ids(self) -> list[str]:
         """List the ids that have a history, those of deleted tasks too."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from agent_hub.daemon.board.ageing import DAY, HOUR
 from agent_hub.daemon.board.model import Swimlane, TaskStatus
 from agent_hub.daemon.board.requests import status_name
 from agent_hub.daemon.board.rules import Policy
@@ -22,6 +23,17 @@ _SWITCHES = (
     "require_ready_label",
     "block_in_progress_to_complete",
 )
+# Each key's status and default. Archiving rewrites files, so it has none: it must be asked for.
+_OVERDUE = {
+    "in_progress_sla_hours": (TaskStatus.IN_PROGRESS, 24),
+    "testing_sla_hours": (TaskStatus.TESTING, 6),
+    "blocked_sla_hours": (TaskStatus.BLOCKED, 72),
+    "icebox_stale_days": (TaskStatus.ICEBOX, 30),
+}
+_ARCHIVE = {
+    "complete_auto_archive_days": (TaskStatus.COMPLETE, 0),
+    "icebox_auto_archive_days": (TaskStatus.ICEBOX, 0),
+}
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -61,6 +73,8 @@ def parse(text: str) -> Policy:
         swimlanes=read("swimlanes", _swimlanes),
         labels=read("label_families", _labels),
         wip_limits=read("wip_limits", _wip_limits),
+        overdue_after=read("workflow_policy", lambda value: _time_limits(value, _OVERDUE)),
+        archive_after=read("workflow_policy", lambda value: _time_limits(value, _ARCHIVE)),
         namespace=read("task_id_prefix", _prefix) if namespaced else None,
         gated=True,
         **read("workflow_policy", _switches),
@@ -113,6 +127,18 @@ def _switches(value: Any) -> dict[str, bool]:
         if given.get(key, "true") not in _TRUTH:
             raise ValueError(f"{key} must be true or false")
     return {key: _TRUTH[given.get(key, "true")] for key in _SWITCHES}
+
+
+def _time_limits(value: Any, keys: dict[str, tuple[TaskStatus, int]]) -> dict[TaskStatus, float]:
+    """Give seconds by status. 0 and null turn a limit off."""
+    given, limits = _mapping(value), {}
+    for key, (status, default) in keys.items():
+        written = str(given.get(key, default) or 0).strip()
+        if not re.fullmatch(r"\+?[0-9]{1,9}(\.[0-9]{0,9})?", written):
+            raise ValueError(f"{key} must be a number, such as 6 or 0.5")
+        if number := float(written):
+            limits[status] = number * (DAY if key.endswith("_days") else HOUR)
+    return limits
 
 
 def _namespaced(value: Any) -> bool:

@@ -105,7 +105,7 @@ def _show_list(listing: Json) -> None:
             "broken" if task["error"] else task["status"],
             task["priority"],
             _owner(task) or ("(ready)" if "ready" in task["labels"] else None),
-            _fault(task) or task["title"],
+            _fault(task) or ("(overdue) " if task["overdue"] else "") + task["title"],
         )
         for task in sorted(listing["tasks"], key=lambda task: columns.index(task["status"]))
     )
@@ -118,6 +118,7 @@ def _show_task(task: Json) -> None:
         "error": _fault(task),
         "owner": _owner(task),
         "note": task["owner"] and task["owner"]["note"],
+        "overdue": task["overdue"],
         "last words": task["last_words"] and task["last_words"]["text"],
         **{key: task[key] for key in ("kind", "priority", "swimlane", "epic", "assignee")},
         "labels": ", ".join(task["labels"]),

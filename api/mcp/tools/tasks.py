@@ -119,7 +119,7 @@ def board(call: Call, args: BoardFilter) -> Any:
         "you": call.session_id,
         "counts": Counter(task["status"] for task in listing["tasks"]),
         "matching": len(tasks),
-        "tasks": [_filled(task, (*_ROW, "owner")) for task in tasks[: args.limit]],
+        "tasks": [_filled(task, (*_ROW, "owner", "overdue")) for task in tasks[: args.limit]],
         **_filled(listing["choices"], ["swimlanes"]),
         **_filled(listing, ["problem"]),
     }

@@ -18,6 +18,20 @@ def test_spellings_and_defaults():
     assert (policy.swimlane("CORE"), policy.labels) == ("core", ("ui", "db"))
 
 
+def test_time_limits_have_defaults_and_archiving_has_none():
+    policy = parse("workflow_policy: {Testing SLA Hours: '0.5', blocked_sla_hours: 0}\n")
+    assert policy.overdue_after == {"in_progress": 86_400, "testing": 1800, "icebox": 30 * 86_400}
+    assert policy.archive_after == {}
+    policy = parse("workflow_policy: {complete_auto_archive_days: 2, icebox_stale_days: null}\n")
+    assert (policy.archive_after, "icebox" in policy.overdue_after) == (
+        {"complete": 172_800},
+        False,
+    )
+    for wrong in ("-1", "soon", "1,5", "[1]"):
+        with pytest.raises(Malformed, match="icebox_auto_archive_days must be a number"):
+            parse(f"workflow_policy:\n  icebox_auto_archive_days: {wrong}\n")
+
+
 def test_no_config_and_a_wrong_one(tmp_path):
     config = BoardConfig(tmp_path)
     assert config.policy() == Policy()
