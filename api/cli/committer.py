@@ -26,9 +26,9 @@ class Committer:
             "agent_session": os.environ.get(SESSION_VARIABLE),
         }
 
-    def pending_edits(self, *, required: bool) -> dict[str, Any]:
+    def pending_edits(self, *, mine: bool, required: bool) -> dict[str, Any]:
         try:
-            return dict(self._client.get("/api/git/edits", **self._query))
+            return dict(self._client.get("/api/git/edits", mine=mine, **self._query))
         except HubError as error:
             if required:
                 raise

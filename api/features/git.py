@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import functools
 import os
+import re
+import time
 
 from pydantic import Field
 
@@ -11,6 +13,7 @@ from agent_hub.api.caller import CallerQuery, identify
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
+from agent_hub.daemon.agent import Lifecycle
 from agent_hub.daemon.chat import Window
 from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.git import shell
@@ -23,12 +26,21 @@ from agent_hub.watchers.git.checkouts import GitCheckouts
 
 # How much of a session is searched for shell commands.
 _NEWEST_MESSAGES, _NEWEST_SUBAGENTS = Window(limit=500), 5
+_OWN_COMMAND = re.compile(r"agent-hub\W* commit\b|--mine\b")
+# The whole wait is spent where the transcript does not spell the command, as with a script.
+_TRANSCRIPT_WAIT_SECONDS = 3.0
 
 routes = Routes()
 
 
 class InCheckout(CallerQuery):
     project: str = Field(description="Any folder in the project. It also picks the worktree.")
+
+
+class EditsQuery(InCheckout):
+    mine: bool = Field(
+        default=False, description="`commit --mine` asks: wait for the caller's very last edits."
+    )
 
 
 @functools.cache
@@ -67,6 +79,21 @@ async def _written_by_shell(hub: Hub, session_id: str, worktree: str) -> set[str
     return await asyncio.to_thread(shell.written, messages, changed_at)
 
 
+async def _wait_for_own_command(hub: Hub, session_id: str) -> None:
+    """Wait until a session's transcript has the commit that asks, and so every edit before it.
+
+    Claude Code 2.1.358 writes an edit there about 100 ms after it has started the next tool.
+    """
+    deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        agent, turn = hub.sessions.peek(session_id), hub.sessions.turn(session_id)
+        if agent is None or agent.lifecycle not in (Lifecycle.WORKING, Lifecycle.WAITING):
+            return
+        if turn and _OWN_COMMAND.search(turn.activity or ""):
+            return
+        await asyncio.sleep(0.02)
+
+
 async def checkout(call: Call, query: InCheckout) -> tuple[str, str]:
     """Return the project that `?project=` names, and the checkout in which that folder lies."""
     project = call.project(query.project)
@@ -81,11 +108,13 @@ async def checkout(call: Call, query: InCheckout) -> tuple[str, str]:
 
 
 @routes.get("/api/git/edits")
-async def pending_edits(call: Call, query: InCheckout) -> PendingEdits:
+async def pending_edits(call: Call, query: EditsQuery) -> PendingEdits:
     """Say which sessions have uncommitted edits to which files of a checkout."""
     hub, (_, worktree) = call.hub, await checkout(call, query)
-    await hub.catch_up()
     caller = (await identify(call)).session_id
+    if caller and query.mine:
+        await _wait_for_own_command(hub, caller)
+    await hub.catch_up()
     sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
     files = editors(await edits(hub).pending(sessions, worktree))
     return PendingEdits(worktree=worktree, session_id=caller, files=files)

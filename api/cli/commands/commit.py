@@ -1,5 +1,4 @@
 import os
-import time
 from typing import Any
 
 import click
@@ -10,9 +9,6 @@ from agent_hub.api.cli.output import print_json, say
 from agent_hub.daemon.errors import Invalid
 from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
 from agent_hub.watchers.git.reading import checkout_of
-
-# Claude Code 2.1.358 writes an edit to its transcript about 100 ms after it starts the next tool.
-_TRANSCRIPT_LAG_SECONDS = 0.4
 
 
 @click.command("commit")
@@ -45,9 +41,7 @@ def command(
     if agent_session:  # the post-commit hook reports first, and must name the same session
         os.environ[SESSION_VARIABLE] = agent_session
     committer = Committer(checkout)
-    if mine:
-        time.sleep(_TRANSCRIPT_LAG_SECONDS)
-    edits = committer.pending_edits(required=mine or agent_session is not None)
+    edits = committer.pending_edits(mine=mine, required=mine or agent_session is not None)
     if mine:
         chosen += _own_files(edits, may_be_none=bool(paths))
     shared = _shared_files(edits, chosen)

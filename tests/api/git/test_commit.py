@@ -1,9 +1,11 @@
 import json
 import subprocess
+import threading
 
 import pytest
 
 from tests.rig.hub import COMMAND
+from tests.rig.stand_ins import tool_call
 
 RIVAL = """
 for round in $(seq 30); do
@@ -54,6 +56,22 @@ def test_mine_takes_the_sessions_files_warns_and_logs(hub, repo, editor, task):
     assert task(theirs)["commits"] == []
     assert "has no uncommitted edits" in hub.cli(*arguments, check=False).stderr
     assert f"src/b.py has uncommitted edits by {b.id}" in hub.cli("commit", "-m", "x", ".").stderr
+
+
+def test_mine_waits_for_a_transcript_that_lags(hub, repo, editor):
+    a = editor()
+    a.process.status("busy")
+    hub.wait_agent(session_id=a.id, lifecycle="working")
+
+    def write_late():
+        a.edit("late.py")
+        a.process.append(tool_call("Bash", {"command": "agent-hub commit -m x --mine"}))
+
+    late = threading.Timer(1, write_late)
+    late.start()
+    hub.cli("commit", "-m", "x", "--mine", "--session", a.id)
+    late.join()
+    assert repo.changed_by() == ["late.py"]
 
 
 def test_mine_never_guesses(hub, repo, editor):
