@@ -119,6 +119,12 @@ def _parts(hub: Hub) -> _Parts:
     return _Parts(service, providers, finder, shelf, listings)
 
 
+async def prepare(hub: Hub) -> None:
+    """With no index yet, let the readers load on another core while the daemon still does."""
+    if not os.path.exists(hub.home.index_db) and _parts(hub).providers.any_used():
+        await history(hub).indexer.expect_backlog()
+
+
 async def start(hub: Hub) -> None:
     parts = _parts(hub)
     service, finder, index = parts.history, parts.finder, parts.history.index

@@ -9,6 +9,7 @@ allotted its ids before it is read: below all others if it is older than all, el
 """
 
 import asyncio
+import contextlib
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,17 +20,9 @@ from agent_hub.daemon.chat import Progress
 from agent_hub.daemon.digest import Digester
 from agent_hub.daemon.health import MAX_SKIPPED, Health
 from agent_hub.daemon.history.admission import Admission
-from agent_hub.daemon.history.parcels import (
-    BUNDLE_CHARS,
-    STEP_BYTES,
-    Failure,
-    Job,
-    Key,
-    Parcel,
-    Sighting,
-    pack,
-)
-from agent_hub.daemon.history.reader import BacklogReader
+from agent_hub.daemon.history.bundles import BUNDLE_CHARS
+from agent_hub.daemon.history.parcels import STEP_BYTES, Failure, Job, Key, Parcel, Sighting, pack
+from agent_hub.daemon.history.reader import Readers
 from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.index import files, writes
 from agent_hub.daemon.store.index.connections import Index
@@ -38,8 +31,12 @@ from agent_hub.daemon.store.index.writes import Entry
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
 _BATCH_FILES = 200
-# Parsing takes longer than inserting, and two readers keep the one writer busy.
-_READERS = 2
+# Each batch costs a pass over its distinct words, so large ones are cheaper. The first are small,
+# as the writer has nothing to do until they are read.
+_FIRST_BATCH_BYTES, _LARGEST_BATCH_BYTES = STEP_BYTES // 3, STEP_BYTES * 2
+_BATCHES_AHEAD = 3
+# Merging rewrites the whole word table, so it follows only a backlog of this share of all.
+_MERGE_SHARE = 0.25
 # A file is allotted one row id for this many bytes. One that needs more is put on top instead.
 _BYTES_PER_ID = 800
 _MIDDLE_ID = 2**40
@@ -58,6 +55,7 @@ class Indexer:
     ) -> None:
         self._index, self._digesters = index, digesters
         self._admission, self._health = admission, health
+        self._readers = Readers(digesters)
         # Taken from the end, where the newest are.
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
@@ -124,53 +122,72 @@ class Indexer:
         await self._index.tidy()
         return erased
 
+    async def expect_backlog(self) -> None:
+        """Start the readers ahead of their work. `run` ends them if none comes."""
+        with contextlib.suppress(OSError):  # `run` says so, if it happens again
+            await self._readers.start()
+
     async def run(self) -> None:
         """Work through the backlog whenever there is one."""
         while True:
-            if not self._backlog:
+            if not self._backlog and not self._readers.running:
                 self._idle.set()
                 self._wake.clear()
                 await self._wake.wait()
-            readers = [BacklogReader(self._digesters) for _ in range(_READERS)]
             try:
-                await self._drain(readers)
+                taken = await self._drain()
             finally:
                 self._postpone(self._reading)
                 self._reading = []
-                await asyncio.gather(*(reader.close() for reader in readers))
+                await self._readers.close()
             self._backlog = dict(self._backlog)  # a dict never shrinks
-            await self._index.tidy()
-            await asyncio.to_thread(memory.trim)
+            if taken > await self._index.read(files.size) * _MERGE_SHARE:
+                await self._merge()
+            await self._give_back()
 
-    async def _drain(self, readers: list[BacklogReader]) -> None:
-        """Store the batches in order, while every reader is busy with a later one."""
-        idle = list(readers)
-        busy: deque[tuple[BacklogReader, list[_Plan], asyncio.Task[list[Parcel | Failure]]]] = (
-            deque()
-        )
+    async def _give_back(self) -> None:
+        await self._index.tidy()
+        await asyncio.to_thread(memory.trim)
 
-        def employ() -> None:
-            while idle and (batch := self._take_batch()):
-                reader = idle.pop()
-                reading = reader.read([plan.job for plan in batch])
-                busy.append((reader, batch, asyncio.create_task(reading, name="backlog batch")))
+    async def _drain(self) -> int:
+        """Store the batches in order while later ones are read, and give their size in all."""
+        ahead: deque[tuple[list[_Plan], asyncio.Task[list[Parcel | Failure]]]] = deque()
+        taken = 0
+
+        def read_ahead() -> None:
+            nonlocal taken
+            while self._backlog and len(ahead) < _BATCHES_AHEAD:
+                batch = self._take_batch(_FIRST_BATCH_BYTES + taken // 4)
+                taken += sum(min(plan.job.unread, STEP_BYTES) for plan in batch)
+                reading = self._readers.read([plan.job for plan in batch])
+                ahead.append((batch, asyncio.create_task(reading, name="backlog batch")))
 
         try:
-            while busy or self._backlog or await self._more_comes():
-                employ()
-                if not busy:
+            while ahead or self._backlog or await self._more_comes():
+                read_ahead()
+                if not ahead:
                     continue
-                results = await busy[0][2]
-                reader, batch, _ = busy.popleft()
-                idle.append(reader)
-                employ()
+                results = await ahead[0][1]
+                batch, _ = ahead.popleft()
+                read_ahead()
                 again = await self._store(batch, results)
                 del self._reading[: len(batch)]
                 self._postpone(again)
         finally:
-            for _, _, task in busy:
+            for _, task in ahead:
                 task.cancel()
-            await asyncio.gather(*(task for _, _, task in busy), return_exceptions=True)
+            await asyncio.gather(*(task for _, task in ahead), return_exceptions=True)
+        return taken
+
+    async def _merge(self) -> None:
+        """Leave a search one segment to look into. New lines are stored between the steps.
+
+        A new backlog goes first, and FTS5 then does the rest bit by bit as it is written to.
+        """
+        await self._give_back()
+        more = await self._index.write(writes.merge, begin=True)
+        while more and not self._backlog:
+            more = await self._index.write(writes.merge, begin=False)
 
     async def _more_comes(self) -> bool:
         """Keep the child a moment, so that a steady load does not start one after another."""
@@ -182,10 +199,10 @@ class Indexer:
             return False
         return True
 
-    def _take_batch(self) -> list[_Plan]:
+    def _take_batch(self, wanted: int) -> list[_Plan]:
         batch: list[_Plan] = []
-        size = 0
-        while self._backlog and size < STEP_BYTES and len(batch) < _BATCH_FILES:
+        size, wanted = 0, min(wanted, _LARGEST_BATCH_BYTES)
+        while self._backlog and size < wanted and len(batch) < _BATCH_FILES:
             batch.append(self._backlog.popitem()[1])
             size += batch[-1].job.unread
         self._reading += batch

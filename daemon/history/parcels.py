@@ -2,19 +2,14 @@
 
 import hashlib
 import os
-import zlib
-from collections.abc import Iterator
 from enum import IntEnum
-from typing import Literal
 
 from msgspec import Struct, json, msgpack
-from msgspec.structs import astuple
 
 from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
+from agent_hub.daemon.history.bundles import bundle
 from agent_hub.daemon.history.words import searchable, shorten
 
-# Passages are compressed together up to this size: larger is smaller on disk, and slower to show.
-BUNDLE_CHARS = 8000
 # About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
 STEP_BYTES = 12 * 1024 * 1024
 
@@ -101,9 +96,9 @@ def pack(digester: Digester, job: Job) -> Parcel | Failure:
         head = Digest(found.state, found.facts, [], [], found.rounds, found.reset, found.more)
         return Parcel(
             _digests.decode(msgpack.encode(head)),
-            list(_bundles(passages)),
+            list(bundle(passages)),
             texts_of(passages),
-            _replies(found),
+            json.encode(_replies(found)),
         )
     except OSError as error:
         return Failure(
@@ -111,11 +106,6 @@ def pack(digester: Digester, job: Job) -> Parcel | Failure:
         )
     except Exception as error:
         return Failure(f"its adapter failed: {type(error).__name__}: {error}")
-
-
-def unbundle(bundle: bytes) -> list[Passage]:
-    (uuids, kinds, times, subagents), texts = _columns.decode(zlib.decompress(bundle))
-    return list(map(Passage, uuids, kinds, times, texts, subagents))
 
 
 def texts_of(passages: list[Passage]) -> bytes:
@@ -128,33 +118,9 @@ def number_for(name: str) -> int:
 
 
 _digests = msgpack.Decoder(Digest)
-_Kind = Literal["prompt", "reply", "tool"]
-_Labels = tuple[list[str], list[_Kind], list[float | None], list[str]]
-_labels = msgpack.Decoder(_Labels)
-_columns = msgpack.Decoder(tuple[_Labels, list[str]])
-_PAIR = b"\x92"  # MessagePack's head of an array of two
 
 
-def _bundles(passages: list[Passage]) -> Iterator[tuple[int, bytes]]:
-    start = size = 0
-    for stop, passage in enumerate(passages, 1):
-        size += len(passage.text)
-        if size >= BUNDLE_CHARS or stop == len(passages):
-            yield stop - start, _bundle(passages[start:stop])
-            start, size = stop, 0
-
-
-def _bundle(passages: list[Passage]) -> bytes:
-    """Compress the ids apart from the prose: each gets its own code, which saves a twentieth."""
-    uuids, kinds, times, texts, subagents = zip(*map(astuple, passages), strict=True)
-    labels = msgpack.encode((uuids, kinds, times, subagents))
-    _labels.decode(labels)  # a wrong type would later look like a damaged index
-    packer = zlib.compressobj(1)
-    head = packer.compress(_PAIR + labels) + packer.flush(zlib.Z_BLOCK)
-    return head + packer.compress(msgpack.encode(texts)) + packer.flush()
-
-
-def _replies(found: Digest) -> bytes:
+def _replies(found: Digest) -> list[tuple[int, int, int, bool]]:
     largest: dict[str, tuple[int, int, bool]] = {}
     for usage in found.usage:
         spent, said, _ = largest.get(usage.reply_id, (0, 0, False))
@@ -163,4 +129,4 @@ def _replies(found: Digest) -> bytes:
             max(said, usage.output_tokens),
             usage.inline_subagent,
         )
-    return json.encode([(number_for(name), *counts) for name, counts in largest.items()])
+    return sorted((number_for(name), *counts) for name, counts in largest.items())

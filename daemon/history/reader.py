@@ -1,4 +1,4 @@
-"""The daemon's end of the child process that reads a backlog."""
+"""The daemon's end of the child processes that read a backlog."""
 
 import asyncio
 import contextlib
@@ -12,14 +12,53 @@ from agent_hub.daemon.history.parcels import Failure, Job, Parcel
 
 _BATCH_SECONDS = 120
 _PROGRAM = "from agent_hub.daemon.history.child import main; main()"
+# Parsing takes longer than inserting, and two readers keep the one writer busy.
+_READERS = 2
 
 
-class BacklogReader:
-    """Starts its process at the first batch. `close` ends it, and gives its memory back."""
+class Readers:
+    """Gives each batch to the first process that is free. They start when they are needed."""
 
     def __init__(self, digesters: Mapping[str, Digester]) -> None:
+        self._all = [_Reader(digesters) for _ in range(_READERS)]
+        self._free = list(self._all)
+        self._room = asyncio.Semaphore(_READERS)
+
+    @property
+    def running(self) -> bool:
+        return any(reader.process for reader in self._all)
+
+    async def start(self) -> None:
+        await asyncio.gather(*(reader.start() for reader in self._all))
+
+    async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
+        """A caller that cancels this must `close`, as the answer is still on its way."""
+        async with self._room:
+            reader = self._free.pop()
+            try:
+                return await reader.read(jobs)
+            finally:
+                self._free.append(reader)
+
+    async def close(self) -> None:
+        """End the processes, which gives their memory back."""
+        await asyncio.gather(*(reader.close() for reader in self._all))
+
+
+class _Reader:
+    def __init__(self, digesters: Mapping[str, Digester]) -> None:
         self._digesters = digesters
-        self._process: asyncio.subprocess.Process | None = None
+        self.process: asyncio.subprocess.Process | None = None
+
+    async def start(self) -> asyncio.subprocess.Process:
+        # -P keeps the daemon's working folder, which may be anyone's project, off the path.
+        self.process = self.process or await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", _PROGRAM),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            limit=1024 * 1024,
+        )
+        return self.process
 
     async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
         try:
@@ -32,22 +71,15 @@ class BacklogReader:
         return [(await self.read([job]))[0] for job in jobs]
 
     async def close(self) -> None:
-        process, self._process = self._process, None
+        process, self.process = self.process, None
         if process:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.communicate()
 
     async def _ask(self, jobs: list[Job]) -> list[Parcel | Failure]:
-        if self._process is None:
-            # -P keeps the daemon's working folder, which may be anyone's project, off the path.
-            self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-c", _PROGRAM),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                limit=1024 * 1024,
-            )
-        requests, answers = self._process.stdin, self._process.stdout
+        process = await self.start()
+        requests, answers = process.stdin, process.stdout
         assert requests and answers
         frame = pickle.dumps([(Address.of(self._digesters[job.file.agent]), job) for job in jobs])
         requests.write(HEADER.pack(len(frame)) + frame)

@@ -1,6 +1,7 @@
 """The chat providers that the adapters declare. One that is broken is reported, and left out."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,10 @@ class Providers:
         if agent not in self.working:
             raise NotFound(f"There is no transcript: no adapter reads the chats of {agent}.")
         return self.working[agent]
+
+    def any_used(self) -> bool:
+        """Tell whether any agent has a folder of transcripts on this machine."""
+        return any(os.path.isdir(root) for source in self._sources for root in source.roots)
 
     def add_sources(
         self, finder: Finder, shelf: Shelf, home: Home, projects: Projects, watcher: FileWatcher

@@ -103,7 +103,7 @@ class Index:
                     async with self._turn:
                         self._ready = self._ready or await _on(self._writer, self._prepare)
                 return await _on(side, transact)
-            except (sqlite3.DatabaseError, zlib.error, DecodeError) as error:
+            except (sqlite3.DatabaseError, DecodeError) as error:
                 if isinstance(error, sqlite3.ProgrammingError):
                     raise
                 if isinstance(error, sqlite3.OperationalError) and not _is_damage(error):

@@ -45,6 +45,12 @@ def count(db: Connection) -> int:
     return total
 
 
+def size(db: Connection) -> float:
+    """Give the bytes of all the files that were read to their ends."""
+    total: float = db.execute("SELECT total(size) FROM files").fetchone()[0]
+    return total
+
+
 def extent(db: Connection) -> tuple[int | None, int | None, int | None]:
     """Give the first row id of the lowest and of the highest bundle, and the oldest file's time."""
     low, high, oldest = db.execute(

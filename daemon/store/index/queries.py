@@ -6,7 +6,7 @@ from sqlite3 import Connection, Row
 from msgspec import msgpack
 
 from agent_hub.daemon.digest import Passage, Round
-from agent_hub.daemon.history.parcels import unbundle
+from agent_hub.daemon.history.bundles import unbundle
 from agent_hub.daemon.history.words import Query
 from agent_hub.daemon.store.index.writes import scope_word
 

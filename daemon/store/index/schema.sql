@@ -60,7 +60,7 @@ WHEN old.listed != new.listed OR old.project IS NOT new.project BEGIN
     ON CONFLICT DO UPDATE SET chats = chats + new.listed;
 END;
 
--- Compressed runs of passages. The nth passage of a bundle is row `first + n` of `words`.
+-- Runs of passages, in Zstandard. The nth passage of a bundle is row `first + n` of `words`.
 CREATE TABLE bundles (
     first INTEGER PRIMARY KEY,
     file INTEGER NOT NULL,

@@ -9,11 +9,41 @@ from sqlite3 import Connection
 
 from msgspec import msgpack
 
-from agent_hub.daemon.history.parcels import Job, Key, Parcel, number_for, texts_of, unbundle
+from agent_hub.daemon.history.bundles import unbundle
+from agent_hub.daemon.history.parcels import Job, Key, Parcel, number_for, texts_of
 
 # The row id of the first text, the scope, and a JSON array of texts.
 _Run = tuple[int, str, bytes]
 _DELETE_BUNDLES = 200
+# 2 MB, which takes a twentieth of a second.
+_MERGE_PAGES = 500
+
+_NEW_REPLIES = """
+    SELECT json_extract(value, '$[0]') AS reply, json_extract(value, '$[1]') AS input,
+        json_extract(value, '$[2]') AS output, json_extract(value, '$[3]') AS inline
+    FROM json_each(:replies)
+"""
+_KEEP_REPLIES = f"""
+    INSERT INTO replies SELECT :file, * FROM ({_NEW_REPLIES}) WHERE true
+    ON CONFLICT DO UPDATE SET input = max(input, excluded.input),
+        output = max(output, excluded.output)
+"""
+_HELD_REPLIES = "SELECT input, output, inline FROM replies WHERE file = :file"
+_GAIN_OF_REPLIES = f"""
+    SELECT max(new.input - coalesce(old.input, 0), 0),
+        max(new.output - coalesce(old.output, 0), 0), new.inline
+    FROM ({_NEW_REPLIES}) new LEFT JOIN replies old ON old.file = :file AND old.reply = new.reply
+"""
+_ADD_GAIN = """
+    WITH gain (input, output, inline) AS ({gain})
+    UPDATE files SET (input_tokens, output_tokens, inline_input_tokens, inline_output_tokens) = (
+        SELECT coalesce(input_tokens, 0) + sum(input * (NOT inline)),
+            coalesce(output_tokens, 0) + sum(output * (NOT inline)),
+            inline_input_tokens + sum(input * inline),
+            inline_output_tokens + sum(output * inline)
+        FROM gain)
+    WHERE id = :file
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +95,14 @@ def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
     return len(keys)
 
 
+def merge(db: Connection, *, begin: bool) -> bool:
+    """Take one step of merging all of FTS5's segments into one, and tell if more may follow."""
+    before = db.total_changes
+    pages = -_MERGE_PAGES if begin else _MERGE_PAGES
+    db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+    return db.total_changes - before > 1
+
+
 def retitle(db: Connection, agent: str, titles: Mapping[str, str | None]) -> None:
     db.executemany(
         """
@@ -100,7 +138,7 @@ def _store(db: Connection, entry: Entry, runs: list[_Run]) -> bool:
         file = db.execute(sql, tuple(columns.values())).lastrowid
     if parcel:
         _add_passages(db, file, entry, parcel, runs)
-        _add_replies(db, file, parcel.replies)
+        _add_replies(db, file, parcel.replies, first=not kept)
         for answered in parcel.digest.rounds:
             # Taken from the clock, so that the order also holds across a rebuild.
             db.execute(
@@ -150,41 +188,17 @@ def _add_passages(
         first += count
 
 
-def _add_replies(db: Connection, file: int, replies: bytes) -> None:
+def _add_replies(db: Connection, file: int, replies: bytes, *, first: bool) -> None:
     """Add to the file's totals what each reply has over its earlier lines."""
     if replies == b"[]":
         return
-    new = """
-        WITH new (reply, input, output, inline) AS (
-            SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),
-                json_extract(value, '$[2]'), json_extract(value, '$[3]') FROM json_each(:replies))
-    """
     names = {"file": file, "replies": replies.decode()}
-    db.execute(
-        f"""
-        {new}, gain (input, output, inline) AS (
-            SELECT max(new.input - coalesce(old.input, 0), 0),
-                max(new.output - coalesce(old.output, 0), 0), new.inline
-            FROM new LEFT JOIN replies old ON old.file = :file AND old.reply = new.reply)
-        UPDATE files
-        SET (input_tokens, output_tokens, inline_input_tokens, inline_output_tokens) = (
-            SELECT coalesce(input_tokens, 0) + sum(input * (NOT inline)),
-                coalesce(output_tokens, 0) + sum(output * (NOT inline)),
-                inline_input_tokens + sum(input * inline),
-                inline_output_tokens + sum(output * inline)
-            FROM gain)
-        WHERE id = :file
-        """,
-        names,
-    )
-    db.execute(
-        f"""
-        {new} INSERT INTO replies SELECT :file, * FROM new WHERE true ORDER BY reply
-        ON CONFLICT DO UPDATE SET input = max(input, excluded.input),
-            output = max(output, excluded.output)
-        """,
-        names,
-    )
+    if first:  # with nothing to compare, the JSON need be read only once
+        db.execute(_KEEP_REPLIES, names)
+        db.execute(_ADD_GAIN.format(gain=_HELD_REPLIES), names)
+    else:
+        db.execute(_ADD_GAIN.format(gain=_GAIN_OF_REPLIES), names)
+        db.execute(_KEEP_REPLIES, names)
 
 
 def _clear(db: Connection, file: int) -> None:
