@@ -11,6 +11,7 @@ import itertools
 import json
 import statistics
 import sys
+import tempfile
 import threading
 import time
 import uuid
@@ -20,7 +21,15 @@ from urllib.parse import urlencode
 
 import psutil
 
-from tests.bench.measure import MIB, median_ms, percentile, report, resident_mib, scratch_hub
+from tests.bench.measure import (
+    MIB,
+    cpu_percent,
+    median_ms,
+    percentile,
+    report,
+    resident_mib,
+    scratch_hub,
+)
 from tests.rig.hub import eventually
 from tests.rig.make_history import make_history
 from tests.rig.stand_ins import StandIn, assistant, tool_call, tool_result, user
@@ -64,16 +73,21 @@ def timed_start(hub):
         time.sleep(0.1 if first else 0.02)
 
 
-def wait_childless(hub):
+def wait_at_rest(hub):
+    """Wait until the readers have gone, and the index is merged."""
     eventually(lambda: not psutil.Process(hub.process.pid).children())
+    eventually(lambda: cpu_percent(hub.process.pid, 0.3) < 5, 120)
 
 
-def link_copies(history, target, copies):
-    for path in history.glob("projects/*/*.jsonl"):
-        for copy in range(copies):
-            folder = target / "projects" / f"{path.parent.name}-{copy}"
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / f"{uuid.uuid4() if copy else path.stem}.jsonl").symlink_to(path)
+def link_copies(history, target, copies, rare=()):
+    """The `rare` sessions keep one copy, so that a search for them finds as much at any size."""
+    paths = sorted(history.glob("projects/*/*.jsonl"))
+    others = itertools.cycle(path for path in paths if path.stem not in rare)
+    for copy, path in itertools.product(range(copies), paths):
+        path = next(others) if copy and path.stem in rare else path
+        folder = target / "projects" / f"{path.parent.name}-{copy}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{uuid.uuid4() if copy else path.stem}.jsonl").symlink_to(path)
 
 
 def count_mismatches(api, expected):
@@ -96,24 +110,26 @@ def index(options):
         if not options.history:
             make_history(history, options.sessions)
         expected = json.loads((history / "expected.json").read_text())
-        link_copies(history.resolve(), hub.claude_dir, options.copies)
+        rare = list(expected)[:50]
+        link_copies(history.resolve(), hub.claude_dir, options.copies, rare)
         count = len(expected) * options.copies
         scale = max(count / 2000, 1)
 
         first, cold = timed_start(hub)
-        wait_childless(hub)
+        wait_at_rest(hub)
         yield report(f"Cold index of {count:,} sessions", cold, "s", 12 * scale)
-        yield report("  its CPU time, with the child process", cpu_seconds(hub), "s")
+        yield report("  its CPU time, with the readers and the merge", cpu_seconds(hub), "s")
         yield report(
             "  the first 200 are searchable after", first, "s", 1.5 if scale == 1 else None
         )
         api = Api(hub)
-        sample = api.get("/api/cognition/chats")["sessions"]
+        # The queries must not depend on the copies, or sizes could not be compared.
+        sample = [api.get(f"/api/cognition/chat/{name}", limit=1)["session"] for name in rare]
         words = Counter(
             word for chat in sample for word in chat["title"].split()[1:] if word.isalpha()
         )
         common, second = (word for word, _ in words.most_common(2))
-        needles = itertools.cycle(one["needle"] for one in expected.values())
+        needles = itertools.cycle(expected[name]["needle"] for name in rare)
         project = sample[0]["project"]
         for name, action in {
             "List": lambda: api.raw("/api/cognition/chats"),
@@ -134,6 +150,17 @@ def index(options):
         hub.stop()
         yield report("Restart", timed_start(hub)[1], "s", scale)
         yield report("Resident after it", resident_mib(hub.process.pid), "MiB", 80)
+
+
+def small_history(_):
+    with tempfile.TemporaryDirectory() as history:
+        make_history(Path(history), 200)
+        starts = []
+        for _ in range(5):
+            with scratch_hub() as hub:
+                link_copies(Path(history), hub.claude_dir, 1)
+                starts.append(timed_start(hub)[1])
+    yield report("A history of 200 is searchable after", statistics.median(starts), "s", 1.5)
 
 
 def large_file(_):
@@ -248,7 +275,7 @@ def follow(hub, probe, crowd):
 
 
 def main():
-    parts = {part.__name__: part for part in (index, large_file, live)}
+    parts = {part.__name__: part for part in (index, small_history, large_file, live)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sessions", type=int, default=2000)
     parser.add_argument("--history", type=Path)
