@@ -59,8 +59,8 @@ def library(hub: Hub) -> "Library":
 @routes.get("/api/docs/search")
 async def search_docs(call: Call, query: DocsQuery) -> DocHits:
     """Search the Markdown files of a checkout, section by section."""
-    _, root = await checkout(call, query)
-    search = library(call.hub).search
+    project, root = await checkout(call, query)
+    search = functools.partial(library(call.hub).search, board=project)
     return await asyncio.to_thread(search, root, query.query, query.limit, query.source_type)
 
 

@@ -41,9 +41,8 @@ class DocIndex:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
 
-    def stamps(self, kind: str | None) -> dict[str, str]:
-        sql = "SELECT path, stamp FROM documents WHERE kind = coalesce(?, kind)"
-        return dict(self._db.execute(sql, (kind,)))
+    def stamps(self, kind: str) -> dict[str, str]:
+        return dict(self._db.execute("SELECT path, stamp FROM documents WHERE kind = ?", (kind,)))
 
     def documents(self) -> list[Document]:
         """List the files that are not tasks."""

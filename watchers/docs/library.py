@@ -47,9 +47,16 @@ class Library:
         self._folder = folder
         self._turn = threading.Lock()
 
-    def search(self, root: str, query: str, limit: int, kind: str | None) -> DocHits:
+    def search(
+        self, root: str, query: str, limit: int, kind: str | None, *, board: str | None = None
+    ) -> DocHits:
+        """`board` is the checkout that has the tasks, of which a worktree has only old copies."""
+
         def ask(index: DocIndex) -> DocHits:
-            skipped = _refresh(index, root, _files(root), kind)
+            files, skipped = functools.cache(_files), []
+            for each, folder in (("doc", root), ("task", board or root)):
+                if kind in (None, each):
+                    skipped += _refresh(index, folder, files(folder), each)
             hits = index.search(query, limit, kind)
             return DocHits(root=root, hits=hits, skipped=skipped[:_MAX_SKIPS_SHOWN])
 
@@ -80,12 +87,12 @@ class Library:
                 index.unlink()
 
 
-def _refresh(index: DocIndex, root: str, files: list[str], kind: str | None) -> list[str]:
-    """Index what changed among the files of this kind, or of any. Returns what was left out."""
-    paths = sorted(f for f in files if is_markdown(f) and kind in (None, source_type(f)))
+def _refresh(index: DocIndex, root: str, files: list[str], kind: str) -> list[str]:
+    """Index what changed among the files of this kind. Returns what was left out."""
+    paths = sorted(f for f in files if is_markdown(f) and source_type(f) == kind)
     skipped = []
     if len(paths) > MAX_DOCUMENTS:
-        skipped.append(f"Only the first {MAX_DOCUMENTS:,} of {len(paths):,} files are searched.")
+        skipped.append(f"Only the first {MAX_DOCUMENTS:,} of {len(paths):,} {kind}s are searched.")
     gone, root = index.stamps(kind), os.path.realpath(root)
     is_linked = functools.cache(lambda folder: os.path.realpath(folder) != folder)
     for path in paths[:MAX_DOCUMENTS]:

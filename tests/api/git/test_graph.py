@@ -1,3 +1,4 @@
+from tests.rig.board import Board
 from tests.rig.hub import eventually
 
 
@@ -18,6 +19,22 @@ def test_docs_are_searched_in_the_worktree_that_is_named(hub, repo):
     assert search(repo) == search(side, "*") == []
     too_long = hub.request("GET", "/api/docs/search", project=str(repo.path), query="a" * 501)
     assert "at most 500" in too_long.error["message"]
+
+
+def test_a_worktree_finds_the_boards_tasks_and_not_its_own_old_copies(hub, repo):
+    board = Board(hub)
+    board.create("Dredge")
+    repo.commit()
+    side = repo.worktree("side")
+    board.edit("1", title="Moor")
+    board.create("Moor again")
+
+    def titles(query):
+        found = hub.get("/api/docs/search", project=str(side.path), query=query)
+        return {hit["heading_path"].partition(" > ")[0] for hit in found["hits"]} - {""}
+
+    assert titles("moor") == {"TASK-001: Moor", "TASK-002: Moor again"}
+    assert titles("dredge") == {"TASK-001: Moor"}  # by its file's name
 
 
 def test_which_tasks_and_agents_touched_a_file(hub, repo, editor):
