@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import time
 from collections.abc import Callable
 from typing import Any, TextIO
@@ -168,7 +169,7 @@ def list_tasks(client: ProjectClient, status: str | None, everything: bool) -> A
     listing = client.get("/api/board/list")
     shown = [column["status"] for column in listing["columns"]]
     if status:
-        shown = [click.Choice(shown, case_sensitive=False)(status.replace("-", "_"))]
+        shown = [click.Choice(shown, case_sensitive=False)(re.sub("[ -]", "_", status))]
     elif not everything:
         shown.remove("archive")
     return listing | {"tasks": [task for task in listing["tasks"] if task["status"] in shown]}
@@ -202,7 +203,10 @@ def create(client: ProjectClient, body_file: TextIO | None, **options: Any) -> A
 @_in_project(_show_line)
 def edit(client: ProjectClient, task_id: str, body_file: TextIO | None, **options: Any) -> Any:
     """Change a task's fields or its body."""
-    return client.patch(task_route(task_id), _given(options, body_file))
+    given = _given(options, body_file)
+    if given.keys() <= {"version", "agent_session"}:
+        raise click.UsageError("Name what to change, such as --title or --priority.")
+    return client.patch(task_route(task_id), given)
 
 
 @command.command()

@@ -16,9 +16,11 @@ def test_a_task_from_the_shell(hub):
         os.close(descriptor)
     assert made.stdout == "TASK-001  icebox  Evil \ufffd[2J title\n"
     task("edit", "1", "--title", "Good", "--label", "ui", "--ready", "--body-file", "-", input="Hi")
+    assert "what to change" in task("edit", "1", check=False).stderr
     assert "Hi" in task("claim", "--session", "ses-a").stdout
     assert task("log", "1", "Did it").stdout.endswith("[unknown]: Did it\n")
-    assert "ses-a (unknown)" in task("list", "--status", "in-progress").stdout
+    for spelling in ("in-progress", "In Progress"):
+        assert "ses-a (unknown)" in task("list", "--status", spelling).stdout
 
     refused = task("release", "1", check=False)
     assert (refused.returncode, "can't be released" in refused.stderr) == (1, True)
