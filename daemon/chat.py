@@ -242,6 +242,7 @@ class Forgotten(Model):
     session_ids: list[str]
     transcripts: int = Field(description="How many files left the index.")
     snapshots: int
+    live: list[str] = Field(description="Those that still run, and so stay in presence for now.")
 
 
 class TranscriptNotice(Model):

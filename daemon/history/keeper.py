@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from agent_hub.daemon.agent import Agent, Lifecycle
 from agent_hub.daemon.chat import Forgotten
 from agent_hub.daemon.errors import Conflict, NotFound, Unavailable
 from agent_hub.daemon.history.indexer import Indexer
@@ -53,8 +54,11 @@ class Keeper:
         # Any ids of the sessions whose copies may be behind, and those that no session has yet.
         self._due: set[str] = set()
         self._unknown: set[str] = set()
+        # Forgotten sessions that have ended since, of which presence and hooks kept more words.
+        self._ended: set[Own] = set()
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
         indexer.on_stored(self._stored)
+        sessions.on_change(self._agent_changed)
 
     def keep(self, name: str) -> None:
         if name not in self._keepsakes.kept:
@@ -67,9 +71,14 @@ class Keeper:
     async def run(self) -> None:
         if cut_short := await self._keepsakes.unfinished():
             await self.forget(cut_short)
+        for agent in self._sessions.recent():  # the files of a dead one bring it back at each start
+            self._agent_changed(None, agent)
         self._due |= self._keepsakes.kept
         while True:
             self._wake.clear()
+            if ended := list(self._ended):
+                self._ended.clear()
+                await self.forget(ended)
             for name in list(self._due):
                 self._due.discard(name)
                 try:
@@ -86,11 +95,17 @@ class Keeper:
         copies = await asyncio.to_thread(lambda: [self._shelf.has(*own) for own in sessions])
         session_ids = [session_id for _, _, session_id in await self._named(sessions)]
         return Forgotten(
-            session_ids=session_ids, transcripts=sum(map(len, held)), snapshots=sum(copies)
+            session_ids=session_ids,
+            transcripts=sum(map(len, held)),
+            snapshots=sum(copies),
+            live=list(filter(self._runs, session_ids)),
         )
 
     async def forget(self, sessions: list[Own]) -> Forgotten:
-        """Note the intent first, so that nothing comes back and a restart finishes the work."""
+        """Note the intent first, so that nothing comes back and a restart finishes the work.
+
+        A session that still runs may need the user, so presence keeps it. It is done at its end.
+        """
         async with self._turn:
             await self._keepsakes.forget(sessions, done=False)
             named = await self._named(sessions)
@@ -103,9 +118,26 @@ class Keeper:
                 await listener(named)
             for _, _, session_id in named:
                 await self._sessions.forget(session_id)
-            await self._keepsakes.forget(sessions, done=True)
-        session_ids = [session_id for _, _, session_id in named]
-        return Forgotten(session_ids=session_ids, transcripts=transcripts, snapshots=sum(copies))
+            # One that ended just now is still in presence, and gets another turn.
+            shown = [name for _, _, name in named if self._sessions.peek(name)]
+            done = [(agent, uuid) for agent, uuid, name in named if name not in shown]
+            await self._keepsakes.forget(done, done=True)
+        return Forgotten(
+            session_ids=[session_id for _, _, session_id in named],
+            transcripts=transcripts,
+            snapshots=sum(copies),
+            live=list(filter(self._runs, shown)),
+        )
+
+    def _runs(self, session_id: str) -> bool:
+        agent = self._sessions.peek(session_id)
+        return bool(agent and agent.lifecycle.live and agent.lifecycle is not Lifecycle.UNKNOWN)
+
+    def _agent_changed(self, _: Agent | None, agent: Agent) -> None:
+        own = agent.agent, agent.sdk_uuid or agent.session_id
+        if not agent.lifecycle.live and self._keepsakes.is_forgotten(*own):
+            self._ended.add(own)
+            self._wake.set()
 
     async def _named(self, sessions: list[Own]) -> list[tuple[str, str, str]]:
         named: list[tuple[str, str, str]] = []

@@ -22,7 +22,7 @@ def command(
     """Remove a session or a project from the index, snapshots and ledgers for good.
 
     SESSION is any of its ids, or the start of one. The agent's own files stay as they are, and are
-    never read into the index again.
+    never read into the index again. A session that still runs stays in presence until it ends.
     """
     if session and "/" in session and not project:
         session, project = None, session
@@ -41,6 +41,8 @@ def command(
         f"{'Would forget' if dry_run else 'Forgot'} {_named(answer['session_ids'])}. "
         f"Indexed transcripts: {answer['transcripts']:,}; snapshots: {answer['snapshots']:,}."
     )
+    for session_id in answer["live"]:
+        say(f"{session_id} still runs: its title and last reply show in presence until it ends.")
 
 
 def _named(session_ids: list[str]) -> str:

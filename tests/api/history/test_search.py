@@ -3,12 +3,17 @@ import os
 
 import pytest
 
+from tests.rig.hub import eventually
+from tests.rig.stand_ins import assistant, user
+
 
 def test_a_query_is_text(hub, new_script, found):
     script = new_script()
     script.turn("Call foo_bar() in Café.py; NEAR the end OR not", "データベースを直す <b>x</b>")
     script.call("Bash", {"command": "pytest --maxfail=1 tests/"})
     script.result("output is not indexed")
+    script.prompt("last")
+    found("last")
     for text in ("foo_bar()", "cafe", "NEAR OR", '"the end', "end call", "ベース", "--maxfail=1"):
         found(text)
     found("pyte")
@@ -104,6 +109,30 @@ def test_forget_is_for_good(hub, new_script, found, by):
     answer = hub.request("GET", f"/api/cognition/chat/{secret.sdk_uuid}")
     assert answer.status == 404 and "forget" in answer.error["message"]
     assert hub.get(f"/api/sessions/{secret.sdk_uuid}")["title"] is None
+
+
+@pytest.mark.parametrize("down", [False, True], ids=["while it runs", "while it is down"])
+def test_a_live_session_is_forgotten_again_when_it_ends(hub, stand_in, found, down):
+    agent = stand_in().status("idle").append(user("xyzzyplugh"), assistant("xyzzyplugh too"))
+    session_id = hub.wait_agent(last_reply="xyzzyplugh too")["session_id"]
+    found("xyzzyplugh", 2)
+    assert f"{session_id} still runs" in hub.cli("forget", session_id).stdout
+    found("xyzzyplugh", 0)
+    agent.status("waiting", "permission prompt")
+    hub.wait_agent(session_id=session_id, lifecycle="waiting")
+    trace = hub.home / "traces" / f"{agent.uuid}.jsonl"
+    trace.parent.mkdir(exist_ok=True)
+    trace.write_text('{"kind": "tool_start", "data": {"summary": "xyzzyplugh"}}\n')
+
+    if down:
+        hub.stop()
+    agent.exit()
+    if down:
+        hub.start()
+    eventually(lambda: not hub.sessions() and not trace.exists())
+    eventually(lambda: b"xyzzyplugh" not in stored_bytes(hub))
+    assert hub.restart().get(f"/api/sessions/{session_id}")["title"] is None
+    assert "still runs" not in hub.cli("forget", session_id).stdout
 
 
 def test_excluded_folders_are_never_indexed(unstarted_hub, new_script, stand_in, found):
