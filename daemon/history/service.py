@@ -69,9 +69,8 @@ class History:
 
     async def settle(self) -> None:
         """Index the changes that were just seen, so that an answer agrees with the events."""
-        with contextlib.suppress(
-            Unavailable
-        ):  # with a full disk, what is indexed can still be read
+        # With a full disk, what is indexed can still be read.
+        with contextlib.suppress(Unavailable):
             await self.changes.settle()
 
     async def wait_indexed(self) -> None:
@@ -103,10 +102,12 @@ class History:
     async def read(self, name: str, window: Window, subagent: str = "") -> ChatPage:
         """Give a page of a chat, or of one of its subagents, as its files are now."""
         identity = await self.resolve(name)
-        own, *others = await self._rows(identity)
-        row = next((row for row in others if row["subagent"] == subagent), own)
-        if row is own and subagent not in ("", facts_of(own).inline_subagent):
-            raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
+        own, *others = rows = await self._rows(identity)
+        if (row := _holder(rows, subagent)) is None:
+            await self.changes.look_around()
+            own, *others = rows = await self._rows(identity)
+            if (row := _holder(rows, subagent)) is None:
+                raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
         if row["state"] is None:
             row = await self._in_passing(identity, row)
         transcript = replace(files.sighting_of(row).transcript, subagent=subagent)
@@ -261,6 +262,12 @@ class History:
             raise Unavailable(
                 one_line(f"The chat provider of {agent} failed: {error!r}")
             ) from error
+
+
+def _holder(rows: list[ChatRow], subagent: str) -> ChatRow | None:
+    """Give the row of the file that holds a subagent's messages, or for "" the chat's own."""
+    inline = rows[0] if subagent == facts_of(rows[0]).inline_subagent else None
+    return next((row for row in rows if row["subagent"] == subagent), inline)
 
 
 def _unreadable(error: OSError) -> HubError:

@@ -24,6 +24,7 @@ from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.index import files
 from agent_hub.daemon.store.index.connections import Index
 from agent_hub.watchers.transcripts.sources import (
+    TICK_NS,
     Folder,
     Listing,
     Source,
@@ -51,11 +52,12 @@ class _Watched:
     folder: Folder
     watch: Watch
     # Its modification time when it was last listed, or None if it was not there.
-    mtime_ns: int | None
+    mtime_ns: int | None = None
+    hasty: bool = False
 
-    def has_other_children(self) -> bool:
+    def may_have_other_children(self) -> bool:
         status = status_of(self.folder.path)
-        return (status.st_mtime_ns if status else None) != self.mtime_ns
+        return self.hasty or (status.st_mtime_ns if status else None) != self.mtime_ns
 
 
 class Finder:
@@ -79,7 +81,7 @@ class Finder:
         self._touched: dict[str, Folder] = {}
         self._unsurveyed: dict[str, Folder] = {}
         self._in_hand = 0
-        self._born_ns = time.time_ns() - 10**9  # files are stamped by a coarser clock
+        self._born_ns = time.time_ns() - TICK_NS
         # Counts the requests for a whole survey, and those that have been met.
         self._asked = self._surveyed = 0
         self._wake, self._turn = asyncio.Event(), asyncio.Lock()
@@ -141,9 +143,10 @@ class Finder:
 
     async def look_around(self) -> None:
         """Find the files that are so new that their events have not come yet."""
+        await self.settle()  # a folder that is being surveyed is not among the watched yet
         watched = list(self._watches.values())
         for each in await asyncio.to_thread(
-            lambda: list(filter(_Watched.has_other_children, watched))
+            lambda: list(filter(_Watched.may_have_other_children, watched))
         ):
             self._unsurveyed[each.folder.path] = each.folder
         await self.settle()
@@ -223,8 +226,9 @@ class Finder:
         if folder.path not in self._watches:
             watch = self._watcher.watch(folder.path, partial(self._touch, folder), bulk=True)
             watch.known = listing.signatures  # so that it tells only what has changed since
-            self._watches[folder.path] = _Watched(folder, watch, None)
-        self._watches[folder.path].mtime_ns = listing.mtime_ns
+            self._watches[folder.path] = _Watched(folder, watch)
+        watched = self._watches[folder.path]
+        watched.mtime_ns, watched.hasty = listing.mtime_ns, listing.hasty
 
     def _touch(self, folder: Folder, child: Path) -> None:
         path = str(child)

@@ -2,12 +2,16 @@
 
 import os
 import stat
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent_hub.daemon.digest import Transcript
 from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
+
+# Files are stamped by a coarse clock: two changes this close together may get the same time.
+TICK_NS = 10**9
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -45,6 +49,8 @@ class Listing:
     # The folder's own modification time, and the latest of it and its files.
     mtime_ns: int | None = None
     newest_ns: int = 0
+    # The folder had just changed, so a child that came after this may have left its time as it is.
+    hasty: bool = False
     fault: str | None = None
 
 
@@ -53,6 +59,7 @@ def list_folder(folder: Folder) -> Listing:
     listing = Listing()
     try:
         listing.mtime_ns = listing.newest_ns = os.stat(folder.path).st_mtime_ns
+        listing.hasty = listing.mtime_ns > time.time_ns() - TICK_NS
         for name in os.listdir(folder.path):
             path = os.path.join(folder.path, name)
             if (status := status_of(path)) is None:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 from claude_agent_sdk import get_session_messages
@@ -66,6 +67,21 @@ def test_a_live_session_without_messages_has_an_empty_page(hub, stand_in):
     assert page["messages"] == [] and hub.get("/api/cognition/chats")["total"] == 0
     claude.append(user("hello"))
     assert len(chat(hub, session_id, after=page["after"])["messages"]) == 1
+
+
+def test_a_chat_opens_before_the_events_of_its_files_come(unstarted_hub, new_script):
+    hub, first, second = unstarted_hub, new_script(), new_script()
+    hub.configure(watch="polling")
+    first.turn("one")
+    # As when a file is made within the same tick of the file system's clock as the last listing.
+    unchanged = (first.path.stat().st_mtime_ns + 3600 * 10**9,) * 2
+    os.utime(first.path.parent, ns=unchanged)
+    hub.start().wait_indexed()
+    second.turn("two")
+    os.utime(first.path.parent, ns=unchanged)
+    assert len(chat(hub, second.sdk_uuid)["messages"]) == 2
+    second.subagent("a1").turn("below")
+    assert len(chat(hub, second.sdk_uuid, subagent="a1")["messages"]) == 2
 
 
 def test_a_task_keeps_its_session_after_claude_deletes_it(hub, new_script, found):
