@@ -38,7 +38,7 @@ def name_command(command: str) -> tuple[str, bool]:
         match pipelines[0]:  # how Codex runs everything
             case [shell, "-c" | "-lc", inner] if PurePosixPath(shell).name in _SHELLS:
                 command, pipelines = inner, _first_commands(inner)
-    names = list(dict.fromkeys(filter(None, map(_name, pipelines))))
+    names = list(dict.fromkeys(name for name in map(_name, pipelines) if name and name.strip()))
     checks = list(filter(_is_check, names))
     if not checks and (not names or (len(command) <= _SHOWN_WHOLE and "\n" not in command)):
         return one_line(command, _SHOWN_WHOLE) or "a command", False

@@ -10,6 +10,9 @@ from agent_hub.daemon.trace.calls import Use
 from agent_hub.daemon.trace.model import Step, Summary, Trace
 
 _AGENT = "assistant"
+# A hook starts beside the agent's own work, so its time is rough. In doubt, an event that opens
+# goes before a message and one that closes goes after it.
+_LEAN_SECONDS = {"setup": -0.5, "close": 0.5}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +87,13 @@ def _settled(item: Remark | Use, approved: dict[str, float], setting: Setting) -
 
 def _merged(items: Sequence[Remark | Use], remarks: Sequence[Remark]) -> Iterator[Remark | Use]:
     """Fit the events in by time. The messages keep their order, as their times can go back."""
-    return heapq.merge(remarks, items, key=lambda item: item.ts or 0)
+    return heapq.merge(remarks, items, key=_place)
+
+
+def _place(item: Remark | Use) -> float:
+    if isinstance(item, Remark) and item.kind == "event":
+        return (item.ts or 0) + _LEAN_SECONDS.get(item.phase, 0)
+    return item.ts or 0
 
 
 def _grouped(items: Iterable[Remark | Use]) -> list[Remark | list[Use]]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -18,7 +19,9 @@ def trace(hub, id, **query):
 
 
 def labels(hub, id):
-    return [step["label"] for step in trace(hub, id)["steps"]]
+    """Leave out how long a call took, which shows only on a slow machine."""
+    steps = trace(hub, id)["steps"]
+    return [re.sub(r"( after|: done in) \d+ (s|min)$", "", step["label"]) for step in steps]
 
 
 def write_events(path, *kinds):

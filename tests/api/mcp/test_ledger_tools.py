@@ -92,6 +92,13 @@ def test_an_interview_in_a_terminal(hub, rig):
     check_interview(hub, hub.wait_agent(pid=claude.pid)["session_id"])
 
 
+def asking(hub, questions):
+    [item] = hub.get("/api/questions")["questions"] or [None]
+    assert item and item["tool_name"] == "AskUserQuestion", item
+    assert [each["question"] for each in item["tool_input"]["questions"]] == questions
+    return item
+
+
 def test_the_interviewer_in_a_hub_chat_needs_no_permission_for_its_tools(hub, rig, monkeypatch):
     requests = chats.record_requests(monkeypatch)
     session_id = chats.start(hub, INTERVIEW, role="interviewer")
@@ -99,8 +106,7 @@ def test_the_interviewer_in_a_hub_chat_needs_no_permission_for_its_tools(hub, ri
         {"Which database?": "SQLite", "Which folders may change?": "src/, tests/"},
         {"Anything about lint?": TYPED},
     ):
-        [item] = eventually(lambda: hub.get("/api/questions")["questions"], 60)
-        assert item["tool_name"] == "AskUserQuestion"
+        item = eventually(lambda answers=answers: asking(hub, list(answers)), 60)
         hub.post(f"/api/questions/{item['id']}", {"allow": True, "answers": answers})
     check_interview(hub, session_id)
     assert "You interview the user" in json.dumps(requests[0]["system"])

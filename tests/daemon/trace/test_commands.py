@@ -36,6 +36,7 @@ def test_a_check_goes_by_its_name(command, name):
         (f"a; b; c; d {LONG}", "a, b, c and more"),
         (f"echo 'never closed {LONG}", "echo"),
         ("", "a command"),
+        ("\xa0\n", "a command"),
     ],
 )
 def test_another_command_is_shown_whole_if_short(command, name):

@@ -194,6 +194,12 @@ def test_a_workflows_events_join_the_steps_and_set_the_role():
     ]
 
 
+def test_the_start_and_the_end_keep_their_places_though_a_hooks_time_is_rough():
+    lines = [event(1.02, "session_init"), event(1.99, "session_end")]
+    steps = trace([prompt(1), say(2, "Done")], lines).steps
+    assert [step.ts for step in steps] == [1.02, 1, 2, 1.99]
+
+
 BASH = {"tool_name": "Bash", "summary": "pytest"}
 HOOKS = [
     event(30, "tool_failed", **BASH, tool_use_id="c2", duration_ms=8000),
