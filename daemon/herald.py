@@ -15,6 +15,8 @@ from agent_hub.daemon.settings import Occasion
 MAX_WAITING = 100
 # A state shows before the transcript's line that says what it is about.
 _WORDS_SECONDS = 0.3
+# A request is worth little without its call, so it waits for that up to this long.
+_CALL_SECONDS = 3.0
 _OF_RUN: dict[RunState | None, Occasion] = {
     RunState.FINISHED: "finished",
     RunState.FAILED: "failed",
@@ -52,11 +54,19 @@ class Herald:
         while True:
             at, occasion, agent, text = await self._queue.get()
             await asyncio.sleep(at + _WORDS_SECONDS - time.monotonic())
-            now = self._sessions.peek(agent.session_id)
-            if now and (now.lifecycle, now.since) == (agent.lifecycle, agent.since):
-                agent = now
+            agent = self._current(agent) or agent
+            while occasion == "waiting" and not agent.activity and self._current(agent):
+                if time.monotonic() > at + _CALL_SECONDS:
+                    break
+                await asyncio.sleep(0.05)
+                agent = self._current(agent) or agent
             faults = await self._deliver(word(occasion, agent, text))
             self._health.problem("notifications", " ".join(faults) or None)
+
+    def _current(self, agent: Agent) -> Agent | None:
+        """Give what is known of the session now, unless it has gone on to another state."""
+        now = self._sessions.peek(agent.session_id)
+        return now if now and (now.lifecycle, now.since) == (agent.lifecycle, agent.since) else None
 
     def _post(self, occasion: Occasion | None, agent: Agent, text: str | None = None) -> None:
         if occasion is None or occasion not in self._wanted:

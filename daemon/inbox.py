@@ -39,7 +39,7 @@ _REMEMBERED = 500
 # How long a hook is held for its session to show a wait. A subagent's may be holding it back.
 _PATIENCE_SECONDS, _SUBAGENT_PATIENCE_SECONDS = 5.0, 1.0
 # How long a session that waits is given for its hook to arrive.
-_HOOK_SECONDS = 1.5
+HOOK_SECONDS = 1.5
 _NO_HOOK = "Its agent is not waiting for the hub, so answer it in its terminal."
 _LATE = {
     QuestionState.ALLOWED: "it was answered already",
@@ -74,6 +74,8 @@ class Inbox:
         self._closed: dict[str, QuestionState] = {}
         # By session: the `since` of a wait that has no item, and the task that will give it one.
         self._awaiting_hook: dict[str, tuple[float, asyncio.Task[None]]] = {}
+        # Tells a hub chat, which asks by itself and has no terminal.
+        self.is_hosted: Callable[[Agent], bool] = lambda _: False
 
     def questions(self) -> list[Question]:
         """List the open items, oldest first."""
@@ -201,7 +203,8 @@ class Inbox:
             self._close(item)
 
     def _expect_hook(self, agent: Agent) -> None:
-        since = agent.since if needs_answer(agent) and not self._of(agent) else None
+        unlisted = needs_answer(agent) and not (self._of(agent) or self.is_hosted(agent))
+        since = agent.since if unlisted else None
         awaited, task = self._awaiting_hook.get(agent.session_id, (None, None))
         if since == awaited:
             return
@@ -214,7 +217,7 @@ class Inbox:
 
     async def _stand_in(self, agent: Agent) -> None:
         """List a wait from presence alone, and add its call later: reading may take seconds."""
-        await asyncio.sleep(_HOOK_SECONDS)
+        await asyncio.sleep(HOOK_SECONDS)
         del self._awaiting_hook[agent.session_id]
         agent = self._sessions.peek(agent.session_id) or agent
         if self._of(agent) or len(self._items) >= MAX_ITEMS:

@@ -71,6 +71,7 @@ class Runner:
         self._numbers = itertools.count(1)
         self._stopping = False
         self.on_end: Listeners[[Run]] = Listeners()
+        inbox.is_hosted = self.drives
 
     def drives(self, agent: Agent) -> bool:
         """Tell whether the process that speaks for a session is, or was, the hub's."""

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import time
 
 from tests.rig.chats import answer, outcome, question, script, send, start, touch
 from tests.rig.hub import eventually
@@ -57,6 +58,16 @@ def test_each_event_of_a_hub_chat_is_told_once(unstarted_hub, rig):
     told = notified(3)
     assert [each["event"] for each in told] == ["waiting", "finished", "failed"]
     assert told[1]["text"] == "all made" and "rate limit" in told[2]["text"]
+
+
+def test_a_request_is_told_with_its_call_though_the_transcript_lags(unstarted_hub, stand_in):
+    hub, notified = unstarted_hub, logging_hub(unstarted_hub)
+    agent = stand_in().append(user("go")).status("busy")
+    hub.wait_agent(lifecycle="working", has_transcript=True)
+    agent.status("waiting", "permission prompt")
+    time.sleep(0.6)
+    agent.append(tool_call("Bash", {"command": "ls"}))
+    assert notified(1)[0]["text"] == "Bash: ls"
 
 
 def test_an_agents_text_reaches_the_desktop_and_the_command_as_data(unstarted_hub, stand_in):

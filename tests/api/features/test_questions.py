@@ -11,9 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
-from agent_hub.daemon.inbox import MAX_ITEMS
+from agent_hub.daemon.inbox import HOOK_SECONDS, MAX_ITEMS
 from tests.rig.chats import (
     DATABASE,
     FOLDERS,
@@ -95,8 +96,22 @@ def test_a_hub_chats_requests_are_answered_by_route_and_by_command(hub, rig, mon
     _, denied, answered = tool_results(requests[-1])
     assert denied["is_error"] and "Not that file" in denied["content"]
     assert all(text in answered["content"] for text in ("Postgres", "src, docs", "Tides, or 潮"))
+    stream.wait("chat", lambda event: event["type"] == "end")
     states = [event["state"] for event in stream.of("question")]
     assert states == ["open", "allowed", "open", "denied", "open", "allowed"]
+
+
+def test_a_hub_chat_that_is_slow_to_go_on_is_not_listed_as_a_terminal(hub, rig):
+    chat = start(hub, script(touch("x")))
+    item = question(hub)
+    agent = psutil.Process(hub.wait_agent(session_id=chat, lifecycle="waiting")["pid"])
+    agent.suspend()
+    try:
+        answer(hub, item, allow=True)
+        time.sleep(HOOK_SECONDS + 1)
+        assert questions(hub) == []
+    finally:
+        agent.resume()
 
 
 def test_a_hub_chats_plan_is_sent_back_and_then_approved(hub, rig, monkeypatch):
@@ -154,8 +169,8 @@ def test_an_item_leaves_when_the_terminal_answers_first_or_the_agent_dies(hub, t
     terminal.choose(" touch a\n", "Enter")
 
     second = question(hub, **asking("touch b"))
-    assert questions(hub) == [second]
     stream.wait("question", lambda item: (item["id"], item["state"]) == (first["id"], "withdrawn"))
+    assert questions(hub) == [second]
     eventually(lambda: not running(hooks))
     assert hub.request("POST", f"/api/questions/{first['id']}", {"allow": True}).status == 409
 
@@ -176,7 +191,8 @@ def test_a_stopped_daemon_leaves_the_decision_to_the_terminal(hub, terminal):
         left = question(hub, answerable=False, tool_input={"command": f"touch {name}"})
         assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 404
         assert hub.request("POST", f"/api/questions/{left['id']}", {"allow": True}).status == 409
-        assert DIALOG in terminal.screen() and not (hub.project / name).exists()
+        terminal.wait_for(DIALOG)
+        assert not (hub.project / name).exists()
         terminal.choose(DIALOG, "Enter")
         hub.wait_agent(lifecycle="idle", last_reply=f"made {name}")
         assert questions(hub) == [] and (hub.project / name).exists()
