@@ -1,8 +1,10 @@
 """Installing the daemon as a user service: a systemd unit, or on macOS a launchd agent."""
 
+import contextlib
 import os
 import plistlib
 import shlex
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -20,6 +22,7 @@ _VARIABLES = (
     *("PATH", "LANG", "AGENT_HUB_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
 )
+_IN_THE_WAY = "An `agent-hub serve` runs already, and the service can't start until you stop it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,7 @@ def install(home: Home, dry_run: bool = False) -> list[str]:
         return [
             f"Wrote {service.path}",
             f"It is not started: {fault}",
+            *([_IN_THE_WAY] if _serves(home) else []),
             f"Start it with: {commands}",
         ]
     return [f"Wrote {service.path}", "Started it. It starts again at each login."]
@@ -88,6 +92,14 @@ def installed_program(home: Home) -> str | None:
     except (OSError, ValueError, LookupError, StopIteration):
         return None
     return "%".join(part.replace("%h", str(Path.home())) for part in program.split("%%"))
+
+
+def _serves(home: Home) -> bool:
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        probe.connect(str(home.socket))
+        return True
+    return False
 
 
 def _systemd(command: list[str], variables: dict[str, str]) -> Service:

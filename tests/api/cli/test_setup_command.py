@@ -93,6 +93,13 @@ def test_a_part_that_is_refused_keeps_no_other_from_being_done(user):
     assert files(user) == {".claude.json": theirs.encode(), ".codex/config.toml": b"model = "}
 
 
+def test_a_service_that_fails_beside_a_daemon_started_by_hand_names_it(user):
+    (user.root / "bin" / "systemctl").write_text('#!/bin/sh\n[ "$2" != restart ]\n')
+    assert "runs already" not in user.cli("service", "install").stdout
+    said = user.start().cli("service", "install").stdout
+    assert "It is not started" in said and "runs already" in said
+
+
 def test_at_a_terminal_it_asks_about_each_part(user):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\n\nn\n")
