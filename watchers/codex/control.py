@@ -54,6 +54,8 @@ async def listen(home: Path, report: Report) -> None:
                 link = await http.ws_connect("http://localhost/", max_msg_size=_MAX_MESSAGE_BYTES)
             async with link:
                 await _converse(link, report)
+    except aiohttp.ClientConnectorError as error:
+        raise error.os_error from None
     except aiohttp.ClientError as error:
         raise OSError(str(error)) from error
 

@@ -34,7 +34,7 @@ _RETRY_SECONDS = (0.05, 0.3, 2.0)
 # A subagent's lock looks like any other until its rollout is there.
 _SUBAGENT_SECONDS = 2.0
 # Going back to an earlier prompt closes the thread and opens it again, which is no end.
-_REOPEN_SECONDS = 1.0
+_REOPEN_SECONDS = 3.0
 _RECONNECT_SECONDS = (0.2, 1.0, 5.0, 30.0)
 _NAMES_BYTES = 1024 * 1024
 _Value = TypeVar("_Value")
