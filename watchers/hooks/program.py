@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.text import is_path, one_line
 from agent_hub.watchers.fields import Json, count, mapping, string
 from agent_hub.watchers.hooks import journal
 from agent_hub.watchers.hooks.event import Event, Kind
@@ -19,7 +19,6 @@ from agent_hub.watchers.hooks.event import Event, Kind
 # A payload holds a tool's whole input and output. A larger one is dropped.
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 DEADLINE_SECONDS = 8
-_MAX_PATH = 4096
 
 # The names that Claude Code gave its events, which Codex took over.
 KINDS = {
@@ -53,7 +52,7 @@ def plain_event(payload: Json, at: float, process: Json) -> Event | None:
     facts = process | {"sdk_uuid": payload["session_id"]}
     if "agent_id" not in data:  # a subagent may have its own folder and model
         cwd, model = string(payload.get("cwd")), string(payload.get("model"))
-        facts["cwd"] = cwd if cwd and len(cwd) <= _MAX_PATH else None
+        facts["cwd"] = cwd if cwd and is_path(cwd) else None
         facts["model"] = model and one_line(model)
     if kind is Kind.END:
         facts["end_reason"] = data.get("reason")
