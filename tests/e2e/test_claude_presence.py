@@ -1,16 +1,19 @@
 """The real Claude Code binary, with nothing installed in it, through each thing that it can do."""
 
+import itertools
 import json
 import os
 import signal
 import subprocess
 
+import psutil
 import pytest
 
+from tests.rig.chats import running_below
 from tests.rig.hub import eventually
 from tests.rig.real_claude import claude_binary
 
-SLOWLY = "slow 60 say " + "word " * 200
+ENDLESS = "until /never slow 20 say " + "word " * 200
 ASK = {
     "questions": [
         {
@@ -39,12 +42,12 @@ class Watched:
     def becomes(self, lifecycle, **fields):
         return self.hub.wait_agent(session_id=self.id, lifecycle=lifecycle, **fields)
 
-    def announced(self, *expected):
-        def states():
-            seen = [a["lifecycle"] for a in self.stream.of("agent") if a["session_id"] == self.id]
-            return tuple(state for n, state in enumerate(seen) if seen[n - 1 : n] != [state])
+    def states(self):
+        seen = [a["lifecycle"] for a in self.stream.of("agent") if a["session_id"] == self.id]
+        return tuple(state for state, _ in itertools.groupby(seen))
 
-        eventually(lambda: states() == expected, what=states)
+    def announced(self, *expected):
+        eventually(lambda: self.states() == expected, what=self.states)
 
 
 @pytest.fixture
@@ -72,7 +75,7 @@ def test_esc_denies_a_permission_and_interrupts_a_reply(claude):
     claude.becomes("waiting")
     claude.terminal.choose("Do you want to proceed", "Escape")
     claude.becomes("idle", reason="You interrupted its last turn", unseen=False)
-    claude.script(SLOWLY)
+    claude.script(ENDLESS)
     claude.becomes("working")
     claude.terminal.wait_for("↓")  # the count of tokens that have come
     claude.terminal.keys("Escape")
@@ -96,17 +99,25 @@ def test_an_api_error_is_failed_until_the_next_turn(claude, code):
     claude.becomes("idle", last_reply="Better")
 
 
-def test_a_background_subagent_keeps_it_working_with_no_blip(claude):
-    agent = {"description": "Look", "prompt": "SCRIPT: slow 3 say a b c", "run_in_background": True}
+def test_a_background_subagent_keeps_it_working_with_no_blip(claude, hub):
+    prompt = f"SCRIPT: until {hub.root}/go say a b c"
+    agent = {"description": "Look", "prompt": prompt, "run_in_background": True}
     claude.script(f"tool Agent {json.dumps(agent)}", "say Launched", "slow 1 say Got it")
     claude.becomes("working", subagents=1, last_reply="Launched")
+    (hub.root / "go").touch()
     claude.becomes("idle", subagents=0, last_reply="Got it")
     claude.announced("idle", "working", "idle")
 
 
 def test_a_background_shell_is_idle_with_a_count(claude):
-    claude.script('tool Bash {"command": "sleep 5", "run_in_background": true}', "say Started")
+    claude.script('tool Bash {"command": "sleep 600", "run_in_background": true}', "say Started")
     claude.becomes("idle", background_tasks=1, last_reply="Started")
+
+    def sleeping():
+        below = running_below(claude.terminal.pid, "sleep 600")
+        return [process for process in below if process.name() == "sleep"]
+
+    eventually(sleeping)[0].terminate()
     claude.becomes("idle", background_tasks=0)
 
 
@@ -123,8 +134,11 @@ def test_compact_then_clear_then_exit(claude, hub):
     assert (successor["pid"], successor["last_reply"]) == (claude.terminal.pid, None)
 
     claude.id = successor["session_id"]
+    claude.becomes("idle")
     claude.terminal.prompt("/exit")
-    claude.announced("idle", "ended")
+    # The successor is busy for its first 10 ms, which the hub may or may not catch.
+    expected = [("idle", "ended"), ("working", "idle", "ended")]
+    eventually(lambda: claude.states() in expected, what=claude.states)
 
 
 def test_killed_then_resumed_then_terminated(claude, hub, rig):
@@ -146,22 +160,25 @@ def test_killed_then_resumed_then_terminated(claude, hub, rig):
 
 def test_a_headless_run_ends_and_never_flashes_dead(hub, rig):
     stream = hub.stream()
-    with rig.headless("SCRIPT: slow 1 say one two") as run:
+    with rig.headless(f"SCRIPT: until {hub.root}/go say one two") as run:
+        stream.wait("agent", lambda agent: agent["lifecycle"] == "working", seconds=90)
+        (hub.root / "go").touch()
         assert run.stdout.read().strip() == "one two"
-    hub.wait_agent(pid=run.pid, lifecycle="ended", last_reply="one two")
-    states = {agent["lifecycle"] for agent in stream.of("agent")}
-    assert "working" in states
-    assert "dead" not in states
+    last = {"pid": run.pid, "lifecycle": "ended", "last_reply": "one two"}
+    stream.wait("agent", lambda agent: last.items() <= agent.items())
+    assert "dead" not in {agent["lifecycle"] for agent in stream.of("agent")}
 
 
 def test_three_terminals_agree_with_claude_codes_own_list(unstarted_hub, rig):
     working, waiting, killed = rig.interactive(), rig.interactive(), rig.interactive()
-    working.prompt(f"SCRIPT: {SLOWLY}")
+    working.prompt(f"SCRIPT: {ENDLESS}")
     waiting.prompt('SCRIPT: tool Bash {"command": "touch x"}')
-    waiting.wait_for("Do you want to proceed")
-    os.kill(killed.pid, signal.SIGKILL)
-    pid_file = rig.config / "sessions" / f"{waiting.pid}.json"
-    eventually(lambda: "permission prompt" in pid_file.read_text())
+    for terminal, words in ((working, '"busy"'), (waiting, '"waiting"'), (killed, '"idle"')):
+        path = rig.config / "sessions" / f"{terminal.pid}.json"
+        eventually(lambda: path.exists() and words in path.read_text())  # noqa: B023
+    process = psutil.Process(killed.pid)
+    process.kill()
+    eventually(lambda: not process.is_running())
     hub = unstarted_hub.start()
     assert [(agent["pid"], agent["lifecycle"]) for agent in hub.sessions()] == [
         (waiting.pid, "waiting"),

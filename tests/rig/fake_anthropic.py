@@ -8,8 +8,9 @@ steps separated by ` ;; `, one step for each model reply.
     tool NAME JSON     call a tool
     error STATUS       answer with that HTTP error
 
-A step may start with `slow SECONDS` (stream that slowly) and `tokens N` (report
-N input tokens). Only a prompt that contains `SCRIPT:` is read this way:
+A step may start with `until FILE` (hold the reply's end until that file exists),
+`slow SECONDS` (stream that slowly) and `tokens N` (report N input tokens).
+Only a prompt that contains `SCRIPT:` is read this way:
 
     SCRIPT: tool Bash {"command": "touch x"} ;; slow 3 tokens 50000 say done
 
@@ -20,6 +21,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 import sys
 import threading
@@ -29,7 +31,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
-STEP = re.compile(r"(?:slow ([\d.]+) )?(?:tokens (\d+) )?(say|tool|error) (.*)", re.S)
+STEP = re.compile(
+    r"(?:until (\S+) )?(?:slow ([\d.]+) )?(?:tokens (\d+) )?(say|tool|error) (.*)", re.S
+)
+# A test that fails never makes its `until` file.
+HOLD_SECONDS = 240
 ERRORS = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
 
@@ -67,13 +73,15 @@ class Handler(BaseHTTPRequestHandler):
         step = STEP.fullmatch(next_step(request))
         if step is None:
             return self.fail(400, "the script has a step that is not say, tool or error")
-        seconds, tokens, verb, rest = step.groups()
+        gate, seconds, tokens, verb, rest = step.groups()
         if verb == "error":
             return self.fail(int(rest), "scripted failure")
         with contextlib.suppress(ConnectionError):  # the turn was interrupted
-            self.answer(request, verb, rest, float(seconds or 0), int(tokens or 1200))
+            self.answer(request, verb, rest, float(seconds or 0), int(tokens or 1200), gate)
 
-    def answer(self, request: Json, verb: str, rest: str, seconds: float, tokens: int) -> None:
+    def answer(
+        self, request: Json, verb: str, rest: str, seconds: float, tokens: int, gate: str | None
+    ) -> None:
         cached = tokens * 3 // 4
         usage = {
             "input_tokens": tokens - cached,
@@ -109,6 +117,9 @@ class Handler(BaseHTTPRequestHandler):
         for delta in deltas:
             time.sleep(seconds / len(deltas))
             self.event("content_block_delta", index=0, delta=delta)
+        deadline = time.monotonic() + HOLD_SECONDS
+        while gate and not os.path.exists(gate) and time.monotonic() < deadline:
+            time.sleep(0.05)
         self.event("content_block_stop", index=0)
         self.event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": 20})
         self.event("message_stop")

@@ -2,13 +2,11 @@
 
 The binary is the one inside the claude-agent-sdk wheel. It gets a scratch home, an
 environment of its own and `fake_anthropic` as its model, so nothing leaves loopback.
-The interactive terminal runs under a private tmux server (Debian package `tmux`).
 
     with Rig(tmp_path) as rig:
         claude = rig.interactive()
         claude.prompt('SCRIPT: tool Bash {"command": "touch x"} ;; say done')
-        claude.wait_for("Do you want to proceed")
-        claude.keys("Enter")
+        claude.choose("Do you want to proceed")
 """
 
 from __future__ import annotations
@@ -16,13 +14,11 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
-import shlex
 import subprocess
-import time
-import uuid
 from pathlib import Path
 
 from tests.rig import fake_anthropic
+from tests.rig.terminal import Terminal, Tmux
 
 DUMMY_KEY = "offline-test-not-a-real-key"
 
@@ -34,47 +30,6 @@ def claude_binary() -> Path:
     return Path(spec.origin).parent / "_bundled" / "claude"
 
 
-class Terminal:
-    """One interactive Claude Code process."""
-
-    def __init__(self, tmux: list[str], name: str) -> None:
-        self._tmux, self._name = tmux, name
-        self.pid = int(self._run("display-message", "-p", "#{pane_pid}"))
-
-    def _run(self, verb: str, *args: str) -> str:
-        return subprocess.check_output([*self._tmux, verb, "-t", self._name, *args], text=True)
-
-    def screen(self) -> str:
-        return self._run("capture-pane", "-p")
-
-    def keys(self, *keys: str) -> None:
-        self._run("send-keys", *keys)
-
-    def prompt(self, text: str) -> None:
-        self.keys("-l", text)
-        time.sleep(0.5)  # an Enter that follows at once counts as part of a paste
-        self.keys("Enter")
-
-    def choose(self, dialog: str, key: str = "Enter") -> None:
-        """Press a key in a dialog until it closes: it ignores keys in its first moments."""
-        self.wait_for(dialog)
-        for _ in range(15):
-            time.sleep(0.5)
-            self.keys(key)
-            for _ in range(30):
-                if dialog not in self.screen():
-                    return
-                time.sleep(0.05)
-        raise TimeoutError(f"{dialog!r} never left:\n{self.screen()}")
-
-    def wait_for(self, text: str, seconds: float = 30) -> None:
-        deadline = time.monotonic() + seconds
-        while text not in (screen := self.screen()):
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"{text!r} never appeared on:\n{screen}")
-            time.sleep(0.05)
-
-
 class Rig:
     """A scratch home, a project folder and the scripted model."""
 
@@ -84,7 +39,8 @@ class Rig:
         self.config.mkdir(parents=True, exist_ok=True)
         self.project.mkdir(exist_ok=True)
         self._model = fake_anthropic.serve()
-        self._tmux = ["tmux", "-L", f"rig-{uuid.uuid4().hex[:8]}", "-f", os.devnull]
+        self._tmux = Tmux(root)
+        self._children: list[subprocess.Popen[str]] = []
         self.env = {
             "HOME": str(self.home),
             "PATH": os.environ["PATH"],
@@ -104,7 +60,7 @@ class Rig:
         (self.home / ".claude.json").write_text(json.dumps(first_run_answers))
 
     def headless(self, prompt: str, *args: str) -> subprocess.Popen[str]:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [str(claude_binary()), "-p", prompt, *args],
             cwd=self.project,
             env=self.env,
@@ -112,16 +68,13 @@ class Rig:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self._children.append(process)
+        return process
 
     def interactive(self, *args: str, cwd: Path | None = None) -> Terminal:
         """Start it in the project, or in `cwd`, which must be the project's or be trusted."""
-        name = uuid.uuid4().hex[:8]
-        variables = [f"{key}={value}" for key, value in self.env.items()]
-        words = [*variables, str(claude_binary()), "--permission-mode", "manual", *args]
-        command = f'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE" {shlex.join(words)}'
-        window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(cwd or self.project)]
-        subprocess.run([*self._tmux, "-u", "new-session", *window, command], check=True)
-        terminal = Terminal(self._tmux, name)
+        command = [str(claude_binary()), "--permission-mode", "manual", *args]
+        terminal = self._tmux.open(command, self.env, cwd or self.project)
         terminal.wait_for("❯")
         return terminal
 
@@ -129,5 +82,9 @@ class Rig:
         return self
 
     def __exit__(self, *_: object) -> None:
-        subprocess.run([*self._tmux, "kill-server"], stderr=subprocess.DEVNULL, check=False)
+        self._tmux.close()
+        for child in self._children:
+            child.kill()
+            child.wait()
         self._model.shutdown()
+        self._model.server_close()

@@ -8,8 +8,7 @@ share a network namespace that has loopback only. Files, pids and Unix sockets a
         thread_id = codex.run("run: touch x")      # `codex exec`, to its end
         terminal = codex.interactive()
         terminal.prompt("ask: touch y")
-        terminal.wait_for("Would you like to run")
-        terminal.keys("y")
+        terminal.choose("Would you like to run", "y")
 """
 
 import contextlib
@@ -18,14 +17,14 @@ import os
 import shlex
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 import psutil
 from codex_cli_bin import bundled_codex_path
 
+from agent_hub.watchers.codex import control
 from tests.rig import fake_openai
-from tests.rig.real_claude import Terminal
+from tests.rig.terminal import Terminal, Tmux
 
 CONFIG = """\
 model = "mock-model"
@@ -53,6 +52,23 @@ trust_level = "trusted"
 """
 
 
+class CodexTerminal(Terminal):
+    """The hub reads a turn's start and end from the rollout, which may be ahead of the screen."""
+
+    _BUSY = "esc to interrupt"
+
+    def prompt(self, text):
+        self.wait_idle()  # during a turn, most slash commands are refused
+        super().prompt(text)
+
+    def interrupt(self):
+        self.wait_for(self._BUSY)
+        self.keys("Escape")
+
+    def wait_idle(self):
+        self.wait_without(self._BUSY)
+
+
 class CodexRig:
     """Codex on the scratch `home`. With `shared`, its terminals use Codex's shared daemon."""
 
@@ -70,7 +86,7 @@ class CodexRig:
             **(env or {}),
         }
         self._children = []
-        self._tmux = ["tmux", "-L", f"rig-{uuid.uuid4().hex[:8]}", "-f", os.devnull]
+        self._tmux = Tmux(self.home.parent)
         model = f"ip link set lo up && exec {shlex.join([sys.executable, fake_openai.__file__])}"
         self._model = subprocess.Popen(
             ["unshare", "--map-root-user", "--net", "sh", "-c", model],
@@ -119,14 +135,7 @@ class CodexRig:
         return process.thread_id
 
     def interactive(self, *args):
-        name = uuid.uuid4().hex[:8]
-        variables = [f"{key}={value}" for key, value in self.env.items()]
-        # The pane's own variables stay, as the hub finds the pane by them.
-        clean = 'exec env -i TMUX="$TMUX" TMUX_PANE="$TMUX_PANE"'
-        command = f"{clean} {shlex.join([*variables, *self.command(*args)])}"
-        window = ["-d", "-s", name, "-x", "160", "-y", "50", "-c", str(self.project)]
-        subprocess.run([*self._tmux, "-u", "new-session", *window, command], check=True)
-        terminal = Terminal(self._tmux, name)
+        terminal = self._tmux.open(self.command(*args), self.env, self.project, CodexTerminal)
         terminal.wait_for("mock-model", 120)
         return terminal
 
@@ -158,7 +167,7 @@ class CodexRig:
         return self
 
     def __exit__(self, *_):
-        subprocess.run([*self._tmux, "kill-server"], stderr=subprocess.DEVNULL, check=False)
+        self._tmux.close()
         for child in self._children:
             child.kill()
             child.wait()
@@ -167,6 +176,8 @@ class CodexRig:
             daemon = psutil.Process(self.daemon_pid())
             if daemon.exe().startswith(str(self.folder)):  # else the pid is no longer the daemon's
                 daemon.kill()
+        with contextlib.suppress(OSError):  # a killed daemon leaves it in a folder of its own
+            (self.folder / control.SOCKET).readlink().unlink()
         self._model.kill()
         self._model.communicate()
         # The shared daemon copies its whole package into the folder.

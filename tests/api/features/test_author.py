@@ -6,10 +6,13 @@ import sqlite3
 import sys
 from fnmatch import fnmatch
 
+import psutil
+
 from tests.rig.chats import (
     outcome,
     record_requests,
     run_of,
+    running,
     script,
     start,
     tool,
@@ -17,6 +20,7 @@ from tests.rig.chats import (
     touch,
     write_settings,
 )
+from tests.rig.hub import eventually
 
 AUTHOR = "/api/board/author"
 HUB = "mcp__agent-hub__"
@@ -91,7 +95,12 @@ def test_its_time_is_bounded(unstarted_hub, rig):
     hub = unstarted_hub.start()
     run = outcome(hub, start(hub, script("slow 600 say far too slow"), AUTHOR))
     assert run["error"] == "The run ended without a task. It reached its time limit of 4 s."
-    assert not list(rig.config.glob("sessions/*.json"))
+
+    def left():
+        processes = psutil.process_iter(["cwd"])
+        return running(each for each in processes if each.info["cwd"] == str(hub.project))
+
+    eventually(lambda: not left(), what=left)
 
 
 def test_a_run_ends_though_the_board_can_not_be_read(hub, rig):

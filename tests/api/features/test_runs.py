@@ -53,8 +53,9 @@ def test_a_chat_streams_shows_everywhere_and_resumes_with_its_role(hub, rig, mon
     (hub.project / "CLAUDE.md").write_text("The harbour is Brest.")
     (hub.project / "json.py").write_text("raise SystemExit('the project stood in for json')")
 
-    chat = start(hub, script("slow 1 say one two three"), role="pirate")
+    chat = start(hub, script(f"until {hub.root}/go slow 1 say one two three"), role="pirate")
     stream.wait("agent", lambda a: a["session_id"] == chat and a["lifecycle"] == "working")
+    (hub.root / "go").touch()
     stream.wait("chat", lambda event: event["type"] == "end", seconds=90)
 
     events = stream.of("chat")
@@ -62,8 +63,10 @@ def test_a_chat_streams_shows_everywhere_and_resumes_with_its_role(hub, rig, mon
     assert "".join(event["text"] for event in events) == "one two three"
     assert [event["text"] for event in events if event["opens"]] == ["one "]
     assert (events[-1]["state"], events[-1]["error"]) == ("finished", None)
-    ended = hub.wait_agent(session_id=chat, lifecycle="ended", context_source="reported")
-    assert ended["unseen"] and ended["terminal"] is None
+    ended = hub.wait_agent(
+        session_id=chat, lifecycle="ended", context_source="reported", unseen=True
+    )
+    assert ended["terminal"] is None
     listed = eventually(lambda: hub.get("/api/cognition/chats")["sessions"])
     assert [(c["session_id"], c["writable"]) for c in listed] == [(chat, True)]
     assert "haiku" in requests[0]["model"]

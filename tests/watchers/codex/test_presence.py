@@ -76,7 +76,7 @@ def test_a_terminal_goes_through_its_states_with_nothing_installed(hub, codex):
     hub.wait_agent(**me, lifecycle="failed", activity="scripted failure")
     terminal.prompt("slow: 200")
     hub.wait_agent(**me, lifecycle="working")
-    terminal.keys("Escape")
+    terminal.interrupt()
     hub.wait_agent(**me, lifecycle="idle", reason="You interrupted its last turn")
 
     terminal.prompt(f'call: multi_agent_v1.spawn_agent {{"message": "until: {hub.root}/go"}}')
@@ -139,3 +139,4 @@ def test_the_shared_daemon_tells_each_threads_state_and_its_death_ends_them_all(
     for agent in (asking, other):
         hub.wait_agent(session_id=agent["session_id"], lifecycle="dead")
     assert len(hub.sessions()) == 2
+    assert "Connection refused" not in hub.log.read_text()

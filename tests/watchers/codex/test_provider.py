@@ -1,6 +1,7 @@
 """Codex's chats, through the real SDK and its app-server."""
 
 import asyncio
+import contextlib
 import json
 import shutil
 import signal
@@ -49,8 +50,20 @@ def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
     thread = codex.run("run: echo heliotrope; exit 3")
     codex.run("add: notes.txt marigold", "resume", thread)
     codex.run("fail: now", "resume", thread)
-    hits = eventually(lambda: hub.get("/api/search", q="marigold")["hits"])
+    expected = {"writable": False, "prompts": 3, "tool_calls": 2, "output_tokens": 4 * 34}
+    expected |= {"sdk_uuid": thread, "context_pct": None, "model": "mock-model"}
+
+    def listed():
+        chats = hub.get("/api/cognition/chats", agent="codex")["sessions"]
+        assert [{key: chat[key] for key in expected} for chat in chats] == [expected]
+        return chats
+
+    def hits():
+        return {hit["uuid"] for hit in hub.get("/api/search", q="marigold")["hits"]}
+
+    eventually(lambda: len(hits()) == 2)
     assert readers(hub.process.pid) == []
+    [chat] = eventually(listed)
 
     page = hub.get(f"/api/cognition/chat/{thread}")
     assert outline(page["messages"]) == [
@@ -68,11 +81,7 @@ def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
     blocks = [message["blocks"][0] for message in page["messages"]]
     assert (blocks[2]["is_error"], blocks[6]["is_error"]) == (True, False)
     assert blocks[5]["edits"][0]["new"] == "marigold\n" and page["messages"][3]["ends_turn"]
-    assert {hit["uuid"] for hit in hits} == {message["uuid"] for message in page["messages"][4:6]}
-    [chat] = hub.get("/api/cognition/chats", agent="codex")["sessions"]
-    expected = {"writable": False, "prompts": 3, "tool_calls": 2, "output_tokens": 4 * 34}
-    expected |= {"sdk_uuid": thread, "context_pct": None, "model": "mock-model"}
-    assert chat.items() >= expected.items()
+    assert hits() == {message["uuid"] for message in page["messages"][4:6]}
     older = hub.get(f"/api/cognition/chat/{chat['session_id']}", limit=3)["before"]
     assert (
         hub.get(f"/api/cognition/chat/{thread}", before=older)["messages"] == page["messages"][:7]
@@ -112,10 +121,11 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
     assert read(me)["messages"][1]["blocks"][0]["subagent"] == subagent["id"]
 
     say("mistake", lifecycle="idle", last_reply="echo: mistake")
+    terminal.wait_idle()
     terminal.keys("Escape")
     terminal.wait_for("esc again")
     terminal.keys("Escape")
-    eventually(lambda: "esc again" not in terminal.screen())
+    terminal.wait_without("esc again")
     terminal.keys("Enter")
     terminal.wait_for("reverted")
     terminal.keys("C-u")
@@ -139,8 +149,8 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
     terminal.wait_for("Fork created")
     fork = say("onward", last_reply="echo: onward", lifecycle="idle")["session_id"]
     eventually(lambda: prompts(fork) == ["call:", "better", "call:", "onward"])
-    assert (read(fork)["session"]["output_tokens"], fork != me) == (34, True)
-    assert hub.get("/api/cognition/chats")["total"] == 2
+    eventually(lambda: read(fork)["session"]["output_tokens"] == 34)
+    assert (hub.get("/api/cognition/chats")["total"], fork != me) == (2, True)
 
 
 @pytest.fixture
@@ -194,7 +204,8 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
     [path] = codex.folder.glob(f"sessions/*/*/*/*{thread}.jsonl")
     copy = Path(shutil.copy(path, codex.project))
     for child in readers():
-        child.kill()
+        with contextlib.suppress(psutil.NoSuchProcess):  # the app-server goes with the reader
+            child.kill()
     pages = [await chats.read(chats.identify(file), b"", Window()) for file in (path, copy)]
     original, copied = (outline(json.loads(page.model_dump_json())["messages"]) for page in pages)
     assert original == copied and len(copied) == 4
