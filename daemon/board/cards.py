@@ -50,6 +50,7 @@ class Cards:
         self.tasks: dict[str, Task] = {}
         self._ordered: list[Task] | None = None
         self._json: dict[str, bytes] = {}
+        self._ordered_json: list[bytes] | None = None
         # For each task that has an owner, the owner's id as the file spells it.
         self.holders: dict[str, str] = {}
         self.claims: dict[str, Claim] = {}
@@ -72,10 +73,11 @@ class Cards:
 
     def json(self) -> list[bytes]:
         """Give `ordered` as JSON. Serialising is most of a list's cost, so each task's is kept."""
-        kept = self._json
-        for key in self.tasks.keys() - kept.keys():
-            kept[key] = self.tasks[key].model_dump_json().encode()
-        return [kept[task.id] for task in self.ordered()]
+        if self._ordered_json is None:
+            for key in self.tasks.keys() - self._json.keys():
+                self._json[key] = self.tasks[key].model_dump_json().encode()
+            self._ordered_json = [self._json[task.id] for task in self.ordered()]
+        return list(self._ordered_json)
 
     def name_of(self, task: Task) -> str:
         """Return a task's file name. `path` won't do, as a name need not be UTF-8."""
@@ -161,7 +163,7 @@ class Cards:
                 elif before:
                     del self.tasks[key]
                 if task is not before:
-                    self._ordered = None
+                    self._ordered = self._ordered_json = None
                 if task != before:
                     self._json.pop(key, None)
                     self.on_change.notify(before, task)
