@@ -1,5 +1,6 @@
 """The aiohttp application: every feature's routes, and the web UI's files."""
 
+import asyncio
 import logging
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from agent_hub import ui
-from agent_hub.api import features
+from agent_hub.api import assets, features
 from agent_hub.api.guard import add_headers, failures, guard
 from agent_hub.api.hub import Hub
 
@@ -29,7 +30,8 @@ def build_app(hub: Hub, token: str) -> web.Application:
     for route in features.all_routes():
         app.router.add_route(route.method, route.path, route.bind(hub))
     app.router.add_get(r"/static/{name:[\w-]+(?:/[\w-]+)*\.\w+}", _static)
-    app.router.add_get(r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*)}", _page)
+    # A dot means a file, but for the id of a chat or a task.
+    app.router.add_get(r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*|(?:board|chats)/[^/]*)}", _page)
     return app
 
 
@@ -39,7 +41,16 @@ def _is_our_fault(record: logging.LogRecord) -> bool:
 
 
 async def _static(request: web.Request) -> web.StreamResponse:
-    return _file(_UI / request.match_info["name"])
+    name = request.match_info["name"]
+    if name not in assets.ENTRIES:
+        return _file(_UI / name)
+    body, version = await asyncio.to_thread(assets.asset, _UI / name)
+    if any(tag.value == version for tag in request.if_none_match or ()):
+        response = web.Response(status=304)
+    else:
+        response = web.Response(body=body, headers={"Content-Type": _TYPES[Path(name).suffix]})
+    response.etag = version
+    return response
 
 
 async def _page(request: web.Request) -> web.StreamResponse:

@@ -182,7 +182,10 @@ def _image(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -
 
 def main() -> None:
     for line in sys.stdin.buffer:
-        print(json.dumps([piece(asked) for asked in json.loads(line)]), flush=True)
+        pieces = json.loads(line)
+        print(json.dumps([piece(asked) for asked in pieces]), flush=True)
+        if not pieces:  # the page says that work is coming, so load what it will need
+            markdown("```python\npass\n```")
 
 
 if __name__ == "__main__":

@@ -6,65 +6,37 @@ import { MODIFIER, bind, step } from "./core/keys.js";
 import { go, links, onRoute, param, segments } from "./core/router.js";
 import { store } from "./core/store.js";
 import { preferences } from "./core/stored.js";
+import "./pages/board/board.js";
+import "./pages/chats/chats.js";
 import { Home } from "./pages/home.js";
 import { tick } from "./parts/agent.js";
 import { command, empty, iconButton, loading } from "./parts/feedback.js";
 import { icon } from "./parts/icons.js";
+import "./shell/detail.js";
+import { help } from "./shell/help.js";
 import "./shell/live-bar.js";
+import "./shell/palette.js";
 import { showInTab } from "./shell/tab.js";
 
-/** @type {{path: string, label: string, key: string, icon: import("./parts/icons.js").IconName, tag: string, load?: () => Promise<unknown>}[]} */
+/** @type {{path: string, label: string, key: string, icon: import("./parts/icons.js").IconName, tag: string}[]} */
 const PAGES = [
   { path: "", label: "Home", key: "h", icon: "pulse", tag: "hub-home" },
-  {
-    path: "chats",
-    label: "Chats",
-    key: "c",
-    icon: "chat",
-    tag: "hub-chats",
-    load: () =>
-      Promise.all([import("./pages/chats/chats.js"), ...["reader", "chats", "trace"].map(style)]),
-  },
-  {
-    path: "board",
-    label: "Board",
-    key: "b",
-    icon: "board",
-    tag: "hub-board",
-    load: () => Promise.all([import("./pages/board/board.js"), ...["reader", "board"].map(style)]),
-  },
+  { path: "chats", label: "Chats", key: "c", icon: "chat", tag: "hub-chats" },
+  { path: "board", label: "Board", key: "b", icon: "board", tag: "hub-board" },
 ];
-const PRELOAD_MS = 1500;
+const FINISHED_MS = 60_000;
 
 class App extends View {
   /** @type {"palette" | "help" | undefined} */
   #dialog;
-  #loaded = new Set(["hub-home"]);
-  #loadFailed = false;
-  /** Set once the dialogs have loaded, which waits for the first picture. @type {typeof import("./shell/help.js").help | undefined} */
-  #help;
 
   start() {
     const { signal } = this;
     onRoute(this.update, signal);
     for (const kind of /** @type {const} */ (["agents", "status", "indexing", "subject"]))
       store.on(kind, this.update, signal);
-    // A browser never retries a module that failed to load.
-    store.on("resumed", () => this.#loadFailed && location.reload(), signal);
-    const first = new AbortController();
-    store.on(
-      "snapshot",
-      () => {
-        first.abort();
-        requestAnimationFrame(() => setTimeout(() => this.#loadDialogs()));
-      },
-      first.signal,
-    );
     this.every(1000, () => store.status === "live" && tick());
-    setTimeout(
-      () => store.status === "live" && PAGES.forEach((page) => this.#load(page)),
-      PRELOAD_MS,
-    );
+    this.every(FINISHED_MS, () => store.status === "live" && store.finished.load());
     bind(this, "Everywhere", [
       ...PAGES.map(({ path, label, key }) => ({
         keys: [`g ${key}`],
@@ -96,30 +68,6 @@ class App extends View {
     addEventListener("storage", () => applyTheme(preferences.get("theme")), { signal });
   }
 
-  /** @param {(typeof PAGES)[number]} page */
-  #load(page) {
-    const loaded = () => {
-      this.#loaded.add(page.tag);
-      this.update();
-    };
-    page.load?.().then(loaded, () => (this.#loadFailed = true));
-    page.load = undefined;
-  }
-
-  async #loadDialogs() {
-    try {
-      const [{ help }] = await Promise.all([
-        import("./shell/help.js"),
-        import("./shell/detail.js"),
-        import("./shell/palette.js"),
-      ]);
-      this.#help = help;
-      this.update();
-    } catch {
-      this.#loadFailed = true;
-    }
-  }
-
   /** @param {"palette" | "help" | undefined} dialog */
   #show(dialog) {
     this.#dialog = dialog;
@@ -137,7 +85,6 @@ class App extends View {
     showInTab({ subject: subject ?? "", inNeed, stale });
     document.body.classList.toggle("stale", stale);
     if (store.status === "unauthorized" && !store.ready) return h("main.locked", locked());
-    if (page) this.#load(page);
     return [
       h("button.skip.button", { onclick: () => this.find("main")?.focus() }, "Skip to the page"),
       h(
@@ -183,11 +130,7 @@ class App extends View {
       h(
         "main",
         { tabindex: -1 },
-        !page
-          ? notFound()
-          : store.ready && this.#loaded.has(page.tag)
-            ? h(page.tag)
-            : !stale && loading(),
+        !page ? notFound() : store.ready ? h(page.tag) : !stale && loading(),
       ),
       h(
         "footer.bottom",
@@ -201,26 +144,11 @@ class App extends View {
           ),
       ),
       stale && banner(),
-      this.#help && param("session") && h("hub-detail", { props: { sessionId: param("session") } }),
-      this.#help &&
-        this.#dialog === "palette" &&
-        h("hub-palette", { props: { close: this.#hide } }),
-      this.#dialog === "help" && h("hub-help", this.#help?.(this.#hide)),
+      param("session") && h("hub-detail", { props: { sessionId: param("session") } }),
+      this.#dialog === "palette" && h("hub-palette", { props: { close: this.#hide } }),
+      this.#dialog === "help" && h("hub-help", help(this.#hide)),
     ];
   }
-}
-
-/** @type {Record<string, Promise<unknown>>} */
-const styles = {};
-
-/** Load a style sheet, once. @param {string} name */
-function style(name) {
-  return (styles[name] ??= new Promise((onload, onerror) => {
-    const href = `/static/styles/${name}.css`;
-    document.head.append(
-      Object.assign(document.createElement("link"), { rel: "stylesheet", href, onload, onerror }),
-    );
-  }));
 }
 
 /** On Home, focus its row; anywhere else, open its detail. */

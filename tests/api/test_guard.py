@@ -67,7 +67,7 @@ def test_only_listed_hosts_are_served(unstarted_hub):
 
 
 def test_the_page_has_a_strict_policy_and_no_file_beside_the_ui_is_served(hub):
-    for path in ("/", "/board/TASK-001"):
+    for path in ("/", "/board/TASK-001", "/board/TASK-001-twin.md"):
         page = hub.request("GET", path, headers={})
         assert (page.status, page.headers.get_content_type()) == (200, "text/html")
         policy = page.headers["Content-Security-Policy"]

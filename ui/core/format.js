@@ -20,22 +20,22 @@ export function elapsed(seconds) {
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
 }
 
-// Making a formatter costs milliseconds, so each is made once, at its first use.
-/** @param {Intl.DateTimeFormatOptions} options */
-function formatter(options) {
-  /** @type {Intl.DateTimeFormat | undefined} */
-  let made;
-  return (/** @type {number} */ at) =>
-    (made ??= new Intl.DateTimeFormat(undefined, options)).format(at * 1000);
+// Without Intl, whose first use holds up the page's first picture for longer than drawing it does.
+/** @param {number} at */
+export function exactClock(at) {
+  const date = new Date(at * 1000);
+  return [date.getHours(), date.getMinutes(), date.getSeconds()]
+    .map((part) => String(part).padStart(2, "0"))
+    .join(":");
 }
-
-// Without a formatter, which keeps Home's first picture from waiting for the locale's data.
-export const exactClock = (/** @type {number} */ at) =>
-  new Date(at * 1000).toTimeString().slice(0, 8);
 export const clock = (/** @type {number} */ at) => exactClock(at).slice(0, 5);
-export const fullDate = formatter({ dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
-const day = formatter({ month: "short", day: "numeric" });
-const dayAndYear = formatter({ dateStyle: "medium" });
+
+/** `Mar 5`. @param {number} at */
+const day = (at) => new Date(at * 1000).toDateString().slice(4, 10).replace(" 0", " ");
+/** @param {number} at */
+const dayAndYear = (at) => `${day(at)}, ${new Date(at * 1000).getFullYear()}`;
+/** @param {number} at */
+export const fullDate = (at) => `${dayAndYear(at)}, ${clock(at)}`;
 
 /** The time if it was today, else the day. @param {number} at */
 export function when(at) {
@@ -58,7 +58,7 @@ export function compact(number) {
 
 /** @param {number} number @param {string} noun @param {string} [plural] */
 export function count(number, noun, plural = `${noun}s`) {
-  return `${number < 1000 ? number : number.toLocaleString("en")} ${number === 1 ? noun : plural}`;
+  return `${String(number).replace(/\B(?=(\d{3})+$)/g, ",")} ${number === 1 ? noun : plural}`;
 }
 
 /** @param {string | null | undefined} path */

@@ -2,6 +2,7 @@
 // It mirrors the daemon and decides nothing: state, group and rank all come with each Agent.
 
 import { Resource, call } from "./api.js";
+import { Stream } from "./stream.js";
 
 /** @import {Listener, Status} from "./stream.js" */
 
@@ -19,6 +20,8 @@ class Store {
   indexing = null;
   /** What the tab's title names. */
   subject = "";
+  /** The chat that this tab started last, whose address can open before its agent is announced. */
+  started = "";
   projects = new Resource(
     async () =>
       (await call("GET /api/projects")).projects
@@ -50,10 +53,9 @@ class Store {
   connect() {
     // No event tells of `agent-hub project add`, which the user runs in another window.
     addEventListener("focus", () => this.status === "live" && this.projects.load());
-    const alone = () =>
-      import("./stream.js").then(({ Stream }) => new Stream().join(this.#receive));
+    const alone = () => new Stream().join(this.#receive);
     if (typeof SharedWorker === "undefined") return alone();
-    const worker = new SharedWorker(new URL("stream-worker.js", import.meta.url), {
+    const worker = new SharedWorker("/static/core/stream-worker.js", {
       type: "module",
     });
     worker.onerror = alone;
@@ -167,6 +169,12 @@ class Store {
     }
     const past = this.#past.get(id) ?? undefined;
     return past && (this.#agents.get(past.session_id) ?? past);
+  }
+
+  /** Whether a session has yet to write its transcript. @param {string} id */
+  isUnwritten(id) {
+    const agent = this.agent(id);
+    return agent ? agent.group !== "finished" && !agent.has_transcript : id === this.started;
   }
 
   /** Whether two ids name one session. @param {string} a @param {string} b */

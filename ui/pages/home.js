@@ -15,7 +15,6 @@ import { followTimeline } from "../parts/timeline.js";
 
 /** @type {Api.Group[]} */
 const GROUPS = ["needs_you", "working", "idle", "finished"];
-const FINISHED_MS = 60_000;
 
 /** A heading or a row. @typedef {{key: string, agent?: Api.Agent, label?: string, size?: number}} Entry */
 
@@ -42,7 +41,6 @@ export class Home extends View {
     }, signal);
     for (const kind of /** @type {const} */ (["agents", "questions", "status"]))
       store.on(kind, this.update, signal);
-    this.every(FINISHED_MS, () => store.status === "live" && store.finished.load());
     /** @param {(agent: Api.Agent) => unknown} action */
     const onFocused = (action) => () => {
       const agent = store.agent(this.#focusedRow?.dataset.id ?? "");
@@ -244,6 +242,7 @@ export class Home extends View {
       "div.rows.panel",
       // A list that shrank would pull a scroll position near its end along.
       {
+        "aria-busy": !this.#complete,
         vars: {
           "list-floor": this.#steady.held
             ? `${this.find(".rows")?.getBoundingClientRect().height}px`
