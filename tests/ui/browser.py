@@ -7,6 +7,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.rig.hub import eventually
+
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 PATIENCE_MS = 45_000
@@ -32,21 +34,21 @@ class Visitor:
     """One browser profile. `complaints` holds console errors, exceptions and foreign requests."""
 
     def __init__(self, browser, hub, viewport=DESKTOP, **options):
-        self.hub, self.complaints = hub, []
+        self.hub, self._heard, self._excused = hub, [], []
         self.context = browser.new_context(viewport=viewport, locale="en-GB", **options)
         self.context.set_default_timeout(PATIENCE_MS)
         self.context.grant_permissions(["clipboard-read", "clipboard-write"])
         self.context.on("console", self._logged)
-        self.context.on("weberror", lambda it: self.complaints.append(it.error.stack))
+        self.context.on("weberror", lambda it: self._heard.append(it.error.stack))
         self.context.on("request", self._requested)
 
     def _logged(self, message):
         if message.type == "error":
-            self.complaints.append(f"{message.text} {message.location['url']}")
+            self._heard.append(f"{message.text} {message.location['url']}")
 
     def _requested(self, request):
         if not request.url.startswith((f"{self.hub.url}/", "data:")):
-            self.complaints.append(f"A request to another host: {request.url}")
+            self._heard.append(f"A request to another host: {request.url}")
 
     def open(self, path="/"):
         """Open a new tab by a signed link, as `agent-hub open` does."""
@@ -55,8 +57,46 @@ class Visitor:
         return page
 
     def excuse(self, text):
-        """Drop the complaints that a test has caused on purpose."""
-        self.complaints[:] = [it for it in self.complaints if text not in it]
+        """Overlook the complaints that a test causes on purpose, whenever they arrive."""
+        self._excused.append(text)
+
+    @property
+    def complaints(self):
+        return [it for it in self._heard if not any(text in it for text in self._excused)]
+
+
+class Delay:
+    """Keeps the daemon's answers to some of a page's requests from it, until `release`."""
+
+    _HOLD = """(pattern) => {
+        const [real, gate] = [fetch, Promise.withResolvers()];
+        const delay = { asked: 0, answered: 0, release: gate.resolve };
+        window.fetch = async (url, options) => {
+            if (!new RegExp(pattern).test(`${options.method} ${url}`)) return real(url, options);
+            delay.asked++;
+            const answer = await real(url, options);
+            const body = await answer.json();
+            delay.answered++;
+            await gate.promise;
+            return { ok: answer.ok, status: answer.status, json: () => body };
+        };
+        return delay;
+    }"""
+
+    def __init__(self, page, pattern):
+        """`pattern` is searched in a request's method and address."""
+        self._delay = page.evaluate_handle(self._HOLD, pattern)
+
+    @property
+    def asked(self):
+        return self._delay.evaluate("it => it.asked")
+
+    def wait(self):
+        eventually(lambda: self._delay.evaluate("it => it.answered"))
+
+    def release(self):
+        """On return, the page has taken the answers that were held."""
+        self._delay.evaluate("it => { it.release(); return new Promise(go => setTimeout(go)) }")
 
 
 def check_access(page):
@@ -73,6 +113,18 @@ def check_access(page):
     ]
     assert not findings, f"{page.url}\n" + "\n".join(findings)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+def navigate(page, path):
+    """Go to an address without loading the page anew."""
+    page.evaluate(
+        "path => { history.pushState(null, '', path); dispatchEvent(new Event('popstate')) }", path
+    )
+
+
+def copied(page):
+    expect(page.locator("#toast")).to_contain_text("Copied")
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def button(within, name):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.rig.chats import add_project
+from tests.rig.repository import Repository
 from tests.ui.browser import Visitor, chromium
 
 
@@ -17,3 +19,11 @@ def visitor(browser, hub):
     yield visitor
     visitor.context.close()
     assert not visitor.complaints
+
+
+@pytest.fixture
+def board(hub):
+    """Post to a board route of the hub's project."""
+    Repository.create(hub.project, hub.env).commit({"a.py": "x = 1\n"})
+    add_project(hub)
+    return lambda action, **body: hub.post(f"/api/board/{action}", body, project=hub.project)

@@ -2,21 +2,13 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.rig.chats import add_project, script, tool
+from tests.rig.board import Board
+from tests.rig.chats import script, tool
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
 from tests.ui.browser import MARKUP, button, check_access, link, row
-
-
-@pytest.fixture
-def board(hub):
-    """Post to a board route of the hub's project."""
-    Repository.create(hub.project, hub.env).commit({"a.py": "x = 1\n"})
-    add_project(hub)
-    return lambda action, **body: hub.post(f"/api/board/{action}", body, project=hub.project)
 
 
 def stored(hub, task_id="TASK-001"):
@@ -56,7 +48,7 @@ def test_a_task_is_made_by_form_and_moved_by_pointer_and_by_keys(hub, board, vis
     assert stored(hub)["status"] == "testing"
     button(page, "Move anyway").click()
     expect(row(column(page, "Archive"), MARKUP)).to_be_visible()
-    visitor.excuse("409")
+    visitor.excuse("status of 409")
 
 
 def test_the_dialog_is_centred_and_never_drops_an_edit(hub, board, visitor):
@@ -137,19 +129,37 @@ def test_a_task_leads_to_its_owner_commits_history_and_transcript(hub, board, vi
 
 def test_a_hand_edit_shows_at_once_and_a_broken_file_names_its_line(hub, board, visitor):
     file = hub.project / board("create", title="By hand")["path"]
+
+    def save(old, new):
+        # In one step: a file caught empty would show as broken too.
+        scratch = hub.root / "edited"
+        scratch.write_text(file.read_text().replace(old, new))
+        scratch.replace(file)
+
     page = visitor.open("/board")
     expect(row(page, "By hand")).to_be_visible()
-    file.write_text(file.read_text().replace("status: icebox", "status: blocked"))
+    save("status: icebox", "status: blocked")
     expect(row(column(page, "Blocked"), "By hand")).to_be_visible()
 
-    file.write_text(file.read_text().replace("status: blocked", "status: [blocked"))
+    save("status: blocked", "status: [blocked")
     expect(page.locator(".card")).to_contain_text(re.compile(r"Line \d+"))
     page.locator(".card").click()
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text(file.name)
     expect(button(page, "Edit")).to_have_count(0)
+    visitor.excuse("status of 404")  # of what the dialog was still fetching
     file.unlink()
     expect(page.locator(".card")).to_have_count(0)
     expect(page.get_by_text("This task's file has been removed.")).to_be_visible()
+
+
+def test_an_overdue_task_says_so(hub, visitor):
+    board, why = Board(hub), "It has been in icebox for over 30 days."
+    board.configure("swimlanes: [core]")
+    board.write("TASK-001-x.md", "---\ntitle: Forgotten\ncreated: 2020-01-01\n---\n")
+    page = visitor.open("/board")
+    expect(row(page, "Forgotten").get_by_text("overdue")).to_have_attribute("title", why)
+    link(page, "Forgotten").click()
+    expect(page.get_by_role("dialog")).to_contain_text(why)
 
 
 def test_an_agent_writes_a_task_from_a_prompt(rig, hub, board, visitor):

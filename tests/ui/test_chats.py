@@ -8,7 +8,7 @@ from tests.rig.chats import add_project, script, start, tool
 from tests.rig.hub import eventually
 from tests.rig.real_codex import CodexRig
 from tests.rig.transcripts import Script
-from tests.ui.browser import MARKUP, ask, button, check_access, link
+from tests.ui.browser import MARKUP, ask, button, check_access, copied, link
 
 
 def open_chat(visitor, transcript, rest=""):
@@ -108,7 +108,7 @@ def test_rounds_show_in_the_chat_and_assemble_into_a_prompt(rig, hub, visitor):
     button(page, "E501 is no citation").click()
     button(page, "Copy").click()
     assembled = hub.get(f"/api/ledger/{session_id}/assemble")["prompt"]
-    assert page.evaluate("navigator.clipboard.readText()") == assembled
+    assert copied(page) == assembled
     button(page, "Start a chat").click()
     expect(page.get_by_label("Prompt")).to_have_value(assembled)
 
@@ -152,12 +152,13 @@ def test_the_tail_is_followed_only_from_the_end(hub, visitor):
     transcript.turn("more", "first addition")
     expect(page.get_by_text("first addition")).to_be_in_viewport()
 
-    page.get_by_text("reply 580.").evaluate("it => it.scrollIntoView()")
+    page.get_by_text("reply 588.").evaluate("it => it.scrollIntoView()")
     expect(button(page, "Latest")).to_be_visible()
-    place = page.get_by_text("reply 581.").bounding_box()
+    expect(page.locator(".reply .plain")).to_have_count(0)  # each has its final height
+    place = page.get_by_text("reply 589.").bounding_box()
     transcript.turn("more", "second addition")
     expect(page.get_by_text("second addition")).to_be_attached()
-    assert page.get_by_text("reply 581.").bounding_box() == place
+    assert page.get_by_text("reply 589.").bounding_box() == place
 
     def reached_start():
         page.get_by_role("region", name="Conversation").evaluate("it => it.scrollTop = 0")
@@ -178,6 +179,7 @@ def test_search_and_filters_lead_to_the_message(hub, visitor):
     for n in range(200):
         transcript.turn(f"prompt {n}", "😀 a needle here" if n == 40 else "hay")
     eventually(lambda: hub.get("/api/search", q="needle")["hits"])
+    eventually(lambda: len(hub.get("/api/projects")["projects"]) == 2)
     page = visitor.open("/chats")
     rows = page.get_by_role("navigation", name="Chats").locator(".chat-row")
     expect(rows).to_have_count(2)

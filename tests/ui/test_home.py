@@ -1,7 +1,11 @@
 """Home, the live bar and the detail."""
 
+import json
 import re
+import subprocess
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
@@ -10,7 +14,7 @@ from tests.rig.chats import script, start, tool, touch
 from tests.rig.hub import eventually
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, tool_call, tool_result, user
-from tests.ui.browser import MARKUP, ask, button, check_access, link, row
+from tests.ui.browser import MARKUP, ask, button, check_access, copied, link, row
 
 NAMES = ".row .name > a"
 
@@ -60,7 +64,7 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     expect(page).to_have_title("• Agent Hub")
     assert not (hub.project / "refused.txt").exists()
     session = hub.wait_agent(title=MARKUP)
-    entries = hub.get(f"/api/ledger/{session['session_id']}")["entries"]
+    entries = eventually(lambda: hub.get(f"/api/ledger/{session['session_id']}")["entries"])
     assert [entry["answer"] for entry in entries] == ["DuckDB", "Lint, Types"]
 
     expect(agent.get_by_role("img", name="Unread")).to_be_visible()
@@ -68,7 +72,7 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     detail = page.get_by_role("dialog")
     expect(agent.get_by_role("img", name="Unread", include_hidden=True)).to_have_count(0)
     detail.get_by_role("button", name=re.compile("^Copy .*--resume")).click()
-    assert page.evaluate("navigator.clipboard.readText()") == session["resume_command"]
+    assert copied(page) == session["resume_command"]
     button(detail, "Jump to terminal").click()
     expect(page.locator("#toast")).to_contain_text(session["terminal"]["pane"])
 
@@ -79,6 +83,34 @@ def test_a_request_that_only_the_terminal_can_answer_leads_there(rig, hub, visit
     button(row(page, "asker"), "Go to its terminal").click()
     expect(page.locator("#toast")).to_contain_text("Pane %0")
     expect(row(page, "asker")).to_contain_text(inbox(hub)[0]["why_not"])
+
+
+def test_a_plan_shows_all_that_it_asks_for(hub, visitor, stand_in):
+    agent = stand_in().status("waiting", "permission prompt", name="planner")
+    hub.wait_agent(title="planner")
+    steps = "".join(f"\n{n}. Step" for n in range(1, 40))
+    asked = {
+        "plan": f"# Move **the tides**\n\nRun \u202egnihton {MARKUP}\n{steps}",
+        "allowedPrompts": [{"tool": "Bash", "prompt": "deploy"}],
+    }
+    call = {"session_id": agent.uuid, "tool_name": "ExitPlanMode", "tool_input": asked}
+    command = [sys.executable, "-m", "agent_hub.watchers.claude.answer_hook", hub.home / "hub.sock"]
+    page = visitor.open()
+    with ThreadPoolExecutor() as pool:
+        hook = pool.submit(
+            subprocess.check_output, command, input=json.dumps(call).encode(), timeout=120
+        )
+        request = row(page, "planner").get_by_role("group", name="The whole request")
+        expect(request.get_by_role("heading")).to_have_text("Move the tides")
+        expect(request).to_contain_text(f"Run \\u202egnihton {MARKUP}")
+        expect(request.locator(".argument")).to_have_text(
+            re.compile("^allowedPrompts.*deploy", re.S)
+        )
+        expect(request.locator(".argument")).to_be_in_viewport()
+        expect(row(page, "planner")).to_contain_text("scroll it to read the rest")
+        check_access(page)
+        button(page, "Approve plan").click()
+        assert json.loads(hook.result())["hookSpecificOutput"]["decision"]["behavior"] == "allow"
 
 
 def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor):
@@ -104,7 +136,8 @@ def test_allow_stays_under_the_pointer_when_a_request_above_it_changes(rig, hub,
     long = tool("Bash", command="touch a\ntouch b\ntouch c")
     for prompt, shown in ((script(touch("first"), long), 1), (script(touch("second")), 2)):
         start(hub, prompt)
-        expect(page.locator("hub-question")).to_have_count(shown)
+        # A request may come before its row has moved to those who wait.
+        expect(page.locator(".row.is-waiting hub-question")).to_have_count(shown)
     allow = button(page.locator("hub-question", has_text="touch second"), "Allow")
     allow.hover()
     place = allow.bounding_box()
@@ -113,6 +146,7 @@ def test_allow_stays_under_the_pointer_when_a_request_above_it_changes(rig, hub,
     hub.post(f"/api/questions/{first['id']}", {"allow": True})
     expect(page.locator(".sentence", has_text="touch c")).to_be_visible()
     eventually(lambda: len(inbox(hub)) == 2)
+    expect(page.locator(".row.is-waiting")).to_have_count(2)
     expect(button(page, "Order held under your pointer")).to_be_visible()
     assert allow.bounding_box() == place
 
@@ -124,6 +158,7 @@ def test_an_update_moves_neither_the_row_under_the_pointer_nor_focus(hub, visito
     first, _, third = (stand_in().status("busy", name=name) for name in ("one", "two", "three"))
     page = visitor.open()
     expect(page.locator(NAMES)).to_have_text(["one", "two", "three"])
+    expect(page.locator(".rows")).to_have_attribute("aria-busy", "false")
     row(page, "three").focus()
     row(page, "two").hover()
     place = row(page, "two").bounding_box()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.ui.browser import DESKTOP, PHONE, Visitor, check_access
+from tests.ui.browser import DESKTOP, PHONE, Visitor, check_access, navigate
 from tests.ui.demo import demo
 
 # Colour depends only on the theme and layout only on the width, so two pairs cover the four.
@@ -13,10 +13,7 @@ LOOKS = pytest.mark.parametrize(("theme", "size"), [("light", PHONE), ("dark", D
 def visit(visitor, pages):
     page = visitor.open()
     for path, sign in pages.items():
-        page.evaluate(
-            "path => { history.pushState(null, '', path); dispatchEvent(new Event('popstate')) }",
-            path,
-        )
+        navigate(page, path)
         expect(page.locator(sign).first).to_be_visible()
         check_access(page)
     visitor.context.close()

@@ -1,12 +1,30 @@
 """What every page shares: signing in, the connection, addresses, keys, palette and theme."""
 
+import json
 import re
+import shutil
 import signal
+import socket
+from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.rig.transcripts import Script
+from tests.rig.hub import eventually
 from tests.ui.browser import button, check_access, link, row
+
+DIARY = Path(__file__).parents[1] / "samples" / "adapters" / "diary"
+# Added to that adapter, it reads no long diary while a file named `gate` stands beside it.
+GATE = """
+import os, time
+
+def gated(transcript, state, budget):
+    gate = os.path.join(os.path.dirname(transcript.path), "gate")
+    while "long" in transcript.sdk_uuid and os.path.exists(gate):
+        time.sleep(0.02)
+    return digest(transcript, state, budget)
+
+DiaryChats.digest = staticmethod(gated)
+"""
 
 
 def test_without_the_token_the_page_says_how_to_get_a_link(hub, visitor, stand_in):
@@ -21,12 +39,18 @@ def test_without_the_token_the_page_says_how_to_get_a_link(hub, visitor, stand_i
     expect(row(page, "top secret")).to_be_visible()
 
 
-def test_a_lost_daemon_shows_a_banner_and_the_page_recovers(hub, visitor, stand_in):
+def test_a_lost_daemon_shows_a_banner_and_the_page_recovers(hub, visitor, stand_in, request):
     agent = stand_in().status("busy", name="before")
     page = visitor.open()
     expect(row(page, "before")).to_contain_text("Working")
 
+    visitor.excuse("net::ERR_")
     hub.stop(signal.SIGKILL)
+    # Bound and not listening, it keeps the port from others and lets the daemon have it.
+    keeper = socket.socket()
+    request.addfinalizer(keeper.close)
+    keeper.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    keeper.bind(("127.0.0.1", hub.port))
     expect(page.get_by_role("alert")).to_contain_text("not answering")
     expect(page).to_have_title("(offline) Agent Hub")
     assert page.evaluate("document.getAnimations().length") == 0
@@ -38,7 +62,6 @@ def test_a_lost_daemon_shows_a_banner_and_the_page_recovers(hub, visitor, stand_
     hub.start("sh", "-c", f'exec "$0" serve --port {hub.port}')
     expect(page.get_by_role("alert")).to_have_count(0)
     expect(page.locator(".row .name > a")).to_have_text(["after"])
-    visitor.excuse("ERR_CONNECTION")
 
 
 def test_many_tabs_share_one_stream(hub, visitor, stand_in):
@@ -48,7 +71,7 @@ def test_many_tabs_share_one_stream(hub, visitor, stand_in):
     agent.status("waiting", "permission prompt", name="shared")
     for page in pages:
         expect(page).to_have_title("(1) Agent Hub")
-    assert hub.get("/api/health")["clients"] == 1
+    eventually(lambda: hub.get("/api/health")["clients"] == 1)
 
 
 def test_a_browser_without_shared_workers_streams_by_itself(visitor, stand_in):
@@ -107,16 +130,30 @@ def test_the_theme_follows_the_system_until_it_is_switched(visitor):
     expect(page.locator("body")).to_have_css("background-color", light)
 
 
-def test_indexing_shows_its_progress(hub, visitor):
-    Script.under(hub.claude_dir).turn("An old chat")
-    # Real indexing is over too soon to be seen for sure, so the daemon's answer is held back.
-    visitor.context.add_init_script("delete window.SharedWorker")
-    busy = hub.get("/api/health") | {"indexing": {"done": 120, "total": 2000}}
-    visitor.context.route("**/api/health", lambda route: route.fulfill(json=busy))
-    page = visitor.open("/chats")
-    expect(page.get_by_role("progressbar", name="Indexing")).to_have_attribute("value", "120")
-    expect(page.get_by_text("Still indexing (120 of 2000)")).to_be_visible()
+def test_indexing_shows_its_progress(unstarted_hub, request):
+    hub, folder = unstarted_hub, unstarted_hub.user_home / ".diary"
+    adapter = shutil.copytree(DIARY, hub.home / "adapters" / "diary") / "chats.py"
+    adapter.write_text(adapter.read_text() + GATE)
+    folder.mkdir()
+    (folder / "gate").touch()
 
-    visitor.context.unroute("**/api/health")
-    expect(page.get_by_role("progressbar")).to_have_count(0)
-    expect(page.get_by_role("link", name="An old chat")).to_be_visible()
+    def write(name, padding=""):
+        line = json.dumps({"who": "user", "said": f"A {name} chat", "at": 1e9, "cwd": "/code"})
+        (hub.root / name).write_text(f"{line}{padding}\n")
+        (hub.root / name).rename(folder / f"{name}.log")
+
+    write("short")
+    visitor = request.getfixturevalue("visitor")  # which starts the hub
+    eventually(lambda: hub.get("/api/cognition/chats")["total"])
+    write("long", " " * 3_000_000)  # enough to be left to the backlog
+    eventually(lambda: hub.get("/api/health")["indexing"]["total"] > 1)
+    page = visitor.open("/chats")
+    progress = page.get_by_role("progressbar", name="Indexing")
+    expect(progress).to_have_attribute("value", "1")
+    expect(page.get_by_text("Still indexing (1 of ")).to_be_visible()
+    expect(page.locator(".chat-row b")).to_have_text(["A short chat"])
+    check_access(page)
+
+    (folder / "gate").unlink()
+    expect(progress).to_have_count(0)
+    expect(page.get_by_role("link", name="A long chat")).to_be_visible()

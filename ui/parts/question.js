@@ -27,6 +27,14 @@ export class Question extends View {
   start() {
     store.on("status", this.update, this.signal);
     this.disarm();
+    // A plan grows when it has been rendered, and a request when the window narrows.
+    const sizes = new ResizeObserver(() => {
+      const request = this.find(".request");
+      this.#long = Boolean(request && request.scrollHeight > request.clientHeight + 2);
+      requestAnimationFrame(this.update);
+    });
+    queueMicrotask(() => this.findAll(".request, .request > *").forEach((it) => sizes.observe(it)));
+    this.signal.addEventListener("abort", () => sizes.disconnect());
   }
 
   disarm() {
@@ -34,8 +42,6 @@ export class Question extends View {
     this.#armed = false;
     this.update();
     this.#timer = setTimeout(() => {
-      const request = this.find(".request");
-      this.#long = Boolean(request && request.scrollHeight > request.clientHeight + 2);
       this.#armed = true;
       this.update();
     }, ARM_MS);
@@ -104,10 +110,11 @@ export class Question extends View {
         h("span.caption", "tool"),
         h("p", h("b", visible(tool_name)), subagent && h("span.muted", " in a subagent")),
       );
-    // A plan can ask for more than its text says, such as commands to allow.
+    // A plan can ask for more than its text says, such as commands to allow. That comes first, where
+    // a long plan can't push it out of sight.
     const rest = Object.entries(tool_input).filter(([key]) => key !== "plan");
     const shown = plan
-      ? [h("div", markdown(plan)), rest.length > 0 && toolInput(Object.fromEntries(rest))]
+      ? [toolInput(Object.fromEntries(rest)), h("div", markdown(visible(plan)))]
       : [tool, toolInput(tool_input)];
     const actions = asks.length
       ? [
@@ -181,8 +188,8 @@ export class Question extends View {
       { oninput, disabled: !this.question.answerable },
       h(
         "legend",
-        header && h("span.tag", header),
-        question,
+        header && h("span.tag", visible(header)),
+        visible(question),
         multi_select && h("span.muted", " (one or more)"),
       ),
       h(
@@ -197,9 +204,9 @@ export class Question extends View {
             }),
             h(
               "span.grow",
-              h("b", label),
-              description && h("small", description),
-              preview && h("pre.code", preview),
+              h("b", visible(label)),
+              description && h("small", visible(description)),
+              preview && h("pre.code", visible(preview)),
             ),
           ),
         ),

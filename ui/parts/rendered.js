@@ -8,12 +8,14 @@ import { View, h } from "../core/dom.js";
 // The route's limits, with room for JSON's escapes. A longer piece is shown as plain text.
 const BATCH_PIECES = 200;
 const BATCH_CHARACTERS = 150_000;
-const CACHE_PIECES = 2000;
+// By size, as a reply that streams in leaves a longer piece at each redraw.
+const CACHE_CHARACTERS = 4_000_000;
 
 /** @type {Map<string, string>} */
 const cache = new Map();
 /** @type {Map<string, {piece: Piece, done: PromiseWithResolvers<void>}>} */
 const wanted = new Map();
+let cached = 0;
 let sending = false;
 
 /** @param {Piece} piece */
@@ -48,16 +50,23 @@ async function send() {
     const pieces = batch.map(([, { piece }]) => piece);
     const answer = await call("POST /api/render", {}, { pieces }).catch(() => null);
     batch.forEach(([key, { done }], index) => {
-      if (answer) cache.set(key, answer.html[index]);
+      if (answer) keep(key, answer.html[index]);
       wanted.delete(key);
       done.resolve();
     });
-    for (const key of cache.keys()) {
-      if (cache.size <= CACHE_PIECES) break;
-      cache.delete(key);
-    }
   }
   sending = false;
+}
+
+/** @param {string} key @param {string} html */
+function keep(key, html) {
+  for (const [oldKey, oldHtml] of cache) {
+    if (cached <= CACHE_CHARACTERS) break;
+    cache.delete(oldKey);
+    cached -= oldKey.length + oldHtml.length;
+  }
+  cache.set(key, html);
+  cached += key.length + html.length;
 }
 
 /** Shows the plain text until, and unless, the server has rendered it. */

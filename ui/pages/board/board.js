@@ -41,12 +41,15 @@ class Board extends View {
 
   start() {
     this.#steady.attach();
-    onRoute(this.#follow, this.signal);
+    onRoute(() => {
+      this.#steady.reset();
+      this.#follow();
+    }, this.signal);
     store.on("projects", this.#follow, this.signal);
     store.on("agents", this.update, this.signal);
     store.on("resumed", () => this.#project && this.#list.load(), this.signal);
     store.on("board", ({ project }) => project === this.#project && this.#list.load(), this.signal);
-    store.on("task", (change) => this.#apply(change, change.removed), this.signal);
+    store.on("task", (change) => this.#apply(change), this.signal);
     this.addEventListener("move-task", (event) => {
       const { task, to } = /** @type {CustomEvent} */ (event).detail;
       this.#move(task, to);
@@ -64,6 +67,7 @@ class Board extends View {
   }
 
   #follow = () => {
+    if (segments()[0] !== "board") return; // the route that takes the board away
     const project = currentProject();
     if (project && !param("project")) return go(here({ project }), { replace: true });
     if (project !== this.#project) {
@@ -71,18 +75,18 @@ class Board extends View {
       this.#list = this.#listOf(project);
       if (project) this.#list.load();
     }
-    this.#steady.release();
+    this.update();
   };
 
-  /** @param {Api.Task} task */
-  #apply(task, removed = false) {
+  /** @param {Api.Events["task"]} task */
+  #apply(task) {
     const list = this.#list.value;
     if (task.project !== (list?.project ?? this.#project)) return;
     // An answer under way may be older than this event.
     if (!list || this.#list.busy) this.#list.load();
     if (!list) return;
     const at = list.tasks.findIndex(({ id }) => id === task.id);
-    list.tasks.splice(at < 0 ? list.tasks.length : at, 1, ...(removed ? [] : [task]));
+    list.tasks.splice(at < 0 ? list.tasks.length : at, 1, ...(task.removed ? [] : [task]));
     this.update();
   }
 
@@ -93,7 +97,8 @@ class Board extends View {
     if (to === task.status) return;
     try {
       const params = { project: this.#project };
-      this.#apply(await call("POST /api/board/move", params, { task_id: task.id, to, force }));
+      await call("POST /api/board/move", params, { task_id: task.id, to, force });
+      await this.#list.load(); // the move's own answer may be older than an event
       toast(`Moved ${task.id} to ${this.#label(to)}`);
     } catch (error) {
       const byRule = error instanceof Failure && error.status === 409 && !force;

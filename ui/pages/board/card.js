@@ -33,13 +33,14 @@ export function faultOf({ line, message }) {
 }
 
 /** @param {Api.Task} task */
-function tags({ swimlane, epic, labels, owner }) {
+function tags({ swimlane, epic, labels, owner, overdue }) {
   const names = [swimlane, epic, ...labels].filter(Boolean);
   return (
-    (names.length > 0 || owner?.orphaned) &&
+    (names.length > 0 || owner?.orphaned || overdue) &&
     h(
       "div.tags",
       owner?.orphaned && h("span.tag.warn", "orphaned"),
+      overdue && h("span.tag.warn", { title: overdue }, "overdue"),
       names.map((name) => h("span.tag", h("span.clip", name))),
     )
   );

@@ -44,13 +44,18 @@ class NewTask extends View {
   /** @param {Partial<Draft>} values */
   #change = (values) => drafts.set("new-task", { ...drafts.get("new-task"), ...values });
 
+  get #blocked() {
+    const writing = Boolean(param("author")) && !this.#outcome;
+    return this.#busy || (param("mode") === "agent" && (writing || !starters().length));
+  }
+
   /** @param {SubmitEvent} event */
   #submit = async (event) => {
     event.preventDefault();
-    if (this.#busy) return;
+    if (this.#blocked) return;
     const { prompt, model, ...values } = this.#draft;
     const { project } = this.list;
-    [this.#busy, this.#error, this.#outcome] = [true, "", ""];
+    [this.#busy, this.#error] = [true, ""];
     this.update();
     try {
       if (param("mode") === "agent") {
@@ -59,16 +64,19 @@ class NewTask extends View {
           { project },
           { prompt, model: model || null },
         );
+        if (!this.isConnected) return toast("The agent is writing the task");
         go(here({ author: run.session_id }), { replace: true });
+        this.#outcome = "";
         this.#checkAuthor();
       } else {
         const task = await call("POST /api/board/create", { project }, requestOf(values));
         drafts.set("new-task", null);
         toast(`Created ${task.id}`);
-        this.close();
+        if (this.isConnected) this.close();
       }
     } catch (error) {
       this.#error = explain(error);
+      if (!this.isConnected) toast(this.#error, { failed: true });
     }
     this.#busy = false;
     this.update();
@@ -77,7 +85,7 @@ class NewTask extends View {
   async #checkAuthor() {
     const id = param("author");
     const run = id && (await call("GET /api/cognition/chat/{id}/run", { id }).catch(() => null));
-    if (!run || run.state === "running" || !this.isConnected) return;
+    if (!run || run.state === "running" || !this.isConnected || id !== param("author")) return;
     if (run.task) {
       drafts.set("new-task", null);
       toast(`The agent wrote ${run.task}`);
@@ -123,10 +131,7 @@ class NewTask extends View {
           h("span.grow.muted", "Closing keeps your draft."),
           h(
             "button.button.primary",
-            {
-              disabled:
-                this.#busy || (byAgent && (!starter || (author && !this.#outcome))) || false,
-            },
+            { disabled: this.#blocked },
             byAgent ? "Start the agent" : "Create task",
           ),
         ),

@@ -37,6 +37,7 @@ export function taskFacts(task, columns, summary) {
       "Status",
       select({ value: task.status, onchange, disabled: Boolean(task.error) }, statuses),
     ),
+    task.overdue && h("p.warn", task.overdue),
     owner &&
       h(
         "div.field",

@@ -35,6 +35,8 @@ class Task extends View {
   #edit = null;
   #leaving = false;
   #removed = false;
+  #saving = false;
+  #logging = false;
   #error = "";
 
   get #params() {
@@ -95,7 +97,7 @@ class Task extends View {
     [this.#edit, this.#leaving, this.#error] = [null, false, ""];
     drafts.set(this.#draftKey, null);
     this.draw();
-    if (leaving) this.close();
+    if (leaving && this.isConnected) this.close();
     else this.find(".sheet")?.focus();
   };
 
@@ -107,31 +109,47 @@ class Task extends View {
 
   /** The fields that were changed both here and, since the edit began, elsewhere. */
   get #clashes() {
-    const task = this.#task.value;
-    const theirs = task && this.#edit ? changedFields(this.#edit.base, valuesOf(task)) : [];
-    return this.#changed.filter((name) => theirs.includes(name));
+    const [task, edit] = [this.#task.value, this.#edit];
+    if (!task || !edit || this.#saving) return [];
+    const theirs = valuesOf(task);
+    return this.#changed.filter(
+      (name) => theirs[name] !== edit.base[name] && theirs[name] !== edit.values[name],
+    );
   }
 
   /** @param {SubmitEvent} event */
   #save = async (event) => {
     event.preventDefault();
-    const task = this.#task.value;
-    if (!task || !this.#edit) return;
+    const [task, edit] = [this.#task.value, this.#edit];
+    if (!task || !edit || this.#saving) return;
     // After a clash, only the button that says what it does may save; Enter may not.
     if (this.#clashes.length && !event.submitter?.matches("[name=overwrite]")) return;
-    const request = requestOf(this.#edit.values);
+    const [sent, request] = [{ ...edit.values }, requestOf(edit.values)];
     const changes = Object.fromEntries(this.#changed.map((name) => [name, request[name]]));
+    [this.#saving, this.#error] = [true, ""];
     try {
       const body = { ...changes, version: task.version };
-      if (this.#changed.length)
-        this.#task.value = await call("PATCH /api/board/task/{id}", this.#params, body);
+      const saved = this.#changed.length
+        ? await call("PATCH /api/board/task/{id}", this.#params, body)
+        : task;
+      this.#task.value = saved;
       toast(`Saved ${task.id}`);
-      this.#endEdit();
+      if (this.#edit === edit) this.#goOn(valuesOf(saved), sent, edit.values);
     } catch (error) {
-      this.#error = explain(error);
-      this.#task.load();
+      if (this.#edit === edit && this.isConnected) this.#error = explain(error);
+      else toast(explain(error), { failed: true });
     }
+    this.#saving = false;
+    this.#task.load();
   };
+
+  /** End an edit that is saved, unless more was typed meanwhile. @param {Values} base @param {Values} sent @param {Values} typed */
+  #goOn(base, sent, typed) {
+    const since = changedFields(sent, typed);
+    if (!since.length) return this.#endEdit();
+    this.#edit = { base, values: { ...base } };
+    this.#change(Object.fromEntries(since.map((name) => [name, typed[name]])));
+  }
 
   render() {
     const task = this.#task.value;
@@ -325,10 +343,14 @@ class Task extends View {
     event.preventDefault();
     const form = /** @type {HTMLFormElement} */ (event.currentTarget);
     const entry = { task_id: this.taskId, summary: String(new FormData(form).get("summary")) };
-    if (!(await attempt(call("POST /api/board/log", { project: this.list.project }, entry))))
-      return;
+    if (this.#logging) return;
+    this.#logging = true;
+    const added = await attempt(call("POST /api/board/log", { project: this.list.project }, entry));
+    this.#logging = false;
+    if (!added || drafts.get(`${this.#draftKey}:log`) !== entry.summary) return;
     drafts.set(`${this.#draftKey}:log`, null);
     form.reset();
+    this.update();
   };
 }
 customElements.define("hub-task", Task);

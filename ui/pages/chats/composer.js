@@ -70,6 +70,7 @@ class Composer extends View {
       drafts.set(this.#draftKey, null);
       box.value = "";
       this.dispatchEvent(new Event("prompt-sent", { bubbles: true }));
+      if (fork) store.started = run.session_id;
       if (fork && this.isConnected) go(links.chat(run.session_id));
     } catch (error) {
       this.#error = explain(error);

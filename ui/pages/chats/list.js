@@ -92,25 +92,18 @@ class ChatList extends View {
   }
 
   #more = async () => {
+    const asked = this.#found.value;
+    if (!asked) return;
+    const cursor = (asked.hits ?? asked.chats).next_cursor;
+    const params = { ...JSON.parse(asked.filters), limit: PAGE, cursor };
+    const next = await call(asked.hits ? "GET /api/search" : "GET /api/cognition/chats", params);
+    // The list may have been refreshed, or filtered anew, meanwhile.
     const found = this.#found.value;
-    const { q, ...scope } = filters();
-    if (found?.hits) {
-      const next = await call("GET /api/search", {
-        q,
-        ...scope,
-        limit: PAGE,
-        cursor: found.hits.next_cursor,
-      });
-      if (next.next_cursor !== found.hits.next_cursor)
-        found.hits = { ...next, hits: [...found.hits.hits, ...next.hits] };
-    } else if (found) {
-      const next = await call("GET /api/cognition/chats", {
-        ...scope,
-        limit: PAGE,
-        cursor: found.chats.next_cursor,
-      });
+    if (found?.filters !== asked.filters) return;
+    if ("sessions" in next)
       found.chats = { ...next, sessions: distinct([...found.chats.sessions, ...next.sessions]) };
-    }
+    else if (found.hits?.next_cursor === cursor)
+      found.hits = { ...next, hits: [...found.hits.hits, ...next.hits] };
     this.update();
   };
 

@@ -72,6 +72,7 @@ class NewChat extends View {
       );
       drafts.set("new-chat", null);
       preferences.set("project", project);
+      store.started = run.session_id;
       if (this.isConnected) go(links.chat(run.session_id));
     } catch (error) {
       this.#error = explain(error);
@@ -109,6 +110,7 @@ class NewChat extends View {
           name: "prompt",
           value: prompt,
           rows: 7,
+          readonly: this.#busy,
           required: true,
           placeholder: "What should the agent do?",
         }),

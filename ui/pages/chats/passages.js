@@ -7,22 +7,24 @@ const REDRAW_MS = 50;
 
 /** The turns under way. A new chat's begins before its reader exists. @type {Map<string, Api.ChatEvent>} */
 const starts = new Map();
+const always = new AbortController().signal;
 store.on(
   "chat",
   (event) => {
     if (event.type === "start") starts.set(event.session_id, event);
     else if (event.type === "end") starts.delete(event.session_id);
   },
-  new AbortController().signal,
+  always,
 );
+store.on("resumed", () => starts.clear(), always);
+
+/** @typedef {Pick<Api.ChatEvent, "type" | "seq" | "text" | "opens"> & {prompt?: string | null}} Told */
 
 export class Passages {
-  /** @type {{role: "user" | "assistant", text: string}[]} */
-  #passages = [];
+  /** What is known of the last turn, in order. @type {Told[]} */
+  #events = [];
   /** The messages from before this turn, which can't be its passages. @type {Set<string>} */
   #earlier = new Set();
-  #seq = 0;
-  #ended = false;
   #timer = 0;
   #changed;
 
@@ -37,28 +39,35 @@ export class Passages {
     if (start) this.take(start, []);
   }
 
-  /** @param {Api.RunStatus} run */
+  /** After a gap, the turn may be long over. */
+  forget() {
+    this.#events = [];
+    this.#changed();
+  }
+
+  /** A run has its passage from the first word, while later events may be here already. @param {Api.RunStatus} run */
   resume({ state, text, seq }) {
-    if (state !== "running" || !text || seq < this.#seq) return;
-    if (this.#passages.at(-1)?.role === "assistant") this.#passages.pop();
-    this.#passages.push({ role: "assistant", text });
-    this.#seq = seq;
+    const [first] = this.#events;
+    const ofEarlierTurn = first && first.type !== "text" && seq < first.seq;
+    if (state !== "running" || !text || ofEarlierTurn) return;
+    const before = this.#events.filter((it) => it.seq <= seq);
+    const opening = before.findLastIndex((it) => it.opens);
+    this.#events = [
+      ...(opening < 0 ? before.filter(({ type }) => type === "start") : before.slice(0, opening)),
+      { type: "text", seq, text, opens: true },
+      ...this.#events.slice(before.length),
+    ];
     this.#changed();
   }
 
   /** @param {Api.ChatEvent} event @param {Api.Message[]} messages */
-  take({ type, seq, text, opens, prompt: asked }, messages) {
-    if (type === "text" && seq <= this.#seq) return;
-    this.#seq = seq;
-    this.#ended = type === "end";
-    const last = this.#passages.at(-1);
-    if (type === "start") {
+  take(event, messages) {
+    if (event.type === "text" && event.seq <= (this.#events.at(-1)?.seq ?? 0)) return;
+    if (event.type === "start") {
       this.#earlier = new Set(messages.map(({ uuid }) => uuid));
-      this.#passages = asked ? [{ role: "user", text: asked }] : [];
-    } else if (type === "text") {
-      if (opens || last?.role !== "assistant") this.#passages.push({ role: "assistant", text });
-      else last.text += text;
+      this.#events = [];
     }
+    this.#events.push(event);
     this.#timer ||= setTimeout(() => {
       this.#timer = 0;
       this.#changed();
@@ -67,10 +76,11 @@ export class Passages {
 
   /** @param {Api.Message[]} messages @param {import("./messages.js").Context} context */
   items(messages, context) {
-    if (!this.#passages.length) return [];
+    const passages = passagesOf(this.#events);
+    if (!passages.length) return [];
     const written = messages.filter(({ uuid }) => !this.#earlier.has(uuid));
     // The file is in order, so whatever came before a written passage is written too.
-    const caughtUp = this.#passages.findLastIndex(({ role, text }) =>
+    const caughtUp = passages.findLastIndex(({ role, text }) =>
       role === "user"
         ? written.length > 0
         : written.some(
@@ -79,11 +89,26 @@ export class Passages {
               it.blocks.some((block) => block.type === "text" && block.text.includes(text.trim())),
           ),
     );
-    const pending = this.#passages.slice(caughtUp + 1);
+    const pending = passages.slice(caughtUp + 1);
     // Until the turn ends, a passage's first words may only happen to match an earlier one.
-    if (this.#ended) this.#passages = pending;
+    if (!pending.length && this.#events.at(-1)?.type === "end")
+      this.#events = this.#events.slice(-1);
     return pending.map(({ role, text }) =>
       role === "user" ? prompt({}, null, text) : reply({}, context.agent, null, text),
     );
   }
+}
+
+/** @param {Told[]} events */
+function passagesOf(events) {
+  /** @type {{role: "user" | "assistant", text: string}[]} */
+  const passages = [];
+  for (const { type, text, opens, prompt: asked } of events) {
+    const last = passages.at(-1);
+    if (type === "start" && asked) passages.push({ role: "user", text: asked });
+    if (type !== "text") continue;
+    if (opens || last?.role !== "assistant") passages.push({ role: "assistant", text });
+    else last.text += text;
+  }
+  return passages;
 }

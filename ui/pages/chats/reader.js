@@ -5,14 +5,14 @@ import { Failure, Resource, call } from "../../core/api.js";
 import { View, h } from "../../core/dom.js";
 import { bind } from "../../core/keys.js";
 import { store } from "../../core/store.js";
-import { preferences } from "../../core/stored.js";
 import { empty, loading, problem } from "../../parts/feedback.js";
 import { icon } from "../../parts/icons.js";
 import { prepare } from "../../parts/rendered.js";
 import { messageItems, piecesOf } from "./messages.js";
 import { Passages } from "./passages.js";
+import { markRead, readUntil } from "./read-marks.js";
 
-const FIRST_PAGE = 50;
+const FIRST_PAGE = 32;
 const PAGE = 80;
 // In pixels from the viewport: a page is fetched within the first, and dropped beyond the second.
 const NEAR = 1500;
@@ -21,7 +21,6 @@ const FAR = 6000;
 const PAGES_TO_FILL = 6;
 // Messages wait this long to be drawn at their final height, and then show as plain text first.
 const RENDER_WAIT_MS = 120;
-const REMEMBERED_CHATS = 200;
 
 /** @typedef {Api.Routes["GET /api/cognition/chat/{id}"]["params"]} Params */
 
@@ -60,6 +59,17 @@ export class Reader extends View {
     return /** @type {HTMLElement} */ (this.firstElementChild);
   }
 
+  /** The pixels between the viewport and the end of what is held. */
+  get #below() {
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    return scrollHeight - scrollTop - clientHeight;
+  }
+
+  /** Content that grows under a reader at the end is no scroll by the user. */
+  get #atEnd() {
+    return this.#below < 8 || (this.#following && this.#scroller.scrollTop >= this.#top);
+  }
+
   get #messages() {
     return this.#pages.flatMap((page) => page.messages);
   }
@@ -83,9 +93,7 @@ export class Reader extends View {
     );
     this.#aim();
     if (!this.subagent) {
-      const lookAway = () => {
-        this.#readUntil = preferences.get("read")?.[this.sessionId] ?? Infinity;
-      };
+      const lookAway = () => (this.#readUntil = readUntil(this.sessionId));
       lookAway();
       this.#passages.begin(this.sessionId);
       document.addEventListener(
@@ -93,6 +101,7 @@ export class Reader extends View {
         () => (document.hidden ? lookAway() : this.update()),
         { signal },
       );
+      store.on("resumed", () => this.#passages.forget(), signal);
       store.on("ledger", (event) => this.#mine(event) && this.#ledger.load(), signal);
       store.on(
         "chat",
@@ -129,8 +138,8 @@ export class Reader extends View {
 
   #aim() {
     const target = (this.#aimedAt = this.target);
-    if (this.#messages.some(({ uuid }) => uuid === target))
-      return queueMicrotask(() => this.#reveal(target));
+    const held = this.#messages.some(({ uuid }) => uuid === target);
+    if (held) return queueMicrotask(() => this.#reveal(target));
     this.#jump(target ? { around: target } : this.inline ? { from: "start" } : {});
   }
 
@@ -174,14 +183,13 @@ export class Reader extends View {
 
   /** @param {Partial<Params>} window */
   async #show(window) {
-    const agent = store.agent(this.sessionId);
-    if (agent && agent.group !== "finished" && !agent.has_transcript) return;
+    if (store.isUnwritten(this.sessionId)) return;
     const page = await this.#fetch({ limit: FIRST_PAGE, ...window }).catch((error) => {
       if (!window.around || error.status !== 404) throw error;
       return this.#fetch({ ...window, rewound: true }).catch(() => this.#fetch({}));
     });
     this.#pages = [page];
-    this.#following = !window.around && !window.from;
+    [this.#following, this.#top] = [!window.around && !window.from, 0];
     this.draw();
     if (window.around) this.#reveal(window.around);
     else if (window.from) this.#scroller.scrollTop = 0;
@@ -203,6 +211,8 @@ export class Reader extends View {
   async #newer(tail = false) {
     let last = this.#pages.at(-1);
     if (!last) return this.#show({});
+    // Far from the end, what arrives waits in the file, or a page left open would grow for days.
+    last.has_newer ||= tail && !this.inline && !this.#following && this.#below > FAR;
     if (tail && last.has_newer) return;
     const page = await this.#fetch({ after: last.after });
     if (page.reset || (page.has_newer && this.#following)) return this.#show({});
@@ -232,23 +242,17 @@ export class Reader extends View {
   }
 
   #onScroll = () => {
-    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    const { scrollTop, scrollHeight } = this.#scroller;
     const [first, last] = [this.#pages[0], this.#pages.at(-1)];
     if (!last) return;
-    const below = scrollHeight - scrollTop - clientHeight;
-    // Content that grows under a reader at the end is no scroll by the user.
-    const following = !last.has_newer && (below < 8 || (this.#following && scrollTop >= this.#top));
+    const following = !last.has_newer && this.#atEnd;
     this.#top = scrollTop;
     if (following !== this.#following) this.update();
     this.#following = following;
-    if (
-      this.#extending ||
-      this.#error ||
-      (scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL)
-    )
-      return;
+    const filled = scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL;
+    if (this.#extending || this.#error || filled) return;
     if (first.before && scrollTop < NEAR) this.#extend(() => this.#older());
-    else if (last.has_newer && below < NEAR) this.#extend(() => this.#newer());
+    else if (last.has_newer && this.#below < NEAR) this.#extend(() => this.#newer());
   };
 
   /** @param {() => Promise<void>} action */
@@ -262,21 +266,13 @@ export class Reader extends View {
   #toEnd() {
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
     this.#top = this.#scroller.scrollTop;
-    const ts = this.#pages.at(-1)?.messages.at(-1)?.ts;
-    const { [this.sessionId]: before, ...others } = preferences.get("read") ?? {};
-    if (!ts || ts === before || document.hidden || this.subagent) return;
-    preferences.set(
-      "read",
-      Object.fromEntries([
-        ...Object.entries(others).slice(-REMEMBERED_CHATS),
-        [this.sessionId, ts],
-      ]),
-    );
+    const ts = this.#messages.at(-1)?.ts;
+    if (ts && !document.hidden && !this.subagent) markRead(this.sessionId, ts);
   }
 
   toLatest = () => {
     if (this.#pages.at(-1)?.has_newer) return this.#jump({});
-    this.#following = true;
+    [this.#following, this.#top] = [true, 0];
     this.draw();
   };
 
@@ -308,6 +304,8 @@ export class Reader extends View {
 
   draw() {
     if (this.isConnected && this.#aimedAt !== this.target && this.#made) this.#aim();
+    // The browser tells of a scroll only at its next frame.
+    if (this.#following && this.#scroller && !this.inline) this.#following = this.#atEnd;
     const top = this.#scroller?.getBoundingClientRect().top;
     const items = this.#following || this.inline ? [] : this.findAll(".page > *");
     const anchor = items.find((item) => item.getBoundingClientRect().bottom > top);
