@@ -18,8 +18,11 @@ class Release:
         """Ask once the work has paused."""
         if self._timer:
             self._timer.cancel()
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(_QUIET_SECONDS, loop.run_in_executor, None, trim)
+        self._timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._ask)
+
+    def _ask(self) -> None:
+        with contextlib.suppress(RuntimeError):  # the daemon is stopping, and its threads have gone
+            asyncio.get_running_loop().run_in_executor(None, trim)
 
 
 def share_one_heap() -> None:
