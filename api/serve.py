@@ -16,6 +16,7 @@ from aiohttp import web
 
 from agent_hub.api import endpoints, features
 from agent_hub.api.app import MAX_LINE_BYTES, build_app
+from agent_hub.api.features import history
 from agent_hub.api.hub import Hub
 from agent_hub.daemon import memory
 from agent_hub.daemon.bus import Bus
@@ -73,6 +74,7 @@ async def _run(
             asyncio.get_running_loop().add_signal_handler(signum, stop.set)
     async with open_database(home.hub_db) as db, asyncio.TaskGroup() as group:
         hub = _assemble(home, settings, db, group)
+        await history.prepare(hub)  # its readers start while the other features are imported
         runner = web.AppRunner(
             build_app(hub, token),
             access_log=None,
@@ -187,8 +189,7 @@ async def _shut_down(hub: Hub, runner: web.AppRunner) -> None:
 
 
 def _tune_interpreter() -> None:
-    gc.collect()
-    gc.freeze()  # a later full collection would walk all that was imported, and stall presence
+    gc.freeze()  # a full collection would walk all that was imported, and stall presence
     gc.set_threshold(10_000)
     gc.enable()
     # After each system call the event loop waits this long for a thread that parses.
