@@ -135,7 +135,8 @@ class _Step:
                 facts.updated_at = ts
         facts.cwd = facts.cwd or string(record.get("cwd"))
         if (branch := record.get("gitBranch")) != facts.branch:
-            facts.branch = string(branch) or facts.branch
+            # It says HEAD where there is no branch, or no repository.
+            facts.branch = None if branch == "HEAD" else string(branch) or facts.branch
         if "forkedFrom" in record:
             facts.forked_from = string(mapping(record["forkedFrom"]).get("sessionId"))
 

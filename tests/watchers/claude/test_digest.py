@@ -85,6 +85,13 @@ def test_cost_is_only_what_the_agent_reported(script):
     assert whole(script).facts.cost_usd == 2
 
 
+def test_the_branch_is_the_last_one_named_and_head_is_none(script):
+    script.turn("one", gitBranch="main")
+    assert whole(script).facts.branch == "main"
+    script.turn("two", gitBranch="HEAD")
+    assert whole(script).facts.branch is None
+
+
 def test_the_best_title_wins(script):
     script.prompt("<command-name>/clear</command-name>")
     script.turn("first\nprompt")
