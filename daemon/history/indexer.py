@@ -32,7 +32,7 @@ from agent_hub.daemon.store.index.writes import Entry
 _INLINE_BYTES = 2 * 1024 * 1024
 _BATCH_FILES = 200
 # Each batch costs a pass over its distinct words, so large ones are cheaper. The first are small,
-# as the writer has nothing to do until they are read.
+# as the writer waits for them. The largest keeps a new line waiting for a fifth of a second.
 _FIRST_BATCH_BYTES, _LARGEST_BATCH_BYTES = STEP_BYTES // 3, STEP_BYTES * 2
 _BATCHES_AHEAD = 3
 # Merging rewrites the whole word table, so it follows only a backlog of this share of all.
@@ -79,10 +79,11 @@ class Indexer:
 
     def progress(self, unplanned: int) -> Progress:
         """`unplanned` counts the changes that were seen and have not come here yet."""
-        plans = [*self._backlog.values(), *self._reading]
+        reading = {plan.job.file.key: plan for plan in self._reading}
+        plans = (reading | self._backlog).values()
         left = len(plans) + unplanned
-        total = max(self._stored + sum(plan.job.base is None for plan in plans), left)
-        return Progress(done=total - left, total=total)
+        total = max(self._stored + sum(plan.job.base is None for plan in plans), min(left, 1))
+        return Progress(done=max(total - left, 0), total=total)
 
     def waiting(self, sdk_uuid: str | None = None) -> list[Sighting]:
         """List the files in the backlog, or only those of one session."""

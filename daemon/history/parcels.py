@@ -10,7 +10,7 @@ from agent_hub.daemon.digest import Digest, Digester, Passage, Transcript
 from agent_hub.daemon.history.bundles import bundle
 from agent_hub.daemon.history.words import searchable, shorten
 
-# About 1 MB of text, whose insertion keeps a new line waiting for a tenth of a second.
+# How much of one file is read at a time: about 1 MB of text.
 STEP_BYTES = 12 * 1024 * 1024
 
 # The agent, its id of the session, and the subagent or "".

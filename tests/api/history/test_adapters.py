@@ -48,6 +48,35 @@ def test_a_new_agent_is_one_new_folder(unstarted_hub, adapter, stand_in, found):
     assert hub.get("/api/health")["problems"] == {}
 
 
+# Its digest says that it has begun, and then waits to be let go.
+HELD = """
+import os, time
+plain = digest
+def digest(transcript, state, budget):
+    open(transcript.path + ".begun", "w").close()
+    while not os.path.exists(transcript.path + ".go"):
+        time.sleep(0.01)
+    return plain(transcript, state, budget)
+DiaryChats.digest = staticmethod(digest)
+"""
+
+
+def test_a_file_that_grows_while_it_is_read_counts_once(unstarted_hub, adapter, new_script, found):
+    hub, diary = unstarted_hub, unstarted_hub.user_home / ".diary"
+    adapter.write_text(adapter.read_text() + HELD)
+    write(hub, "monday", "walrus", LONG)
+    hub.start()
+    try:
+        eventually((diary / "monday.log.begun").exists)
+        write(hub, "monday", "penguin")
+        new_script().turn("later")
+        found("later")
+        assert hub.get("/api/health")["indexing"]["total"] == 2
+    finally:
+        (diary / "monday.log.go").touch()
+    found("walrus"), found("penguin")
+
+
 BREAKAGES = {
     "import": "import no_such_module",
     "no provider": "DiaryChats = lambda surroundings: 5",

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import random
@@ -81,7 +82,7 @@ def test_kills_while_indexing_lose_and_double_nothing(unstarted_hub, expected):
     assert totals["output_tokens"] == sum(one["output_tokens"] for one in expected.values())
 
 
-@pytest.mark.parametrize("damage", ["header", "middle", "cut", "other version"])
+@pytest.mark.parametrize("damage", ["header", "middle", "cut", "bundle", "other version"])
 def test_a_damaged_index_is_rebuilt(unstarted_hub, new_script, damage):
     hub, script = unstarted_hub, new_script()
     for number in range(300):
@@ -90,9 +91,12 @@ def test_a_damaged_index_is_rebuilt(unstarted_hub, new_script, damage):
     hub.stop()
     path = hub.home / "index.db"
     with sqlite3.connect(path) as db:
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         if damage == "other version":
             db.executescript("DELETE FROM bundles; PRAGMA user_version = 5")
+        elif damage == "bundle":  # only its checksum tells
+            spoilt = "CAST(substr(passages, 1, length(passages) - 4) || 'rust' AS BLOB)"
+            db.executescript(f"UPDATE bundles SET passages = {spoilt}")
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     db.close()
     data = path.read_bytes()
     ruins = {"header": b"x" * 99 + data[99:], "middle": data[:8192].ljust(len(data), b"\xff")}
@@ -101,6 +105,15 @@ def test_a_damaged_index_is_rebuilt(unstarted_hub, new_script, damage):
     eventually(lambda: hub.get("/api/search", q="word7")["hits"])
     assert hub.get("/api/cognition/chats")["sessions"][0]["prompts"] == 300
     assert "Rebuilding" in hub.log.read_text() or damage == "other version"
+
+
+def test_a_backlog_ends_with_the_words_in_one_segment(unstarted_hub, expected):
+    hub = unstarted_hub.start()
+    hub.wait_indexed()
+    with contextlib.closing(sqlite3.connect(hub.home / "index.db")) as db:
+        sql = "SELECT count(DISTINCT segid) FROM words_idx"
+        eventually(lambda: db.execute(sql).fetchall() == [(1,)])
+    assert_matches(hub, expected)
 
 
 def test_appends_are_searchable_and_announced(hub, new_script, found):
