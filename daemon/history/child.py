@@ -17,8 +17,6 @@ from agent_hub.daemon.digest import Digester
 from agent_hub.daemon.history.parcels import Failure, Job, Parcel, pack
 
 HEADER = struct.Struct("!I")
-# Presence and the index's one writer go first.
-_NICENESS = 5
 
 
 class Address(NamedTuple):
@@ -55,7 +53,6 @@ def _do(address: Address, job: Job) -> Parcel | Failure:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the daemon's to handle
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.nice(_NICENESS)
     gc.set_threshold(50_000)  # parsing makes millions of objects and no cycles
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what an adapter prints must not pass for a frame

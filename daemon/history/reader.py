@@ -11,7 +11,8 @@ from agent_hub.daemon.history.child import HEADER, Address
 from agent_hub.daemon.history.parcels import Failure, Job, Parcel
 
 _BATCH_SECONDS = 120
-_PROGRAM = "from agent_hub.daemon.history.child import main; main()"
+# Presence, the daemon's own start and the index's one writer go first, even before its imports.
+_PROGRAM = "import os; os.nice(5); from agent_hub.daemon.history.child import main; main()"
 # Parsing takes longer than inserting, and two readers keep the one writer busy.
 _READERS = 2
 
