@@ -14,6 +14,16 @@ DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 PATIENCE_MS = 45_000
 # If this is ever taken for markup, it shows as a console error and as missing text.
 MARKUP = "<img src=x onerror=console.error(1)><b>bold</b>"
+# axe-core works in steps, and would judge a node that changed between two by a mix of both.
+AXE_ON_A_STILL_PAGE = """async () => {
+    const view = Object.getPrototypeOf(customElements.get("hub-app")).prototype;
+    const [draw, due] = [view.draw, new Set()];
+    view.draw = function () { due.add(this) };
+    const results = await axe.run({ resultTypes: ["violations"] });
+    view.draw = draw;
+    due.forEach((it) => it.draw());
+    return results;
+}"""
 
 
 @contextlib.contextmanager
@@ -104,7 +114,7 @@ def check_access(page):
     assert AXE.exists(), "axe-core is missing: run `scripts/check-ui.sh`, which installs it."
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text())
-    results = page.evaluate("axe.run({resultTypes: ['violations']})")
+    results = page.evaluate(AXE_ON_A_STILL_PAGE)
     findings = [
         f"{rule['id']}: {node['html'][:200]} {node['failureSummary']}"
         for rule in results["violations"]

@@ -138,6 +138,20 @@ def test_a_redraw_does_not_undo_a_scroll_that_has_just_begun(visitor):
     expect(button(page, "Latest")).to_be_visible()
 
 
+def test_text_that_shrinks_as_the_composer_grows_is_no_scroll_by_the_user(visitor):
+    transcript, page = long_chat(visitor)
+    page.locator("hub-reader").evaluate(
+        """it => {
+            it.querySelector(".page:last-of-type > .reply:last-child").hidden = true;
+            it.firstElementChild.scrollTop; // the browser moves the position up to the new end
+            document.querySelector(".dock").style.height = "300px";
+            it.draw();
+        }"""
+    )
+    transcript.turn("more", "an addition")
+    expect(page.get_by_text("an addition")).to_be_in_viewport()
+
+
 def test_a_reader_left_scrolled_up_stops_collecting_messages(visitor):
     transcript, page = long_chat(visitor)
     page.get_by_text("reply 90.").evaluate("it => it.scrollIntoView()")

@@ -11,6 +11,7 @@ import { prepare } from "../../parts/rendered.js";
 import { messageItems, piecesOf } from "./messages.js";
 import { Passages } from "./passages.js";
 import { markRead, readUntil } from "./read-marks.js";
+import { Viewport } from "./viewport.js";
 
 const FIRST_PAGE = 32;
 const PAGE = 80;
@@ -41,8 +42,7 @@ export class Reader extends View {
   #error;
   /** Changes to the pages run one after another. */
   #queue = Promise.resolve();
-  #following = true;
-  #top = 0;
+  #viewport = new Viewport(this);
   #extending = false;
   #aimedAt = "";
   /** What the user has unfolded or folded, by key. @type {Map<string, boolean>} */
@@ -54,21 +54,6 @@ export class Reader extends View {
     () => {},
   );
   #ledger = new Resource(() => call("GET /api/ledger/{id}", { id: this.sessionId }), this.update);
-
-  get #scroller() {
-    return /** @type {HTMLElement} */ (this.firstElementChild);
-  }
-
-  /** The pixels between the viewport and the end of what is held. */
-  get #below() {
-    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
-    return scrollHeight - scrollTop - clientHeight;
-  }
-
-  /** Content that grows under a reader at the end is no scroll by the user. */
-  get #atEnd() {
-    return this.#below < 8 || (this.#following && this.#scroller.scrollTop >= this.#top);
-  }
 
   get #messages() {
     return this.#pages.flatMap((page) => page.messages);
@@ -111,16 +96,18 @@ export class Reader extends View {
     }
     if (this.inline) return;
 
-    const sizes = new ResizeObserver(() => (this.#following ? this.#toEnd() : this.#onScroll()));
+    const sizes = new ResizeObserver(() =>
+      this.#viewport.following ? this.#toEnd() : this.#onScroll(),
+    );
     queueMicrotask(() =>
-      [this, this.#scroller.firstElementChild].forEach((it) => it && sizes.observe(it)),
+      [this, this.#viewport.box.firstElementChild].forEach((it) => it && sizes.observe(it)),
     );
     signal.addEventListener("abort", () => sizes.disconnect());
     bind(this, "Reader", [
-      { keys: ["J"], does: "Next prompt", run: () => this.#toPrompt(1) },
-      { keys: ["K"], does: "Previous prompt", run: () => this.#toPrompt(-1) },
-      { keys: ["j"], does: "Scroll down", run: () => this.#scroller.scrollBy(0, 120) },
-      { keys: ["k"], does: "Scroll up", run: () => this.#scroller.scrollBy(0, -120) },
+      { keys: ["J"], does: "Next prompt", run: () => this.#viewport.toPrompt(1) },
+      { keys: ["K"], does: "Previous prompt", run: () => this.#viewport.toPrompt(-1) },
+      { keys: ["j"], does: "Scroll down", run: () => this.#viewport.box.scrollBy(0, 120) },
+      { keys: ["k"], does: "Scroll up", run: () => this.#viewport.box.scrollBy(0, -120) },
       {
         keys: ["g g"],
         does: "Go to the first message",
@@ -189,10 +176,10 @@ export class Reader extends View {
       return this.#fetch({ ...window, rewound: true }).catch(() => this.#fetch({}));
     });
     this.#pages = [page];
-    [this.#following, this.#top] = [!window.around && !window.from, 0];
+    this.#viewport.follow(!window.around && !window.from);
     this.draw();
     if (window.around) this.#reveal(window.around);
-    else if (window.from) this.#scroller.scrollTop = 0;
+    else if (window.from) this.#viewport.box.scrollTop = 0;
     if (!this.inline) this.#onScroll();
   }
 
@@ -201,7 +188,7 @@ export class Reader extends View {
     if (!before) return;
     const page = await this.#fetch({ before });
     this.#pages = page.reset ? [page] : [page, ...this.#pages];
-    if (this.#pages.length > 2 && this.#distance(-1) > FAR) {
+    if (this.#pages.length > 2 && this.#viewport.distance(-1) > FAR) {
       this.#pages.pop();
       this.#pages[this.#pages.length - 1].has_newer = true;
     }
@@ -212,10 +199,11 @@ export class Reader extends View {
     let last = this.#pages.at(-1);
     if (!last) return this.#show({});
     // Far from the end, what arrives waits in the file, or a page left open would grow for days.
-    last.has_newer ||= tail && !this.inline && !this.#following && this.#below > FAR;
+    last.has_newer ||=
+      tail && !this.inline && !this.#viewport.following && this.#viewport.below > FAR;
     if (tail && last.has_newer) return;
     const page = await this.#fetch({ after: last.after });
-    if (page.reset || (page.has_newer && this.#following)) return this.#show({});
+    if (page.reset || (page.has_newer && this.#viewport.following)) return this.#show({});
     const { after, has_newer, session, subagents } = page;
     if (last.messages.length < PAGE || !page.messages.length) {
       Object.assign(last, {
@@ -228,31 +216,27 @@ export class Reader extends View {
     } else {
       this.#pages.push(page);
     }
-    if (!this.inline && this.#pages.length > 2 && this.#pages[1].before && this.#distance(0) > FAR)
+    if (
+      !this.inline &&
+      this.#pages.length > 2 &&
+      this.#pages[1].before &&
+      this.#viewport.distance(0) > FAR
+    )
       this.#pages.shift();
   }
 
-  /** How far the first or last page is from the viewport. @param {0 | -1} which */
-  #distance(which) {
-    const page = [...this.#scroller.querySelectorAll(":scope > * > .page")]
-      .at(which)
-      ?.getBoundingClientRect();
-    const view = this.#scroller.getBoundingClientRect();
-    return page ? Math.max(view.top - page.bottom, page.top - view.bottom) : 0;
-  }
-
   #onScroll = () => {
-    const { scrollTop, scrollHeight } = this.#scroller;
+    const { scrollTop, scrollHeight } = this.#viewport.box;
     const [first, last] = [this.#pages[0], this.#pages.at(-1)];
     if (!last) return;
-    const following = !last.has_newer && this.#atEnd;
-    this.#top = scrollTop;
-    if (following !== this.#following) this.update();
-    this.#following = following;
+    const { following } = this.#viewport;
+    if (last.has_newer) this.#viewport.follow(false);
+    else this.#viewport.check();
+    if (following !== this.#viewport.following) this.update();
     const filled = scrollHeight < FAR && this.#pages.length >= PAGES_TO_FILL;
     if (this.#extending || this.#error || filled) return;
     if (first.before && scrollTop < NEAR) this.#extend(() => this.#older());
-    else if (last.has_newer && this.#below < NEAR) this.#extend(() => this.#newer());
+    else if (last.has_newer && this.#viewport.below < NEAR) this.#extend(() => this.#newer());
   };
 
   /** @param {() => Promise<void>} action */
@@ -264,58 +248,38 @@ export class Reader extends View {
   }
 
   #toEnd() {
-    this.#scroller.scrollTop = this.#scroller.scrollHeight;
-    this.#top = this.#scroller.scrollTop;
+    this.#viewport.toEnd();
     const ts = this.#messages.at(-1)?.ts;
     if (ts && !document.hidden && !this.subagent) markRead(this.sessionId, ts);
   }
 
   toLatest = () => {
     if (this.#pages.at(-1)?.has_newer) return this.#jump({});
-    [this.#following, this.#top] = [true, 0];
+    this.#viewport.follow(true);
     this.draw();
   };
 
-  /** @param {1 | -1} by */
-  #toPrompt(by) {
-    const top = this.#scroller.getBoundingClientRect().top + 12;
-    const prompts = this.findAll(":scope > * > * > .page > .prompt");
-    const next = (by > 0 ? prompts : prompts.toReversed()).find(
-      (it) => (it.getBoundingClientRect().top - top) * by > 4,
-    );
-    this.#scroller.scrollBy(
-      0,
-      next ? next.getBoundingClientRect().top - top : by * this.#scroller.scrollHeight,
-    );
-  }
-
   /** @param {string} uuid */
   #reveal(uuid) {
-    this.#following = false;
+    this.#viewport.follow(false);
     this.find(`[data-messages~="${CSS.escape(uuid)}"]`)?.scrollIntoView({ block: "center" });
   }
 
   /** @param {string} key @param {boolean} open */
   #toggle = (key, open) => {
     this.#open.set(key, open);
-    this.#following = false; // or what was clicked would slide up as it opens
+    this.#viewport.follow(false); // or what was clicked would slide up as it opens
     this.update();
   };
 
   draw() {
     if (this.isConnected && this.#aimedAt !== this.target && this.#made) this.#aim();
+    if (this.inline || !this.#viewport.box) return super.draw();
     // The browser tells of a scroll only at its next frame.
-    if (this.#following && this.#scroller && !this.inline) this.#following = this.#atEnd;
-    const top = this.#scroller?.getBoundingClientRect().top;
-    const items = this.#following || this.inline ? [] : this.findAll(".page > *");
-    const anchor = items.find((item) => item.getBoundingClientRect().bottom > top);
-    const was = anchor?.getBoundingClientRect().top ?? 0;
+    if (this.#viewport.following) this.#viewport.check();
+    if (!this.#viewport.following) return this.#viewport.hold(() => super.draw());
     super.draw();
-    if (this.inline || !this.#scroller) return;
-    if (this.#following) this.#toEnd();
-    // Browsers that anchor the scroll themselves have done so by now, and this adds nothing.
-    const moved = anchor?.isConnected ? anchor.getBoundingClientRect().top - was : 0;
-    if (Math.abs(moved) >= 1) this.#scroller.scrollTop += moved;
+    this.#toEnd();
   }
 
   render() {
@@ -377,7 +341,7 @@ export class Reader extends View {
         ),
       ),
       !this.inline &&
-        !this.#following &&
+        !this.#viewport.following &&
         last &&
         h("button.latest.button", { onclick: this.toLatest }, icon("down"), "Latest"),
     ];
