@@ -84,7 +84,7 @@ def change_ms(page, agent, status, selector):
 def open_ms(page, chat):
     """Go from Home to a chat by a link, in a page that has been open for a while."""
     page.reload()
-    page.evaluate("customElements.whenDefined('hub-chats').then(() => {})")
+    page.evaluate("loaded")
     return page.evaluate(
         """async (href) => {
             const [start, done] = [Date.now(), shown(".reply pre span")];
@@ -117,7 +117,7 @@ def measure(browser, hub, agents, chat):
     )
     yield report(f"{MESSAGES:,} messages open", median(lambda: open_ms(page, chat)), "ms", 300)
     cold = median(lambda: cold_ms(browser, hub, chat))
-    yield report(f"{MESSAGES:,} messages open, from an address, cold cache", cold, "ms")
+    yield report(f"{MESSAGES:,} messages open, from an address, cold cache", cold, "ms", 300)
 
     scroll = page.evaluate(SCROLL, 600)
     yield report("Frame at 6,000 px/s, 95th percentile", percentile(scroll["gaps"], 0.95), "ms", 34)

@@ -312,7 +312,7 @@ class Task extends View {
               h(
                 "li",
                 h("time.muted", date),
-                h("p.grow", author && h("b", `${author} `), withChatLinks(text)),
+                h("p.grow", author && h("b", `${author}: `), withChatLinks(text)),
               ),
             ),
           ),
