@@ -9,7 +9,7 @@ import subprocess
 import psutil
 import pytest
 
-from tests.rig.chats import running_below
+from tests.rig.chats import running, running_below
 from tests.rig.hub import eventually
 from tests.rig.real_claude import claude_binary
 
@@ -178,7 +178,7 @@ def test_three_terminals_agree_with_claude_codes_own_list(unstarted_hub, rig):
         eventually(lambda: path.exists() and words in path.read_text())  # noqa: B023
     process = psutil.Process(killed.pid)
     process.kill()
-    eventually(lambda: not process.is_running())
+    eventually(lambda: not running([process]))  # tmux may leave it a zombie
     hub = unstarted_hub.start()
     assert [(agent["pid"], agent["lifecycle"]) for agent in hub.sessions()] == [
         (waiting.pid, "waiting"),
