@@ -154,7 +154,9 @@ def test_the_tail_is_followed_only_from_the_end(hub, visitor):
 
     page.get_by_text("reply 588.").evaluate("it => it.scrollIntoView()")
     expect(button(page, "Latest")).to_be_visible()
-    expect(page.locator(".reply .plain")).to_have_count(0)  # each has its final height
+    # The earlier page and its rendering come first: each may shift the text by a part of a pixel.
+    expect(page.get_by_text("reply 560.")).to_be_attached()
+    expect(page.locator(".reply .plain")).to_have_count(0)
     place = page.get_by_text("reply 589.").bounding_box()
     transcript.turn("more", "second addition")
     expect(page.get_by_text("second addition")).to_be_attached()

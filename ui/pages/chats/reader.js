@@ -149,15 +149,13 @@ export class Reader extends View {
   async #fetch(window) {
     const params = { id: this.sessionId, subagent: this.subagent, limit: PAGE, ...window };
     const page = await call("GET /api/cognition/chat/{id}", params);
+    const prepared = prepare(page.messages.flatMap(piecesOf)); // asked for before anything draws
     this.dispatchEvent(new CustomEvent("chat-facts", { bubbles: true, detail: page.session }));
     const answered = page.messages.some(({ blocks }) =>
       blocks.some((it) => it.type === "tool_result" && it.answers.length),
     );
     await Promise.race([
-      Promise.all([
-        prepare(page.messages.flatMap(piecesOf)),
-        answered && !this.subagent && this.#ledger.load(),
-      ]),
+      Promise.all([prepared, answered && !this.subagent && this.#ledger.load()]),
       new Promise((resolve) => setTimeout(resolve, RENDER_WAIT_MS)),
     ]);
     return { ...page, key: this.#made++ };
