@@ -75,7 +75,7 @@ CREATE INDEX bundles_by_file ON bundles (file);
 CREATE VIRTUAL TABLE words USING fts5 (
     text, scope, content = '', columnsize = 0, tokenize = 'ascii'
 );
-INSERT INTO words (words, rank) VALUES ('automerge', 8), ('hashsize', 8000000);
+INSERT INTO words (words, rank) VALUES ('automerge', 12), ('hashsize', 8000000);
 
 CREATE TABLE replies (
     file INTEGER NOT NULL,
