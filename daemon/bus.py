@@ -32,9 +32,11 @@ class Subscription:
         self._size = 0
         self._ready = asyncio.Event()
         self.closed = False
+        # Sends frames past the queue, if the client is ready for them, and tells whether it did.
+        self.send_now: Callable[[bytes], bool] = lambda _: False
 
     def put(self, frame: bytes) -> None:
-        if self.closed:
+        if self.closed or (not self._frames and self.send_now(frame)):
             return
         if self._size > QUEUE_BYTES:
             self._frames.clear()
@@ -66,7 +68,8 @@ class Bus:
         self._replay: deque[bytes] = deque()
         self._replay_size = 0
         self._unsent: list[bytes] = []
-        self._next_flush = 0.0
+        self._flushed_at = 0.0
+        self._timer: asyncio.TimerHandle | None = None
         self._subscriptions: set[Subscription] = set()
         self.on_clients: Listeners[[]] = Listeners()
 
@@ -103,6 +106,11 @@ class Bus:
         self._subscriptions.discard(subscription)
         self.on_clients.notify()
 
+    def hurry(self) -> None:
+        """Send what is gathered now if its time has come, ahead of the loop's other work."""
+        if self._unsent and asyncio.get_running_loop().time() >= self._due():
+            self._flush()
+
     def heartbeat(self) -> None:
         self._send(b": heartbeat\n\n")
 
@@ -115,12 +123,16 @@ class Bus:
         if self._subscriptions:
             self._unsent.append(frame)
             if len(self._unsent) == 1:
-                asyncio.get_running_loop().call_at(self._next_flush, self._flush)
+                self._timer = asyncio.get_running_loop().call_at(self._due(), self._flush)
+
+    def _due(self) -> float:
+        return self._flushed_at + self.clients * _PAUSE_PER_CLIENT
 
     def _flush(self) -> None:
-        if self._unsent:
-            frames, self._unsent = b"".join(self._unsent), []
-            self._next_flush = asyncio.get_running_loop().time() + self.clients * _PAUSE_PER_CLIENT
+        if self._timer:
+            self._timer.cancel()
+            frames, self._unsent, self._timer = b"".join(self._unsent), [], None
+            self._flushed_at = asyncio.get_running_loop().time()
             for subscription in self._subscriptions:
                 subscription.put(frames)
 

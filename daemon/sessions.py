@@ -242,6 +242,7 @@ class Sessions:
                 before, session.agent = session.agent, agent
                 self._bus.publish("agent", agent)
                 self.on_change.notify(before, agent)
+            self._bus.hurry()
             for session in edited:
                 self.on_edits.notify(session.identity.session_id)
             for session in stale:

@@ -136,6 +136,14 @@ async def stream(call: Call) -> web.StreamResponse:
         if request.transport:
             request.transport.abort()
 
+    def send_now(frames: bytes) -> bool:
+        """Spare a client that keeps up the turn of the loop that waking this task would take."""
+        transport = request.transport
+        if transport is None or transport.is_closing() or transport.get_write_buffer_size():
+            return False
+        transport.write(b"%x\r\n%b\r\n" % (len(frames), frames) if chunked else frames)
+        return True
+
     await hub.catch_up()
     subscription = hub.bus.subscribe(
         request.headers.get("Last-Event-ID"),
@@ -146,8 +154,10 @@ async def stream(call: Call) -> web.StreamResponse:
     try:
         with contextlib.suppress(ConnectionError):
             await response.prepare(request)
+            chunked, subscription.send_now = "Transfer-Encoding" in response.headers, send_now
             while frames := await subscription.take():
                 await response.write(frames)
+                del frames  # or each client's snapshot would stay in memory while it keeps up
     finally:
         hub.bus.unsubscribe(subscription)
     return response

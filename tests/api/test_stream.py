@@ -1,3 +1,4 @@
+import contextlib
 import socket
 
 from agent_hub.daemon import bus
@@ -39,6 +40,23 @@ def test_a_stalled_client_is_dropped_and_holds_up_no_other(hub, stand_in):
                 break
         assert hub.get("/api/health")["clients"] == 1
     assert not healthy.ended.is_set()
+
+
+def test_a_client_that_pauses_and_catches_up_gets_every_event_in_order(hub, stand_in):
+    agents, healthy = [stand_in().status("idle") for _ in range(20)], hub.stream()
+    with contextlib.closing(hub.connect(unix=True)) as connection:
+        connection.request("GET", "/api/stream/events")
+        paused, numbers = connection.getresponse(), []
+        for round in range(30):  # fifteen rounds are more than its socket holds
+            reply = f"{round} " + "\U0001f30a" * 480
+            for agent in agents:
+                agent.append(assistant(reply))
+            eventually(lambda r=reply: sum(a["last_reply"] == r for a in healthy.of("agent")) >= 20)
+            last = int(healthy.ids[-1].partition("-")[2])
+            while round % 15 >= 13 and numbers[-1:] < [last]:
+                if (line := paused.readline()).startswith(b"id: "):
+                    numbers.append(int(line.partition(b"-")[2]))
+    assert numbers == list(range(numbers[0], last + 1))
 
 
 def test_clients_past_the_limit_are_refused_and_a_closed_one_frees_its_place(hub):
