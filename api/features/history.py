@@ -154,6 +154,7 @@ async def start(hub: Hub) -> None:
 
     hub.run("history", finder.run)
     hub.run("history backlog", service.indexer.run)
+    hub.run("reading many appends", service.indexer.crowd.run)
     hub.run("snapshots", service.keeper.run)
     hub.spawn("index check", check())
     hub.on_shutdown(parts.providers.close)

@@ -1,8 +1,9 @@
 """Keeping the index up to date with the transcript files that were sighted.
 
-A little to read is read at once, in a thread. A lot goes to the backlog, which child processes
-work through, newest first, while the daemon inserts the batch before. Both may take the same file
-at once: a step is stored only on the state that it started from, and the loser plans again.
+A little to read is read at once: in a thread, or in a child process if many files grow at a time.
+A lot goes to the backlog, which other children work through, newest first, while the daemon inserts
+the batch before. Both may take the same file at once: a step is stored only on the state that it
+started from, and the loser plans again.
 
 Searches give the highest row ids first. As the backlog is read backwards in time, each file is
 allotted its ids before it is read: below all others if it is older than all, else above.
@@ -22,7 +23,7 @@ from agent_hub.daemon.health import MAX_SKIPPED, Health
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.bundles import BUNDLE_CHARS
 from agent_hub.daemon.history.parcels import STEP_BYTES, Failure, Job, Key, Parcel, Sighting, pack
-from agent_hub.daemon.history.reader import Readers
+from agent_hub.daemon.history.reader import CrowdReader, Readers
 from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.store.index import files, writes
 from agent_hub.daemon.store.index.connections import Index
@@ -30,6 +31,7 @@ from agent_hub.daemon.store.index.writes import Entry
 
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
+_INLINE_APPENDS = 24
 _BATCH_FILES = 200
 # Each batch costs a pass over its distinct words, so large ones are cheaper. The first are small,
 # as the writer waits for them. The largest keeps a new line waiting for a fifth of a second.
@@ -55,7 +57,7 @@ class Indexer:
     ) -> None:
         self._index, self._digesters = index, digesters
         self._admission, self._health = admission, health
-        self._readers = Readers(digesters)
+        self._readers, self.crowd = Readers(digesters), CrowdReader(digesters)
         # Taken from the end, where the newest are.
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
@@ -108,7 +110,10 @@ class Indexer:
                 self._postpone(later)
             if not inline:
                 return
-            results = await asyncio.to_thread(self._pack, inline)
+            if not now and sum(plan.job.base is not None for plan in inline) > _INLINE_APPENDS:
+                results = await self.crowd.read([plan.job for plan in inline])
+            else:
+                results = await asyncio.to_thread(self._pack, inline)
             plans = await self._store(inline, results) + later * now
 
     async def drop(self, paths: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The daemon's end of the child processes that read a backlog."""
+"""The daemon's end of the child processes that read a backlog, or a crowd of appends."""
 
 import asyncio
 import contextlib
@@ -15,6 +15,7 @@ _BATCH_SECONDS = 120
 _PROGRAM = "import os; os.nice(5); from agent_hub.daemon.history.child import main; main()"
 # Parsing takes longer than inserting, and two readers keep the one writer busy.
 _READERS = 2
+_CROWD_LINGER_SECONDS = 3.0
 
 
 class Readers:
@@ -44,6 +45,34 @@ class Readers:
     async def close(self) -> None:
         """End the processes, which gives their memory back."""
         await asyncio.gather(*(reader.close() for reader in self._all))
+
+
+class CrowdReader:
+    """One process for rounds of many small appends, kept for as long as they go on."""
+
+    def __init__(self, digesters: Mapping[str, Digester]) -> None:
+        self._reader = _Reader(digesters)
+        self._turn, self._used = asyncio.Lock(), asyncio.Event()
+
+    async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
+        async with self._turn:
+            self._used.set()
+            try:
+                return await self._reader.read(jobs)
+            except asyncio.CancelledError:
+                await self._reader.close()  # or the next caller would get this answer
+                raise
+
+    async def run(self) -> None:
+        while True:
+            await self._used.wait()
+            try:
+                while self._used.is_set():
+                    self._used.clear()
+                    await asyncio.sleep(_CROWD_LINGER_SECONDS)
+            finally:
+                async with self._turn:
+                    await self._reader.close()
 
 
 class _Reader:

@@ -12,6 +12,7 @@ import pytest
 from agent_hub.watchers.transcripts.finder import MAX_MINOR_FOLDERS
 from tests.rig.hub import eventually
 from tests.rig.make_history import make_history
+from tests.rig.stand_ins import user
 from tests.rig.transcripts import Script
 
 TOTALS = ("cwd", "prompts", "tool_calls", "output_tokens", "used_tokens")
@@ -178,6 +179,18 @@ def test_what_changed_while_the_daemon_was_down_is_found(unstarted_hub, new_scri
     hub.start().wait_indexed()
     hits = [len(hub.get("/api/search", q=word)["hits"]) for word in ("early", "late", "doomed")]
     assert hits == [1, 1, 0]
+
+
+def test_many_appends_at_once_are_read_by_a_child_that_then_ends(unstarted_hub, stand_in, found):
+    hub, agents = unstarted_hub, [stand_in().append(user("early")) for _ in range(30)]
+    hub.start()
+    found("early", 30, limit=50)
+    hub.stop()  # so that all of them fall into one round
+    for agent in agents:
+        agent.append(user("late"))
+    daemon = psutil.Process(hub.start().process.pid)
+    found("late", 30, limit=50)
+    eventually(lambda: daemon.cpu_times().children_user > 0 and not daemon.children())
 
 
 def test_bad_lines_lose_nothing_around_them(hub, new_script, found):
