@@ -8,6 +8,8 @@ _BACKTICKS = re.compile("`+")
 _LIST_NUMBER = re.compile(r"\s*\d{1,3}[.)]\s*")
 # Scripts that put no space after a sentence.
 _WIDE_STOPS = "。！？"
+# sentencex 1.0 panics on a space of several bytes between a capital and a full stop.
+_WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
 
 
 def code_spans(text: str) -> list[tuple[int, int]]:
@@ -38,11 +40,11 @@ def sentences(text: str) -> list[str]:
     """
     import sentencex  # loaded here, as a daemon that assembles nothing should not hold it
 
-    code = code_spans(text)
+    code, plain = code_spans(text), _WIDE_SPACE.sub(" ", text)
     found: list[str] = []
     start = searched = 0
-    for proposal in filter(None, map(str.strip, sentencex.segment("en", text))):
-        at = text.find(proposal, searched)
+    for proposal in filter(None, map(str.strip, sentencex.segment("en", plain))):
+        at = plain.find(proposal, searched)
         if at < 0:
             continue
         end = searched = at + len(proposal)

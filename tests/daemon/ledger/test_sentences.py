@@ -16,6 +16,7 @@ from agent_hub.daemon.ledger.sentences import sentences
         ["Run `make. Now` first.", "Then stop."],
         ["Use this:\n```\nx = a. B\n\nc. D\n```\nas it is.", "Thanks."],
         ["SQLite, Postgres"],
+        ["Prends le plan\xa0B\xa0!", "Puis le plan C\xa0."],
     ],
 )
 def test_prose_splits_and_code_does_not(parts):
@@ -27,7 +28,7 @@ def test_lists_and_scripts_without_spaces():
     assert sentences("好的。就这样。") == ["好的。", "就这样。"]
 
 
-@given(st.text() | st.text("aB1. \n\r`?\"'(。∯É", max_size=60))
+@given(st.text() | st.text("aB1. \n\r`?\"'(。∯É\xa0\u2028", max_size=60))
 def test_no_text_is_lost_or_changed(text):
     parts = sentences(text)
     assert all(part and part in text for part in parts)
