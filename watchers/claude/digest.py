@@ -134,9 +134,7 @@ class _Step:
             elif ts > facts.updated_at:
                 facts.updated_at = ts
         facts.cwd = facts.cwd or string(record.get("cwd"))
-        if (branch := record.get("gitBranch")) != facts.branch:
-            # It says HEAD where there is no branch, or no repository.
-            facts.branch = None if branch == "HEAD" else string(branch) or facts.branch
+        facts.branch = records.branch_after(record, facts.branch)
         if "forkedFrom" in record:
             facts.forked_from = string(mapping(record["forkedFrom"]).get("sessionId"))
 

@@ -116,6 +116,12 @@ def describe_call(name: str, arguments: Json) -> str:
     return one_line(f"{name}: {main}" if main else name)
 
 
+def branch_after(record: Json, before: str | None) -> str | None:
+    """Give the git branch. A record says HEAD where there is no branch, or no repository."""
+    branch = string(record.get("gitBranch")) or before
+    return None if branch == "HEAD" else branch
+
+
 def uuid_of(record: Json, offset: int) -> str:
     """Name a message. One without a uuid goes by where it starts in its file."""
     return string(record.get("uuid")) or f"{OFFSET_UUID}{offset}"

@@ -61,8 +61,8 @@ class TurnTracker:
         at = epoch(record.get("timestamp")) or self._at
         if self._cwd is None and (cwd := string(record.get("cwd"))) and is_path(cwd):
             self._cwd = cwd
-        if branch := string(record.get("gitBranch")):
-            self._branch = None if branch == "HEAD" else branch[:200]
+        branch = records.branch_after(record, self._branch)
+        self._branch = branch and branch[:200]
         match kind:
             case "user":
                 self._user(record, at)
