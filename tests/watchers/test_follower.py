@@ -34,6 +34,15 @@ def append(path, data):
         file.write(data)
 
 
+def held_open(path):
+    following, states = follow(path)
+    for number in (1, 2):
+        append(path, lines(number))
+        following.read()
+    assert is_open(path)
+    return following, states
+
+
 @given(count=st.integers(1, 12), padding=st.integers(0, 300), sizes=st.lists(st.integers(1, 400)))
 def test_appends_of_any_size_give_each_line_once(tmp_path_factory, count, padding, sizes):
     async def run():
@@ -54,11 +63,7 @@ def test_appends_of_any_size_give_each_line_once(tmp_path_factory, count, paddin
 @pytest.mark.parametrize("how", ["truncated", "rewritten", "replaced", "deleted"])
 async def test_a_file_that_is_held_open_may_still_change_in_any_way(tmp_path, how):
     path = tmp_path / "t.jsonl"
-    following, states = follow(path)
-    for number in (1, 2):
-        append(path, lines(number))
-        following.read()
-    assert is_open(path)
+    following, states = held_open(path)
 
     now = {"truncated": [3], "rewritten": [3, 4, 5], "replaced": [1, 2, 6], "deleted": None}[how]
     if how == "deleted":
@@ -77,10 +82,6 @@ async def test_a_file_that_is_held_open_may_still_change_in_any_way(tmp_path, ho
 async def test_a_file_that_has_gone_quiet_is_closed(tmp_path, monkeypatch):
     monkeypatch.setattr(follower, "OPEN_SECONDS", 0)
     path = tmp_path / "t.jsonl"
-    following, _ = follow(path)
-    for number in (1, 2):
-        append(path, lines(number))
-        following.read()
-    assert is_open(path)
+    held_open(path)
     await asyncio.sleep(0.001)
     assert not is_open(path)
