@@ -156,7 +156,7 @@ class Subagent(Model):
 
 
 class Chat(Model):
-    """A conversation's facts. Counts cover its own file, rewound and copied records included."""
+    """A conversation's facts. Counts cover each record of its file once, rewound or not."""
 
     session_id: str
     sdk_uuid: str
@@ -319,6 +319,10 @@ class ChatProvider(ABC):
     def enters(self, folder: Path) -> bool:
         """Tell whether a folder below a root is worth walking and watching."""
         return True
+
+    def is_stub(self, path: Path) -> bool:
+        """Tell whether a chat's file holds no message, so that any other file of it goes first."""
+        return False
 
     def session_in(self, path: Path) -> str | None:
         """Read the agent's id of the session from a copy whose name does not tell it."""

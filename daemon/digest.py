@@ -45,6 +45,8 @@ class Facts(Struct, omit_defaults=True):
     # The subagent whose messages lie in this same file, if any.
     inline_subagent: str | None = None
     inline_tool_calls: int = 0
+    # The folders that the session had before it moved to `cwd`.
+    former_cwds: list[str] = field(default_factory=list)
 
 
 class Passage(Struct, array_like=True):

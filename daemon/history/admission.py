@@ -38,9 +38,9 @@ class Admission:
         projects: dict[str | None, str] = {}
         for job, parcel, first in parcels:
             cwd, known = _folder(parcel), self._admitted.get(job.file.key)
-            if known and known[0] == cwd:
+            if known and known[0] == cwd and not _former_folders(parcel):
                 entries.append(Entry(job, parcel, known[2], known[1], first))
-            elif self._excludes(job.file, cwd):
+            elif any(self._excludes(job.file, one) for one in (cwd, *_former_folders(parcel))):
                 entries.append(Entry(job, None))
             else:
                 if cwd and cwd not in projects:
@@ -77,6 +77,10 @@ class Admission:
             self._admitted[key] = (_folder(entry.parcel), entry.project, ids[agent][uuid])
             named.append(replace(entry, session_id=ids[agent][uuid]))
         return named
+
+
+def _former_folders(parcel: Parcel) -> list[str]:
+    return [cwd for cwd in parcel.digest.facts.former_cwds if is_path(cwd)]
 
 
 def _folder(parcel: Parcel | None) -> str | None:

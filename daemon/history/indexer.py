@@ -102,6 +102,9 @@ class Indexer:
     async def update(self, sighted: Iterable[Sighting], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
         sighted = [file for file in sighted if self._admission.wants(file)]
+        # A stub must not take the place of a file that waits in the backlog.
+        stubs = (file.key for file in sighted if file.stub)
+        sighted += [self._backlog[key].job.file for key in stubs if key in self._backlog]
         jobs = await self._index.read(files.jobs_for, sighted) if sighted else {}
         plans = self._plan(jobs.values())
         while plans:

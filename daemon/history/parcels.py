@@ -44,16 +44,18 @@ class Sighting(Struct, frozen=True, gc=False):
     transcript: Transcript
     origin: Origin
     stamp: Stamp
+    # It is a chat's own file, and holds no message.
+    stub: bool = False
 
     @property
     def key(self) -> Key:
         return self.agent, self.transcript.sdk_uuid, self.transcript.subagent
 
     @property
-    def standing(self) -> tuple[bool, int]:
-        """Lowest for the best copy: the agent's own latest file, else the longest snapshot."""
+    def standing(self) -> tuple[bool, bool, int]:
+        """Lowest for the best copy: the agent's latest, else the longest snapshot, else a stub."""
         copy = self.origin is not Origin.AGENT
-        return copy, -self.stamp.size if copy else -self.stamp.mtime_ns
+        return self.stub, copy, -self.stamp.size if copy else -self.stamp.mtime_ns
 
 
 class Job(Struct, frozen=True):

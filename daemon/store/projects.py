@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable
 
 from agent_hub.daemon.errors import Invalid, NotFound, Unavailable
@@ -9,6 +10,9 @@ from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.ports import Place
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.text import one_line
+
+# The folders in a repository where agents put its worktrees, which they remove when they end.
+_NESTED_WORKTREE = re.compile(r"/\.(?:claude/)?worktrees/[^/]")
 
 
 class Projects:
@@ -43,7 +47,19 @@ class Projects:
 
     def locate(self, cwd: str) -> Place:
         """Say where a folder belongs; for one that is gone, where it belonged."""
-        return self._locate(cwd) or self._places.get(cwd) or Place(cwd)
+        if place := self._locate(cwd):
+            return place
+        remembered = self._places.get(cwd, Place(cwd))
+        if remembered != Place(cwd):
+            return remembered
+        if nested := _NESTED_WORKTREE.search(cwd, 1):
+            return Place(self.locate(cwd[: nested.start()]).project)
+        folder = cwd
+        while folder != (parent := os.path.dirname(folder)) and not os.path.isdir(parent):
+            folder = parent
+            if (above := self._places.get(folder)) and above.worktree:
+                return Place(above.project)
+        return remembered
 
     def require(self, folder: str) -> str:
         """Return the root of the known project that this folder is, or lies in."""

@@ -14,10 +14,13 @@ from agent_hub.daemon.chat import ChatProvider, Page, Window
 from agent_hub.daemon.digest import Digester, Transcript
 from agent_hub.watchers.claude.digest import digest
 from agent_hub.watchers.claude.pages import read_page
+from agent_hub.watchers.claude.skim import skim
 from agent_hub.watchers.fields import string
-from agent_hub.watchers.jsonl import find_before, open_regular
+from agent_hub.watchers.jsonl import find_before, lines_after, open_regular
 
 _SUBAGENT = "agent-"
+# A larger file is taken to hold messages, without a look.
+_MAX_STUB_BYTES = 1024 * 1024
 
 
 class ClaudeChats(ChatProvider):
@@ -45,6 +48,13 @@ class ClaudeChats(ChatProvider):
             case [_, parent, "subagents", *_] if subagent:
                 return Transcript(str(path), parent, subagent)
         return None
+
+    def is_stub(self, path: Path) -> bool:
+        with open_regular(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > _MAX_STUB_BYTES:
+                return False
+            found = (skim(line) or {} for _, line in lines_after(file, 0, size))
+            return not any(record.get("type") in ("user", "assistant") for record in found)
 
     @property
     def digest(self) -> Digester:

@@ -12,6 +12,7 @@ from agent_hub.daemon.errors import HubError
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers import files
 from agent_hub.watchers.claude import records, rewinds
+from agent_hub.watchers.claude.repeats import RepeatFinder, Repeats
 from agent_hub.watchers.claude.rewinds import Stretch
 from agent_hub.watchers.claude.skim import skim
 from agent_hub.watchers.fields import count, epoch, mapping, string
@@ -30,6 +31,7 @@ _TITLE_RECORDS = {
 _MAX_REWINDS = 1000
 # Each parent that is missing costs a pass over the file, so the search is given up in the end.
 _MAX_ORPHANS = 20
+_MAX_FORMER_CWDS = 50
 _MAX_META_BYTES = 64 * 1024
 
 
@@ -43,6 +45,7 @@ class Bookmark(Struct, omit_defaults=True):
     chained: bool = False
     orphans: int = 0
     rewinds: list[Stretch] = field(default_factory=list)
+    repeats: Repeats = field(default_factory=Repeats)
     # The reply whose cost was added last.
     costed: str | None = None
 
@@ -62,6 +65,7 @@ class _Step:
     def __init__(self, transcript: Transcript, mark: Bookmark) -> None:
         self._transcript, self._mark, self._facts = transcript, mark, mark.facts
         self._found = Digest(b"", mark.facts)
+        self._repeats = RepeatFinder(transcript.path, mark.repeats)
         self._last_reply: tuple[Any, Any] | None = None
 
     def run(self, budget: int) -> Digest:
@@ -70,8 +74,10 @@ class _Step:
         for offset, line in tail.read(path, self._reset, budget=budget):
             if (record := skim(line)) is None:
                 self._facts.broken_lines += 1
-            else:
+            elif not self._repeats.is_repeat(record, offset, offset + len(line)):
                 self._take(record, offset)
+            elif "parentUuid" in record and not self._is_inline(record):
+                self._mark.leaf = record["uuid"]  # a turn that hangs on a repeat is no rewind
         if self._transcript.subagent and self._mark.title_rank > _META:
             self._read_meta()
         self._facts.skipped_lines = tail.skipped
@@ -83,9 +89,13 @@ class _Step:
         self._mark = Bookmark(self._mark.tail, resets=self._mark.resets + 1)
         self._facts = self._mark.facts
         self._found = Digest(b"", self._facts, reset=True)
+        self._repeats = RepeatFinder(self._transcript.path, self._mark.repeats)
+
+    def _is_inline(self, record: Json) -> bool:
+        return bool(record.get("isSidechain")) and not self._transcript.subagent
 
     def _take(self, record: Json, offset: int) -> None:
-        inline = bool(record.get("isSidechain")) and not self._transcript.subagent
+        inline = self._is_inline(record)
         if not inline:
             self._follow_chain(record, offset)
         kind = record.get("type")
@@ -120,10 +130,11 @@ class _Step:
         if mark.orphans >= _MAX_ORPHANS or len(mark.rewinds) >= _MAX_REWINDS:
             return
         with open_regular(self._transcript.path) as file:
-            parent_end = rewinds.end_of(file, parent, offset) if parent else 0
+            repeats = mark.repeats.stretches
+            parent_end = rewinds.turn_parent_end(file, parent, offset, repeats) if parent else 0
             if parent_end is None:
                 mark.orphans += 1
-            elif stretch := rewinds.abandoned(file, parent_end, offset):
+            elif stretch := rewinds.abandoned(file, parent_end, offset, repeats):
                 mark.rewinds.append(stretch)
 
     def _note_place(self, record: Json, ts: float | None) -> None:
@@ -152,7 +163,7 @@ class _Step:
         text, rank = records.text_of(record), _PROMPT
         if records.is_prompt(record):
             self._facts.prompts += not inline
-        elif record.get("isMeta") or record.get("isCompactSummary"):
+        elif record.get("isMeta") or record.get("isCompactSummary") or records.is_relayed(record):
             return
         else:
             text, rank = records.typed_command(text) or "", _COMMAND
@@ -166,7 +177,8 @@ class _Step:
         for block in records.blocks(record):
             kind = block.get("type")
             if kind == "text" and (text := string(block.get("text"))):
-                passages.append(Passage(uuid, "reply", ts, text, inline))
+                if not records.is_filler(record):
+                    passages.append(Passage(uuid, "reply", ts, text, inline))
             elif kind in records.CALL_BLOCKS:
                 self._facts.tool_calls += not inline
                 self._facts.inline_tool_calls += bool(inline)
@@ -202,6 +214,10 @@ class _Step:
             key, rank = _TITLE_RECORDS[kind]
             if (title := string(record.get(key))) and rank <= self._mark.title_rank:
                 self._name(title, rank)
+        elif (cwd := records.moved_to(record)) and cwd != facts.cwd:
+            if facts.cwd and facts.cwd not in facts.former_cwds:
+                facts.former_cwds = [*facts.former_cwds[: _MAX_FORMER_CWDS - 1], facts.cwd]
+            facts.cwd, facts.branch = cwd, None
         elif kind == "cost-state" and (cost := _amount(record.get("totalCostUSD"))) is not None:
             facts.cost_usd = cost
         elif kind == "system" and record.get("subtype") == "compact_boundary":

@@ -39,6 +39,7 @@ _TOOLS = {
 }
 _CATEGORIES = {name: category for category, names in _TOOLS.items() for name in names}
 _OUTPUT_TAGS = ("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr")
+_SENDER = re.compile(r'<teammate-message teammate_id="([^"<>]{1,100})"[^<>]*>\s*')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _REFUSAL = "The user doesn't want to proceed"
 
@@ -55,6 +56,10 @@ def to_message(record: Json, offset: int) -> Message | None:
         blocks = [Notice(kind=NoticeKind.API_ERROR, text=records.text_of(record))]
     elif record.get("isCompactSummary"):
         blocks = [Notice(kind=NoticeKind.SUMMARY, text=records.text_of(record))]
+    elif records.is_filler(record):
+        blocks = [Notice(kind=NoticeKind.INFO, text="The turn ended without a reply")]
+    elif records.is_relayed(record):
+        blocks = [_relayed_notice(records.text_of(record))]
     else:
         blocks = list(filter(None, (_block(block, record) for block in records.blocks(record))))
     if not blocks:
@@ -76,6 +81,8 @@ def _block(block: Json, record: Json) -> Block | None:
         text = string(block.get("text")) or ""
         if record["type"] == "assistant":
             return Text(text=text)
+        if not (text := records.without_context(text)):
+            return None
         spoken = records.is_prompt_text(text)
         return Text(text=records.unpasted(text)) if spoken else _user_notice(text)
     if kind in ("thinking", "redacted_thinking"):
@@ -152,6 +159,13 @@ def _result(block: Json, record: Json) -> ToolResult:
             for question, header, answer in records.answers(record)
         ],
     )
+
+
+def _relayed_notice(text: str) -> Notice:
+    """Give another agent's message, and say whose it is."""
+    named, senders = _SENDER.subn(r"Message from \1: ", text.replace("</teammate-message>", ""))
+    said = named.strip() if senders else f"Message from another agent: {text}"
+    return Notice(kind=NoticeKind.NOTIFICATION, text=said)
 
 
 def _user_notice(text: str) -> Notice:

@@ -60,6 +60,7 @@ class _Reader:
         self._has_inline = mark.facts.inline_subagent is not None
         self._end = mark.tail.offset
         self._abandoned = rewinds.still_abandoned(mark.rewinds)
+        self._repeats = mark.repeats.stretches
         self._with_rewound = window.rewound
         generation = (mark.tail.inode, mark.resets, len(mark.rewinds))
         self._generation = f"{zlib.crc32(repr(generation).encode()):x}"
@@ -101,7 +102,7 @@ class _Reader:
         uuid = uuid.removeprefix(_REWIND_UUID)
         if (match := _OFFSET_UUID.fullmatch(uuid)) and int(match[1]) < self._end:
             offset = int(match[1])
-        elif found := find_before(self._file, uuid, 0, self._end, lambda r: r.get("uuid") == uuid):
+        elif found := rewinds.line_of(self._file, uuid, self._end, self._repeats):
             offset = found[0]
         else:
             raise no_such_message(uuid)
@@ -109,14 +110,17 @@ class _Reader:
         return offset
 
     def _is_abandoned(self, offset: int) -> bool:
-        return any(start <= offset < end for start, end in self._abandoned)
+        return rewinds.within(self._abandoned, offset)
 
     def _stretches(self, start: int, stop: int) -> list[rewinds.Stretch]:
         """List the parts of the file to read between two offsets."""
-        hidden = [] if self._with_rewound else self._abandoned
-        edges = [0, *(edge for stretch in hidden for edge in stretch), self._end]
-        parts = zip(edges[::2], edges[1::2], strict=True)
-        return [(max(low, start), min(high, stop)) for low, high in parts]
+        hidden = self._repeats + ([] if self._with_rewound else self._abandoned)
+        parts = []
+        for low, high in [*sorted(hidden), (stop, stop)]:
+            if start < min(low, stop):
+                parts.append((start, min(low, stop)))
+            start = max(start, high)
+        return parts
 
     def _newer(self, start: int, limit: int) -> list[_Found]:
         parts = self._stretches(start, self._end)

@@ -23,6 +23,17 @@ CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 OFFSET_UUID = "offset-"
 _MAX_DEPTH = 32
 _PASTE_TAG = re.compile(r'<pasted_content id="\w{1,40}">\n?|\n?</pasted_content id="\w{1,40}">')
+# What an editor, or Claude Code itself, puts before the user's words.
+_CONTEXT = re.compile(r"\s*<(ide_[a-z_]{1,30}|system-reminder)>.*?</\1>\s*", re.DOTALL)
+# How the message of a teammate or of another session begins.
+_RELAYED = (
+    "<teammate-message",
+    "<cross-session-message",
+    "Another Claude session sent a message:",
+    "Another Claude session sent a message while you were working:",
+    "A peer session sent a message while you were working:",
+)
+_FILLER = "No response requested."
 _NOT_A_PROMPT = (
     "<command-name>",
     "<command-message>",
@@ -51,7 +62,36 @@ def blocks(record: Json) -> list[Json]:
 
 def text_of(record: Json) -> str:
     texts = (string(block.get("text")) for block in blocks(record) if block.get("type") == "text")
+    if record.get("type") == "user":
+        texts = (text and without_context(text) for text in texts)
     return unpasted("\n".join(filter(None, texts)))
+
+
+def without_context(text: str) -> str:
+    """Drop what stands before the user's words, such as the file that is open in their editor."""
+    start = 0
+    while found := _CONTEXT.match(text, start):
+        start = found.end()
+    return text[start:]
+
+
+def is_relayed(record: Json) -> bool:
+    """Tell whether a `user` record holds the words of a teammate or of another session."""
+    origin = mapping(record.get("origin")).get("kind")
+    if record.get("type") != "user" or origin == "human":
+        return False
+    return origin in ("peer", "coordinator") or text_of(record).lstrip().startswith(_RELAYED)
+
+
+def is_filler(record: Json) -> bool:
+    """Tell whether Claude Code wrote this reply itself, to close a turn that had none."""
+    model = mapping(record.get("message")).get("model")
+    return model == SYNTHETIC_MODEL and text_of(record).strip() == _FILLER
+
+
+def moved_to(record: Json) -> str | None:
+    """Give the folder to which this record says that the session moved, as `/cd` does."""
+    return string(record.get("relocatedCwd")) if record.get("type") == "relocated" else None
 
 
 def unpasted(text: str) -> str:
@@ -71,7 +111,10 @@ def is_prompt(record: Json) -> bool:
     if mapping(record.get("origin")).get("kind") == "task-notification":
         return False
     kinds = [block.get("type") for block in blocks(record)]
-    return bool(kinds) and "tool_result" not in kinds and is_prompt_text(text_of(record))
+    if "tool_result" in kinds or is_relayed(record):
+        return False
+    text = text_of(record)
+    return is_prompt_text(text) if text else any(kind != "text" for kind in kinds)
 
 
 def prompt_tokens(usage: Json) -> int:
@@ -132,7 +175,8 @@ def unqueued(record: Json) -> Json:
     attachment = mapping(record.get("attachment"))
     if record.get("type") != "attachment" or attachment.get("type") != "queued_command":
         return record
-    return record | {"type": "user", "message": {"content": attachment.get("prompt")}}
+    message, origin = {"content": attachment.get("prompt")}, attachment.get("origin")
+    return record | {"type": "user", "message": message, "origin": origin or record.get("origin")}
 
 
 def tagged(text: str, tag: str) -> str:

@@ -9,6 +9,7 @@ Parallel tool results, retries and hook records branch too, but none of them ope
 is taken for a rewind.
 """
 
+from bisect import bisect_right
 from typing import BinaryIO
 
 from agent_hub.watchers.claude import records
@@ -25,16 +26,42 @@ def opens_turn(record: Json) -> bool:
     return not any(block.get("type") == "tool_result" for block in records.blocks(record))
 
 
-def end_of(file: BinaryIO, uuid: str, before: int) -> int | None:
-    found = find_before(file, uuid, 0, before, lambda record: record.get("uuid") == uuid)
-    return found[1] if found else None
+def within(stretches: list[Stretch], offset: int) -> bool:
+    """Tell whether an offset lies in one of these stretches, which are in order and apart."""
+    after = bisect_right(stretches, offset, key=lambda stretch: stretch[0])
+    return after > 0 and offset < stretches[after - 1][1]
 
 
-def abandoned(file: BinaryIO, parent_end: int, child_start: int) -> Stretch | None:
+def line_of(file: BinaryIO, uuid: str, before: int, repeats: list[Stretch]) -> Stretch | None:
+    """Find the last line with this uuid that is not among the `repeats`."""
+    while found := find_before(file, uuid, 0, before, lambda record: record.get("uuid") == uuid):
+        if not within(repeats, before := found[0]):
+            return found[:2]
+    return None
+
+
+def turn_parent_end(file: BinaryIO, uuid: str, child: int, repeats: list[Stretch]) -> int | None:
+    """Give the end of the line that a turn hangs on, or None if the file lacks it.
+
+    Of a parent that was written twice the later line counts, which hides the least. The first
+    counts only if the turn that the user went back from was written twice as well.
+    """
+    if (last := line_of(file, uuid, child, [])) is None:
+        return None
+    if within(repeats, last[0]):
+        left = abandoned(file, last[1], child, [])
+        if left and within(repeats, left[0]):
+            return (line_of(file, uuid, last[0], repeats) or last)[1]
+    return last[1]
+
+
+def abandoned(
+    file: BinaryIO, parent_end: int, child_start: int, repeats: list[Stretch]
+) -> Stretch | None:
     """Give what lies between a turn and its parent, if that holds a turn of its own."""
     cut = None
     for offset, line in lines_after(file, parent_end, child_start):
-        record = decode(line)
+        record = None if within(repeats, offset) else decode(line)
         if record is None or record.get("isSidechain"):
             continue
         if record.get("subtype") == "compact_boundary":

@@ -33,6 +33,7 @@ class _ToolUseResult(TypedDict, total=False):
 class _Attachment(TypedDict, total=False):
     type: Any
     prompt: Any
+    origin: Any
 
 
 class _Record(TypedDict, total=False):
@@ -42,6 +43,7 @@ class _Record(TypedDict, total=False):
     parentUuid: Any
     timestamp: Any
     cwd: Any
+    relocatedCwd: Any
     gitBranch: Any
     isSidechain: Any
     isMeta: Any

@@ -13,7 +13,7 @@ from agent_hub.watchers.fields import Json, count, epoch, mapping, string
 _ASKING = {"AskUserQuestion": WaitingFor.QUESTION, "ExitPlanMode": WaitingFor.PERMISSION}
 _DELEGATING = ("Agent", "Task")
 _STOPPING = ("TaskStop", "KillShell", "KillBash")
-_TELLING = ("user", "assistant", "system", "custom-title", "ai-title")
+_TELLING = ("user", "assistant", "system", "custom-title", "ai-title", "relocated")
 _UNFINISHED = (None, "tool_use", "pause_turn")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,100})</task-id>")
 _PASTE_TAG = re.compile(r"</?pasted_content[^<>]*>")
@@ -72,6 +72,8 @@ class TurnTracker:
                 self._system(record, at)
             case "attachment":  # a notification that comes during a turn is attached to it
                 self._notified(string(mapping(record.get("attachment")).get("prompt")) or "")
+            case "relocated" if (moved := records.moved_to(record)) and is_path(moved):
+                self._cwd = moved
             case "custom-title":
                 self._title("user", record.get("customTitle"))
             case "ai-title":
@@ -118,7 +120,7 @@ class TurnTracker:
         text = records.text_of(record).lstrip()
         if text.startswith(records.INTERRUPT_MARKER):
             self._become(Doing.INTERRUPTED, at)
-        elif results or self._notified(text):
+        elif results or self._notified(text) or records.is_relayed(record):
             self._become(Doing.WORKING, at)
         elif records.is_prompt(record):
             self._calls.clear()

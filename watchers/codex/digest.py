@@ -25,6 +25,9 @@ class _Tally(Struct):
     questions: dict[str, Any] = field(default_factory=dict)
     # The part of the thread's running totals that is its parent's: input and output.
     inherited: tuple[int, int] | None = None
+    # The last running totals, and what had been spent when they last started again.
+    total: tuple[int, int] = (0, 0)
+    carried: tuple[int, int] = (0, 0)
     # Each reply has a usage line of its own, as since 0.167, so the running totals aren't needed.
     itemized: bool = False
 
@@ -50,6 +53,9 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
             forked = progress.head is not None and progress.head.forked_from is not None
             _count(item, state.tally, found, thread, forked)
 
+    if transcript.subagent == transcript.sdk_uuid:
+        # A subagent without a parent: its tokens count, but there is no chat for a hit to open.
+        found.passages, found.rounds = [], []
     facts, head = state.tally.facts, progress.head
     if head:
         facts.cwd, facts.branch = head.cwd or facts.cwd, head.branch
@@ -105,7 +111,16 @@ def _count(item: Json, tally: _Tally, found: Digest, thread: str, forked: bool) 
     elif not tally.itemized:
         if tally.inherited is None:
             tally.inherited = _less(total, last) if forked else (0, 0)
-        found.usage.append(Usage(thread, *_less(total, tally.inherited)))
+        elif total != tally.total and (total[0] < tally.total[0] or total == last):
+            # The running totals start again after a resume.
+            tally.carried, tally.inherited = _spent(tally), _less(total, last)
+        tally.total = total
+        found.usage.append(Usage(thread, *_spent(tally)))
+
+
+def _spent(tally: _Tally) -> tuple[int, int]:
+    since = _less(tally.total, tally.inherited or (0, 0))
+    return tally.carried[0] + since[0], tally.carried[1] + since[1]
 
 
 def _pair(usage: Json) -> tuple[int, int]:

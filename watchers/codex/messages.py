@@ -248,10 +248,10 @@ def _edit(change: Json) -> Edit:
 
 
 def _prompt(item: Json) -> Iterator[Block]:
+    if text := text_of(item):
+        yield Text(text=text)
     for part in mappings(item.get("content")):
-        if text := string(part.get("text")):
-            yield Text(text=text)
-        elif "image" in str(part.get("type")).lower():
+        if "image" in str(part.get("type")).lower():
             url = string(part.get("url")) or string(part.get("image_url")) or ""
             inline = _DATA_URL.fullmatch(url) if len(url) <= MAX_IMAGE_CHARS else None
             yield Image(media_type=inline[1], data=inline[2]) if inline else Image()

@@ -11,9 +11,17 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from agent_hub.watchers.codex.rollout import Head, head_of, item_of, rollouts_of, thread_of
+from agent_hub.watchers.codex.rollout import (
+    Head,
+    head_of,
+    item_of,
+    plain_name,
+    rollouts_of,
+    thread_of,
+)
+from agent_hub.watchers.compressed import is_compressed, open_content, read_lines
 from agent_hub.watchers.fields import Json
-from agent_hub.watchers.jsonl import Tail, decode, open_regular
+from agent_hub.watchers.jsonl import Tail, decode
 
 
 class Progress(Struct):
@@ -55,7 +63,8 @@ class Progress(Struct):
         self, path: str, tail: Tail, reset: Callable[[], None], budget: int | None
     ) -> Iterator[Json]:
         self.more = False
-        for offset, line in tail.read(path, reset, budget=budget):
+        read = read_lines if is_compressed(path) else Tail.read
+        for offset, line in read(tail, path, reset, budget=budget):
             record = decode(line)
             if record is None:
                 self.broken_lines += 1
@@ -71,17 +80,17 @@ class Progress(Struct):
 
 def has_line(path: Path | str, offset: int = 0) -> bool:
     """Tell whether a whole line lies past the offset. Half a one is no reason to read again."""
-    if os.stat(path).st_size <= offset:
+    if not is_compressed(path) and os.stat(path).st_size <= offset:
         return False
-    with open_regular(path) as file:
+    with open_content(path) as file:
         file.seek(offset)
         return any(b"\n" in chunk for chunk in iter(lambda: file.read(64 * 1024), b""))
 
 
 def _earlier(path: Path) -> list[Path]:
-    thread = thread_of(path.name)
+    thread = thread_of(name := plain_name(path))
     if thread is None or f"{thread}_" not in path.name:
         return []
     homes = (p.parent for p in path.parents if p.name in ("sessions", "archived_sessions"))
     home = next(homes, None)
-    return [file for file in rollouts_of(home, thread) if file.name < path.name] if home else []
+    return [file for file in rollouts_of(home, thread) if plain_name(file) < name] if home else []

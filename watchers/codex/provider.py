@@ -19,7 +19,8 @@ from agent_hub.daemon.errors import NotFound, Unavailable
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers.codex.digest import digest
 from agent_hub.watchers.codex.progress import has_line
-from agent_hub.watchers.codex.rollout import read_head, thread_of
+from agent_hub.watchers.codex.rollout import plain_name, read_head, thread_of
+from agent_hub.watchers.compressed import SUFFIX, is_compressed
 from agent_hub.watchers.fields import Json, string
 
 # The reader stays this long after a request, for the next page.
@@ -45,16 +46,19 @@ class CodexChats(ChatProvider):
         return [home / folder for home in self.homes for folder in _FOLDERS]
 
     def identify(self, path: Path) -> Transcript | None:
-        named = thread_of(path.name)
+        named = thread_of(plain_name(path))
         try:
             head = read_head(path) if named else None
             if named and head is None and has_line(path):
                 return Transcript(str(path), named)  # a broken first line loses nothing else
         except OSError:
-            return None
+            # Reading a damaged archive fails again in the index, which reports why.
+            damaged = named and is_compressed(path) and path.exists()
+            return Transcript(str(path), named) if named and damaged else None
         if head is None:
             return None
-        return Transcript(str(path), head.root or head.id, head.id if head.root else "")
+        subagent = head.id if head.root or head.is_subagent else ""
+        return Transcript(str(path), head.root or head.id, subagent)
 
     def session_in(self, path: Path) -> str | None:
         try:
@@ -97,7 +101,8 @@ class CodexChats(ChatProvider):
         return [
             Listed(transcript, one_line(string(thread["name"]) or "", 120) or None)
             for thread in threads
-            if (path := string(thread["path"])) and (transcript := self.identify(Path(path)))
+            if (path := string(thread["path"]))
+            and (transcript := self.identify(Path(path)) or self.identify(Path(path + SUFFIX)))
         ]
 
     async def close(self) -> None:

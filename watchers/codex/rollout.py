@@ -15,14 +15,18 @@ from pathlib import Path
 from msgspec import Struct
 
 from agent_hub.watchers.codex.calls import SCRIPT_TOOL, command_line, decoded, scripted_commands
+from agent_hub.watchers.compressed import SUFFIX, open_content
 from agent_hub.watchers.fields import Json, count, epoch, mapping, mappings, string
-from agent_hub.watchers.jsonl import decode, open_regular
+from agent_hub.watchers.jsonl import decode
 
 THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # The first line holds the system prompt, of about 22 KB.
 _MAX_HEAD_BYTES = 4 * 1024 * 1024
 # Where no id tells, what a fork wrote this soon after its first line is a copy.
 _COPY_SECONDS = 1.0
+# An editor sends its open files and its selection first, and the user's words under a heading.
+_EDITOR_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
+_REQUEST_HEADING = "## My request for Codex:"
 
 
 class Head(Struct):
@@ -37,6 +41,8 @@ class Head(Struct):
     written_at: float | None = None
     cwd: str | None = None
     branch: str | None = None
+    # Codex started it for work of its own, such as a review. It may name no `root`.
+    is_subagent: bool = False
 
     def copied(self, record: Json, turn: str | None) -> bool:
         """Tell whether a fork took this line over from its parent, stamping it anew."""
@@ -57,10 +63,17 @@ def thread_of(name: str) -> str | None:
 
 
 def rollouts_of(home: Path, thread: str) -> list[Path]:
-    """Look through every day for a thread's files, and list them oldest first."""
-    name = f"rollout-*{thread}*.jsonl"
+    """Look through every day for a thread's files, compressed or not. The oldest is first."""
+    name = f"rollout-*{thread}*.jsonl*"
     found = [*home.glob(f"sessions/*/*/*/{name}"), *home.glob(f"archived_sessions/{name}")]
-    return sorted((p for p in found if thread_of(p.name) == thread), key=lambda path: path.name)
+    # Of a file that is being compressed, the plain one comes last and so is kept.
+    by_name = {plain_name(path): path for path in sorted(found, reverse=True)}
+    return [by_name[name] for name in sorted(by_name) if thread_of(name) == thread]
+
+
+def plain_name(path: Path) -> str:
+    """Give the name that a rollout had before Codex compressed it."""
+    return path.name.removesuffix(SUFFIX)
 
 
 def made_at(uuid: str) -> float | None:
@@ -72,7 +85,7 @@ def made_at(uuid: str) -> float | None:
 
 def read_head(path: Path | str) -> Head | None:
     """Read the first line alone. Raises OSError."""
-    with open_regular(path) as file:
+    with open_content(path) as file:
         return head_of(decode(file.readline(_MAX_HEAD_BYTES)) or {})
 
 
@@ -92,6 +105,8 @@ def head_of(record: Json) -> Head | None:
         written_at=epoch(record.get("timestamp")),
         cwd=string(meta.get("cwd")),
         branch=string(mapping(meta.get("git")).get("branch")),
+        is_subagent="subagent" in mapping(meta.get("source"))
+        or meta.get("thread_source") == "subagent",
     )
 
 
@@ -120,7 +135,15 @@ def item_of(record: Json, offset: int) -> Json | None:
 
 def text_of(item: Json) -> str:
     """Return the words of a user's or an agent's message."""
-    return string(item.get("text")) or joined(item.get("content"))
+    text = string(item.get("text")) or joined(item.get("content"))
+    return without_context(text) if item.get("type") == "userMessage" else text
+
+
+def without_context(prompt: str) -> str:
+    """Drop what an editor put before the user's words."""
+    if prompt.lstrip().startswith(_EDITOR_CONTEXT) and _REQUEST_HEADING in prompt:
+        return prompt.rpartition(_REQUEST_HEADING)[2].strip()
+    return prompt
 
 
 def joined(parts: object) -> str:

@@ -154,6 +154,7 @@ class Finder:
     async def look_for(self, gone: list[Sighting]) -> None:
         """Take these files as deleted, without waiting for their events."""
         await self._deliver(_Findings(gone=gone))
+        await self.settle()
 
     async def _survey_all(self) -> None:
         await self._indexer.load()
@@ -275,3 +276,8 @@ class Finder:
             await self._indexer.drop([file.transcript.path for file in findings.gone])
             copies = await asyncio.to_thread(lambda: [self._copies(*own) for own in sessions])
             await self._indexer.update(file for each in copies for file in each)
+            # A twin that was passed over may lie beside it, as when a file has been compressed.
+            for folder in {os.path.dirname(file.transcript.path) for file in findings.gone}:
+                if watched := self._watches.get(folder):
+                    self._unsurveyed[folder] = watched.folder
+                    self._wake.set()

@@ -84,6 +84,14 @@ class Providers:
             raise TypeError(f"{type(provider).__name__} is no subclass of ChatProvider")
         roots = [Path(root).absolute() for root in provider.roots()]
         digester, depth = provider.digest, int(provider.depth)
-        source = Source(agent, Origin.AGENT, roots, depth, provider.identify, provider.enters)
+        source = Source(
+            agent,
+            Origin.AGENT,
+            roots,
+            depth,
+            provider.identify,
+            provider.enters,
+            is_stub=provider.is_stub,
+        )
         self._sources.append(source)
         self.working[agent], self.digesters[agent] = provider, digester

@@ -20,6 +20,7 @@ from agent_hub.daemon.evidence import Subject
 from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
 from agent_hub.daemon.identity import is_name
 from agent_hub.daemon.store.identities import Identities
+from agent_hub.watchers.compressed import is_compressed, open_content
 from agent_hub.watchers.jsonl import open_regular
 from agent_hub.watchers.transcripts.sources import Source, status_of
 
@@ -71,11 +72,12 @@ class Shelf:
         agent, sdk_uuid, subagent = file.key
         own, subagents = self._paths(agent, sdk_uuid)
         target = subagents / f"{subagent}{_SUFFIX}" if subagent else own
-        with contextlib.suppress(FileNotFoundError), open_regular(file.transcript.path) as original:
-            if not os.fstat(original.fileno()).st_size:
+        path = file.transcript.path
+        with contextlib.suppress(FileNotFoundError), open_content(path) as original:
+            if not os.fstat(original.fileno()).st_size or (file.stub and target.exists()):
                 return  # an emptied file is a loss, which the copy is there to prevent
             target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if _is_start_of(target, original):
+            if not is_compressed(path) and _is_start_of(target, original):
                 _append(original, target)
                 return
             scratch = target.with_suffix(".part")

@@ -24,6 +24,7 @@ class Source:
     enters: Callable[[Path], bool] = lambda _: True
     # Settles whose transcript it is, where that takes the hub's own records.
     adopt: Callable[[Sighting], Awaitable[Sighting]] | None = None
+    is_stub: Callable[[Path], bool] = lambda _: False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,9 +84,10 @@ def sight(path: str, stamp: Stamp, source: Source) -> Sighting | Exception | Non
         if (named := source.identify(Path(path))) is None:
             return None
         transcript = Transcript(path, str(named.sdk_uuid), str(named.subagent))
+        stub = not transcript.subagent and bool(source.is_stub(Path(path)))
     except Exception as error:
         return error
-    return Sighting(source.agent, transcript, source.origin, stamp)
+    return Sighting(source.agent, transcript, source.origin, stamp, stub)
 
 
 def status_of(path: str) -> os.stat_result | None:

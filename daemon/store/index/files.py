@@ -8,14 +8,17 @@ from typing import Any
 from agent_hub.daemon.digest import Transcript
 from agent_hub.daemon.history.parcels import Job, Key, Origin, Sighting, Stamp
 
-_COLUMNS = "agent, sdk_uuid, subagent, folder, name, origin, inode, size, mtime_ns"
+_COLUMNS = (
+    "agent, sdk_uuid, subagent, folder, name, origin, inode, size, mtime_ns, listed, excluded"
+)
 
 
 def sighting_of(row: Row | dict[str, Any]) -> Sighting:
     path = os.fsdecode(os.path.join(row["folder"], row["name"]))
     transcript = Transcript(path, row["sdk_uuid"], row["subagent"])
     stamp = Stamp(row["inode"], row["size"], row["mtime_ns"])
-    return Sighting(row["agent"], transcript, Origin(row["origin"]), stamp)
+    stub = not (row["listed"] or row["excluded"] or row["subagent"] or row["size"] < 0)
+    return Sighting(row["agent"], transcript, Origin(row["origin"]), stamp, stub)
 
 
 def in_folders(db: Connection, folders: Iterable[str]) -> list[dict[str, Sighting]]:
@@ -66,7 +69,7 @@ def job_for(db: Connection, file: Sighting) -> Job | None:
     """Say how to bring the index up to this file. None if it is, or holds a better copy."""
     row = db.execute(
         f"""
-        SELECT {_COLUMNS}, state, excluded FROM files
+        SELECT {_COLUMNS}, state FROM files
         WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)
         """,
         file.key,

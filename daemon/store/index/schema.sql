@@ -21,6 +21,7 @@ CREATE TABLE files (
     facts BLOB,
     -- It is a chat's own file, and holds a message.
     listed INTEGER NOT NULL,
+    -- Where the session is now. A subagent has the project of its chat.
     project TEXT,
     updated_at REAL NOT NULL,
     title TEXT,

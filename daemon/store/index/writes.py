@@ -3,8 +3,8 @@
 import math
 import os
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from msgspec import msgpack
@@ -127,6 +127,10 @@ def _store(db: Connection, entry: Entry, runs: list[_Run]) -> bool:
     kept = row and parcel and not job.anew and not parcel.digest.reset
     if row and not kept:
         remove(db, [job.file.key])
+    if parcel and job.file.transcript.subagent:
+        entry = replace(entry, project=_project_of_chat(db, job.file.key) or entry.project)
+    elif parcel and entry.project:
+        _move(db, job.file.key, entry.project, runs)
     columns = _columns(entry)
     if kept:
         file = row["id"]
@@ -146,6 +150,45 @@ def _store(db: Connection, entry: Entry, runs: list[_Run]) -> bool:
                 (time.time_ns() // 1000, file, msgpack.encode(answered)),
             )
     return True
+
+
+def _project_of_chat(db: Connection, key: Key) -> str | None:
+    sql = "SELECT project FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, '')"
+    row = db.execute(sql, key[:2]).fetchone()
+    return row["project"] if row else None
+
+
+def _move(db: Connection, key: Key, project: str, runs: list[_Run]) -> None:
+    """Put what is held of a session and its subagents under the project that it is in now."""
+    moved = db.execute(
+        """
+        UPDATE files SET project = ?1
+        WHERE agent = ?2 AND sdk_uuid = ?3 AND project IS NOT ?1 AND NOT excluded RETURNING id
+        """,
+        (project, *key[:2]),
+    ).fetchall()
+    if not moved:
+        return
+    _index(db, runs)  # some may be of these files, and only what was added can be deleted
+    runs.clear()
+    scope = _scope(key, project)
+    for (file,) in moved:
+        for held in _runs_of(db, file):
+            _index(db, held, "delete")
+            _index(db, [(first, scope, texts) for first, _, texts in held])
+        db.execute("UPDATE bundles SET scope = ? WHERE file = ?", (scope, file))
+
+
+def _scope(key: Key, project: str | None) -> str:
+    agent, uuid, _ = key
+    names = {"a": agent, "p": project or "", "s": f"{agent}/{uuid}"}
+    return " ".join(scope_word(kind, name) for kind, name in names.items())
+
+
+def _runs_of(db: Connection, file: int) -> Iterator[list[_Run]]:
+    bundles = db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
+    while rows := bundles.fetchmany(_DELETE_BUNDLES):
+        yield [(first, scope, texts_of(unbundle(bundle))) for first, scope, bundle in rows]
 
 
 def _columns(entry: Entry) -> dict[str, object]:
@@ -178,9 +221,7 @@ def _add_passages(
 ) -> None:
     if not parcel.bundles:
         return
-    agent, uuid, _ = entry.job.file.key
-    names = {"a": agent, "p": entry.project or "", "s": f"{agent}/{uuid}"}
-    scope = " ".join(scope_word(kind, name) for kind, name in names.items())
+    scope = _scope(entry.job.file.key, entry.project)
     runs.append((entry.first, scope, parcel.texts))
     first = entry.first
     for count, bundle in parcel.bundles:
@@ -203,9 +244,8 @@ def _add_replies(db: Connection, file: int, replies: bytes, *, first: bool) -> N
 
 def _clear(db: Connection, file: int) -> None:
     """The word table keeps no text, so it is told the words that it must drop."""
-    bundles = db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
-    while rows := bundles.fetchmany(_DELETE_BUNDLES):
-        _index(db, [(first, scope, texts_of(unbundle(b))) for first, scope, b in rows], "delete")
+    for held in _runs_of(db, file):
+        _index(db, held, "delete")
     for table in ("bundles", "replies", "rounds"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
 
