@@ -29,9 +29,9 @@ from agent_hub.daemon.board.requests import (
     LogEntry,
     NewTask,
     NextClaim,
+    SeenTask,
     TaskEdit,
     TaskMove,
-    TaskRef,
 )
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.watchers.tasks.config import CONFIG
@@ -139,10 +139,12 @@ async def log(call: Call, query: BoardQuery, body: LogEntry) -> Logged:
 
 
 @routes.post("/api/board/release")
-async def release(call: Call, query: BoardQuery, body: TaskRef) -> TaskDetail:
+async def release(call: Call, query: BoardQuery, body: SeenTask) -> TaskDetail:
     """Return a task whose owner is gone to the icebox, as ready."""
     caller = await identify(call, body.agent_session)
-    return await (await _board(call, query)).release(body.task_id, caller)
+    return await (await _board(call, query)).release(
+        body.task_id, caller, version=body.version, seen_owner=body.seen_owner
+    )
 
 
 @routes.get("/api/board/task/{id}")

@@ -1,21 +1,21 @@
 """A task's Markdown body: its title, its sections and its work log."""
 
+import dataclasses
 import functools
 import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_hub.daemon.board import ids
+from agent_hub.daemon.board import ids, log_items
 from agent_hub.daemon.board.model import WorkLogEntry
 from agent_hub.daemon.board.requests import NewTask
 from agent_hub.daemon.text import one_line
 
 LOG_TEXT_LIMIT = 120
 MAX_ENTRIES = 1000
-_WORK_LOG = "work log"
-_MARK = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,2})[ \t](.*))$", re.MULTILINE)
-_ENTRY = re.compile(r"^[-*] (?:(\d{4}-\d\d-\d\d) \[([^\]\n]{0,200})\]: ?)?(.*)$", re.MULTILINE)
+_WORK_LOG = re.compile(r"work[\s-]?log\b(?:[\s:#]*+(?:\(.*\))?|(.+))", re.IGNORECASE)
+_MARK = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,2})[ \t\xa0](.*))$", re.MULTILINE)
 _COMMIT = re.compile(r"committed ([0-9a-f]{7,64})\b")
 _OUTCOME = re.compile(r"^\*\*Outcome[^*\n]*\*\*:?(.*)$", re.MULTILINE | re.IGNORECASE)
 _PATH = re.compile(r"`([^`\n]{1,1000})`|\]\(([^)\s]{1,1000})\)")
@@ -38,10 +38,8 @@ def _outline(body: str) -> tuple[list[_Section], str | None]:
         if not mark[1]:
             if fence is None:
                 headings.append(mark)
-        elif fence is None:
-            fence = None if mark[1][0] == "`" and "`" in mark[2] else mark[1]
-        elif mark[1].startswith(fence) and not mark[2].strip():
-            fence = None
+        else:
+            fence = log_items.fence_after(fence, mark[0])
     ends = [*(mark.start() for mark in headings), len(body)][1:]
     sections = [
         _Section(len(mark[3]), mark[4].strip(), mark.start(), mark.end(), end)
@@ -58,6 +56,37 @@ def _section(body: str, name: str) -> _Section | None:
 def _title(body: str) -> _Section | None:
     first = next(iter(_outline(body)[0]), None)
     return first if first and first.level == 1 and not body[: first.start].strip() else None
+
+
+def _own_title(body: str, title: str | None) -> _Section | None:
+    """Find the heading that repeats the task's id or title. `# Background` is description."""
+    first = _title(body)
+    return first if first and (ids.leading(first.heading) or first.heading == title) else None
+
+
+@functools.lru_cache(maxsize=1)
+def _log(body: str) -> tuple[_Section, list[log_items.LogItem]] | None:
+    """Find the work log, which ends with its last entry, and its items.
+
+    A heading with more words, such as "Work log rotation", counts only above dated entries. Of two
+    logs the last counts, as a description is always saved above the log.
+    """
+    for found in reversed(_outline(body)[0]):
+        name = _WORK_LOG.fullmatch(found.heading) if found.level == 2 else None
+        text = body[found.content : found.end] if name else ""
+        if name and (not name[1] or log_items.DATED.search(text)):
+            items = log_items.split(text)
+            end = found.content + (items[-1].end if items else 0)
+            return dataclasses.replace(found, end=end), items
+    return None
+
+
+def _without_log(body: str) -> str:
+    log = _log(body)
+    if log is None:
+        return body
+    before, after = body[: log[0].start], body[log[0].end :].lstrip("\n")
+    return before.rstrip("\n") + "\n\n" + after
 
 
 def heading(body: str) -> str | None:
@@ -80,11 +109,10 @@ def read_first(body: str) -> list[str]:
     return [code or link for code, link in _PATH.findall(section(body, "read first")[:10_000])]
 
 
-def description(body: str) -> str:
-    if log := _section(body, _WORK_LOG):
-        body = body[: log.start] + body[log.end :]
-    title = _title(body)
-    return body[title.content if title else 0 :].strip("\n")
+def description(body: str, title: str | None = None) -> str:
+    """Return all of the body but the task's own heading and its work log."""
+    own = _own_title(body, title)
+    return _without_log(body)[own.content if own else 0 :].strip("\n")
 
 
 def compose(task_id: str, task: NewTask) -> str:
@@ -117,31 +145,49 @@ def retitle(body: str, task_id: str, title: str) -> str:
     return body[: old.start] + _title_line(task_id, title) + body[old.content :]
 
 
-def replace(old: str, new: str) -> str:
+def replace(old: str, new: str, title: str | None = None) -> str:
     """Put a new body in place, keeping the title and the work log if it has none of its own."""
     new = _unix(new)
     if new == old:
         return old
+    own = None if _own_title(new, title) else _own_title(old, title)
+    return _joined(old, own, new, keep_log=not _log(new))
+
+
+def describe(old: str, new: str, title: str | None = None) -> str:
+    """Put a new description in place. Whatever it says, the title and the work log stay."""
+    new = _unix(new)
+    if new == description(old, title):
+        return old
+    return _joined(old, _own_title(old, title), new, keep_log=True)
+
+
+def _joined(old: str, title: _Section | None, new: str, *, keep_log: bool) -> str:
     new = new.strip("\n") + "\n"
-    if (title := _title(old)) and not _title(new):
+    if title:
         new = f"{old[title.start : title.content]}\n\n{new}"
-    if (log := _section(old, _WORK_LOG)) and not _section(new, _WORK_LOG):
-        new = f"{_closed(new)}\n\n{old[log.start : log.end]}"
+    if keep_log and (log := _log(old)):
+        new = f"{_closed(new)}\n\n{old[log[0].start : log[0].end]}\n"
     return "\n" + new
 
 
 def drops_log_lines(old: str, new: str) -> bool:
-    return bool(
-        set(_ENTRY.findall(section(old, _WORK_LOG))) - set(_ENTRY.findall(section(new, _WORK_LOG)))
-    )
+    def lines(body: str) -> set[str]:
+        log = _log(body)
+        return {item.lines[0].strip() for item in log[1] if item.bullet} if log else set()
+
+    return bool(lines(old) - lines(new))
 
 
 def work_log(body: str) -> list[WorkLogEntry]:
-    """List the newest MAX_ENTRIES lines of the work log, oldest first."""
-    return [
-        WorkLogEntry(date=date or None, author=author or None, text=text.strip())
-        for date, author, text in _ENTRY.findall(section(body, _WORK_LOG))[-MAX_ENTRIES:]
-    ]
+    """List the newest MAX_ENTRIES entries of the work log, oldest first."""
+    log = _log(body)
+    entries = []
+    for item in log[1][-MAX_ENTRIES:] if log else ():
+        date, author = dated.groups() if (dated := item.dated) else (None, None)
+        if not item.lines[0].startswith("<!--"):
+            entries.append(WorkLogEntry(date=date, author=author or None, text=item.text))
+    return entries
 
 
 def cut(text: str) -> str:
@@ -159,10 +205,12 @@ def log_line(date: str, author: str, text: str) -> str:
 
 def append(body: str, line: str) -> str:
     body = _with_log(body)
-    log = _section(body, _WORK_LOG)
+    log = _log(body)
     assert log is not None
-    end = len(body[: log.end].rstrip())
-    return f"{body[:end]}\n{line}{body[end:] or chr(10)}"
+    before, after = body[: log[0].end], body[log[0].end :]
+    # Without a blank line, text that follows the log would read as the end of the new entry.
+    gap = "\n" if after.strip() and not after.startswith("\n\n") else ""
+    return f"{_closed(before)}\n{line}{gap}{after or chr(10)}"
 
 
 def commit_text(sha: str, files: list[str]) -> str:
@@ -203,4 +251,4 @@ def _closed(body: str) -> str:
 
 
 def _with_log(body: str) -> str:
-    return body if _section(body, _WORK_LOG) else f"{_closed(body)}\n\n## Work Log\n"
+    return body if _log(body) else f"{_closed(body)}\n\n## Work Log\n"

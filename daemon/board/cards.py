@@ -66,6 +66,10 @@ class Cards:
     def names(self) -> set[str]:
         return set(self._cards)
 
+    def ids(self) -> set[str]:
+        """List the ids that the files give. A second file with the same id adds none."""
+        return set(self._files)
+
     def ordered(self) -> list[Task]:
         if self._ordered is None:
             self._ordered = sorted(self.tasks.values(), key=rules.order)

@@ -74,7 +74,7 @@ def edit(
 ) -> None:
     old = task.model_dump()
     sent = asked.model_dump(
-        exclude_unset=True, exclude={"agent_session", "version", "ready", "body"}
+        exclude_unset=True, exclude={"agent_session", "version", "ready", "body", "description"}
     )
     wanted: dict[str, Any] = {}
     for key, value in sent.items():
@@ -94,13 +94,16 @@ def edit(
     change.fields |= {key: value for key, value in wanted.items() if value != old[key]}
     if asked.body is not None:
         old["body"] = change.body
-        wanted["body"] = change.body = markdown.replace(change.body, asked.body)
+        wanted["body"] = change.body = markdown.replace(change.body, asked.body, task.title)
         # With no version to go by, a shorter work log is the sign of an old copy.
         if asked.version is None and markdown.drops_log_lines(old["body"], change.body):
             raise Conflict(
                 f"That body lacks lines of {task.id}'s work log, so nothing was saved. Leave the "
                 "work log out, or send the task's `version` to change it."
             )
+    if asked.description is not None:
+        old.setdefault("body", change.body)
+        wanted["body"] = change.body = markdown.describe(change.body, asked.description, task.title)
     if "title" in change.fields:
         change.body = markdown.retitle(change.body, task.id, wanted["title"])
     change.events += history.edits(caller, old, wanted)

@@ -33,11 +33,14 @@ class TaskFiles:
         """`keep` is told of each session that a task comes to refer to."""
         self.folder, self.store, self.cards, self._keep = folder, store, cards, keep
         self.lock = asyncio.Lock()
+        # Every id that this board has had.
+        self.known_ids: set[str] = set()
         # The database may hold an intent; and that intent, if its file is known to be written.
         self._intent_open = True
         self._unconcluded: Intent | None = None
 
     async def load(self) -> None:
+        self.known_ids = set(await self.store.task_ids())
         self.cards.claims = await self.store.claims()
         self.cards.origins = await self.store.origins()
         self.cards.entries = await self.store.entries()
@@ -49,6 +52,10 @@ class TaskFiles:
         ordered = sorted(names)
         for start in range(0, len(ordered), _BATCH):
             await self._absorb(ordered[start : start + _BATCH])
+        if ordered and (new := self.cards.ids() - self.known_ids):
+            self.known_ids |= new
+            with contextlib.suppress(Unavailable):  # the board can be read on a full disk
+                await self.store.add_ids(new)
 
     async def catch_up(self, *, quick: bool = False) -> None:
         """Take in the files that changed, without waiting for the watcher."""
@@ -148,6 +155,7 @@ class TaskFiles:
         self._intent_open, self._unconcluded = False, None
 
     def _note(self, intent: Intent) -> None:
+        self.known_ids.add(intent.task_id)
         if intent.claim:
             self.cards.claims[intent.task_id] = intent.claim
         else:

@@ -112,6 +112,18 @@ def commits(events: list[TaskEvent]) -> list[TaskCommit]:
     ]
 
 
+def last_owner(task: Task, events: list[TaskEvent]) -> str | None:
+    if task.owner:
+        return task.owner.session_id
+    for past in reversed(events):
+        took_it = past.type == "handover" or (past.to is not None and past.to.held)
+        if took_it and past.agent_session:
+            return past.agent_session
+        if past.previous_owner:
+            return past.previous_owner
+    return None
+
+
 def no_origin_reason(events: list[TaskEvent]) -> str | None:
     created = next(e for e in events if e.type == "created")
     if created.agent_session:

@@ -122,6 +122,9 @@ class TaskDetail(Task):
     work_log: list[WorkLogEntry]
     commits: list[TaskCommit]
     sessions: list[str] = Field(description="Every session that touched it, the first one first.")
+    last_owner: str | None = Field(
+        default=None, description="The session that holds it, or else the last one that did."
+    )
     waiting_on: list[str] = Field(description="The dependencies that are not complete.")
     gaps: list[str] = Field(description="What the board's config misses in the body to start it.")
     no_origin_reason: str | None = Field(description="Why `origin_session` is null.")
@@ -205,6 +208,7 @@ class TaskList(Model):
     columns: list[Column]
     choices: TaskChoices
     problem: str | None = Field(description="What is wrong with the board's config or folder.")
+    notice: str | None = Field(default=None, description="Why tasks have left the board.")
 
 
 class Claimed(Model):

@@ -36,6 +36,14 @@ class TaskFolder(Protocol):
         place can be missed. Raises Unavailable if the folder exists and can't be read.
         """
 
+    def exists(self) -> bool: ...
+
+    def ids_in_subfolders(self) -> set[str]:
+        """List the ids of the task files that were put away, as into `archive/`."""
+
+    def stash_with(self, task_ids: set[str]) -> tuple[str, set[str]] | None:
+        """Name the newest git stash that holds some of these tasks, and those that it holds."""
+
     def read(self, name: str) -> TaskFile | None:
         """Return None if the file is gone, and one with a `fault` if it can't be used."""
 

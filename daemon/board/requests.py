@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from agent_hub.daemon.board.limits import MAX_BODY
 from agent_hub.daemon.board.model import KINDS, PRIORITIES, TaskStatus
 from agent_hub.daemon.model import Input
-
-MAX_BODY = 200_000
 
 
 def status_name(value: Any) -> Any:
@@ -98,6 +97,9 @@ class TaskEdit(Attributed):
     body: Prose | None = Field(
         default=None, description="The new Markdown. A title or work log that it lacks is kept."
     )
+    description: Prose | None = Field(
+        default=None, description="Like `body`, but it never replaces the title or the work log."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -111,7 +113,18 @@ class TaskRef(Attributed):
     task_id: Line
 
 
-class TaskMove(TaskRef):
+class SeenTask(TaskRef):
+    """A task as the caller saw it. If it has changed since, the request is refused."""
+
+    version: Line | None = Field(
+        default=None, description="The version that was read. If the file has changed since: 409."
+    )
+    seen_owner: Line | None = Field(
+        default=None, description="Its owner's id as read, or '' for none. If that changed: 409."
+    )
+
+
+class TaskMove(SeenTask):
     to: Status
     reason: Line | None = None
     bypass_wip: bool = Field(default=False, description="Skip the limits on work in progress.")

@@ -116,6 +116,18 @@ def check(move: Move) -> None:
             raise Conflict(objection)
 
 
+def check_unchanged(task: Task, version: str | None, seen_owner: str | None) -> None:
+    """Refuse to act on a task that is no longer what the caller saw. `force` does not skip this."""
+    owner = task.owner.session_id if task.owner else ""
+    if version in (None, task.version) and seen_owner in (None, owner):
+        return
+    held = f", held by {owner}" if owner else ""
+    raise Conflict(
+        f"{task.id} has changed since you saw it, so it was left as it is: {task.status}{held}. "
+        "Look at it again, and then decide."
+    )
+
+
 def check_entry(move: Move) -> None:
     """Check a task that is created in a column. It may start in any, within that one's rules."""
     for rule in (_readiness, _body, _work_in_progress):
@@ -207,11 +219,10 @@ def _assignee(move: Move) -> str | None:
     if not assignee or move.caller.is_person:
         return None
     names = (executor.session_id, executor.sdk_uuid, executor.agent) if executor else ()
-    return (
-        None
-        if assignee.lower() in (n.lower() for n in names if n)
-        else (f"{move.task.id} is assigned to {assignee}.")
-    )
+    assigned = {name.strip().removeprefix("@") for name in assignee.lower().split(",")}
+    if any(name and name.lower() in assigned for name in names):
+        return None
+    return f"{move.task.id} is assigned to {assignee}."
 
 
 def _transition(move: Move) -> str | None:

@@ -9,6 +9,7 @@ from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board import changes, history, ids, release, rules
 from agent_hub.daemon.board.changes import Change
 from agent_hub.daemon.board.files import TaskFiles
+from agent_hub.daemon.board.missing import MissingTasks
 from agent_hub.daemon.board.model import (
     Claimed,
     LastWords,
@@ -32,6 +33,7 @@ class ProjectBoard:
     def __init__(self, project: str, files: TaskFiles, owners: Owners) -> None:
         self.project, self.files, self.cards = project, files, files.cards
         self._owners = owners
+        self._missing = MissingTasks(files.folder)
 
     # Reading
 
@@ -67,6 +69,7 @@ class ProjectBoard:
             columns=policy.columns(),
             choices=policy.choices(),
             problem=problem,
+            notice=await self._missing.notice(self.files.known_ids - self.cards.tasks.keys()),
         ).model_dump_json(exclude={"tasks"})
         parts = self.cards.json() or [b""]  # joined once: it can be a megabyte
         parts[0] = b'{"tasks":[' + parts[0]
@@ -86,11 +89,12 @@ class ProjectBoard:
         return TaskDetail(
             **dict(task),
             body=file.body,
-            description=markdown.description(file.body),
+            description=markdown.description(file.body, task.title),
             extra=dict(file.extra),
             work_log=markdown.work_log(file.body),
             commits=history.commits(events),
             sessions=list(dict.fromkeys(filter(None, named))),
+            last_owner=history.last_owner(task, events),
             waiting_on=rules.waiting_on(task, self.cards.tasks),
             gaps=await self._gaps(task, file.body),
             no_origin_reason=history.no_origin_reason(events),
@@ -116,7 +120,8 @@ class ProjectBoard:
             policy, tasks = await self.policy(), self.cards.tasks
             await self._catch_up()
             # A deleted task's id is not given out again, or the new task would inherit its history.
-            taken = [*tasks, *await self.files.store.task_ids()]
+            taken = [*tasks, *self.files.known_ids]
+            taken += await asyncio.to_thread(self.files.folder.ids_in_subfolders)
             taken += filter(None, map(ids.leading, self.cards.names()))
             task_id = ids.next_id(taken, policy.namespace)
             change = changes.create(task_id, new, caller, policy, tasks)
@@ -137,6 +142,7 @@ class ProjectBoard:
 
     async def move(self, asked: TaskMove, caller: Caller) -> TaskDetail:
         async with self.changing(asked.task_id) as (task, change):
+            rules.check_unchanged(task, asked.version, asked.seen_owner)
             await self._move(task, change, asked, caller)
         return await self.detail(task.id)
 
@@ -179,9 +185,17 @@ class ProjectBoard:
             change.note(caller, markdown.commit_text(sha, files), event)
         return True
 
-    async def release(self, task_id: str, caller: Caller) -> TaskDetail:
+    async def release(
+        self,
+        task_id: str,
+        caller: Caller,
+        *,
+        version: str | None = None,
+        seen_owner: str | None = None,
+    ) -> TaskDetail:
         """Release a task now, without waiting for the grace period."""
         async with self.changing(task_id) as (task, change):
+            rules.check_unchanged(task, version, seen_owner)
             owner = task.owner
             if owner is None:
                 raise Conflict(f"{task.id} has no owner to release it from.")

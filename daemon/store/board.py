@@ -76,11 +76,20 @@ class TaskStore:
         return {task_id: (TaskStatus(status), at) for task_id, status, at, _ in rows}
 
     async def task_ids(self) -> list[str]:
-        """List the ids that have a history, those of deleted tasks too."""
+        """List the ids that the board has had, those of deleted tasks too."""
         rows = await self._db.rows(
-            "SELECT DISTINCT task_id FROM task_events WHERE project = ?", [self._project]
+            "SELECT task_id FROM task_events WHERE project = ?"
+            " UNION SELECT task_id FROM task_ids WHERE project = ?",
+            [self._project, self._project],
         )
         return [task_id for (task_id,) in rows]
+
+    async def add_ids(self, task_ids: Iterable[str]) -> None:
+        async with self._db.transaction() as transaction:
+            await transaction.executemany(
+                "INSERT OR IGNORE INTO task_ids VALUES (?, ?)",
+                [(self._project, task_id) for task_id in task_ids],
+            )
 
     async def events_of(self, task_id: str) -> list[TaskEvent]:
         rows = await self._db.rows(

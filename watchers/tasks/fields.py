@@ -30,6 +30,10 @@ def _texts(value: Any) -> list[str]:
     return [_text(item) for item in value if item is not None]
 
 
+def _names(value: Any) -> str | None:
+    return (", ".join(_texts(value)) or None) if isinstance(value, list) else _text(value)
+
+
 def _id(value: Any) -> str:
     task_id = ids.canonical(_text(value)).upper()
     if not re.fullmatch(r"[A-Z0-9][A-Z0-9_.-]{0,79}", task_id):
@@ -94,5 +98,5 @@ READERS: Mapping[str, Callable[[Any], Any]] = {
     "blocked_by": _ids,
     "references": _texts,
     "external_ref": _text,
-    "assignee": _text,
+    "assignee": _names,
 }

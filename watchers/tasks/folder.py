@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from agent_hub.daemon.board import ids
@@ -15,6 +15,7 @@ from agent_hub.daemon.text import scrub
 from agent_hub.watchers.files import read_bytes
 from agent_hub.watchers.tasks import document
 from agent_hub.watchers.tasks.config import BoardConfig
+from agent_hub.watchers.tasks.stashes import stashed_files
 
 
 class Folder:
@@ -41,6 +42,19 @@ class Folder:
             return list(known)
         except OSError as error:
             raise Unavailable(f"Can't read {self.path}: {error.strerror}.") from error
+
+    def exists(self) -> bool:
+        return os.path.isdir(self.path)
+
+    def ids_in_subfolders(self) -> set[str]:
+        below = (names for folder, _, names in os.walk(self.path) if folder != str(self.path))
+        return _ids_of(name for names in below for name in names)
+
+    def stash_with(self, task_ids: set[str]) -> tuple[str, set[str]] | None:
+        for stash, names in stashed_files(self._project, self.relative):
+            if held := task_ids & _ids_of(names):
+                return stash, held
+        return None
 
     def read(self, name: str) -> TaskFile | None:
         self._stamps[name] = _stamp(os.path.join(self.path, name))
@@ -96,6 +110,10 @@ class Folder:
 
     def policy(self) -> Policy:
         return self._config.policy()
+
+
+def _ids_of(names: Iterable[str]) -> set[str]:
+    return set(filter(None, map(ids.leading, names)))
 
 
 def _stamp(path: str, folder: int | None = None) -> int | None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent_hub.daemon.board.ports import Value
 from agent_hub.daemon.text import scrub
+from agent_hub.watchers.tasks import unquoted
 
 if TYPE_CHECKING:
     from ruamel.yaml.events import Event
@@ -109,8 +110,10 @@ def parse_yaml(text: str) -> list[Entry]:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+    masked = unquoted.mask(text)
     try:
-        return _Reader(text, YAML(typ="safe", pure=True).parse(text)).entries()
+        events = YAML(typ="safe", pure=True).parse(masked)
+        return _Reader(masked, events, masked=masked != text).entries()
     except MarkedYAMLError as error:
         # An unclosed quote or bracket is noticed far below the line that has the mistake.
         unclosed = re.search("quoted|flow|simple key", error.context or "")
@@ -126,8 +129,8 @@ def parse_yaml(text: str) -> list[Entry]:
 class _Reader:
     """Builds values from the parser's events, and stops as soon as a limit is passed."""
 
-    def __init__(self, text: str, events: Iterator["Event"]) -> None:
-        self._text, self._events = text, events
+    def __init__(self, text: str, events: Iterator["Event"], *, masked: bool) -> None:
+        self._text, self._events, self._masked = text, events, masked
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._count = self._end = self._deepest = 0
         self._scalars: list[Span] = []
@@ -193,7 +196,7 @@ class _Reader:
             return None
         # JSON's way to escape an emoji is a pair of surrogates.
         joined = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-        return str(scrub(joined))
+        return str(scrub(unquoted.unmask(joined) if self._masked else joined))
 
     def _collection(self, kind: str, event: Any, depth: int) -> list[Any] | dict[str, Any]:
         items: list[Any] = []

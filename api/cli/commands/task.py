@@ -5,15 +5,17 @@ import os
 import re
 import time
 from collections.abc import Callable
-from typing import Any, TextIO
+from typing import Any, BinaryIO
 
 import click
 
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.project_client import ProjectClient, task_route
-from agent_hub.daemon.errors import NotFound
+from agent_hub.daemon.board.limits import MAX_BODY
+from agent_hub.daemon.errors import Invalid, NotFound, TooLarge
 from agent_hub.daemon.text import one_line
+from agent_hub.watchers.files import to_text
 
 Json = dict[str, Any]
 Command = Callable[..., Any]
@@ -45,6 +47,10 @@ def _in_project(show: Callable[[Json], None]) -> Callable[[Command], Command]:
 
 _session = click.option("--session", "agent_session", metavar="ID", help="The session to credit.")
 
+_if_version = click.option(
+    "--if-version", "version", help="Refuse if the task has changed since this version."
+)
+
 
 def _field_options(function: Command) -> Command:
     for option in (
@@ -59,7 +65,7 @@ def _field_options(function: Command) -> Command:
         click.option("--body", help="Markdown."),
         click.option(
             "--body-file",
-            type=click.File(encoding="utf-8-sig", errors="replace"),
+            type=click.File("rb"),
             help="Read the body from a file, or from stdin with -.",
         ),
         _session,
@@ -68,13 +74,28 @@ def _field_options(function: Command) -> Command:
     return function
 
 
-def _given(options: Json, body_file: TextIO | None = None) -> Json:
+def _given(options: Json, body_file: BinaryIO | None = None) -> Json:
     given = {
         key: [item for item in value if item] if isinstance(value, tuple) else value
         for key, value in options.items()
         if value not in (None, ())
     }
-    return given | {"body": body_file.read()} if body_file else given
+    return given | {"body": _read_body(body_file)} if body_file else given
+
+
+def _read_body(file: BinaryIO) -> str:
+    most_bytes = 4 * MAX_BODY + 4  # four for each character, and a byte order mark
+    data = file.read(most_bytes + 1)
+    try:
+        text = to_text(data) if len(data) <= most_bytes else None
+    except Invalid as error:
+        raise Invalid(f"{file.name}, {error}.") from None
+    if text is None or len(text) > MAX_BODY:
+        raise TooLarge(
+            f"{file.name} is too long for a task's body, which may have {MAX_BODY:,} characters. "
+            "Shorten it, or keep it in the project and name it in the task."
+        )
+    return text
 
 
 def _owner(task: Json) -> str | None:
@@ -96,8 +117,10 @@ def _show_line(task: Json) -> None:
 def _show_list(listing: Json) -> None:
     if listing["problem"]:
         say(listing["problem"], err=True)
+    if notice := listing.get("notice"):
+        say(notice, err=True)
     if not listing["tasks"]:
-        say("No tasks. Make one with `agent-hub task create TITLE`.")
+        say("No tasks." if notice else "No tasks. Make one with `agent-hub task create TITLE`.")
         return
     columns = [column["status"] for column in listing["columns"]]
     rows = (
@@ -189,7 +212,7 @@ def show(client: ProjectClient, task_id: str) -> Any:
 @click.option("--outcome", help="What is true once it is done.")
 @_field_options
 @_in_project(_show_line)
-def create(client: ProjectClient, body_file: TextIO | None, **options: Any) -> Any:
+def create(client: ProjectClient, body_file: BinaryIO | None, **options: Any) -> Any:
     """Create a task."""
     return client.post("/api/board/create", _given(options, body_file))
 
@@ -198,10 +221,10 @@ def create(client: ProjectClient, body_file: TextIO | None, **options: Any) -> A
 @click.argument("task_id")
 @click.option("--title")
 @click.option("--assignee", help="The only session, or kind of agent, that may move it.")
-@click.option("--if-version", "version", help="Refuse if the task has changed since this version.")
+@_if_version
 @_field_options
 @_in_project(_show_line)
-def edit(client: ProjectClient, task_id: str, body_file: TextIO | None, **options: Any) -> Any:
+def edit(client: ProjectClient, task_id: str, body_file: BinaryIO | None, **options: Any) -> Any:
     """Change a task's fields or its body."""
     given = _given(options, body_file)
     if given.keys() <= {"version", "agent_session"}:
@@ -214,6 +237,7 @@ def edit(client: ProjectClient, task_id: str, body_file: TextIO | None, **option
 @click.argument("to")
 @click.option("--reason")
 @click.option("--force", is_flag=True, help="Skip the board's rules.")
+@_if_version
 @_session
 @_in_project(_show_line)
 def move(client: ProjectClient, **options: Any) -> Any:
@@ -245,6 +269,7 @@ def log(client: ProjectClient, **options: Any) -> Any:
 
 @command.command()
 @click.argument("task_id")
+@_if_version
 @_session
 @_in_project(_show_line)
 def release(client: ProjectClient, **options: Any) -> Any:

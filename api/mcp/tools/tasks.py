@@ -84,7 +84,8 @@ def edit(call: Call, args: Edit) -> Any:
 @tools.add("cos_task_move")
 def move(call: Call, args: TaskMove) -> Any:
     """Move a task to another status. A move to in_progress claims it, and is refused if another
-    session holds it or you have a task in progress."""
+    session holds it or you have a task in progress. With `version`, it is refused if the task has
+    changed since."""
     before, after = call.get(task_route(args.task_id)), call.post("/api/board/move", _sent(args))
     counts = Counter(task["status"] for task in call.get("/api/board/list")["tasks"])
     return _brief(after) | {
@@ -121,7 +122,7 @@ def board(call: Call, args: BoardFilter) -> Any:
         "matching": len(tasks),
         "tasks": [_filled(task, (*_ROW, "owner", "overdue")) for task in tasks[: args.limit]],
         **_filled(listing["choices"], ["swimlanes"]),
-        **_filled(listing, ["problem"]),
+        **_filled(listing, ["problem", "notice"]),
     }
 
 

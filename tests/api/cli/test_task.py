@@ -16,6 +16,11 @@ def test_a_task_from_the_shell(hub):
         os.close(descriptor)
     assert made.stdout == "TASK-001  icebox  Evil \ufffd[2J title\n"
     task("edit", "1", "--title", "Good", "--label", "ui", "--ready", "--body-file", "-", input="Hi")
+    for data, why in ((b"x" * 5_000_000, "200,000 characters"), (b"\n\xe9", "line 2")):
+        (hub.root / "body.md").write_bytes(data)
+        refused = task("edit", "1", "--body-file", hub.root / "body.md", check=False)
+        assert (refused.returncode, why in refused.stderr) == (1, True)
+    assert "has changed" in task("move", "1", "archive", "--if-version", "0", check=False).stderr
     assert "what to change" in task("edit", "1", check=False).stderr
     assert "Hi" in task("claim", "--session", "ses-a").stdout
     assert task("log", "1", "Did it").stdout.endswith("[unknown]: Did it\n")

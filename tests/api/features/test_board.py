@@ -8,6 +8,7 @@ import pytest
 
 from tests.rig.board import Board
 from tests.rig.hub import eventually
+from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
 
 A, B = "ses-claude-a", "ses-codex-b"
@@ -92,6 +93,55 @@ def test_an_edit_of_an_old_version_is_refused(board):
     assert board.edit(task["id"], body=old_body).status == 409
     version = board.task(task["id"])["version"]
     assert board.edit(task["id"], body=old_body, version=version).json["work_log"] == []
+
+
+def test_a_move_binds_to_the_version_and_the_owner_that_were_seen(board):
+    seen = board.do("create", title="x", by=A)
+    path = board.file("1")
+    started = path.read_text().replace("started: null", "started: 2026-01-01")
+    path.write_text(started.replace("icebox", "in_progress"))
+    stale = {"task_id": "1", "to": "archive", "force": True, "by": "human"}
+    assert "in_progress" in board.refused("move", **stale, version=seen["version"])
+
+    version = board.task("1")["version"]
+    assert board.move("1", "in_progress", by=A)["version"] == version  # a claim, in the same file
+    assert f"held by {A}" in board.refused("move", **stale, version=version, seen_owner="")
+    assert "has changed" in board.refused("release", task_id="1", seen_owner=B)
+    board.do("log", task_id="1", summary="A bystander's note", by=B)
+    task = board.task("1")
+    moved = board.do("move", **stale, version=task["version"], seen_owner=A)
+    assert (task["last_owner"], moved["owner"], moved["last_owner"]) == (A, None, A)
+
+
+def test_a_description_never_replaces_the_work_log(board):
+    board.do("log", task_id=board.create(labels=["a, b"]), summary="Kept")
+    for field, text in (("body", "## Work logging plan\nx"), ("description", "## Work Log\n- x")):
+        task = board.edit("1", version=board.task("1")["version"], **{field: text}).json
+        assert (task["description"], task["labels"]) == (text, ["a, b"])
+        assert [entry["text"] for entry in task["work_log"]] == ["Kept"]
+
+
+def test_tasks_that_left_the_folder_are_explained_and_keep_their_ids(board):
+    repository = Repository.create(board.hub.project)
+    repository.commit({"a.py": "1"})
+    board.write("TASK-001-x.md", "---\n---\n")
+    repository.git("add", "docs")
+    board.write("TASK-002-x.md", "---\n---\n")
+    assert board.listing()["notice"] is None
+    repository.git("stash", "-u")
+    board.hub.restart()
+    assert "took 2 tasks off" in board.listing()["notice"]
+    assert "git stash pop 'stash@{0}'" in board.hub.cli("task", "list").stderr
+    assert board.create() == "TASK-003"
+    repository.git("stash", "pop")
+    assert (len(board.tasks()), board.listing()["notice"]) == (3, None)
+
+    (board.folder / "archive").mkdir()
+    (board.folder / "archive" / "TASK-009-old.md").write_text("---\n---\n")
+    (board.folder / "TASK-002-x.md").unlink()
+    assert (board.create(), board.listing()["notice"]) == ("TASK-010", None)
+    board.folder.rename(board.hub.project / "elsewhere")
+    assert "docs/tasks is gone" in board.listing()["notice"]
 
 
 def test_a_broken_file_is_a_card_and_is_never_written(board):

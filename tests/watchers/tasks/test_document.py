@@ -144,6 +144,41 @@ def test_date_spellings(written):
     assert read(f"created: {written}").fields["created"] == "2026-09-13"
 
 
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("Fix crash #12 in export", "Tides: sort the table", "#12 again", "Use # in C#", "[WIP]"),
+        *("[ui] Sort", "`ls` fails", '"Ready" is ignored', "*Bold* move", "!important fix"),
+        *("@ann's idea", "&c and more", "Ends with:", "> 5 tides", "- or +", "{a} in a path"),
+    ],
+)
+def test_an_unquoted_title_is_read_whole_and_outlasts_an_edit(title):
+    text = f"---\nTitle: {title}  # a comment\nstatus: icebox\n---\n"
+    assert document.read(NAME, text.encode()).fields["title"] == title
+    assert edited(text, status="testing") == text.replace("icebox", "testing")
+    assert edited(text, title="New") == text.replace(f": {title}  #", ': "New"  #')
+
+
+@pytest.mark.parametrize(
+    ("front", "key", "value"),
+    [
+        ("title: Fix #12\n  and: more", "title", "Fix #12 and: more"),
+        ("assignee: []", "assignee", None),
+        ("assignee: @ann # why", "assignee", "@ann"),
+        ("assignee: [@ann, '@bo']", "assignee", "@ann, @bo"),
+        ("assignee:\n  - @ann", "assignee", "@ann"),
+        ("external_ref: #12", "external_ref", "#12"),
+        ("epic: Tides: part #2 #why", "epic", "Tides: part #2"),
+        ("depends_on: [#3, 4] #why", "depends_on", ["TASK-003", "TASK-004"]),
+        ("references:\n- issue #12 # why\n- b", "references", ["issue #12", "b"]),
+        ('labels: ["a, b", #ui]', "labels", ["a, b", "#ui"]),
+    ],
+)
+def test_handles_and_issue_numbers_need_no_quotes(front, key, value):
+    assert read(front).fields[key] == value
+    assert document.draft(NAME, read(front), {"kind": "bug"}, "").fields[key] == value
+
+
 def test_letter_case():
     fields = read("ID: task-7\nKIND: Bug\nPriority: p1\nLabels: Ready, UI\nstatus: ICEBOX").fields
     assert (fields["id"], fields["kind"], fields["priority"]) == ("TASK-007", "bug", "P1")
@@ -170,7 +205,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("title: a\nTitle: b", 3, "twice"),
         ("created: 01/02/2026", 2, "YYYY-MM-DD"),
         ("created: 2026-13-45", 2, "month"),
-        ("title: [WIP]", 2, "quotes"),
+        ("epic: [WIP]", 2, "quotes"),
         ("title: a\n<<<<<<< HEAD\nkind: bug", 3, "merge conflict"),
         ("title: a\nno colon\nkind: bug", 3, "':'"),
         ("title: a\nepic: \x00", 3, "character"),

@@ -1,0 +1,45 @@
+"""Says why tasks that a board once had are no longer on it."""
+
+import asyncio
+import contextlib
+
+from agent_hub.daemon.board.ports import TaskFolder
+
+# A list of tasks waits no longer than this for git.
+_GIT_SECONDS = 2.0
+
+
+class MissingTasks:
+    def __init__(self, folder: TaskFolder) -> None:
+        self._folder = folder
+        self._lock = asyncio.Lock()
+        # The missing ids that no stash held when git was last asked. It is not asked again.
+        self._not_stashed: set[str] = set()
+
+    async def notice(self, missing: set[str]) -> str | None:
+        """Explain the absence of these tasks, unless they were simply deleted or moved."""
+        async with self._lock:
+            self._not_stashed &= missing
+            if missing - self._not_stashed:
+                stash = None
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_GIT_SECONDS):
+                        stash = await asyncio.to_thread(self._folder.stash_with, missing)
+                if stash:
+                    name, held = stash
+                    return (
+                        f"`git stash` took {_count(held)} off this board. To undo that, run "
+                        f"`git stash pop '{name}'` in the project's main checkout."
+                    )
+                self._not_stashed = missing
+        if missing and not await asyncio.to_thread(self._folder.exists):
+            return (
+                f"The folder {self._folder.relative} is gone, and with it {_count(missing)}. "
+                "It may be on another branch, or it was moved or deleted. The board fills again "
+                "when the folder is back."
+            )
+        return None
+
+
+def _count(task_ids: set[str]) -> str:
+    return "1 task" if len(task_ids) == 1 else f"{len(task_ids)} tasks"
