@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agent_hub.daemon.errors import Conflict, HubError
+from agent_hub.daemon.prompts import PendingPrompt
 from agent_hub.daemon.questions import Decision, Need
+from agent_hub.daemon.run_journal import RunJournal
 from agent_hub.daemon.runs import Role, Run
 from agent_hub.daemon.runtime import MAX_PASSAGE, Conversation, Launch, RunState, Runtime, TurnEnd
 from agent_hub.daemon.text import duration
@@ -27,6 +29,8 @@ class Errand:
     prompt: str
     role: Role | None = None
     seconds: float | None = None
+    # The stored copy of `prompt`. A task author has none, as it can't be sent a prompt again.
+    prompt_id: int | None = None
 
 
 class Driver:
@@ -39,15 +43,19 @@ class Driver:
         announce: Callable[..., None],
         ask: Callable[[Need], Awaitable[Decision]],
         check_alone: Callable[[], None],
+        journal: RunJournal,
     ) -> None:
         """`check_alone` raises a HubError if another program has taken the session up."""
         self.run, self.errand = run, errand
         self._announce, self._ask, self._check_alone = announce, ask, check_alone
-        self._prompts = deque([errand.prompt])
+        self.journal = journal
+        self._queued: deque[PendingPrompt] = deque()
+        # The id of this turn's prompt, until the agent confirms that it has it.
+        self._unconfirmed = errand.prompt_id
         self._conversation: Conversation | None = None
         self._deadline: asyncio.Timeout | None = None
         self._cancelled = False
-        # The agent takes prompts; and the run is over, stored and announced.
+        # `started` is set once the agent takes prompts, and `done` once the run's end is stored.
         self.started, self.done = asyncio.Event(), asyncio.Event()
         self.refusal: HubError | None = None
         # It takes no more prompts.
@@ -57,10 +65,26 @@ class Driver:
     def pid(self) -> int | None:
         return self._conversation.pid if self._conversation else None
 
-    def queue(self, prompt: str) -> None:
+    @property
+    def queued_ids(self) -> list[int]:
+        return [prompt.id for prompt in self._queued]
+
+    @property
+    def unsent_ids(self) -> list[int]:
+        return [self._unconfirmed, *self.queued_ids] if self._unconfirmed else self.queued_ids
+
+    def withdraw(self, prompt_id: int) -> PendingPrompt | None:
+        """Take a prompt out of the queue, if it is still there."""
+        prompt = next((each for each in self._queued if each.id == prompt_id), None)
+        if prompt:
+            self._queued.remove(prompt)
+            self.run.queued = len(self._queued)
+        return prompt
+
+    def queue(self, prompt: PendingPrompt) -> None:
         if self.run.queued >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} prompts wait for this turn to end, which is the limit.")
-        self._prompts.append(prompt)
+        self._queued.append(prompt)
         self.run.queued += 1
 
     def cancel(self) -> None:
@@ -73,15 +97,29 @@ class Driver:
             patience = _CANCEL_SECONDS if self._conversation else 0
             self._deadline.reschedule(asyncio.get_running_loop().time() + patience)
 
+    def prompt_taken(self) -> None:
+        if self._unconfirmed:
+            self.journal.prompt_taken(self._unconfirmed)
+        self._unconfirmed = None
+
+    def passage_recorded(self) -> None:
+        self.journal.passage_ended()
+
     def hear(self, text: str, *, opens: bool) -> None:
+        self.prompt_taken()
+        if opens:
+            self.journal.passage_ended()
         self.run.text = (text if opens else self.run.text + text)[-MAX_PASSAGE:]
+        self.journal.passage_grew(self.run.text)
         self._tell("text", text=text, opens=opens)
 
     async def ask(self, need: Need) -> Decision:
+        self.prompt_taken()
         return await self._ask(need)
 
     async def drive(self) -> TurnEnd:
         """Run every prompt, and return once the agent's processes are gone."""
+        writing = asyncio.create_task(self.journal.write_until_cancelled())
         try:
             async with asyncio.timeout(self.errand.seconds) as self._deadline:
                 end = await self._turns()
@@ -93,8 +131,12 @@ class Driver:
             self.refusal, end = error, TurnEnd(RunState.FAILED, str(error))
         finally:
             self.closing, self._deadline = True, None
-            if self._conversation:
-                await self._conversation.close()
+            try:
+                if self._conversation:
+                    await self._conversation.close()
+            finally:
+                writing.cancel()
+                await asyncio.wait([writing])
         if end.error and self.run.queued:
             end = replace(end, error=f"{end.error} Queued prompts not sent: {self.run.queued}.")
         return end
@@ -103,15 +145,21 @@ class Driver:
         if self._cancelled:
             return TurnEnd(RunState.CANCELLED)
         self._conversation = await self.errand.runtime.start(self.errand.launch)
+        prompt = self.errand.prompt
         while True:
             self._check_alone()  # seconds have passed since the prompt was accepted
             self.started.set()
-            prompt = self._prompts.popleft()
-            self.run.queued, self.run.text = len(self._prompts), ""
+            self.run.queued, self.run.text = len(self._queued), ""
             self._tell("start", prompt=prompt)
             end = await self._conversation.send(prompt, self)
-            if end.state is not RunState.FINISHED or self._cancelled or not self._prompts:
+            if end.state is not RunState.FINISHED:
                 return end
+            self.prompt_taken()
+            self.passage_recorded()
+            if self._cancelled or not self._queued:
+                return end
+            following = self._queued.popleft()
+            prompt, self._unconfirmed = following.text, following.id
             self._tell("end", state=end.state)
 
     def _tell(self, kind: str, **fields: Any) -> None:

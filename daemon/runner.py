@@ -5,12 +5,13 @@ idle chat costs nothing, and a terminal may take the session up between runs.
 """
 
 import asyncio
+import contextlib
 import itertools
 import os
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -24,13 +25,21 @@ from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.evidence import Subject
 from agent_hub.daemon.inbox import Inbox
 from agent_hub.daemon.listeners import Listeners
+from agent_hub.daemon.prompts import PendingPrompt, PendingPrompts
+from agent_hub.daemon.run_journal import RunJournal
 from agent_hub.daemon.runs import ChatEvent, NewChat, NextPrompt, Role, Run, RunStatus, TaskWish
 from agent_hub.daemon.runtime import Confinement, Launch, RunState, Runtime, TurnEnd
 from agent_hub.daemon.sessions import Sessions
 from agent_hub.daemon.settings import Settings
 from agent_hub.daemon.store.runs import Runs
+from agent_hub.daemon.trust import Trust
 
 CUT_SHORT = "This run was cut short when the hub stopped or restarted."
+_NOT_SENT = {
+    RunState.CUT_SHORT: "The hub stopped before the agent took it.",
+    RunState.FAILED: "The run failed before the agent took it.",
+}
+_STOPPED = "The run was stopped before the agent took it."
 
 
 class Workplace(Protocol):
@@ -42,6 +51,8 @@ class Workplace(Protocol):
     async def role(self, name: str, project: str) -> Role: ...
 
     async def chat(self, session_id: str) -> Chat: ...
+
+    async def project_of(self, cwd: str) -> str: ...
 
     async def tasks_by(self, session_id: str, project: str) -> list[str]: ...
 
@@ -55,6 +66,8 @@ class Runner:
         self,
         *,
         store: Runs,
+        prompts: PendingPrompts,
+        trust: Trust,
         sessions: Sessions,
         bus: Bus,
         inbox: Inbox,
@@ -64,6 +77,7 @@ class Runner:
     ) -> None:
         self._store, self._sessions, self._bus, self._inbox = store, sessions, bus, inbox
         self._settings, self._workplace, self._spawn = settings, workplace, spawn
+        self._prompts, self._trust = prompts, trust
         self._drivers: dict[str, Driver] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         # Presence may learn of an exit later than we do.
@@ -84,7 +98,7 @@ class Runner:
         role = await self._workplace.role(wish.role, project) if wish.role else None
         model = wish.model or (role.model if role else None)
         errand = await self._errand(wish.agent, project, wish.prompt, role, model)
-        return await self._begin(await self._mint(errand), errand)
+        return await self._begin_new(errand)
 
     async def author(self, project: str, wish: TaskWish) -> Run:
         errand = await self._errand(None, project, wish.prompt, None, wish.model)
@@ -98,27 +112,36 @@ class Runner:
                 "--project", project, "--tools", tools, "--session", session_id
             ),
         )
+        await self._store.add_author(session_id, project, wish.prompt)
         seconds = self._settings.author_timeout_seconds
         return await self._begin(session_id, replace(errand, launch=launch, seconds=seconds))
 
     async def send(self, session_id: str, wish: NextPrompt) -> Run:
-        while True:
-            driver = self._drivers.get(session_id)
-            if driver and driver.closing:
-                await driver.done.wait()
-            elif driver and not wish.fork:
-                self._check_queueing(driver.run, wish.model)
-                driver.queue(wish.prompt)
-                return driver.run
-            else:
-                errand = await self._sequel(session_id, wish)
-                if wish.fork:
-                    return await self._begin(await self._mint(errand), errand)
-                if session_id not in self._drivers:  # else another send came first
-                    return await self._begin(session_id, errand)
+        if not wish.fork:
+            async with self._stored(session_id, wish.prompt) as prompt:
+                return await self._deliver(prompt, wish)
+        if (driver := self._drivers.get(session_id)) and driver.closing:
+            await driver.done.wait()
+        return await self._begin_new(await self._sequel(session_id, wish))
+
+    async def send_again(self, session_id: str, prompt_id: int) -> Run:
+        prompt = await self._prompts.queue_again(session_id, prompt_id)
+        try:
+            return await self._deliver(prompt, NextPrompt(prompt=prompt.text))
+        except HubError as error:
+            await self._prompts.mark_not_sent([prompt.id], str(error))
+            raise
+
+    async def discard(self, session_id: str, prompt_id: int) -> PendingPrompt:
+        """Withdraw a queued prompt, or delete one that was not sent."""
+        driver = self._drivers.get(session_id)
+        if driver and (prompt := driver.withdraw(prompt_id)):
+            await self._prompts.remove([prompt_id])
+            return prompt
+        return await self._prompts.discard(session_id, prompt_id)
 
     async def cancel(self, session_id: str) -> Run:
-        """Interrupt the hub's run of a session, and drop its queued prompts."""
+        """Interrupt the hub's run of a session, and keep its queued prompts as not sent."""
         agent = await self._sessions.get(session_id)
         if driver := self._drivers.get(agent.session_id):
             driver.cancel()
@@ -143,12 +166,40 @@ class Runner:
                 self._check_resuming(run)
         except HubError as error:
             why_not = str(error)
+        prompts = await self._prompts.of(agent.session_id)
+        replies = await self._store.partial_replies(agent.session_id)
+        if driver := self._drivers.get(agent.session_id):
+            # What belongs to the turn that is under way is in the run and its events.
+            prompts = [p for p in prompts if p.state == "not_sent" or p.id in driver.queued_ids]
+            replies = [each for each in replies if each.started_at < driver.journal.opened_at]
         run, _ = await self._last_run(agent)
-        return RunStatus(**dict(run), can_send=not why_not, can_fork=can_fork, why_not=why_not)
+        return RunStatus(
+            **dict(run),
+            can_send=not why_not,
+            can_fork=can_fork,
+            why_not=why_not,
+            prompts=prompts,
+            partial_replies=replies,
+        )
+
+    async def folder(self, agent: Agent) -> str:
+        """Give the folder in which a session goes on, or raise why it can't."""
+        run, _ = await self._last_run(agent)
+        return await self._folder(agent, run)
+
+    async def dismiss_author(self, session_id: str) -> Run:
+        if session_id in self._drivers:
+            raise Conflict("This agent is still writing its task. Stop it first.")
+        run, _ = await self._store.get(session_id)
+        if run is None or run.purpose != "author":
+            raise NotFound("No agent was asked to write a task in this session.")
+        await self._store.dismiss_author(session_id)
+        return run
 
     async def recover(self) -> None:
         """Close the runs that an earlier daemon left open, and tell presence how each ended."""
         await self._store.cut_short(CUT_SHORT)
+        await self._prompts.recover(_NOT_SENT[RunState.CUT_SHORT])
         for run in await self._store.of([agent.session_id for agent in self._sessions.recent()]):
             self._annotate(run)
 
@@ -160,6 +211,31 @@ class Runner:
         await asyncio.gather(*self._tasks.values(), return_exceptions=True)
         await self._store.flush()
 
+    @contextlib.asynccontextmanager
+    async def _stored(self, session_id: str, text: str) -> AsyncIterator[PendingPrompt]:
+        """Store a prompt. If it is refused, its sender still has it, so it is deleted again."""
+        prompt = await self._prompts.add(session_id, text)
+        try:
+            yield prompt
+        except HubError:
+            await self._prompts.remove([prompt.id])
+            raise
+
+    async def _deliver(self, prompt: PendingPrompt, wish: NextPrompt) -> Run:
+        session_id = prompt.session_id
+        while True:
+            driver = self._drivers.get(session_id)
+            if driver and driver.closing:
+                await driver.done.wait()
+            elif driver:
+                self._check_queueing(driver.run, wish.model)
+                driver.queue(prompt)
+                return driver.run
+            else:
+                errand = await self._sequel(session_id, wish)
+                if session_id not in self._drivers:  # else another send came first
+                    return await self._begin(session_id, replace(errand, prompt_id=prompt.id))
+
     async def _last_run(self, agent: Agent) -> tuple[Run, Role | None]:
         run, role = await self._store.get(agent.session_id)
         if driver := self._drivers.get(agent.session_id):
@@ -169,7 +245,6 @@ class Runner:
         return run, role
 
     async def _folder(self, agent: Agent, run: Run) -> str:
-        """Give the folder in which a session goes on, or raise why it can't."""
         self._workplace.runtime(agent.agent)
         cwd = run.cwd
         try:
@@ -217,8 +292,9 @@ class Runner:
         agent = await self._sessions.get(session_id)
         run, role = await self._last_run(agent)
         cwd = await self._folder(agent, run)
-        errand = await self._errand(agent.agent, cwd, wish.prompt, role, wish.model or run.model)
-        launch = replace(errand.launch, history=agent.sdk_uuid)
+        model = wish.model or run.model
+        errand = await self._errand(agent.agent, cwd, wish.prompt, role, model, agent.sdk_uuid)
+        launch = errand.launch
         if not wish.fork:
             self._check_resuming(run)
             launch = replace(
@@ -229,16 +305,25 @@ class Runner:
         return replace(errand, launch=launch)
 
     async def _errand(
-        self, agent: str | None, cwd: str, prompt: str, role: Role | None, model: str | None
+        self,
+        agent: str | None,
+        cwd: str,
+        prompt: str,
+        role: Role | None,
+        model: str | None,
+        history: str | None = None,
     ) -> Errand:
         agent, runtime = self._workplace.runtime(agent)
         if not os.path.isdir(cwd):
             raise Conflict(f"The project's folder is gone: {cwd}.")
+        project = await self._workplace.project_of(cwd)
         launch = Launch(
             sdk_uuid=str(uuid.uuid4()),
             cwd=cwd,
             env=await self._workplace.environment(),
             mcp_command=self._workplace.mcp_command(),
+            history=history,
+            trusted=bool(await self._trust.of(project, runtime, history)),
             model=model or None,
             instructions=role.text if role else "",
             approved_tools=role.hub_tools if role else (),
@@ -259,6 +344,11 @@ class Runner:
                 "Wait for one to finish, or cancel one."
             )
 
+    async def _begin_new(self, errand: Errand) -> Run:
+        session_id = await self._mint(errand)
+        async with self._stored(session_id, errand.prompt) as prompt:
+            return await self._begin(session_id, replace(errand, prompt_id=prompt.id))
+
     async def _begin(self, session_id: str, errand: Errand) -> Run:
         self._check_room()
         run = Run(
@@ -273,7 +363,9 @@ class Runner:
         self._annotate(run)
         ask = partial(self._inbox.ask, session_id, errand.agent)
         check = partial(self._check_alone, session_id)
-        driver = self._drivers[session_id] = Driver(run, errand, self._announce, ask, check)
+        journal = RunJournal(session_id, self._store, self._prompts)
+        driver = Driver(run, errand, self._announce, ask, check, journal)
+        self._drivers[session_id] = driver
         # The run is no child of the request, whose client may leave.
         self._tasks[session_id] = self._spawn(f"chat {session_id}", self._drive(driver))
         await driver.started.wait()
@@ -306,6 +398,7 @@ class Runner:
     async def _conclude(self, driver: Driver, end: TurnEnd) -> None:
         run = driver.run
         driver.closing, run.state, run.error, run.queued = True, end.state, end.error, 0
+        await driver.journal.close(driver.unsent_ids, _NOT_SENT.get(end.state, _STOPPED))
         if end.context_window:
             self._sessions.report_window(run.session_id, end.context_window)
         if run.purpose == "author" and run.state is not RunState.CUT_SHORT:

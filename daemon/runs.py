@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agent_hub.daemon.model import Input, Model
+from agent_hub.daemon.prompts import PendingPrompt
 from agent_hub.daemon.runtime import RunState
 
 Prompt = Annotated[str, Field(max_length=200_000, pattern=r"\S")]
@@ -48,10 +49,29 @@ class Run(Model):
     seq: int = Field(default=0, description="Of the last `chat` event that `text` includes.")
 
 
+class PartialReply(Model):
+    """Text that had streamed when a run was stopped, and that the transcript may lack."""
+
+    started_at: float
+    text: str
+
+
+class AuthorRun(Run):
+    project: str
+    prompt: str
+    started_at: float
+
+
+class AuthorRunList(Model):
+    runs: list[AuthorRun]
+
+
 class RunStatus(Run):
     can_send: bool
     can_fork: bool
     why_not: str | None = Field(default=None, description="Why a plain send would be refused.")
+    prompts: list[PendingPrompt] = Field(default_factory=list, description="Queued or not sent.")
+    partial_replies: list[PartialReply] = Field(default_factory=list)
 
 
 class ChatEvent(Model):

@@ -6,7 +6,7 @@ An adapter fills it by naming a `runtime` in its manifest. One without it is rea
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from agent_hub.daemon.questions import Decision, Need
 
@@ -50,6 +50,8 @@ class Launch:
     # The hub's MCP tools that run without a permission request.
     approved_tools: Sequence[str] = ()
     confinement: Confinement | None = None
+    # If false, the project's own hooks, MCP servers and settings must not run.
+    trusted: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,12 @@ class TurnEnd:
 
 class Audience(Protocol):
     """The user's side of a turn."""
+
+    def prompt_taken(self) -> None:
+        """Note that the agent has the prompt. Text, a request or a finished turn imply it."""
+
+    def passage_recorded(self) -> None:
+        """Note that the transcript has the streamed passage, so the hub need not keep it."""
 
     def hear(self, text: str, *, opens: bool) -> None:
         """Take streamed text. `opens` marks the start of a new passage."""
@@ -88,3 +96,14 @@ class Conversation(Protocol):
 class Runtime(Protocol):
     async def start(self, launch: Launch) -> Conversation:
         """Return once the agent takes prompts. Raises a HubError that says why it does not."""
+
+
+@runtime_checkable
+class TrustRecord(Protocol):
+    """A runtime adds this if it obeys `Launch.trusted`. The hub then asks the user for trust."""
+
+    async def trusts(self, project: str, history: str | None) -> bool:
+        """Tell whether the user has trusted a project in the agent itself.
+
+        `history` is the session to go on from, if there is one.
+        """

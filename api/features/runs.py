@@ -5,16 +5,21 @@ import contextlib
 import functools
 import sys
 
+from pydantic import Field
+
+from agent_hub.api.caller import identify
 from agent_hub.api.features.board import board
 from agent_hub.api.features.history import history
 from agent_hub.api.features.questions import inbox
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.chat import Chat
-from agent_hub.daemon.errors import Conflict, Invalid, Unavailable
+from agent_hub.daemon.errors import Conflict, Forbidden, Invalid, NotFound, Unavailable
 from agent_hub.daemon.model import Input
+from agent_hub.daemon.prompts import PendingPrompt, PendingPrompts, PromptsChanged
 from agent_hub.daemon.runner import Runner
 from agent_hub.daemon.runs import (
+    AuthorRunList,
     ChatEvent,
     NewChat,
     NextPrompt,
@@ -27,15 +32,21 @@ from agent_hub.daemon.runs import (
 from agent_hub.daemon.runtime import Runtime
 from agent_hub.daemon.store.runs import Runs
 from agent_hub.daemon.text import one_line
+from agent_hub.daemon.trust import ProjectTrust, Trust, TrustAnswer
+from agent_hub.watchers.git.place import locate
 from agent_hub.watchers.roles import RoleFiles
 from agent_hub.watchers.shell import user_environment
 
 routes = Routes()
-events = [ChatEvent]
+events = [ChatEvent, PromptsChanged]
 
 
 class RunProject(Input):
     project: str | None = None
+
+
+class TrustQuery(RunProject):
+    session: str | None = Field(default=None, description="In place of `project`: a chat's.")
 
 
 class _Workplace:
@@ -60,6 +71,10 @@ class _Workplace:
     async def chat(self, session_id: str) -> Chat:
         return await history(self._hub).chat(session_id)
 
+    async def project_of(self, cwd: str) -> str:
+        place = await asyncio.to_thread(locate, cwd)
+        return place.project if place else cwd
+
     async def tasks_by(self, session_id: str, project: str) -> list[str]:
         return [task.id for task in (await board(self._hub).of(project)).created_by(session_id)]
 
@@ -80,9 +95,16 @@ def _store(hub: Hub) -> Runs:
 
 
 @functools.cache
+def pending_prompts(hub: Hub) -> PendingPrompts:
+    return PendingPrompts(hub.db, hub.bus)
+
+
+@functools.cache
 def runner(hub: Hub) -> Runner:
     return Runner(
         store=_store(hub),
+        prompts=pending_prompts(hub),
+        trust=Trust(hub.db),
         sessions=hub.sessions,
         bus=hub.bus,
         inbox=inbox(hub),
@@ -122,6 +144,48 @@ async def run(call: Call, id: str) -> RunStatus:
     return await runner(call.hub).status(await _session_id(call.hub, id))
 
 
+@routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
+async def send_again(call: Call, id: str, prompt: str) -> Run:
+    """Send a prompt that was not sent."""
+    return await runner(call.hub).send_again(await _session_id(call.hub, id), _prompt_id(prompt))
+
+
+@routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")
+async def discard_prompt(call: Call, id: str, prompt: str) -> PendingPrompt:
+    """Withdraw a queued prompt, or discard one that was not sent."""
+    return await runner(call.hub).discard(await _session_id(call.hub, id), _prompt_id(prompt))
+
+
+def _prompt_id(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 19):
+        raise NotFound(f"There is no prompt {one_line(text, 80)}. A prompt's id is a number.")
+    return int(text)
+
+
+@routes.get("/api/cognition/trust")
+async def project_trust(call: Call, query: TrustQuery) -> ProjectTrust:
+    """Say whether a project's own hooks, MCP servers and settings run in hub chats."""
+    hub, workplace = call.hub, _Workplace(call.hub)
+    if query.session:
+        agent = await hub.sessions.get(await _session_id(hub, query.session))
+        project = await workplace.project_of(await runner(hub).folder(agent))
+        runtime, sdk_uuid = workplace.runtime(agent.agent)[1], agent.sdk_uuid
+    else:
+        project, runtime, sdk_uuid = call.project(query.project), workplace.runtime(None)[1], None
+    return ProjectTrust(project=project, trusted=await Trust(hub.db).of(project, runtime, sdk_uuid))
+
+
+@routes.post("/api/cognition/trust")
+async def answer_trust(call: Call, query: TrustQuery, body: TrustAnswer) -> ProjectTrust:
+    """Store whether the user trusts a project. An answer from inside an agent is refused."""
+    if (await identify(call)).executor:
+        raise Forbidden(
+            "This answer comes from inside an agent. Only the user may trust a project."
+        )
+    await Trust(call.hub.db).answer((await project_trust(call, query)).project, body.trusted)
+    return await project_trust(call, query)
+
+
 @routes.get("/api/cognition/roles")
 async def roles(call: Call, query: RunProject) -> RoleList:
     """List the built-in roles and the user's, and with `project` that project's."""
@@ -136,8 +200,23 @@ async def author(call: Call, query: RunProject, body: TaskWish) -> Run:
     return await runner(call.hub).author(call.project(query.project), body)
 
 
+@routes.get("/api/board/author")
+async def authors(call: Call, query: RunProject) -> AuthorRunList:
+    """List the agent-written tasks that are under way or went wrong, newest first."""
+    return AuthorRunList(runs=await _store(call.hub).authors(call.project(query.project)))
+
+
+@routes.delete("/api/board/author/{id}")
+async def dismiss_author(call: Call, id: str) -> Run:
+    """Take an agent-written task that went wrong off the list."""
+    return await runner(call.hub).dismiss_author(id)
+
+
 async def start(hub: Hub) -> None:
     with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting
         await runner(hub).recover()
     history(hub).on_forget(lambda gone: _store(hub).forget([hub_id for *_, hub_id in gone]))
+    history(hub).on_forget(
+        lambda gone: pending_prompts(hub).forget([hub_id for *_, hub_id in gone])
+    )
     hub.on_shutdown(runner(hub).stop)

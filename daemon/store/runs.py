@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+import time
 
 from agent_hub.daemon.errors import Unavailable
-from agent_hub.daemon.runs import Role, Run
+from agent_hub.daemon.runs import AuthorRun, PartialReply, Role, Run
 from agent_hub.daemon.runtime import RunState
 from agent_hub.daemon.store.database import Database
 
@@ -53,7 +54,46 @@ class Runs:
     async def forget(self, session_ids: list[str]) -> None:
         for session_id in session_ids:
             self._unstored.pop(session_id, None)
-        await self._db.write(f"DELETE FROM runs WHERE {_AMONG}", (json.dumps(session_ids),))
+        async with self._db.transaction() as transaction:
+            for table in ("runs", "partial_replies", "author_requests"):
+                await transaction.execute_fetchall(
+                    f"DELETE FROM {table} WHERE {_AMONG}", (json.dumps(session_ids),)
+                )
+
+    async def partial_replies(self, session_id: str) -> list[PartialReply]:
+        rows = await self._db.rows(
+            "SELECT * FROM partial_replies WHERE session_id = ? ORDER BY started_at", (session_id,)
+        )
+        return [PartialReply.model_validate(dict(row)) for row in rows]
+
+    async def save_partial_reply(self, session_id: str, started_at: float, text: str) -> None:
+        """Store a passage, or delete it if `text` is empty."""
+        key = (session_id, started_at)
+        if text:
+            await self._db.write("REPLACE INTO partial_replies VALUES (?, ?, ?)", (*key, text))
+        else:
+            await self._db.write(
+                "DELETE FROM partial_replies WHERE session_id = ? AND started_at = ?", key
+            )
+
+    async def add_author(self, session_id: str, project: str, prompt: str) -> None:
+        await self._db.write(
+            "INSERT INTO author_requests VALUES (?, ?, ?, ?)",
+            (session_id, project, prompt, time.time()),
+        )
+
+    async def authors(self, project: str) -> list[AuthorRun]:
+        """List a project's task authors that are running or went wrong, newest first."""
+        await self.flush()
+        rows = await self._db.rows(
+            "SELECT * FROM author_requests JOIN runs USING (session_id) "
+            "WHERE project = ? AND state NOT IN (?, ?) ORDER BY started_at DESC",
+            (project, RunState.FINISHED, RunState.CANCELLED),
+        )
+        return [AuthorRun.model_validate(dict(row)) for row in rows]
+
+    async def dismiss_author(self, session_id: str) -> None:
+        await self._db.write("DELETE FROM author_requests WHERE session_id = ?", (session_id,))
 
     async def cut_short(self, error: str) -> None:
         # Asked first, so that a start with nothing to do needs no room on the disk.

@@ -5,7 +5,6 @@ import contextlib
 import glob
 import json
 import os
-import shutil
 import signal
 import sys
 from dataclasses import asdict, replace
@@ -15,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 from agent_hub.daemon.errors import Unavailable
 from agent_hub.daemon.questions import Need
 from agent_hub.daemon.runtime import Audience, Conversation, Launch, RunState, TurnEnd
+from agent_hub.watchers.claude.program import installed_program
+from agent_hub.watchers.claude.trust import is_trusted
 
 if TYPE_CHECKING:
     from agent_hub.watchers.adapters import Surroundings
@@ -23,8 +24,6 @@ LINE_BYTES = 4 * 1024 * 1024
 # What Claude Code gets to exit: once after its input ends, and once more after SIGTERM.
 EXIT_SECONDS = 3.0
 _START_SECONDS = 90.0
-# Where its installers put it, which a service's PATH may lack.
-_INSTALL_FOLDERS = ("~/.local/bin", "~/.claude/local")
 # Set when the daemon was started from inside a Claude Code session, which a chat is no part of.
 _OF_ANOTHER_SESSION = (
     "CLAUDECODE",
@@ -46,10 +45,8 @@ class ClaudeRuntime:
         holder = await asyncio.to_thread(self._holder, launch.history) if launch.history else None
         if holder is None and launch.may_lack_history:
             launch = replace(launch, history=None)
-        usual = self._folders[0]
-        # Naming even the default folder would move Claude Code's `.claude.json` into it.
-        if holder not in (None, usual) or os.environ.get("CLAUDE_CONFIG_DIR"):
-            env["CLAUDE_CONFIG_DIR"] = str(holder or usual)
+        if folder := self._folder_to_name(holder):
+            env["CLAUDE_CONFIG_DIR"] = str(folder)
         try:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "agent_hub.watchers.claude.worker"),
@@ -64,22 +61,31 @@ class ClaudeRuntime:
             raise Unavailable(f"Can't start a process for the chat: {error}") from error
         conversation = ClaudeConversation(process)
         try:
-            await conversation.open(launch, _installed_program(env.get("PATH", "")))
+            await conversation.open(launch, installed_program(env.get("PATH", "")))
         except BaseException:
             await conversation.close()
             raise
         return conversation
 
+    async def trusts(self, project: str, history: str | None) -> bool:
+        holder = await asyncio.to_thread(self._holder, history) if history else None
+        record = (self._folder_to_name(holder) or Path.home()) / ".claude.json"
+        return await asyncio.to_thread(is_trusted, record, project)
+
+    def _folder_to_name(self, holder: Path | None) -> Path | None:
+        """Give the value for CLAUDE_CONFIG_DIR, if it needs one.
+
+        Naming even the default folder would move Claude Code's `.claude.json` into it.
+        """
+        usual = self._folders[0]
+        if holder not in (None, usual) or os.environ.get("CLAUDE_CONFIG_DIR"):
+            return holder or usual
+        return None
+
     def _holder(self, sdk_uuid: str) -> Path | None:
         """Find which of Claude Code's folders has a session's transcript."""
         pattern = f"projects/*/{glob.escape(sdk_uuid)}.jsonl"
         return next((folder for folder in self._folders if any(folder.glob(pattern))), None)
-
-
-def _installed_program(path: str) -> str | None:
-    """Find the user's own `claude`. With None, the SDK runs the one in its wheel."""
-    folders = [*path.split(os.pathsep), *map(os.path.expanduser, _INSTALL_FOLDERS)]
-    return shutil.which("claude", path=os.pathsep.join(filter(os.path.isabs, folders)))
 
 
 class ClaudeConversation:
@@ -105,6 +111,10 @@ class ClaudeConversation:
             asking: dict[int, asyncio.Task[None]] = {}
             while (report := await self._next_report())["type"] not in ("end", "crash"):
                 match report["type"]:
+                    case "taken":
+                        audience.prompt_taken()
+                    case "recorded":
+                        audience.passage_recorded()
                     case "text":
                         audience.hear(report["text"], opens=report["opens"])
                     case "ask":

@@ -8,6 +8,7 @@ from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from claude_agent_sdk.types import HookContext, HookInput, HookJSONOutput
 
 from agent_hub.daemon.runtime import Confinement, Launch
+from agent_hub.watchers.claude.trust import restrictions
 
 # The name under which `agent-hub setup` registers it too, so a chat has its tools only once.
 SERVER = "agent-hub"
@@ -15,7 +16,7 @@ _PREFIX = f"mcp__{SERVER}__"
 _READING_TOOLS = ("Read", "Glob", "Grep")
 # Without this, `defaultMode: bypassPermissions` in any settings file applies to a headless run,
 # without the warning that a terminal would show first.
-_NEVER_BYPASS = {"permissions": {"disableBypassPermissionsMode": "disable"}}
+_NEVER_BYPASS = {"disableBypassPermissionsMode": "disable"}
 _HOSTED = (
     "The user reads this session in Agent Hub. Your process exits when your turn ends, and the "
     "next prompt resumes you. Background shells, monitors and scheduled wake-ups end with it, so "
@@ -28,6 +29,7 @@ _MESSAGE_BYTES = 64 * 1024 * 1024
 def options_for(launch: Launch, program: str | None) -> ClaudeAgentOptions:
     command, *arguments = launch.mcp_command
     appendix = f"{_HOSTED}\n\n{launch.instructions}".strip()
+    permissions = {**_NEVER_BYPASS, **({} if launch.trusted else restrictions(launch.cwd))}
     options = ClaudeAgentOptions(
         cli_path=program,
         cwd=launch.cwd,
@@ -36,7 +38,9 @@ def options_for(launch: Launch, program: str | None) -> ClaudeAgentOptions:
         session_id=None if launch.history == launch.sdk_uuid else launch.sdk_uuid,
         fork_session=launch.history not in (None, launch.sdk_uuid),
         system_prompt={"type": "preset", "preset": "claude_code", "append": appendix},
-        settings=json.dumps(_NEVER_BYPASS),
+        settings=json.dumps({"permissions": permissions}),
+        # Without a terminal, Claude Code does not ask before it runs a project's hooks.
+        setting_sources=None if launch.trusted else ["user"],
         mcp_servers={SERVER: {"type": "stdio", "command": command, "args": arguments}},
         allowed_tools=[_PREFIX + name for name in launch.approved_tools],
         include_partial_messages=True,

@@ -3,7 +3,8 @@
 It speaks JSON lines with `runtime.py`, each an object with a `type`:
 
     in    start {launch, program}, send {prompt}, cancel, decision {id, decision}
-    out   ready {pid}, text {text, opens}, ask {id, need}, withdraw {id}, end {…}, crash {error}
+    out   ready {pid}, taken, text {text, opens}, recorded, ask {id, need}, withdraw {id},
+          end {…}, crash {error}
 
 The end of its input, which also comes when the daemon is killed, ends it and all that it started.
 """
@@ -35,6 +36,7 @@ from agent_hub.daemon.questions import Need
 from agent_hub.daemon.runtime import MAX_PASSAGE, Confinement, Launch, RunState, TurnEnd
 from agent_hub.daemon.text import one_line, scrub
 from agent_hub.watchers.claude.dialogs import Json, describe, verdict
+from agent_hub.watchers.claude.program import version_problem
 from agent_hub.watchers.claude.runtime import EXIT_SECONDS, LINE_BYTES
 from agent_hub.watchers.claude.sdk_options import options_for
 
@@ -133,7 +135,11 @@ class Worker:
             return TurnEnd(RunState.CANCELLED)
         await self._client.query(prompt)
         result = model = fault = streaming = None
+        taken = False
         async for message in self._client.receive_response():
+            if not taken:
+                taken = True
+                emit("taken")
             match message:
                 case StreamEvent(parent_tool_use_id=None, event=event):
                     streaming = event.get("message", {}).get("id", streaming)
@@ -149,6 +155,9 @@ class Worker:
                         texts = (b.text for b in message.content if isinstance(b, TextBlock))
                         self._speech.add("\n\n".join(texts))
                         self._speech.end_passage()
+                    if not fault and any(isinstance(b, TextBlock) for b in message.content):
+                        self._speech.end_passage()
+                        emit("recorded")
                 case ResultMessage():
                     result = message
                     self._speech.end_passage()
@@ -232,6 +241,9 @@ async def main() -> None:
     if not (first := await orders.readline()):
         return
     start = json.loads(first)
+    if start["program"] and (problem := version_problem(start["program"])):
+        emit("crash", error=problem)
+        return
     limits = start["launch"].pop("confinement")
     launch = Launch(**start["launch"], env={}, confinement=limits and Confinement(**limits))
     worker = Worker(launch, start["program"])

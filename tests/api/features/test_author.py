@@ -89,6 +89,18 @@ def test_a_run_without_a_task_says_so_and_its_turns_are_bounded(unstarted_hub, r
     assert busy["error"] == "The run ended without a task. It reached its limit of turns."
     assert len(requests) == 3
 
+    def listed():
+        return [(run["session_id"], run["state"]) for run in hub.get(AUTHOR, **here)["runs"]]
+
+    here = {"project": hub.project}
+    assert hub.request("DELETE", f"{AUTHOR}/{busy['session_id']}").status == 200
+    slow = start(hub, script("slow 600 say far too slow"), AUTHOR)
+    assert listed() == [(slow, "running"), (idle["session_id"], "failed")]
+    assert hub.request("DELETE", f"{AUTHOR}/{slow}").status == 409
+    assert hub.post(f"/api/cognition/chat/{slow}/cancel")["state"] == "cancelled"
+    [failed] = hub.restart().get(AUTHOR, **here)["runs"]
+    assert (failed["prompt"], failed["error"]) == (script("say That is no task."), idle["error"])
+
 
 def test_its_time_is_bounded(unstarted_hub, rig):
     unstarted_hub.configure(author_timeout_seconds=4)

@@ -87,7 +87,7 @@ def test_a_chat_streams_shows_everywhere_and_resumes_with_its_role(hub, rig, mon
     assert (forgotten["role"], forgotten["can_send"]) == (None, False)
 
 
-def test_prompts_queue_behind_a_turn_and_a_cancel_drops_them(hub, rig, monkeypatch):
+def test_prompts_queue_behind_a_turn_and_a_cancel_keeps_them_as_not_sent(hub, rig, monkeypatch):
     requests, stream = record_requests(monkeypatch), hub.stream()
     chat = start(hub, script(touch("first"), "say first done"))
     item = question(hub)
@@ -95,6 +95,9 @@ def test_prompts_queue_behind_a_turn_and_a_cancel_drops_them(hub, rig, monkeypat
     for _ in range(7):
         send(hub, chat, "never sent")
     assert "limit" in refusal(hub, chat)
+    prompts, queued = f"/api/cognition/chat/{chat}/prompts", run_of(hub, chat)["prompts"]
+    assert [prompt["state"] for prompt in queued] == ["queued"] * 8
+    assert hub.request("DELETE", f"{prompts}/{queued[-1]['id']}").status == 200
     answer(hub, item, allow=True)
 
     stream.wait("chat", lambda event: "word " in event["text"])
@@ -109,6 +112,80 @@ def test_prompts_queue_behind_a_turn_and_a_cancel_drops_them(hub, rig, monkeypat
     [transcript] = rig.config.glob("projects/*/*.jsonl")
     assert "[Request interrupted by user]" in transcript.read_text()
     assert hub.post(f"/api/cognition/chat/{chat}/cancel")["state"] == "cancelled"
+
+    kept = run_of(hub, chat)
+    assert [(p["text"], p["state"]) for p in kept["prompts"]] == [("never sent", "not_sent")] * 6
+    partial = "".join(reply["text"] for reply in kept["partial_replies"])
+    assert "first done" not in partial
+    assert ("word " in partial) != ('"text":"word ' in transcript.read_text())
+    again, discarded = (f"{prompts}/{prompt['id']}" for prompt in kept["prompts"][:2])
+    hub.request("DELETE", discarded)
+    with ThreadPoolExecutor() as pool:
+        twice = pool.map(lambda _: hub.request("POST", f"{again}/send").status, range(2))
+        assert sorted(twice) == [200, 409]
+    assert len(outcome(hub, chat)["prompts"]) == 4
+    assert json.dumps(requests[-1]["messages"]).count("never sent") == 1
+
+    hub.cli("forget", chat, "--yes")
+    assert (run_of(hub, chat)["prompts"], run_of(hub, chat)["partial_replies"]) == ([], [])
+
+
+@pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])
+def test_a_restart_keeps_streamed_text_and_queued_prompts(hub, rig, signum):
+    def stored():
+        with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as db:
+            return db.execute("SELECT 1 FROM partial_replies").fetchone()
+
+    chat = start(hub, script(ENDLESS))
+    send(hub, chat, "next")
+    eventually(stored, 90)
+    assert run_of(hub, chat)["partial_replies"] == []
+    hub.stop(signum)
+
+    kept = run_of(hub.start(), chat)
+    [prompt], [reply] = kept["prompts"], kept["partial_replies"]
+    assert (prompt["text"], prompt["state"]) == ("next", "not_sent")
+    assert "hub stopped" in prompt["reason"] and reply["text"].startswith("word ")
+
+
+def test_the_hooks_of_a_project_run_only_once_it_is_trusted(hub, rig):
+    def trust(**query):
+        return hub.get("/api/cognition/trust", **query)["trusted"]
+
+    add_project(hub)
+    assert trust(project=hub.project) is True  # Claude Code's own record says so
+    record = rig.home / ".claude.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"projects": {}}))
+    assert trust(project=hub.project) is None
+    hook, server = hub.root / "hook ran", hub.root / "server ran"
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{hook}'"}]}]}
+    (hub.project / ".claude").mkdir()
+    (hub.project / ".claude" / "settings.json").write_text(
+        json.dumps({"hooks": hooks, "permissions": {"deny": ["Bash(touch denied)"]}})
+    )
+    (hub.project / ".mcp.json").write_text(
+        json.dumps({"mcpServers": {"own": {"command": "touch", "args": [str(server)]}}})
+    )
+    write_settings(rig, permissions={"allow": ["Bash"]}, enableAllProjectMcpServers=True)
+
+    chat = start(hub, script(touch("denied"), touch("allowed")))
+    assert outcome(hub, chat)["state"] == "finished"
+    assert (hub.project / "allowed").exists()
+    assert not any(path.exists() for path in (hook, server, hub.project / "denied"))
+
+    hub.post("/api/cognition/trust", {"trusted": True}, session=chat)
+    assert trust(project=hub.restart().project) is True
+    send(hub, chat, "hello")
+    outcome(hub, chat)
+    assert hook.exists() and server.exists()
+
+
+def test_a_claude_that_is_too_old_is_not_run(hub, rig):
+    install_claude(hub.user_home / ".local" / "bin", "echo '2.0.76 (Claude Code)'")
+    add_project(hub)
+    refused = hub.request("POST", "/api/cognition/chat", {"prompt": "hi"}, project=hub.project)
+    assert refused.status == 503
+    assert all(word in refused.error["message"] for word in ("2.0.76", "2.1.248", "claude update"))
 
 
 def test_a_session_that_is_live_in_a_terminal_is_refused_or_forked(hub, rig, monkeypatch):
