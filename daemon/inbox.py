@@ -7,12 +7,16 @@ Claude Code 2.1.358 shows a background subagent's only after the hook returns, s
 session does not wait is soon let go.
 
 A session that waits and has no hook waiting is listed too, as an item for its terminal.
+
+Nothing is stored. A hook outlives a restart of the daemon and asks again, and its item has the same
+id as before, because the id is a digest of the request.
 """
 
 import asyncio
+import hashlib
 import secrets
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +45,10 @@ _PATIENCE_SECONDS, _SUBAGENT_PATIENCE_SECONDS = 5.0, 1.0
 # How long a session that waits is given for its hook to arrive.
 HOOK_SECONDS = 1.5
 _NO_HOOK = "Its agent is not waiting for the hub, so answer it in its terminal."
+_HOOK_HINT = (
+    " To answer later requests from the hub, run `agent-hub hooks install --answer` "
+    "if you have not, and start the agent again."
+)
 _LATE = {
     QuestionState.ALLOWED: "it was answered already",
     QuestionState.DENIED: "it was refused already",
@@ -68,7 +76,11 @@ class Inbox:
         bus: Bus,
         calls: OpenCalls,
         spawn: Callable[[str, Coroutine[Any, Any, object]], asyncio.Task[None]],
+        agents_with_hook: Collection[str] = (),
     ) -> None:
+        self._agents_with_hook = agents_with_hook
+        self._started_at = time.time()
+        self.stopping = False
         self._sessions, self._bus, self._calls, self._spawn = sessions, bus, calls, spawn
         self._items: dict[str, _Item] = {}
         self._closed: dict[str, QuestionState] = {}
@@ -79,7 +91,8 @@ class Inbox:
 
     def questions(self) -> list[Question]:
         """List the open items, oldest first."""
-        return [item.question for item in self._items.values() if item.listed]
+        listed = (item.question for item in self._items.values() if item.listed)
+        return sorted(listed, key=lambda question: question.asked_at)
 
     def answer(self, question_id: str, reply: Reply) -> Question:
         item = self._items.get(question_id)
@@ -110,7 +123,11 @@ class Inbox:
         self, session_id: str, agent: str, need: Need, asked_at: float
     ) -> Decision | None:
         """Wait for the user on behalf of a hook. None leaves the request to the terminal."""
+        if self.stopping:
+            return None
         item = self._add(session_id, agent, need, asked_at, in_terminal=True)
+        if asked_at < self._started_at:  # the terminal may have answered while no daemon ran
+            self._spawn("inbox", self._close_if_over(item))
         patience = _SUBAGENT_PATIENCE_SECONDS if need.subagent else _PATIENCE_SECONDS
         timer = asyncio.get_running_loop().call_later(patience, self._lose_patience, item)
         self.review(session_id)
@@ -146,6 +163,7 @@ class Inbox:
 
     def close(self) -> None:
         """Let every waiting hook go, with no decision."""
+        self.stopping = True
         for item in list(self._items.values()):
             self._close(item)
 
@@ -158,9 +176,12 @@ class Inbox:
     ) -> _Item:
         if len(self._items) >= MAX_ITEMS:
             raise Unavailable(f"The inbox has {MAX_ITEMS} open items, which is the limit.")
+        request = f"{session_id} {asked_at!r} {need.model_dump_json()}"
+        digest = hashlib.sha256(request.encode()).hexdigest()[:16]
+        taken = digest in self._items or digest in self._closed
         question = Question(
             **dict(need),
-            id=secrets.token_hex(8),
+            id=secrets.token_hex(8) if taken else digest,
             session_id=session_id,
             agent=agent,
             asked_at=asked_at,
@@ -228,10 +249,13 @@ class Inbox:
         item = self._add(agent.session_id, agent.agent, need, agent.since, in_terminal=True)
         item.wait, item.stands_for = agent.since, (agent.activity,)
         _leave_to_terminal(item)
+        if agent.agent in self._agents_with_hook:
+            item.question.why_not = _NO_HOOK + _HOOK_HINT
         self._list(item)
         call, question = await self._calls.pending(agent.session_id), item.question
         if call and question.state is QuestionState.OPEN:
             question.tool_name, question.tool_input = call.tool_name, call.tool_input
+            question.asks, question.plan = call.asks, call.plan
             question.kind = kind if asks else call.kind
             question.summary = agent.activity or call.summary
             self._bus.publish("question", question)

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
+from agent_hub.daemon.asks import asks_in, text_in
 from agent_hub.daemon.chat import Page, ToolCall, ToolCategory, ToolResult, Window
 from agent_hub.daemon.errors import HubError
-from agent_hub.daemon.questions import Need, Question, QuestionKind
+from agent_hub.daemon.questions import Ask, Need, Question, QuestionKind
 
 _TAIL = Window(limit=40)
 _KINDS = {ToolCategory.QUESTION: QuestionKind.QUESTION, ToolCategory.PLAN: QuestionKind.PLAN}
@@ -20,8 +21,12 @@ class OpenCalls:
         if len(calls) != 1 or calls[0].category is ToolCategory.SUBAGENT:
             return None
         [call] = calls
+        kind = _KINDS.get(call.category, QuestionKind.PERMISSION)
+        asks = asks_in(call.input) if kind is QuestionKind.QUESTION else []
         return Need(
-            kind=_KINDS.get(call.category, QuestionKind.PERMISSION),
+            kind=kind,
+            asks=[Ask(**ask) for ask in asks],
+            plan=text_in(call.input, "plan") if kind is QuestionKind.PLAN else None,
             tool_name=call.name,
             tool_input=call.input,
             summary=f"{call.name}: {call.summary}",

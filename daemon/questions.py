@@ -76,7 +76,9 @@ class Reply(Input):
     answers: dict[str, Text | list[Text]] | None = Field(
         default=None, description="By question text. Several choices are a list."
     )
-    message: Text | None = Field(default=None, description="Why not, for the agent to read.")
+    message: Text | None = Field(
+        default=None, description="Why not, for the agent to read. Only with a refusal."
+    )
 
 
 class Decision(Model):
@@ -99,6 +101,11 @@ def decide(need: Need, reply: Reply) -> Decision:
         if given:
             raise Invalid("A refusal carries no `answers`. Say why in `message`.")
         return Decision(allow=False, message=message)
+    if message:
+        raise Invalid(
+            "Nothing was sent, as the agent takes no note with an approval. Remove the note to "
+            "approve, or refuse with the note so that the agent reads it and asks again."
+        )
     if stray := sorted(given.keys() - {ask.question for ask in need.asks}):
         raise Invalid(f"The agent did not ask {stray[0]!r}.")
     answers = {ask.question: _picked(ask, given.get(ask.question, [])) for ask in need.asks}

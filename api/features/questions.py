@@ -35,11 +35,12 @@ class HookRequest(Input):
 
 class HookAnswer(Model):
     decision: Decision | None = Field(description="Null leaves the request to the terminal.")
+    ask_again: bool = Field(default=False, description="The daemon is stopping. Ask the next one.")
 
 
 @functools.cache
 def inbox(hub: Hub) -> Inbox:
-    return Inbox(hub.sessions, hub.bus, OpenCalls(history(hub).read), hub.spawn)
+    return Inbox(hub.sessions, hub.bus, OpenCalls(history(hub).read), hub.spawn, {"claude"})
 
 
 @routes.get("/api/questions")
@@ -87,7 +88,7 @@ async def ask(call: Call, body: HookRequest) -> HookAnswer:
     decision = await inbox(hub).ask_beside_terminal(
         identity.session_id, identity.agent, body.need, body.asked_at or time.time()
     )
-    return HookAnswer(decision=decision)
+    return HookAnswer(decision=decision, ask_again=decision is None and inbox(hub).stopping)
 
 
 async def start(hub: Hub) -> None:

@@ -41,8 +41,10 @@ def test_a_reply_that_does_not_fit_is_refused(reply, words):
         decide(NEED, Reply(**{"allow": True} | reply))
 
 
-def test_an_allow_may_carry_a_message():
-    assert decide(NEED, Reply(allow=True, answers={"One?": "a", "Some?": "a"}, message="Go")).allow
+def test_a_note_beside_an_allow_is_refused_and_a_blank_one_is_none():
+    with pytest.raises(Invalid, match="takes no note with an approval"):
+        decide(Need(kind="plan"), Reply(allow=True, message="Skip step 2"))
+    assert decide(Need(), Reply(allow=True, message=" ")).allow
 
 
 @given(st.sampled_from(["AskUserQuestion", "ExitPlanMode", "Bash"]), st.dictionaries(KEYS, JSON))

@@ -5,6 +5,7 @@ Standard library only, as the answer hook uses it. The dicts are a `Need` and a 
 
 from typing import Any
 
+from agent_hub.daemon.asks import asks_in, text_in
 from agent_hub.daemon.text import one_line, scrub
 
 Json = dict[str, Any]
@@ -16,14 +17,14 @@ def describe(tool_name: str, tool_input: Json, subagent: str | None = None) -> J
     """Say what a tool call needs from the user."""
     tool_input = scrub(tool_input)
     need: Json = {"tool_name": scrub(tool_name), "tool_input": tool_input, "subagent": subagent}
-    if tool_name == "AskUserQuestion" and (asks := _asks(tool_input)):
+    if tool_name == "AskUserQuestion" and (asks := asks_in(tool_input)):
         return need | {"kind": "question", "asks": asks, "summary": one_line(asks[0]["question"])}
     if tool_name == "ExitPlanMode":
-        plan = _text(tool_input, "plan")
+        plan = text_in(tool_input, "plan")
         title = (plan or "").lstrip("# \n").partition("\n")[0]
         summary = f"Approve the plan: {title}" if title else "Approve the plan"
         return need | {"kind": "plan", "plan": plan, "summary": one_line(summary)}
-    argument = next(filter(None, (_text(tool_input, key) for key in _MAIN_ARGUMENTS)), None)
+    argument = next(filter(None, (text_in(tool_input, key) for key in _MAIN_ARGUMENTS)), None)
     summary = f"{tool_name}: {argument}" if argument else tool_name
     return need | {"kind": "permission", "summary": one_line(summary)}
 
@@ -38,26 +39,13 @@ def verdict(tool_input: Json, decision: Json) -> Json:
     return {"behavior": "allow", "updatedInput": tool_input}
 
 
-def _asks(tool_input: Json) -> list[Json]:
-    return [
-        {
-            "question": question["question"],
-            "header": _text(question, "header"),
-            "multi_select": question.get("multiSelect") is True,
-            "choices": [
-                {key: _text(option, key) for key in ("label", "description", "preview")}
-                for option in _having(question.get("options"), "label")
-            ],
-        }
-        for question in _having(tool_input.get("questions"), "question")
-    ]
+def hook_verdict(tool_name: str, tool_input: Json, decision: Json) -> Json:
+    """Give the verdict for a hook, which unlike the SDK must not repeat an unchanged input.
 
-
-def _having(items: object, key: str) -> list[Json]:
-    items = items if isinstance(items, list) else []
-    return [item for item in items if isinstance(item, dict) and _text(item, key)]
-
-
-def _text(fields: Json, key: str) -> str | None:
-    value = fields.get(key)
-    return value if isinstance(value, str) and value else None
+    Claude Code checks a hook's `updatedInput` against its rules anew, so under a `permissions.ask`
+    rule it would ask again. A plan is the exception: its dialog stays open without that field.
+    """
+    answer = verdict(tool_input, decision)
+    if answer.get("updatedInput") == tool_input and tool_name != "ExitPlanMode":
+        del answer["updatedInput"]
+    return answer

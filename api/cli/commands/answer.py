@@ -2,6 +2,7 @@
 
 import json
 import sys
+import termios
 import time
 from typing import Any
 
@@ -16,6 +17,7 @@ from agent_hub.daemon.text import duration
 Json = dict[str, Any]
 # When the request that was meant has just left, a shorter start may well fit the next one.
 _MIN_PREFIX = 4
+_HOW_TO_END = "End with a line that holds only a full stop."
 
 
 @click.command("answer")
@@ -44,7 +46,9 @@ def command(
     if deny and (allow or answers):
         raise click.UsageError("--deny goes with neither --allow nor answers.")
     if message and not deny:
-        raise click.UsageError("--message goes with --deny.")
+        raise click.UsageError(
+            "--message goes with --deny, as the agent takes no note with an approval."
+        )
     client = Client()
     questions = client.get("/api/questions")["questions"]
     if id is None:
@@ -127,14 +131,33 @@ def _point_to_terminal(client: Client, question: Json) -> None:
 
 
 def _interview(question: Json, literal: bool) -> Json:
+    """Ask for the answer. Only a choice, or a yes or a no on a line of its own, decides."""
+    # What was typed before the request was shown can't have been meant for it.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
     say()
-    if asks := question["asks"]:
-        labels = [f"Answer {number}" for number in range(1, len(asks) + 1)]
-        typed = tuple(click.prompt(label if len(asks) > 1 else "Answer") for label in labels)
-        return _yes(question, typed, literal)
-    if click.confirm("Allow it?", default=None):
-        return {"allow": True}
-    return {"allow": False, "message": click.prompt("Why not (optional)", "", show_default=False)}
+    if not (asks := question["asks"]):
+        if click.confirm("Allow it?", default=None):
+            return {"allow": True}
+        say(f"Say why not, if you like. {_HOW_TO_END}")
+        return {"allow": False, "message": _read_text()}
+    typed, own_words = [], False
+    for number, ask in enumerate(asks, 1):
+        text = click.prompt(f"Answer {number}" if len(asks) > 1 else "Answer")
+        labels = {choice["label"] for choice in ask["choices"]}
+        if literal or not labels.issuperset(_choices(ask, text)):
+            say(f"This is an answer in your own words. {_HOW_TO_END}")
+            text, own_words = _read_text(text), True
+        typed.append(text)
+    if own_words:
+        click.confirm("Send it?", default=None, abort=True)
+    return _yes(question, tuple(typed), literal)
+
+
+def _read_text(*start: str) -> str:
+    lines = list(start)
+    while (line := click.prompt("", "", show_default=False, prompt_suffix=">")) != ".":
+        lines.append(line)
+    return "\n".join(lines).strip("\n")
 
 
 def _yes(question: Json, typed: tuple[str, ...], literal: bool) -> Json:

@@ -32,6 +32,7 @@ from tests.rig.chats import (
     tool,
     tool_results,
     touch,
+    write_settings,
 )
 from tests.rig.hub import COMMAND, eventually
 from tests.rig.real_codex import CodexRig
@@ -89,13 +90,13 @@ def test_a_hub_chats_requests_are_answered_by_route_and_by_command(hub, rig, mon
     assert [ask["multi_select"] for ask in third["asks"]] == [False, True, False]
     assert "2. Postgres: A server" in hub.cli("answer", third["id"]).stdout
     assert hub.request("POST", f"/api/questions/{third['id']}", {"allow": True}).status == 400
-    hub.cli("answer", third["id"], "2", "1,3", "Tides, or 潮")
+    hub.cli("answer", third["id"], "2", "1,3", "Tides,\nor 潮")
 
     assert outcome(hub, chat)["state"] == "finished"
     assert os.listdir(hub.project) == ["yes"]
     _, denied, answered = tool_results(requests[-1])
     assert denied["is_error"] and "Not that file" in denied["content"]
-    assert all(text in answered["content"] for text in ("Postgres", "src, docs", "Tides, or 潮"))
+    assert all(text in answered["content"] for text in ("Postgres", "src, docs", "Tides,\nor 潮"))
     stream.wait("chat", lambda event: event["type"] == "end")
     states = [event["state"] for event in stream.of("question")]
     assert states == ["open", "allowed", "open", "denied", "open", "allowed"]
@@ -126,6 +127,8 @@ def test_a_hub_chats_plan_is_sent_back_and_then_approved(hub, rig, monkeypatch):
         "# Move the tides\n\nOne step.",
         "Approve the plan: Move the tides",
     )
+    noted = hub.request("POST", f"/api/questions/{plan['id']}", {"allow": True, "message": "But"})
+    assert noted.status == 400 and "no note" in noted.error["message"]
     answer(hub, plan, allow=False, message="Think again")
     answer(hub, question(hub, kind="plan"), allow=True)
     question(hub, **asking("touch built"))
@@ -180,22 +183,43 @@ def test_an_item_leaves_when_the_terminal_answers_first_or_the_agent_dies(hub, t
     assert os.listdir(hub.project) == ["a"]
 
 
-def test_a_stopped_daemon_leaves_the_decision_to_the_terminal(hub, terminal):
-    for name, signum in (("a", signal.SIGTERM), ("b", signal.SIGKILL)):
-        terminal.prompt(script(touch(name), f"say made {name}"))
-        item = question(hub, **asking(f"touch {name}"))
+def test_a_request_keeps_its_id_through_restarts_and_can_still_be_answered(hub, terminal):
+    terminal.prompt(script(touch("a"), touch("b"), touch("c")))
+    item = question(hub, **asking("touch a"))
+    for signum in (signal.SIGTERM, signal.SIGKILL):
         hub.stop(signum)
-        eventually(lambda: not hooks_of(terminal))
-
         hub.start()
-        left = question(hub, answerable=False, tool_input={"command": f"touch {name}"})
-        assert hub.request("POST", f"/api/questions/{item['id']}", {"allow": True}).status == 404
-        assert hub.request("POST", f"/api/questions/{left['id']}", {"allow": True}).status == 409
-        terminal.wait_for(DIALOG)
-        assert not (hub.project / name).exists()
-        terminal.choose(DIALOG, "Enter")
-        hub.wait_agent(lifecycle="idle", last_reply=f"made {name}")
-        assert questions(hub) == [] and (hub.project / name).exists()
+        assert question(hub, answerable=True) == item
+    assert not (hub.project / "a").exists()
+    answer(hub, item, allow=True)
+
+    # A request that its terminal answers while no daemon runs does not come back.
+    gone = question(hub, **asking("touch b"))
+    hub.stop()
+    terminal.choose(" touch b\n", "Enter")
+    terminal.wait_for(" touch c\n")
+    hub.start()
+    eventually(lambda: not hooks_of(terminal))
+    assert hub.request("POST", f"/api/questions/{gone['id']}", {"allow": True}).status in (404, 409)
+    assert sorted(os.listdir(hub.project)) == ["a", "b"]
+
+
+def test_allow_works_under_an_ask_rule(hub, rig):
+    write_settings(rig, permissions={"ask": ["Bash(touch:*)"]})
+    hub.cli("hooks", "install", "--answer")
+    rig.interactive().prompt(script(touch("terminal")))
+    start(hub, script(touch("chat")))
+    for name in ("terminal", "chat"):
+        answer(hub, question(hub, **asking(f"touch {name}")), allow=True)
+        eventually((hub.project / name).exists)
+
+
+def test_without_the_hook_a_question_is_readable_and_says_how_to_answer_here(hub, rig):
+    rig.interactive().prompt(script(tool("AskUserQuestion", questions=[DATABASE])))
+    item = question(hub, tool_name="AskUserQuestion", answerable=False)
+    shown = hub.cli("answer", item["id"]).stdout
+    assert "2. Postgres: A server" in shown and "{" not in shown
+    assert "agent-hub hooks install --answer" in shown
 
 
 def test_the_hook_holds_back_no_dialog_and_no_script(hub, rig, terminal):
@@ -274,7 +298,7 @@ def test_of_queued_dialogs_only_the_answered_one_leaves(hub, stand_in):
     eventually(lambda: questions(hub) == [items["c"]])
     answer(hub, items["c"], allow=True)
     decision = json.loads(printed(hooks["c"]))["hookSpecificOutput"]["decision"]
-    assert decision == {"behavior": "allow", "updatedInput": {"command": "c"}}
+    assert decision == {"behavior": "allow"}
 
 
 def test_a_new_dialog_ends_the_one_before_though_the_pause_between_was_not_seen(hub, stand_in):
@@ -286,11 +310,16 @@ def test_a_new_dialog_ends_the_one_before_though_the_pause_between_was_not_seen(
 
 
 def test_at_a_terminal_the_command_asks_for_the_answers(hub, stand_in):
-    def typing(text, *arguments):
+    def typing(text, id, prompt):
         keyboard, tty = os.openpty()
         try:
-            os.write(keyboard, text.encode())
-            return hub.cli("answer", *arguments, stdin=tty).stdout
+            os.write(keyboard, b"y\n")  # typed before the request is shown
+            command, shown = [COMMAND, "answer", id], b""
+            with subprocess.Popen(command, stdin=tty, stdout=subprocess.PIPE, env=hub.env) as cli:
+                while prompt not in shown and (more := cli.stdout.read1()):
+                    shown += more
+                os.write(keyboard, text.encode())
+                return (shown + cli.stdout.read()).decode()
         finally:
             os.close(keyboard)
             os.close(tty)
@@ -300,17 +329,21 @@ def test_at_a_terminal_the_command_asks_for_the_answers(hub, stand_in):
 
     agent = stand_in().status("waiting", "input needed")
     waiting = hook(hub, agent, name="AskUserQuestion", questions=[DATABASE, FOLDERS, NAME])
-    assert "Answered" in typing("SQLite\ndocs, 1\n42\n", question(hub, answerable=True)["id"])
+    item = question(hub, answerable=True)
+    typing("1\n1\nyes, and some prose\n\n.\n\nyes please\nn\n", item["id"], b"Answer 1:")
+    assert questions(hub) == [item]
+    assert "Answered" in typing("SQLite\ndocs, 1\n42\n\nor 43\n.\ny\n", item["id"], b"Answer 1:")
     assert list(decision(waiting)["updatedInput"]["answers"].values()) == [
         "SQLite",
         "docs, src",
-        "42",
+        "42\n\nor 43",
     ]
 
     waiting = hook(hub, agent, "rm -r build")
-    shown = typing("\nn\nKeep it\n", question(hub, answerable=True)["id"])  # Enter is no answer
+    typed = "\nyes, but wait\nn\n\nKeep it.\nAll of it.\n.\n"
+    shown = typing(typed, question(hub, answerable=True)["id"], b"Allow it?")
     assert "command: rm -r build" in shown
-    assert decision(waiting) == {"behavior": "deny", "message": "Keep it"}
+    assert decision(waiting) == {"behavior": "deny", "message": "Keep it.\nAll of it."}
 
 
 def test_only_a_plain_yes_to_an_open_request_allows(hub, stand_in):
