@@ -35,10 +35,11 @@ class Committer:
             _mention(error, "Collisions were not checked")
             return {"session_id": None, "files": {}}
 
-    def report(self, sha: str) -> str | None:
+    def report(self, sha: str, left: dict[str, list[str]] | None = None) -> str | None:
         """Return the task to which the commit is logged."""
+        body = {"sha": sha, "left": left} if left else {"sha": sha}
         try:
-            credit = self._client.post("/api/git/commit", {"sha": sha}, **self._query)
+            credit = self._client.post("/api/git/commit", body, **self._query)
         except HubError as error:
             _mention(error, "The commit was made, but not logged")
             return None

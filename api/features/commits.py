@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import time
 
 from pydantic import Field
 
@@ -12,9 +13,10 @@ from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.actor import Caller
 from agent_hub.daemon.board.model import Task, TaskStatus
 from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.git.collisions import Edit
 from agent_hub.daemon.git.model import CommitCredit, CommitReport, FileDiff, Sha
 from agent_hub.daemon.model import Input
-from agent_hub.watchers.git.commits import file_diff, read_commit
+from agent_hub.watchers.git.commits import amended_by, file_diff, read_commit
 
 routes = Routes()
 
@@ -41,10 +43,22 @@ async def report_commit(call: Call, query: InCheckout, body: CommitReport) -> Co
     commit = await asyncio.to_thread(read_commit, worktree, body.sha)
     if caller.session_id:
         await edits(call.hub).store.add_committer(project, commit.sha, caller.session_id)
+    # An edit is pending if it is newer than its file's last commit, so those left are dated anew.
+    left = [
+        Edit(session_id, project, worktree, path, time.time())
+        for path in body.left.keys() & commit.files
+        for session_id in body.left[path]
+    ]
+    await edits(call.hub).renew(left)
     tasks, logged = await board(call.hub).of(project), False
     if task := _active_task(tasks, caller):
         logged = await tasks.log_commit(
-            task.id, caller, sha=commit.sha, subject=commit.subject or "", files=list(commit.files)
+            task.id,
+            caller,
+            sha=commit.sha,
+            subject=commit.subject or "",
+            files=list(commit.files),
+            amends=await asyncio.to_thread(amended_by, worktree, commit.sha),
         )
     task_id = task.id if task else None
     return CommitCredit(

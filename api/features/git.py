@@ -14,9 +14,9 @@ from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
 from agent_hub.daemon.agent import Lifecycle
-from agent_hub.daemon.chat import Window
+from agent_hub.daemon.chat import Message, Window
 from agent_hub.daemon.errors import HubError
-from agent_hub.daemon.git import shell
+from agent_hub.daemon.git import replay, shell
 from agent_hub.daemon.git.collisions import editors
 from agent_hub.daemon.git.edits import Edits
 from agent_hub.daemon.git.model import PendingEdits
@@ -24,7 +24,7 @@ from agent_hub.daemon.store.git import GitStore
 from agent_hub.watchers.git import status
 from agent_hub.watchers.git.checkouts import GitCheckouts
 
-# How much of a session is searched for shell commands.
+# How much of a session is searched for shell commands and edits.
 _NEWEST_MESSAGES, _NEWEST_SUBAGENTS = Window(limit=500), 5
 _OWN_COMMAND = re.compile(r"agent-hub\W* commit\b|--mine\b")
 # The whole wait is spent where the transcript does not spell the command, as with a script.
@@ -71,12 +71,33 @@ async def uncommitted(hub: Hub, session_id: str) -> list[str]:
 
 async def _written_by_shell(hub: Hub, session_id: str, worktree: str) -> set[str]:
     changed_at = await asyncio.to_thread(status.changed_at, worktree)
+    return await asyncio.to_thread(shell.written, await _messages(hub, session_id), changed_at)
+
+
+async def _messages(hub: Hub, session_id: str) -> list[Message]:
     pages = [await history(hub).read(session_id, _NEWEST_MESSAGES)]
     for subagent in pages[0].subagents[-_NEWEST_SUBAGENTS:]:
         with contextlib.suppress(HubError):
             pages.append(await history(hub).read(session_id, _NEWEST_MESSAGES, subagent.id))
     messages = (message for page in pages for message in page.messages)
-    return await asyncio.to_thread(shell.written, messages, changed_at)
+    return sorted(messages, key=lambda message: message.ts or 0.0)
+
+
+async def _replacements(
+    hub: Hub, worktree: str, files: dict[str, list[str]]
+) -> dict[str, dict[str, list[replay.Replacement]]]:
+    """Read from the transcripts how each of these sessions changed each of these files."""
+    found: dict[str, dict[str, list[replay.Replacement]]] = {
+        path: {session_id: [] for session_id in sessions} for path, sessions in files.items()
+    }
+    for session_id in {session_id for sessions in files.values() for session_id in sessions}:
+        with contextlib.suppress(HubError):  # with no transcript, its edits can't be told apart
+            folder = (await hub.sessions.get(session_id)).cwd or worktree
+            for file, replacement in replay.replacements(await _messages(hub, session_id)):
+                path = os.path.relpath(os.path.realpath(os.path.join(folder, file)), worktree)
+                if session_id in files.get(path, ()):
+                    found[path][session_id].append(replacement)
+    return found
 
 
 async def _wait_for_own_command(hub: Hub, session_id: str) -> None:
@@ -117,4 +138,8 @@ async def pending_edits(call: Call, query: EditsQuery) -> PendingEdits:
     await hub.catch_up()
     sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
     files = editors(await edits(hub).pending(sessions, worktree))
-    return PendingEdits(worktree=worktree, session_id=caller, files=files)
+    shared = {path: ids for path, ids in files.items() if caller in ids and len(ids) > 1}
+    replacements = await _replacements(hub, worktree, shared) if query.mine else {}
+    return PendingEdits(
+        worktree=worktree, session_id=caller, files=files, replacements=replacements
+    )

@@ -16,6 +16,7 @@ LOG_TEXT_LIMIT = 120
 MAX_ENTRIES = 1000
 _WORK_LOG = re.compile(r"work[\s-]?log\b(?:[\s:#]*+(?:\(.*\))?|(.+))", re.IGNORECASE)
 _MARK = re.compile(r"^ {0,3}(?:(`{3,}|~{3,})(.*)|(#{1,2})[ \t\xa0](.*))$", re.MULTILINE)
+_AMEND = re.compile(r"committed ([0-9a-f]{7,64}) \(amends ([0-9a-f]{7,64})\)")
 _COMMIT = re.compile(r"committed ([0-9a-f]{7,64})\b")
 _OUTCOME = re.compile(r"^\*\*Outcome[^*\n]*\*\*:?(.*)$", re.MULTILINE | re.IGNORECASE)
 _PATH = re.compile(r"`([^`\n]{1,1000})`|\]\(([^)\s]{1,1000})\)")
@@ -213,9 +214,10 @@ def append(body: str, line: str) -> str:
     return f"{_closed(before)}\n{line}{gap}{after or chr(10)}"
 
 
-def commit_text(sha: str, files: list[str]) -> str:
+def commit_text(sha: str, files: list[str], amends: str | None = None) -> str:
+    note = f" (amends {amends[:12]})" if amends else ""
     count = f"{len(files)} file{'' if len(files) == 1 else 's'}"
-    return f"committed {sha[:12]} · {count}{': ' if files else ''}{', '.join(files)}"
+    return f"committed {sha[:12]}{note} · {count}{': ' if files else ''}{', '.join(files)}"
 
 
 def commit_of(entry: WorkLogEntry) -> tuple[str, list[str]] | None:
@@ -230,6 +232,12 @@ def commit_of(entry: WorkLogEntry) -> tuple[str, list[str]] | None:
 def shas(body: str) -> list[str]:
     entries = work_log(body) if "committed " in body else []
     return [commit[0] for commit in map(commit_of, entries) if commit]
+
+
+def amended(body: str) -> tuple[str, ...]:
+    """List the commits that the work log says a later one has replaced."""
+    entries = work_log(body) if "(amends " in body else []
+    return tuple(found[2] for entry in entries if (found := _AMEND.match(entry.text)))
 
 
 def same_commit(one: str, other: str) -> bool:

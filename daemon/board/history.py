@@ -72,7 +72,8 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     created = [e for e in stored if e.type == "created"]
     rest = [e for e in stored if e.type != "created"]
     # A line in the file has only a day. Each list keeps its own order, whatever the clock did.
-    events = list(heapq.merge(found, rest, key=lambda e: e.at))
+    merged, amended = heapq.merge(found, rest, key=lambda e: e.at), markdown.amended(body)
+    events = [e for e in merged if not (e.sha and e.sha.startswith(amended))]
     return [*(created or [event("created", THE_FILE, at=born or 0.0)]), *events]
 
 

@@ -175,14 +175,21 @@ class ProjectBoard:
         return Logged(task_id=task.id, line_appended=line)
 
     async def log_commit(
-        self, task_id: str, caller: Caller, *, sha: str, subject: str, files: list[str]
+        self,
+        task_id: str,
+        caller: Caller,
+        *,
+        sha: str,
+        subject: str,
+        files: list[str],
+        amends: str | None = None,
     ) -> bool:
         """Note a commit, with every file's name. False means that it was there already."""
         async with self.changing(task_id) as (_, change):
             if any(markdown.same_commit(sha, logged) for logged in markdown.shas(change.body)):
                 return False
             event = history.event("commit", caller, sha=sha, subject=subject, files=files)
-            change.note(caller, markdown.commit_text(sha, files), event)
+            change.note(caller, markdown.commit_text(sha, files, amends), event)
         return True
 
     async def release(

@@ -77,6 +77,12 @@ class Edits:
                 found += await self._pending(each, edits)
         return found
 
+    async def renew(self, edits: Collection[Edit]) -> None:
+        """Store later times for edits that a commit of their file left out."""
+        if edits:
+            await self.store.add_edits(edits)
+            self._wake.set()
+
     async def catch_up(self) -> None:
         """Store every edit that has been reported."""
         async with self._storing:

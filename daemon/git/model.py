@@ -27,6 +27,10 @@ class FileDiff(Model):
 class CommitReport(Input):
     sha: Sha
     agent_session: str | None = None
+    left: dict[str, list[str]] = Field(
+        default_factory=dict,
+        description="For each file that was committed in part, the sessions whose edits remain.",
+    )
 
 
 class CommitCredit(Model):
@@ -45,4 +49,9 @@ class PendingEdits(Model):
     session_id: str | None = Field(description="The caller.")
     files: dict[str, list[str]] = Field(
         description="For each file, who has pending edits to it: live sessions, and the caller."
+    )
+    replacements: dict[str, dict[str, list[tuple[str, str]]]] = Field(
+        default_factory=dict,
+        description="With `mine`, for each file that the caller shares: each session's newest "
+        "edits, as the text before and after.",
     )

@@ -3,6 +3,7 @@
 These use `diff-tree` where they can, which ignores the user's settings for `git diff`.
 """
 
+import itertools
 import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,6 +42,18 @@ def read_commit(repository: str, sha: str) -> Commit:
     header = _header(repository, sha)
     files = git_fields(repository, *_DIFF, "--name-only", "-z", *header.ends)
     return Commit(header.sha, header.at, header.subject, tuple(scrub(files)))
+
+
+def amended_by(worktree: str, sha: str) -> str | None:
+    """Name the commit that `git commit --amend` replaced with this one, as HEAD's reflog has it."""
+    try:
+        entries = git_fields(worktree, "log", "-g", "-z", "-100", "--format=%H %gs", "HEAD", "--")
+    except GitRefused:
+        return None
+    for entry, before in itertools.pairwise(entries):
+        if entry.startswith(f"{sha} commit (amend)") and not before.startswith(sha):
+            return before.partition(" ")[0]
+    return None
 
 
 def file_diff(repository: str, sha: str, file: str) -> FileDiff:

@@ -14,19 +14,23 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from agent_hub.daemon.errors import Conflict, HubError, Invalid
+from agent_hub.watchers.git import partial
 from agent_hub.watchers.git.reading import batches, git, git_fields, git_path
 
 # Git dies with 128, while a hook's refusal is 1 whatever the hook printed.
 _FATAL = 128
 _CONTENTION = re.compile(
     r"^fatal: (?:.*Unable to create '(?P<lock>.*\.lock)': File exists"
+    r"|(?P<reftable>.*cannot lock references)"
     r"|cannot lock ref '.*': (?:is at \w+ but expected|reference already exists))",
     re.MULTILINE,
 )
+# Git's message does not name it.
+_REFTABLE_LOCK = "reftable/tables.list.lock in the git folder"
 _UNMATCHED = re.compile(r"^error: pathspec ':\(literal\)(.*)' did not match", re.MULTILINE)
 _SUMMARY = re.compile(r"^\[\S+(?: HEAD)?(?: \(root-commit\))? ([0-9a-f]{4,64})\]", re.MULTILINE)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
@@ -101,6 +105,42 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
             _withdraw(worktree, announced, wait)
 
 
+def commit_parts(
+    worktree: str,
+    message: str,
+    whole: Sequence[str],
+    parts: Mapping[str, partial.Part],
+    *,
+    wait: float,
+) -> Committed:
+    """Commit some paths as they are on disk, and of others only a part of their changes."""
+    patience = _Patience(wait)
+    while True:
+        with _turn(worktree):
+            try:
+                attempt = _commit_parts(worktree, message, whole, parts)
+            except FileExistsError as error:
+                said = f"fatal: Unable to create '{error.filename}': File exists."
+                attempt = Attempt(_FATAL, "", said)
+            if attempt.status == 0:
+                return Committed(_made(worktree, attempt), attempt)
+        patience.wait_after(attempt)
+
+
+def _commit_parts(
+    worktree: str, message: str, whole: Sequence[str], parts: Mapping[str, partial.Part]
+) -> Attempt:
+    with partial.index_lock(worktree) as index:
+        head = git(worktree, "rev-parse", "HEAD")
+        with partial.staged(worktree, index, whole, partial.own_texts(worktree, parts)) as staged:
+            if git(worktree, "rev-parse", "HEAD") != head:  # this index would undo that commit
+                raise Conflict("Nothing was committed: HEAD moved meanwhile. Try again.")
+            attempt = _run(worktree, [], "commit", f"--message={message}", GIT_INDEX_FILE=staged)
+        if attempt.status == 0:
+            partial.match_head(worktree, index, [*whole, *parts])
+        return attempt
+
+
 class _Patience:
     """Paces the tries. The clock starts at the first lock met, so a slow hook uses none of it."""
 
@@ -119,7 +159,8 @@ class _Patience:
             raise CommitFailed(failed)
         self._deadline = self._deadline or time.monotonic() + self._seconds
         if time.monotonic() >= self._deadline:
-            raise Conflict(self._explain(contention["lock"] if contention else None))
+            lock = contention and (_REFTABLE_LOCK if contention["reftable"] else contention["lock"])
+            raise Conflict(self._explain(lock))
         time.sleep(self._pause * random.uniform(0.5, 1.5))
         self._pause = min(self._pause * 2, _LONGEST_PAUSE)
 
@@ -183,7 +224,7 @@ def _withdraw(worktree: str, announced: list[str], wait: float) -> None:
             patience.wait_after(attempt)
 
 
-def _run(worktree: str, paths: Sequence[str], *arguments: str) -> Attempt:
+def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str) -> Attempt:
     # `--literal-pathspecs` would reach the hooks through the environment, and break their globs.
     pathspecs = b"".join(b":(literal)" + os.fsencode(path) + b"\0" for path in paths)
     # Files, not pipes: a pipe would keep us waiting for whatever a hook left in the background.
@@ -191,7 +232,7 @@ def _run(worktree: str, paths: Sequence[str], *arguments: str) -> Attempt:
         status = subprocess.run(
             ["git", *arguments, "--pathspec-from-file=-", "--pathspec-file-nul"],
             cwd=worktree,
-            env=os.environ | {"LANGUAGE": "en"},
+            env=os.environ | {"LANGUAGE": "en"} | variables,
             input=pathspecs,
             stdout=output,
             stderr=errors,

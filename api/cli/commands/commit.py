@@ -1,4 +1,7 @@
+import functools
 import os
+import signal
+import sys
 from typing import Any
 
 import click
@@ -7,13 +10,18 @@ from agent_hub.api.cli.committer import SESSION_VARIABLE, Committer
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.daemon.errors import Invalid
-from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
+from agent_hub.daemon.git.replay import own_text
+from agent_hub.watchers.git import status
+from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, commit_parts, path_in
+from agent_hub.watchers.git.partial import Part
 from agent_hub.watchers.git.reading import checkout_of
+
+_MAX_LISTED = 20
 
 
 @click.command("commit")
 @click.option("-m", "--message", multiple=True, required=True, help="Each one is a paragraph.")
-@click.option("--mine", is_flag=True, help="Add the files that the calling session edited.")
+@click.option("--mine", is_flag=True, help="Add the calling session's own edits.")
 @click.option("--session", "agent_session", metavar="ID", help="Act as this session.")
 @click.option(
     "--wait",
@@ -42,20 +50,36 @@ def command(
         os.environ[SESSION_VARIABLE] = agent_session
     committer = Committer(checkout)
     edits = committer.pending_edits(mine=mine, required=mine or agent_session is not None)
-    if mine:
-        chosen += _own_files(edits, may_be_none=bool(paths))
-    shared = _shared_files(edits, chosen)
-    for path, others in shared.items():
+    named = _shared_files(edits, chosen)
+    own = _own_files(edits, may_be_none=bool(paths)) if mine else []
+    split = {path: ids for path, ids in _shared_files(edits, own).items() if path not in named}
+    chosen += [path for path in own if path not in split]
+    for path, others in named.items():
         say(f"agent-hub: Warning: {path} has uncommitted edits by {', '.join(others)}.", err=True)
+    text = "\n\n".join(message)
     try:
-        made = commit(checkout, "\n\n".join(message), chosen, wait=wait)
+        if split:
+            # This process then holds git's lock, which it must remove if it is told to end.
+            for signum in (signal.SIGTERM, signal.SIGHUP):
+                signal.signal(signum, lambda number, _: sys.exit(128 + number))
+            parts = {path: _part(edits, path) for path in split}
+            made = commit_parts(checkout, text, chosen, parts, wait=wait)
+        else:
+            made = commit(checkout, text, chosen, wait=wait)
     except CommitFailed as failure:
         _pass_on(failure.attempt, to_stderr=True)
         raise
     _pass_on(made.attempt, to_stderr=as_json)
-    task_id = committer.report(made.sha)
+    task_id = committer.report(made.sha, split)
+    for path, others in split.items():
+        say(f"Committed only your edits of {path}. Those of {', '.join(others)} remain.", err=True)
+    left_out = [path for path in status.changed_at(checkout) if path not in split] if mine else []
+    if left_out:
+        say(_about_left_out(left_out), err=True)
     if as_json:
-        print_json({"sha": made.sha, "task_id": task_id, "collisions": shared})
+        print_json(
+            {"sha": made.sha, "task_id": task_id, "collisions": named | split, "left_out": left_out}
+        )
     elif task_id:
         say(f"Logged to {task_id}.")
 
@@ -68,11 +92,24 @@ def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:
         )
     own = [path for path, sessions in edits["files"].items() if caller in sessions]
     if not own and not may_be_none:
-        raise Invalid(
-            f"{caller} has no uncommitted edits in {edits['worktree']}. "
-            "A file that a shell command changed must be named."
-        )
+        changed = list(status.changed_at(edits["worktree"]))
+        about = f" {_about_left_out(changed)}" if changed else ""
+        raise Invalid(f"{caller} has no uncommitted edits in {edits['worktree']}.{about}")
     return own
+
+
+def _part(edits: dict[str, Any], path: str) -> Part:
+    by_session = dict(edits.get("replacements", {}).get(path, {}))
+    own = by_session.pop(edits["session_id"], [])
+    return functools.partial(own_text, own=own, others=list(by_session.values()))
+
+
+def _about_left_out(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MAX_LISTED} more" if len(paths) > _MAX_LISTED else ""
+    return (
+        f"These changed files were left out: {', '.join(paths[:_MAX_LISTED])}{more}. "
+        "If a shell command of yours changed one, name it to commit it."
+    )
 
 
 def _shared_files(edits: dict[str, Any], chosen: list[str]) -> dict[str, list[str]]:

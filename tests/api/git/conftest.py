@@ -30,6 +30,12 @@ class Editor:
             opened.write(f"{call}\n")
         self.process.append(tool_call("Edit", {"file_path": str(file)}, call), tool_result(id=call))
 
+    def replace(self, name, old, new):
+        file, call = Path(self.process.cwd, name), uuid.uuid4().hex
+        file.write_text(file.read_text().replace(old, new))
+        change = {"file_path": str(file), "old_string": old, "new_string": new}
+        self.process.append(tool_call("Edit", change, call), tool_result(id=call))
+
     def collisions(self):
         found = self.hub.get(f"/api/sessions/{self.id}")["collisions"]
         return {collision["path"]: collision["session_ids"] for collision in found}

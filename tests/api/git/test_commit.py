@@ -37,7 +37,7 @@ def test_twenty_at_once_all_land(unstarted_hub, repo, rivals):
     assert (repo.status(), repo.locks()) == (["A  staged"], [])
 
 
-def test_mine_takes_the_sessions_files_warns_and_logs(hub, repo, editor, task):
+def test_mine_stops_at_a_file_it_can_not_split_until_that_is_named(hub, repo, editor, task):
     a, b = editor(), editor()
     mine, theirs = a.claim("Mine"), b.claim("Theirs")
     for name in ("src/a.py", "shared.py", "../outside"):
@@ -46,9 +46,17 @@ def test_mine_takes_the_sessions_files_warns_and_logs(hub, repo, editor, task):
         b.edit(name)
     a.wait_collisions({"shared.py": [b.id]})
     arguments = ("commit", "-m", "Subject", "-m", "Body", "--mine", "--session", a.id)
-    done = hub.cli(*arguments, "--json", cwd=repo.path / "src")
+    stopped = hub.cli(*arguments, check=False)
+    assert stopped.returncode and "also edited shared.py" in stopped.stderr
+    assert (repo.git("log", "--format=%s"), repo.locks()) == ("Begin", [])
+    done = hub.cli(*arguments, "--json", "../shared.py", cwd=repo.path / "src")
     sha, shared = repo.head(), {"shared.py": [b.id]}
-    assert json.loads(done.stdout) == {"sha": sha, "task_id": mine, "collisions": shared}
+    assert json.loads(done.stdout) == {
+        "sha": sha,
+        "task_id": mine,
+        "collisions": shared,
+        "left_out": [f"docs/tasks/{mine}-mine.md", f"docs/tasks/{theirs}-theirs.md", "src/b.py"],
+    }
     assert f"Warning: shared.py has uncommitted edits by {b.id}" in done.stderr
     assert repo.changed_by() == ["shared.py", "src/a.py"]
     assert repo.git("log", "-1", "--format=%B") == "Subject\n\nBody"
@@ -56,6 +64,47 @@ def test_mine_takes_the_sessions_files_warns_and_logs(hub, repo, editor, task):
     assert task(theirs)["commits"] == []
     assert "has no uncommitted edits" in hub.cli(*arguments, check=False).stderr
     assert f"src/b.py has uncommitted edits by {b.id}" in hub.cli("commit", "-m", "x", ".").stderr
+
+
+def test_mine_takes_only_its_own_lines_of_a_shared_file(hub, repo, editor):
+    a, b = editor(), editor()
+
+    def commit(session):
+        return hub.cli("commit", "-m", "x", "--mine", "--session", session.id, check=False)
+
+    b.replace("shared.py", "two", "two\nthree")
+    a.replace("shared.py", "one", "one\nand a half")
+    a.edit("new.py")
+    repo.write("by-shell", "1")
+    repo.write("staged", "1")
+    repo.git("add", "staged")
+    a.wait_collisions({"shared.py": [b.id]})
+    refusing = repo.script(".git/hooks/pre-commit", "exit 1")
+    before = repo.status()
+    assert commit(a).returncode and (repo.status(), repo.locks()) == (before, [])
+    refusing.unlink()
+    assert "left out: staged, by-shell." in commit(a).stderr
+    assert repo.changed_by() == ["new.py", "shared.py"]
+    assert repo.git("show", "HEAD:shared.py") == "one\nand a half\ntwo"
+    assert (repo.status(), repo.locks()) == ([" M shared.py", "?? by-shell", "A  staged"], [])
+
+    # The other's lines are still its own after that commit.
+    a.replace("shared.py", "one", "1")
+    a.wait_collisions({"shared.py": [b.id]})
+    commit(a)
+    assert repo.git("show", "HEAD:shared.py") == "1\nand a half\ntwo"
+    commit(b)
+    assert repo.git("show", "HEAD:shared.py") == "1\nand a half\ntwo\nthree"
+
+
+def test_an_amended_commit_is_listed_once(hub, repo, editor, task):
+    a = editor()
+    mine = a.claim("Mine")
+    for arguments in (["-mFirst"], ["-mTypo"], ["--amend", "-mTpyo"], ["--amend", "-mSecond"]):
+        repo.git("commit", "--allow-empty", *arguments)
+        report = {"sha": repo.head(), "agent_session": a.id}
+        hub.post("/api/git/commit", report, project=str(hub.project))
+    assert [commit["subject"] for commit in task(mine)["commits"]] == ["First", "Second"]
 
 
 def test_mine_waits_for_a_transcript_that_lags(hub, repo, editor):

@@ -51,7 +51,9 @@ def test_two_sessions_in_one_checkout(rig, repo, hub, task):
     terminals[0].prompt(script(write(repo.path / "a.py"), commit))
     [first] = eventually(lambda: task(tasks[0])["commits"], 90)
     assert (first["agent_session"], repo.changed_by(first["sha"])) == (a, ["a.py", "shared.py"])
-    assert f"shared.py has uncommitted edits by {b}" in (hub.root / "warned").read_text()
+    assert repo.git("show", "HEAD:shared.py") == "1\ntwo"
+    said = eventually(lambda: "left out" in (text := (hub.root / "warned").read_text()) and text)
+    assert f"Those of {b} remain" in said and "left out: README.md, b.py," in said
     hub.wait_agent(session_id=a, collisions=[])
     hub.wait_agent(session_id=b, collisions=[], lifecycle="idle")
 
