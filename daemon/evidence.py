@@ -69,6 +69,10 @@ class Status:
     title: str | None = None
     # When the process took up the session. A turn that was open before then is not running.
     started_at: float | None = None
+    # A shared process keeps the session, and no terminal or other client shows it any more.
+    detached: bool = False
+    # The agent's id for a session that it runs in the background, by which a terminal attaches.
+    job: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 
-from agent_hub.daemon.agent import Agent
+from agent_hub.daemon.agent import Agent, Collision
 from agent_hub.daemon.health import Health
-from agent_hub.daemon.notices import Notification, occasion_of, word
+from agent_hub.daemon.notices import Notification, new_collisions, occasion_of, word
 from agent_hub.daemon.runs import Run
 from agent_hub.daemon.runtime import RunState
 from agent_hub.daemon.sessions import Sessions
@@ -45,6 +45,11 @@ class Herald:
         # A hub chat exits right after its turn, so presence may or may not see how that ended.
         if occasion == "waiting" or not self._is_ours(after):
             self._post(occasion, after)
+        if fresh := [each for each in new_collisions(before, after) if self._is_news(after, each)]:
+            others = sorted({other for each in fresh for other in each.session_ids})
+            files = ", ".join(each.path for each in fresh)
+            text = f"It and {', '.join(others)} have uncommitted edits in {files}."
+            self._post("collision", after, text)
 
     def run_ended(self, run: Run) -> None:
         if agent := self._sessions.peek(run.session_id):
@@ -62,6 +67,14 @@ class Herald:
                 agent = self._current(agent) or agent
             faults = await self._deliver(word(occasion, agent, text))
             self._health.problem("notifications", " ".join(faults) or None)
+
+    def _is_news(self, agent: Agent, collision: Collision) -> bool:
+        """Tell whether an edit since the daemon's start is part of the collision."""
+        return any(
+            at > self._started_at and path.endswith(collision.path)
+            for session_id in (agent.session_id, *collision.session_ids)
+            for path, at in self._sessions.edits(session_id).items()
+        )
 
     def _current(self, agent: Agent) -> Agent | None:
         """Give what is known of the session now, unless it has gone on to another state."""

@@ -1,6 +1,6 @@
 """Which changes are worth a notification, and what it says."""
 
-from agent_hub.daemon.agent import Agent, Lifecycle
+from agent_hub.daemon.agent import Agent, Collision, Lifecycle
 from agent_hub.daemon.model import Model
 from agent_hub.daemon.questions import needs_answer
 from agent_hub.daemon.settings import Occasion
@@ -11,6 +11,7 @@ _VERBS: dict[Occasion, str] = {
     "finished": "finished",
     "failed": "failed",
     "dead": "died",
+    "collision": "shares a file with another agent",
 }
 
 
@@ -37,6 +38,17 @@ def occasion_of(before: Agent | None, after: Agent, started_at: float) -> Occasi
             return "dead"
     rests = after.lifecycle is Lifecycle.IDLE and after.unseen
     return "finished" if rests and before and not before.unseen else None
+
+
+def new_collisions(before: Agent | None, after: Agent) -> list[Collision]:
+    """List the collisions that began or grew. Of the sessions in one, only the first reports it."""
+    known = {each.path: set(each.session_ids) for each in (before.collisions if before else ())}
+    return [
+        each
+        for each in after.collisions
+        if not known.get(each.path, set()).issuperset(each.session_ids)
+        and after.session_id < min(each.session_ids)
+    ]
 
 
 def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification:

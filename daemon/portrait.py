@@ -10,6 +10,7 @@ from agent_hub.daemon.evidence import Record, Status, Turn
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.ports import Agents, Processes
 from agent_hub.daemon.presence import Evidence, classify
+from agent_hub.daemon.resume import Resume
 from agent_hub.daemon.session import Lookup, Session, standing
 from agent_hub.daemon.store.projects import Projects
 
@@ -74,12 +75,12 @@ class Portraits:
         """Read the disk at each change of state, but not for each line of a busy turn."""
         identity, verdict, before = session.identity, session.verdict, session.agent
         period = (time.monotonic() - session.judged_at) // _LOOKUP_SECONDS  # not all at one moment
-        key = (identity, model, cwd, pid, session.judged_at, period)
+        key = (identity, model, cwd, pid, session.job(), session.judged_at, period)
         if session.lookup is None or session.lookup.key != key:
             starts = bool(verdict and verdict.lifecycle.live and not (before and before.project))
             place = await self._projects.note(cwd, live=starts) if cwd else None
             windows = self._windows(identity.agent, model, cwd, pid)
-            session.lookup = Lookup(key, place, windows, self._names(identity, cwd))
+            session.lookup = Lookup(key, place, windows, self._names(identity, cwd, session))
         return session.lookup
 
     def of_history(self, identity: Identity, stored: Agent | None) -> Agent:
@@ -95,14 +96,30 @@ class Portraits:
             reason=verdict.reason,
         )
 
-    def _names(self, identity: Identity, cwd: str | None) -> dict[str, Any]:
-        uuid = identity.sdk_uuid
+    def resume(
+        self, identity: Identity, cwd: str | None, session: Session | None = None
+    ) -> Resume | None:
+        """Give the command that resumes a session: in its folder, else in its project."""
+        if identity.sdk_uuid is None:
+            return None
+        return self._agents.resume(
+            identity.agent,
+            identity.sdk_uuid,
+            (cwd, self._projects.locate(cwd).project) if cwd else (),
+            job=session.job() if session else None,
+            files=session.pieces.keys() if session else (),
+        )
+
+    def _names(
+        self, identity: Identity, cwd: str | None, session: Session | None = None
+    ) -> dict[str, Any]:
+        resume = self.resume(identity, cwd, session)
         return {
             "session_id": identity.session_id,
             "aliases": list(identity.aliases),
             "agent": identity.agent,
-            "sdk_uuid": uuid,
-            "resume_command": uuid and self._agents.resume_command(identity.agent, uuid, cwd),
+            "sdk_uuid": identity.sdk_uuid,
+            "resume_command": resume.shell_line() if resume else None,
         }
 
     def _windows(

@@ -1,12 +1,13 @@
 """What presence asks of the outside world. Other areas declare their ports beside their models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from agent_hub.daemon.agent import Terminal
 from agent_hub.daemon.context import Window
 from agent_hub.daemon.evidence import Liveness, Process
+from agent_hub.daemon.resume import Resume
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Processes(Protocol):
         """Ask the OS. A process found alive is watched from then on, for `on_exit`."""
 
     def on_exit(self, callback: Callable[[int], None]) -> None: ...
+
+    def is_suspended(self, pid: int) -> bool: ...
 
     def cwd(self, pid: int) -> str | None: ...
 
@@ -53,4 +56,12 @@ class Agents(Protocol):
 
     def windows(self, agent: str) -> ContextWindows | None: ...
 
-    def resume_command(self, agent: str, sdk_uuid: str, cwd: str | None) -> str | None: ...
+    def resume(
+        self,
+        agent: str,
+        sdk_uuid: str,
+        folders: Sequence[str | None],
+        *,
+        job: str | None = None,
+        files: Collection[str] = (),
+    ) -> Resume | None: ...

@@ -11,7 +11,7 @@ The weak spot is a session without a status. An approved tool that runs for long
 until it ends, so it stays `waiting`; an Esc that leaves no marker stays `working`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from agent_hub.daemon.agent import Lifecycle, WaitingFor
@@ -22,6 +22,8 @@ from agent_hub.daemon.evidence import Doing, Liveness, Process, Record, Status, 
 HOLD_SECONDS = 0.25
 # How long evidence stands for a process that can't be checked from here.
 TRUST_SECONDS = 300.0
+# After this long without a sign, such a session leaves the live list.
+GIVE_UP_SECONDS = 86_400.0
 # Hooks run late and beside the agent, so stamps this close say nothing about their order.
 SKEW_SECONDS = 2.0
 _URGENCY = {Doing.WAITING: 3, Doing.WORKING: 2, None: 0}
@@ -38,6 +40,8 @@ class Verdict:
     look_again: float | None = None
     # The evidence says `idle`, and `working` is kept until `look_again`.
     held: bool = False
+    # It is `idle` in the middle of a turn, so there is no result to see.
+    paused: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +51,8 @@ class Evidence:
     turn: Turn | None = None
     liveness: Mapping[Process, Liveness] = field(default_factory=dict)
     previous: Verdict | None = None
+    # The processes that the OS has stopped, as Ctrl+Z does.
+    suspended: Collection[Process] = ()
 
     def liveness_of(self, piece: Status | Record) -> Liveness:
         if piece.process is None:
@@ -105,6 +111,16 @@ class Facts:
     hint: Hint | None
     subagents: int
     previous: Verdict | None
+    suspended: bool = False
+
+    def unchecked_for(self, seconds: float) -> bool:
+        """Tell whether the process can't be checked, and the evidence is at least that old."""
+        return self.liveness is Liveness.UNCHECKABLE and self.now >= self.newest + seconds
+
+    @property
+    def busy(self) -> bool:
+        delegates = self.status is None and self.subagents > 0 and not self.hints(Doing.WAITING)
+        return self.says(Doing.WORKING) or self.hints(Doing.WORKING) or delegates
 
     @property
     def gone(self) -> bool:
@@ -127,6 +143,9 @@ class Facts:
         """Tell whether this was the verdict already, and no process has held the session since."""
         if self.previous is None or self.previous.lifecycle is not lifecycle:
             return False
+        silent = self.unchecked_for(TRUST_SECONDS) and self.newest <= self.previous.since
+        if lifecycle is Lifecycle.ENDED and silent:  # as when the user dismissed it
+            return True
         return self.witness is None or (
             self.gone and (self.withdrawn or self.witness.at <= self.previous.since)
         )
@@ -139,6 +158,7 @@ class Rule:
     applies: Callable[[Facts], bool]
     # Filled in from `_details`. None keeps the reason that was given before.
     reason: str | None
+    paused: bool = False
 
 
 RULES = (
@@ -162,7 +182,7 @@ RULES = (
     ),
     Rule(
         Lifecycle.ENDED,
-        "It ended before, and no process took it up since",
+        "It ended or was dismissed before, and no process took it up since",
         lambda f: f.stands(Lifecycle.ENDED),
         None,
     ),
@@ -196,10 +216,30 @@ RULES = (
         "Its file was removed, and its process can't be checked from here",
     ),
     Rule(
+        Lifecycle.ENDED,
+        "Its process can't be checked, and the evidence is over a day old",
+        lambda f: f.unchecked_for(GIVE_UP_SECONDS),
+        "It has been quiet for over a day, and {unchecked}. It may still run",
+    ),
+    Rule(
         Lifecycle.UNKNOWN,
         "Its process can't be checked, and the evidence is over 5 minutes old",
-        lambda f: f.liveness is Liveness.UNCHECKABLE and f.now >= f.newest + TRUST_SECONDS,
+        lambda f: f.unchecked_for(TRUST_SECONDS),
         "It has been quiet for over 5 minutes, and {unchecked}",
+    ),
+    Rule(
+        Lifecycle.IDLE,
+        "It waits in a shared process, and its terminal is gone",
+        lambda f: f.status is not None and f.status.detached and f.says(Doing.WAITING),
+        "Its terminal closed while it waited for {waits_for}. Resume it to go on",
+        paused=True,
+    ),
+    Rule(
+        Lifecycle.IDLE,
+        "Its process was suspended in a turn, as by Ctrl+Z",
+        lambda f: f.suspended and f.busy,
+        "Its process is suspended. Run `fg` in its terminal to go on",
+        paused=True,
     ),
     Rule(
         Lifecycle.WAITING,
@@ -276,10 +316,11 @@ def classify(evidence: Evidence, now: float) -> Verdict:
     waiting_for = _waiting_for(facts) if rule.lifecycle is Lifecycle.WAITING else None
     return Verdict(
         rule.lifecycle,
-        rule.reason.format_map(_details(facts, waiting_for)),
+        rule.reason.format_map(_details(facts, _waiting_for(facts))),
         _since(facts, rule.lifecycle),
         waiting_for,
         _look_again(facts) if rule.lifecycle.live else None,
+        paused=rule.paused,
     )
 
 
@@ -309,6 +350,7 @@ def _facts(evidence: Evidence, now: float) -> Facts:
         hint=hint,
         subagents=turn.subagents if turn and turn.at >= began else 0,
         previous=evidence.previous,
+        suspended=witness is not None and witness.process in evidence.suspended,
     )
 
 
@@ -390,5 +432,5 @@ def _look_again(facts: Facts) -> float | None:
     if facts.status and facts.status.withdrawn:
         times.append(facts.status.at + SKEW_SECONDS)
     if facts.liveness is Liveness.UNCHECKABLE:
-        times.append(facts.newest + TRUST_SECONDS)
+        times += [facts.newest + TRUST_SECONDS, facts.newest + GIVE_UP_SECONDS]
     return min((time for time in times if time > facts.now), default=None)

@@ -74,6 +74,13 @@ class Session:
     def statuses(self) -> tuple[Status, ...]:
         return tuple(piece for piece in self.pieces.values() if isinstance(piece, Status))
 
+    def job(self) -> str | None:
+        """Give the id of the background job that runs the session now."""
+        if self.verdict is None or not self.verdict.lifecycle.live:
+            return None
+        newest = max(self.statuses(), key=lambda status: status.at, default=None)
+        return newest.job if newest else None
+
     def newest(self, kind: type[_Timed]) -> _Timed | None:
         pieces = [piece for piece in self.pieces.values() if isinstance(piece, kind)]
         return max(pieces, key=lambda piece: piece.at, default=None)
@@ -93,7 +100,8 @@ class Session:
         self.verdict = verdict
         if verdict.lifecycle is not before:
             self.judged_at = now
-            if before is Lifecycle.WORKING and verdict.lifecycle is Lifecycle.IDLE:
+            rests = verdict.lifecycle is Lifecycle.IDLE and not verdict.paused
+            if before is Lifecycle.WORKING and rests:
                 self.settled_at = now
         self.timeline.note(verdict.since, verdict.lifecycle)
 
@@ -111,8 +119,11 @@ class Session:
         """When the agent finished its last turn by itself; 0 if the user has spoken since."""
         turn, record = self.newest(Turn), self.newest(Record)
         stopped = (record.last_stop_at if record else None) or 0.0
-        if turn is None or turn.doing is None:
+        if turn is None:
             return max(self.settled_at, stopped)
+        if turn.doing is None:
+            # It has had no prompt. A command such as /clear or /rename makes it busy for a moment.
+            return stopped
         if turn.doing is Doing.WORKING:
             # Its end may be unmarked. But an early Esc leaves a bare prompt, and nothing to see.
             finished = max(turn.finished_at or 0.0, stopped)
@@ -131,7 +142,7 @@ class Session:
         flow = next((flow for flow in reversed(flows) if flow != _NO_WORKFLOW), _NO_WORKFLOW)
         busy = lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING)
         rests = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
-        unseen = rests and self.finished_at() > self.seen_at
+        unseen = rests and not verdict.paused and self.finished_at() > self.seen_at
         before = self.agent
         return {
             "pid": witness.process.pid if witness and witness.process else None,

@@ -10,14 +10,15 @@ from typing import Any
 from agent_hub.daemon.agent import Agent, Collision, Lifecycle
 from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.claims import Claim, Claims
-from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.errors import Conflict, Unavailable
 from agent_hub.daemon.evidence import Liveness, Piece, Record, Status, Subject, Turn
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.listeners import Listeners
 from agent_hub.daemon.portrait import Portraits
 from agent_hub.daemon.ports import Processes
-from agent_hub.daemon.presence import Evidence, classify
+from agent_hub.daemon.presence import Evidence, Verdict, classify
+from agent_hub.daemon.resume import Resume
 from agent_hub.daemon.roster import Roster, witness_of
 from agent_hub.daemon.session import Session, list_order
 from agent_hub.daemon.store.identities import Identities
@@ -25,6 +26,9 @@ from agent_hub.daemon.store.verdicts import Stored, Verdicts
 from agent_hub.daemon.timeline import Mark
 
 _RETRY_SECONDS = 2.0
+# The OS tells only a process's parent that it was suspended, so the hub has to ask.
+_SUSPENSION_SECONDS = 2.0
+_DISMISSED = "You dismissed it. Its process can't be checked from here, so it may still run"
 log = logging.getLogger(__name__)
 
 
@@ -53,6 +57,7 @@ class Sessions:
         self._stale: dict[Session, None] = {}
         self._timers: dict[Session, asyncio.TimerHandle] = {}
         self._retry: asyncio.TimerHandle | None = None
+        self._suspension_timer: asyncio.TimerHandle | None = None
         self._notes: dict[str, dict[str, Any]] = {}
         self._wake, self._settling = asyncio.Event(), asyncio.Lock()
         # The Agent before (None if it is new to the hub) and after. Sent once it is stored.
@@ -102,7 +107,9 @@ class Sessions:
         return [agent for agent in self.recent() if agent.lifecycle.live]
 
     def any_live(self) -> bool:
-        return any(s.agent and s.agent.lifecycle.live for s in self._roster.sessions.values())
+        """Tell whether any session is known to be live. An `unknown` one is not."""
+        agents = (session.agent for session in self._roster.sessions.values())
+        return any(a and a.lifecycle.live and a.lifecycle is not Lifecycle.UNKNOWN for a in agents)
 
     def recent(self) -> list[Agent]:
         """List the live sessions and those that finished lately, in the order of need."""
@@ -146,7 +153,22 @@ class Sessions:
             stored = await self._verdicts.get(identity.session_id)
             agent = self.portraits.of_history(identity, stored.agent if stored else None)
             agent = agent.model_copy(update=self._notes_on(identity, live=False))
+        else:
+            agent = self.with_resume_command(agent)
         return await self.complete(agent) if self.complete else agent
+
+    async def resume(self, name: str) -> Resume | None:
+        """Give the parts of the command that resumes a session, as the disk is now."""
+        agent, identity = await self.get(name), await self.resolve(name)
+        return self.portraits.resume(identity, agent.cwd, self._roster.find(identity.session_id))
+
+    def with_resume_command(self, agent: Agent) -> Agent:
+        """Renew a finished session's resume command, as its folder may have gone since its end."""
+        session = self._roster.find(agent.session_id)
+        if session is None or agent.lifecycle.live:
+            return agent
+        resume = self.portraits.resume(session.identity, agent.cwd, session)
+        return agent.model_copy(update={"resume_command": resume and resume.shell_line()})
 
     def annotate(self, session_id: str, **fields: str | bool | list[Collision] | None) -> None:
         """Add what other features know of a session. None takes it back.
@@ -186,6 +208,23 @@ class Sessions:
             await self.settle()
             await self._verdicts.flush()
         return await self.get(name)
+
+    async def dismiss(self, name: str) -> Agent:
+        """Take an `unknown` session off the live list, until it gives a new sign of life."""
+        session_id = (await self.resolve(name)).session_id
+        async with self._settling:
+            session = self._roster.find(session_id)
+            if session and session.verdict and session.verdict.lifecycle.live:
+                if session.verdict.lifecycle is not Lifecycle.UNKNOWN:
+                    raise Conflict(
+                        f"{session_id} is {session.verdict.lifecycle}. Only a session that can't "
+                        "be checked, which shows as unknown, can be dismissed."
+                    )
+                now = time.time()
+                session.judge(Verdict(Lifecycle.ENDED, _DISMISSED, now), now)
+                self._look_at(session)
+        await self.settle()
+        return await self.get(session_id)
 
     async def forget(self, session_id: str) -> None:
         """Drop what is stored of a finished or `unknown` session's words. Its ids stay."""
@@ -269,7 +308,10 @@ class Sessions:
         statuses, record = session.statuses(), session.newest(Record)
         processes = {piece.process for piece in (*statuses, record) if piece and piece.process}
         liveness = {process: self._processes.probe(process) for process in processes}
-        evidence = Evidence(statuses, record, session.newest(Turn), liveness, session.verdict)
+        alive = (process for process in processes if liveness[process] is Liveness.ALIVE)
+        suspended = {process for process in alive if self._processes.is_suspended(process.pid)}
+        turn = session.newest(Turn)
+        evidence = Evidence(statuses, record, turn, liveness, session.verdict, suspended)
         now, witness = time.time(), evidence.witness()
         verdict = classify(evidence, now)
         dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict
@@ -318,6 +360,8 @@ class Sessions:
         verdict = session.verdict
         if verdict is None or not self._roster.holds(session):
             return
+        if verdict.paused or verdict.lifecycle is Lifecycle.WORKING:
+            self._watch_suspensions()
         due = verdict.look_again
         if not verdict.lifecycle.live:
             due = session.judged_at + self._keep_seconds
@@ -330,6 +374,20 @@ class Sessions:
             self._timers[session] = asyncio.get_running_loop().call_later(
                 delay, self._look_at, session
             )
+
+    def _watch_suspensions(self) -> None:
+        self._suspension_timer = self._suspension_timer or asyncio.get_running_loop().call_later(
+            _SUSPENSION_SECONDS, self._check_suspensions
+        )
+
+    def _check_suspensions(self) -> None:
+        self._suspension_timer = None
+        for session in self._roster.sessions.values():
+            verdict, pid = session.verdict, session.agent.pid if session.agent else None
+            if verdict and pid and (verdict.paused or verdict.lifecycle is Lifecycle.WORKING):
+                self._watch_suspensions()
+                if verdict.paused or self._processes.is_suspended(pid):
+                    self._look_at(session)
 
     def _reap(self, session: Session) -> None:
         sources = self._roster.drop(session)

@@ -31,14 +31,14 @@ _AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boole
 Seconds = Annotated[float, _Number, Field(ge=0, le=1e9)]
 Count = Annotated[int, _Number, Field(gt=0)]
 Texts = Annotated[list[str], _OneOrMany]
-Occasion = Literal["waiting", "finished", "failed", "dead"]
+Occasion = Literal["waiting", "finished", "failed", "dead", "collision"]
 
 
 class Notifications(Input):
     desktop: bool = False
     command: str | list[str] | None = None
     events: Annotated[list[Annotated[Occasion, _AnyCase]], _OneOrMany] = Field(
-        default=["waiting", "finished", "failed", "dead"]
+        default=["waiting", "finished", "failed", "dead", "collision"]
     )
 
 

@@ -1,10 +1,11 @@
 """The agents that the hub knows, each from the `adapter.yaml` in its own folder."""
 
+import glob
 import importlib
 import importlib.util
 import os
-import shlex
 import sys
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import ConfigDict, Field, ValidationError
 
 from agent_hub.daemon.errors import HubError, Invalid, NotFound, Unavailable
 from agent_hub.daemon.model import Model, explain
+from agent_hub.daemon.resume import Resume
 from agent_hub.daemon.settings import Settings
 from agent_hub.watchers import yaml_text
 from agent_hub.watchers.files import read_text
@@ -51,6 +53,10 @@ class Manifest(Model):
     home_variable: str | None = None
     # The command that resumes a session, as words; `{id}` is the agent's own id for it.
     resume: list[str] = Field(default_factory=list)
+    # The command that opens a session which runs in the background; `{id}` is the job's id.
+    attach: list[str] = Field(default_factory=list)
+    # A glob below the agent's folder that matches the transcript of the session `{id}`.
+    transcript: str | None = None
     models: list[ModelChoice] = Field(default_factory=list)
 
     presence: str | None = None
@@ -66,6 +72,24 @@ class Adapter:
     folder: Path
     # The agent's own folders: the usual one first, then those of the setting `agent_dirs`.
     homes: tuple[Path, ...]
+
+    def environment_of(self, sdk_uuid: str, files: Collection[str]) -> dict[str, str]:
+        """Name the agent's folder that holds a session, unless the agent looks there by itself."""
+        manifest = self.manifest
+        if not manifest.home_variable or not self.homes:
+            return {}
+        home = self._home_of(sdk_uuid, files) if len(self.homes) > 1 else self.homes[0]
+        # Claude Code looks for its login elsewhere once the variable is set, even to the default.
+        is_default = manifest.home and home == Path(os.path.expanduser(manifest.home))
+        return {} if is_default else {manifest.home_variable: str(home)}
+
+    def _home_of(self, sdk_uuid: str, files: Collection[str]) -> Path:
+        for home in self.homes:
+            if any(file.startswith(f"{home}/") for file in files):
+                return home
+        pattern = (self.manifest.transcript or "").replace("{id}", glob.escape(sdk_uuid))
+        holding = (home for home in self.homes if any(glob.iglob(pattern, root_dir=home)))
+        return next(holding, self.homes[0])
 
     def load(self, part: str) -> Any:
         """Import the class that the manifest names for a part; None if it names none."""
@@ -175,12 +199,31 @@ class Adapters:
         windows: ContextWindows | None = self._optional(agent, "context_windows")
         return windows
 
-    def resume_command(self, agent: str, sdk_uuid: str, cwd: str | None) -> str | None:
+    def resume(
+        self,
+        agent: str,
+        sdk_uuid: str,
+        folders: Sequence[str | None],
+        *,
+        job: str | None = None,
+        files: Collection[str] = (),
+    ) -> Resume | None:
+        """Build the command for the first of `folders` that exists. `files` are the session's."""
         adapter = self.by_id.get(agent)
         if adapter is None or not adapter.manifest.resume:
             return None
-        command = shlex.join(word.replace("{id}", sdk_uuid) for word in adapter.manifest.resume)
-        return f"cd {shlex.quote(cwd)} && {command}" if cwd else command
+        words, name = adapter.manifest.resume, sdk_uuid
+        if job and adapter.manifest.attach:
+            words, name = adapter.manifest.attach, job
+        return Resume(
+            tuple(word.replace("{id}", name) for word in words),
+            next((folder for folder in folders if folder and os.path.isdir(folder)), None),
+            adapter.environment_of(sdk_uuid, files),
+        )
+
+    def resume_command(self, agent: str, sdk_uuid: str, cwd: str | None) -> str | None:
+        resume = self.resume(agent, sdk_uuid, [cwd])
+        return resume.shell_line() if resume else None
 
     def _optional(self, agent: str, part: str) -> Any:
         try:

@@ -11,6 +11,7 @@ import contextlib
 import itertools
 import os
 import socket
+import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from agent_hub.daemon.text import scrub
 POLL_SECONDS = 0.1
 # psutil's start time can be half a second early, and records cut their stamps to whole seconds.
 _START_SLACK = 2.0
+_BOOT_TIME = psutil.boot_time()
 _MAX_PID = 2**31 - 1
 # What is kept of a process's environment. The rest may hold secrets.
 _VARIABLE_PREFIXES = ("TMUX", "ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_", "CLAUDE_CODE_USE_")
@@ -71,6 +73,14 @@ class ProcessTable:
             return Liveness.ALIVE
         ours = self._machines == {None} or process.machine in self._machines
         return Liveness.GONE if ours else Liveness.UNCHECKABLE
+
+    def is_suspended(self, pid: int) -> bool:
+        """Tell whether a live process is stopped, as by Ctrl+Z."""
+        watched = self._watched.get(pid)
+        with contextlib.suppress(psutil.Error, OSError):
+            if watched and watched.handle:
+                return watched.handle.status() == psutil.STATUS_STOPPED
+        return False
 
     def cwd(self, pid: int) -> str | None:
         watched = self._watched.get(pid)
@@ -136,7 +146,7 @@ class ProcessTable:
                 pass  # an old kernel, a sandbox or no descriptor left: poll this one
         with contextlib.suppress(psutil.Error, OSError):
             watched.handle = psutil.Process(pid)
-            watched.started_at = watched.handle.create_time()
+            watched.started_at = start_time(watched.handle)
         watched.ticks = None if self._portable else _start_ticks(pid)
         self._watched[pid] = watched
         if not _runs(pid, watched):
@@ -166,6 +176,21 @@ class ProcessTable:
                 self._exited(pid)
         if not self._poll_timer and any(w.pidfd is None for w in self._watched.values()):
             self._poll_timer = asyncio.get_running_loop().call_later(POLL_SECONDS, self._poll)
+
+
+def start_time(process: psutil.Process) -> float:
+    """Give the time at which a process started, as `ps` and the agents' own files give it.
+
+    On macOS, psutil adds every step of the clock since its import to each start time, also to that
+    of a process which started after the step. A step shows as a change of the boot time.
+    """
+    if psutil.MACOS and abs(psutil.boot_time() - _BOOT_TIME) >= 1:
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            command = ["/bin/ps", "-o", "lstart=", "-p", str(process.pid)]
+            env = {"TZ": "UTC", "LC_ALL": "C"}
+            text = subprocess.check_output(command, env=env, text=True, timeout=2)
+            return _parse_lstart(text) or process.create_time()
+    return process.create_time()
 
 
 def _runs(pid: int, watched: _Watched) -> bool:

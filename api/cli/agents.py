@@ -24,6 +24,21 @@ def sentence(agent: Agent) -> str:
     return str(agent["activity"] or reply or agent["reason"])
 
 
+def just_died(active: dict[str, Any]) -> list[Agent]:
+    """Pick those that just died from the answer of `/api/sessions/active`."""
+    ids = set(active.get("just_died", ()))
+    return [agent for agent in active["sessions"] if agent["session_id"] in ids]
+
+
+def collisions(agent: Agent) -> list[str]:
+    """Word each of an agent's collisions, in the same way for every agent that is part of it."""
+    return [
+        f"Collision: {collision['path']} has uncommitted edits by "
+        f"{' and '.join(sorted([agent['session_id'], *collision['session_ids']]))}."
+        for collision in agent["collisions"]
+    ]
+
+
 def print_agents(agents: list[Agent]) -> None:
     now = time.time()
     rows = [

@@ -1,13 +1,13 @@
 """What `agent-hub status` prints. It runs in shell prompts, so it imports as little as it can."""
 
-from agent_hub.api.cli.agents import print_agents
+from agent_hub.api.cli.agents import collisions, just_died, print_agents
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
 
 # Each with its help. The entry point knows them by this table, and so does the click command.
 FLAGS = {
     "--line": "Print one short line, for tmux or a shell prompt.",
-    "--all": "Add those that ended or died lately.",
+    "--all": "Add all that ended or died in the last hour.",
     "--json": "Print JSON.",
 }
 
@@ -23,15 +23,26 @@ def print_status(flags: set[str]) -> None:
         counts["waiting"] -= counts["dialog"]  # the user's own, such as /model
         counts["idle"] += counts["dialog"] - counts["unseen"]
         shown = ("waiting", "failed", "unseen", "working", "idle", "unknown")
-        say(", ".join(f"{counts[name]} {name}" for name in shown if counts[name]) or "no agents")
+        parts = [f"{counts[name]} {name}" for name in shown if counts[name]]
+        if died := counts.get("just_died"):
+            parts.append(f"{died} dead")
+        if files := counts.get("collisions"):
+            parts.append(f"{files} collision{'s' if files > 1 else ''}")
+        say(", ".join(parts) or "no agents")
         return
-    answer = client.get("/api/sessions/active" if finished else "/api/presence/agents")
-    agents = answer["sessions" if finished else "agents"]
     if as_json:
-        print_json(answer)
+        print_json(client.get("/api/sessions/active" if finished else "/api/presence/agents"))
         return
+    active = client.get("/api/sessions/active")
+    agents = active["sessions"]
+    if not finished:
+        agents = [agent for agent in agents if agent["group"] != "finished"] + just_died(active)
     if agents:
         print_agents(agents)
+        if any(agent["unseen"] for agent in agents):
+            say("* It finished a turn that you have not seen.", err=True)
+        for warning in dict.fromkeys(line for agent in agents for line in collisions(agent)):
+            say(warning)
     else:
         say("No agent is live. Start Claude Code or Codex in any terminal, and it shows here.")
     indexing = client.get("/api/health")["indexing"]

@@ -1,4 +1,4 @@
-"""Telling the user, outside the page, that an agent waits, finished, failed or died."""
+"""Telling the user, outside the page, that an agent waits, finished, failed, died or collides."""
 
 import time
 

@@ -16,6 +16,7 @@ from agent_hub.daemon.model import Input, Model
 from agent_hub.watchers import tmux
 
 HEARTBEAT_SECONDS = 15.0
+JUST_DIED_SECONDS = 600.0
 routes = Routes()
 
 
@@ -28,7 +29,12 @@ events = [AgentList, Agent]
 
 class ActiveSessions(Model):
     sessions: list[Agent]
-    counts: dict[str, int] = Field(description="By lifecycle, and `unseen`, `dialog`, `needs_you`.")
+    counts: dict[str, int] = Field(
+        description="By lifecycle, and `unseen`, `dialog`, `needs_you`, `just_died`, `collisions`."
+    )
+    just_died: list[str] = Field(
+        default_factory=list, description="The ids of those that died in the last 10 minutes."
+    )
 
 
 class Filter(Input):
@@ -93,13 +99,17 @@ async def timeline(call: Call, query: TimelineQuery) -> Timeline:
 @routes.get("/api/sessions/active")
 async def active(call: Call, query: Filter) -> ActiveSessions:
     """List the live sessions, and those that ended or died in the last hour."""
-    sessions = await _current(call, query)
+    sessions = list(map(call.hub.sessions.with_resume_command, await _current(call, query)))
     tally = Counter(agent.lifecycle for agent in sessions)
     counts = {lifecycle.value: tally[lifecycle] for lifecycle in Lifecycle}
     counts["unseen"] = sum(agent.unseen and agent.lifecycle.live for agent in sessions)
     counts["dialog"] = sum(agent.waiting_for is WaitingFor.DIALOG for agent in sessions)
     counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
-    return ActiveSessions(sessions=sessions, counts=counts)
+    horizon = time.time() - JUST_DIED_SECONDS
+    died = [a.session_id for a in sessions if a.lifecycle is Lifecycle.DEAD and a.since > horizon]
+    counts["just_died"] = len(died)
+    counts["collisions"] = len({(a.worktree, c.path) for a in sessions for c in a.collisions})
+    return ActiveSessions(sessions=sessions, counts=counts, just_died=died)
 
 
 @routes.get("/api/sessions/{id}")
@@ -113,6 +123,13 @@ async def session(call: Call, id: str) -> Agent:
 async def seen(call: Call, id: str) -> Agent:
     """Note that the user has looked at the session's finished turn."""
     return await call.hub.sessions.mark_seen(id)
+
+
+@routes.post("/api/sessions/{id}/dismiss")
+async def dismiss(call: Call, id: str) -> Agent:
+    """Take a session that can't be checked off the live list, until it gives a sign of life."""
+    await call.hub.catch_up()
+    return await call.hub.sessions.dismiss(id)
 
 
 @routes.post("/api/sessions/{id}/jump")

@@ -10,10 +10,11 @@ from agent_hub.daemon.presence import HOLD_SECONDS, RULES, Evidence, Verdict, _f
 
 NOW = 100_000.0
 LIVE, GONE, AWAY = Process(1, "11"), Process(2, "22"), Process(3, "33", host="elsewhere")
-SHELL = Process(4)
+SHELL, STOPPED = Process(4), Process(5, "55")
 LIVENESS = {
     LIVE: Liveness.ALIVE,
     SHELL: Liveness.ALIVE,
+    STOPPED: Liveness.ALIVE,
     GONE: Liveness.GONE,
     AWAY: Liveness.UNCHECKABLE,
 }
@@ -39,7 +40,7 @@ def evidence(*pieces, previous=None):
         return next((piece for piece in pieces if isinstance(piece, kind)), None)
 
     statuses = tuple(piece for piece in pieces if isinstance(piece, Status))
-    return Evidence(statuses, one(Record), one(Turn), LIVENESS, previous or one(Verdict))
+    return Evidence(statuses, one(Record), one(Turn), LIVENESS, previous or one(Verdict), {STOPPED})
 
 
 def before(lifecycle, age=5):
@@ -92,6 +93,12 @@ CASES = {
     "another host, lately": ("working", record(process=AWAY, last_prompt_at=10)),
     "another host, long ago": ("unknown", record(900, AWAY, last_prompt_at=900)),
     "no pid, long ago": ("unknown", record(900, None)),
+    "no pid, a day ago": ("ended", record(86_400, None)),
+    "dismissed": ("ended", record(900, None), before("ended")),
+    "a sign after the dismissal": ("unknown", record(900, None), before("ended", 1000)),
+    "suspended in a turn": ("idle", status(WORKING, process=STOPPED)),
+    "suspended at a request": ("waiting", status(WAITING, process=STOPPED)),
+    "a request with no terminal": ("idle", status(WAITING, detached=True), record(**ASKS)),
     "a container's clean exit": ("ended", status(IDLE, process=AWAY, withdrawn=True)),
     "a container that writes on": (
         "working",

@@ -24,7 +24,8 @@ def announced(stream, pid):
 def test_a_kill_is_dead_and_a_clean_exit_never_flashes_dead(unstarted_hub, stand_in, portable):
     unstarted_hub.env["AGENT_HUB_PORTABLE"] = portable
     hub = unstarted_hub.start()
-    assert hub.get("/api/health")["exits"] == {"0": "pidfd", "1": "polling"}[portable]
+    has_pidfd = portable == "0" and hasattr(os, "pidfd_open")
+    assert hub.get("/api/health")["exits"] == ("pidfd" if has_pidfd else "polling")
     stream = hub.stream()
     killed, *leaving = (stand_in().status("busy") for _ in range(10))
     eventually(lambda: len(stream.of("agent")) == 10)

@@ -40,7 +40,7 @@ def test_http_the_socket_sse_and_the_cli_give_the_same_agent_in_every_state(hub,
 
     table = hub.cli("status", "--all").stdout.splitlines()[1:]
     assert [row.split()[0].rstrip("*") for row in table] == order
-    line = "1 waiting, 1 failed, 1 unseen, 1 working, 1 idle, 1 unknown\n"
+    line = "1 waiting, 1 failed, 1 unseen, 1 working, 1 idle, 1 unknown, 1 dead\n"
     assert hub.cli("status", "--line").stdout == line
     with subprocess.Popen(
         [COMMAND, "watch", "--json"], env=hub.env, stdout=subprocess.PIPE

@@ -3,6 +3,8 @@ label: Claude Code
 home: ~/.claude
 home_variable: CLAUDE_CONFIG_DIR
 resume: [claude, --resume, "{id}"]
+attach: [claude, attach, "{id}"]
+transcript: "projects/*/{id}.jsonl"
 runtime: runtime:ClaudeRuntime
 models:
   - {id: opus, label: Opus}

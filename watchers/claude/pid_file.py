@@ -50,4 +50,5 @@ def read_pid_file(path: Path) -> tuple[str, Status]:
         cwd=file.folder("cwd"),
         title=title or None,
         started_at=started_at,
+        job=one_line(file.hint("jobId")) or None if file.hint("kind") == "bg" else None,
     )

@@ -15,6 +15,7 @@ import psutil
 
 from agent_hub.daemon.evidence import Process
 from agent_hub.watchers.hooks import ancestry
+from agent_hub.watchers.processes import start_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
                 Process(pid, start=known.start) if known else Process(pid, ran_at=time.time()),
                 status.st_ino,
                 # A file that a killed Codex left is used again, and keeps its time.
-                min(max(status.st_mtime, process.create_time()), time.time()),
+                min(max(status.st_mtime, start_time(process)), time.time()),
                 shared="app-server" in process.cmdline()[1:],
             )
     return holders

@@ -15,10 +15,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from agent_hub.daemon.evidence import Liveness, Status, Subject
+from agent_hub.daemon.evidence import Doing, Liveness, Status, Subject
 from agent_hub.daemon.text import one_line
 from agent_hub.watchers.adapters import Surroundings
 from agent_hub.watchers.codex import control
+from agent_hub.watchers.codex.clients import find_clients
 from agent_hub.watchers.codex.locks import find_holders
 from agent_hub.watchers.codex.rollout import THREAD_ID, thread_of
 from agent_hub.watchers.codex.thread import Thread
@@ -36,6 +37,8 @@ _SUBAGENT_SECONDS = 2.0
 # Going back to an earlier prompt closes the thread and opens it again, which is no end.
 _REOPEN_SECONDS = 3.0
 _RECONNECT_SECONDS = (0.2, 1.0, 5.0, 30.0)
+# While a thread waits in the shared daemon, its terminal is looked for this often.
+_CLIENTS_SECONDS = 3.0
 _NAMES_BYTES = 1024 * 1024
 _Value = TypeVar("_Value")
 
@@ -76,6 +79,8 @@ class _Home:
         self._names: dict[str, str] = {}
         self._names_tail: Tail | None = None
         self._names_watch: Watch | None = None
+        # The threads whose terminals were looked for since the timer was set.
+        self._checked: set[Thread] = set()
 
     async def open(self) -> None:
         watch = self._around.watcher.watch(self.folder / "thread-writer-locks", self._lock_changed)
@@ -232,8 +237,32 @@ class _Home:
                 root.inherited_edits.update(thread.turn.edits)
             elif thread.id not in self._threads and self._sessions.peek(thread.id):
                 self._report_turn(thread)
+        await self._find_detached()
         for thread in list(self._threads.values()):
             self._report(thread)
+
+    async def _find_detached(self) -> None:
+        """Mark the threads that wait in the shared daemon for a terminal that is gone."""
+        waiting = {}
+        for thread in self._threads.values():
+            if thread.holder and not thread.root and self._status(thread).doing is Doing.WAITING:
+                waiting[thread] = thread.holder.process.pid
+            else:
+                thread.detached = False
+        if waiting.keys() <= self._checked:
+            return
+        if not self._checked:
+            asyncio.get_running_loop().call_later(_CLIENTS_SECONDS, self._check_clients_again)
+        self._checked.update(waiting)
+        clients = await asyncio.to_thread(find_clients, self.folder, next(iter(waiting.values())))
+        for thread in waiting:
+            thread.detached = not clients.may_show(
+                thread.description.cwd if thread.description else None
+            )
+
+    def _check_clients_again(self) -> None:
+        self._checked.clear()
+        self._wake.set()
 
     async def _find_holders(self) -> None:
         unheld, self._unheld = self._unheld, set()

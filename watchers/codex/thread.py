@@ -37,6 +37,8 @@ class Thread:
     state: State = field(default_factory=State)
     state_at: float = 0.0
     description: Description | None = None
+    # It waits in the shared daemon, and no client shows it.
+    detached: bool = False
 
     def day_folders(self) -> set[Path]:
         """Name the folders in which its rollouts lie, or may appear at its first prompt. Blocks."""
@@ -78,6 +80,7 @@ class Thread:
             at if state.doing else self.holder.since,
             doing=state.doing,
             waiting_for=state.waiting_for,
+            detached=self.detached,
             shared=self.holder.shared,
             cwd=self.description.cwd if self.description else None,
             title=name,

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from agent_hub.api.cli.agents import sentence
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
@@ -22,7 +23,15 @@ def command(session: str | None, as_json: bool) -> None:
         ]
         if not agents:
             raise NotFound("No agent needs you.")
-        session = next((a for a in agents if a["terminal"]), agents[0])["session_id"]
+        first = next((n for n, agent in enumerate(agents) if agent["terminal"]), 0)
+        for skipped in agents[:first]:
+            where = f" in {skipped['cwd']}" if skipped["cwd"] else ""
+            say(
+                f"Skipped {skipped['session_id']}{where}, which needs you but has no tmux pane: "
+                f"{sentence(skipped)}",
+                err=True,
+            )
+        session = agents[first]["session_id"]
     jump = client.post(f"/api/sessions/{segment(session)}/jump")
     terminal = jump["terminal"]
     attach = ["tmux", "-S", terminal["socket"], "attach-session", "-t", terminal["pane"]]

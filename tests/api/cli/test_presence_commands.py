@@ -78,10 +78,13 @@ def test_jump_goes_to_the_pane_that_has_waited_longest(hub, stand_in):
     )
     try:
         assert "No agent needs you" in hub.cli("jump", check=False).stderr
+        paneless = hub.wait_agent(pid=stand_in().status("waiting").pid)["session_id"]
         for pane in ("%0", "%1"):
             env = hub.env | {"TMUX": f"{hub.root}/tmux,1,0", "TMUX_PANE": pane}
             hub.wait_agent(pid=stand_in(env=env).status("waiting").pid)
-        assert "attach-session -t %0" in hub.cli("jump").stdout
+        jumped = hub.cli("jump")
+        assert "attach-session -t %0" in jumped.stdout
+        assert f"Skipped {paneless}" in jumped.stderr
         assert subprocess.check_output([*tmux, "display", "-p", "#{pane_id}"], text=True) == "%0\n"
     finally:
         subprocess.run([*tmux, "kill-server"], check=False)

@@ -140,3 +140,19 @@ def test_the_shared_daemon_tells_each_threads_state_and_its_death_ends_them_all(
         hub.wait_agent(session_id=agent["session_id"], lifecycle="dead")
     assert len(hub.sessions()) == 2
     assert "Connection refused" not in hub.log.read_text()
+
+
+def test_an_approval_whose_terminal_was_killed_needs_nobody_until_it_is_resumed(hub, shared_codex):
+    terminal = shared_codex.interactive()
+    terminal.prompt("ask: touch y")
+    asking = hub.wait_agent(waiting_for="permission")
+    me = {"session_id": asking["session_id"]}
+    os.kill(terminal.pid, signal.SIGKILL)
+    reason = "Its terminal closed while it waited for a permission. Resume it to go on"
+    hub.wait_agent(**me, lifecycle="idle", group="idle", reason=reason)
+    hub.restart().wait_agent(**me, lifecycle="idle", group="idle", reason=reason)
+
+    resumed = shared_codex.interactive("resume", asking["sdk_uuid"])
+    hub.wait_agent(**me, waiting_for="permission")
+    resumed.choose("Would you like to run", "y")
+    hub.wait_agent(**me, lifecycle="idle", unseen=True)
