@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.rig.hub import Hub
+from tests.rig.page import build_page
 from tests.rig.real_claude import Rig
 from tests.rig.stand_ins import StandIn
 
@@ -18,6 +19,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    build_page()
 
 
 @pytest.fixture

@@ -8,28 +8,21 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 from tests.rig.hub import eventually
+from tests.rig.page import build_page
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 DESKTOP, PHONE = {"width": 1440, "height": 900}, {"width": 390, "height": 844}
 PATIENCE_MS = 45_000
 # If this is ever taken for markup, it shows as a console error and as missing text.
 MARKUP = "<img src=x onerror=console.error(1)><b>bold</b>"
-# axe-core works in steps, and would judge a node that changed between two by a mix of both.
-AXE_ON_A_STILL_PAGE = """async () => {
-    const view = Object.getPrototypeOf(customElements.get("hub-app")).prototype;
-    const [draw, due] = [view.draw, new Set()];
-    view.draw = function () { due.add(this) };
-    const results = await axe.run({ resultTypes: ["violations"] });
-    view.draw = draw;
-    due.forEach((it) => it.draw());
-    return results;
-}"""
+AXE_RUN = """() => axe.run({ resultTypes: ["violations"] })"""
 
 
 @contextlib.contextmanager
 def chromium():
     program = shutil.which("chromium")
     assert program, "These tests need `chromium` on PATH: run `make system-packages`."
+    build_page()
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         # Chromium's sandbox refuses to start as root.
@@ -109,18 +102,22 @@ class Delay:
         self._delay.evaluate("it => { it.release(); return new Promise(go => setTimeout(go)) }")
 
 
+def _findings(page):
+    return [
+        f"{rule['id']}: {node['html'][:200]} {node['failureSummary']}"
+        for rule in page.evaluate(AXE_RUN)["violations"]
+        for node in rule["nodes"][:3]
+        if rule["impact"] in ("serious", "critical")
+    ]
+
+
 def check_access(page):
     """Fail on a serious axe-core finding, or on a page that is wider than its window."""
     assert AXE.exists(), "axe-core is missing: run `scripts/check-ui.sh`, which installs it."
     if not page.evaluate("'axe' in window"):
         page.evaluate(AXE.read_text())
-    results = page.evaluate(AXE_ON_A_STILL_PAGE)
-    findings = [
-        f"{rule['id']}: {node['html'][:200]} {node['failureSummary']}"
-        for rule in results["violations"]
-        for node in rule["nodes"][:3]
-        if rule["impact"] in ("serious", "critical")
-    ]
+    # axe-core works in steps, and judges a node that changed between two by a mix of both.
+    findings = _findings(page) and _findings(page)
     assert not findings, f"{page.url}\n" + "\n".join(findings)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 

@@ -184,7 +184,7 @@ def main(picture=None):
         with chromium() as browser:
             size = {"width": 1440, "height": 930}
             page = Visitor(browser, made.hub, size, device_scale_factor=2).open()
-            expect(page.locator("hub-question .primary:not([aria-disabled=true])")).to_have_count(2)
+            expect(page.locator(".question .primary:not([aria-disabled=true])")).to_have_count(2)
             page.screenshot(path=picture, animations="disabled")
 
 

@@ -49,7 +49,7 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     assert (hub.project / "made.txt").read_text() == f"{MARKUP}\n"
     expect(button(agent, "Deny")).to_be_enabled()
     agent.get_by_label("Reason for denying").fill("Not that file")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
 
     agent.get_by_label("SQLite").check()
     agent.get_by_label("Another answer").first.fill("DuckDB")
@@ -61,7 +61,7 @@ def test_a_terminals_permission_and_question_are_answered_in_the_row(rig, hub, v
     button(agent, "Answer").click()
 
     expect(agent).to_contain_text("All done")
-    expect(page).to_have_title("• Agent Hub")
+    expect(page).to_have_title("(1) Agent Hub")
     assert not (hub.project / "refused.txt").exists()
     session = hub.wait_agent(title=MARKUP)
     entries = eventually(lambda: hub.get(f"/api/ledger/{session['session_id']}")["entries"])
@@ -118,7 +118,7 @@ def test_a_click_meant_for_one_request_never_answers_the_next(rig, hub, visitor)
     # Click Allow in the very task in which each request appears.
     page.evaluate(
         """new MutationObserver(() => {
-            for (const it of document.querySelectorAll("hub-question .primary:not([data-hit])")) {
+            for (const it of document.querySelectorAll(".question .primary:not([data-hit])")) {
                 it.dataset.hit = 1;
                 it.click();
             }
@@ -137,8 +137,8 @@ def test_allow_stays_under_the_pointer_when_a_request_above_it_changes(rig, hub,
     for prompt, shown in ((script(touch("first"), long), 1), (script(touch("second")), 2)):
         start(hub, prompt)
         # A request may come before its row has moved to those who wait.
-        expect(page.locator(".row.is-waiting hub-question")).to_have_count(shown)
-    allow = button(page.locator("hub-question", has_text="touch second"), "Allow")
+        expect(page.locator(".row.is-waiting .question")).to_have_count(shown)
+    allow = button(page.locator(".question", has_text="touch second"), "Allow")
     allow.hover()
     place = allow.bounding_box()
 
@@ -151,7 +151,7 @@ def test_allow_stays_under_the_pointer_when_a_request_above_it_changes(rig, hub,
     assert allow.bounding_box() == place
 
     page.keyboard.press("n")
-    expect(page.locator("hub-question", has_text="touch c")).to_be_visible()
+    expect(page.locator(".question", has_text="touch c")).to_be_visible()
 
 
 def test_an_update_moves_neither_the_row_under_the_pointer_nor_focus(hub, visitor, stand_in):
@@ -220,6 +220,8 @@ def test_the_detail_says_why_and_hides_what_is_empty(hub, visitor, stand_in):
     check_access(page)
 
     page.keyboard.press("ArrowDown")
+    expect(detail).to_be_visible()
+    page.keyboard.press("j")
     for text in ("GateCOMPLEX 3", "Roleanalyst", "Chainanalyst → reviewer"):
         expect(page.get_by_role("dialog", name="aider")).to_contain_text(text)
     page.go_back()

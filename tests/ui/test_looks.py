@@ -42,7 +42,7 @@ def test_with_a_dozen_agents(browser, busy, theme, size):
     chat, task = f"/chats/{busy.featured.id}", f"/board/TASK-001?project={busy.project}"
     sha = busy.repositories["tides"].head()
     pages = {
-        "/?finished=1": "hub-question .primary[aria-disabled=false]",
+        "/?finished=1": ".question .primary[aria-disabled=false]",
         f"/?session={busy.rival.id}": "dialog .prose:not(.plain)",
         "/chats?q=harbour": "mark",
         chat: ".round .tag",
