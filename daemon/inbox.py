@@ -81,6 +81,7 @@ class Inbox:
         self._agents_with_hook = agents_with_hook
         self._started_at = time.time()
         self.stopping = False
+        self._with_several: set[str] = set()
         self._sessions, self._bus, self._calls, self._spawn = sessions, bus, calls, spawn
         self._items: dict[str, _Item] = {}
         self._closed: dict[str, QuestionState] = {}
@@ -193,6 +194,20 @@ class Inbox:
         if not item.listed:
             item.listed = True
             self._bus.publish("question", item.question)
+            self._set_activity(item.question.session_id)
+
+    def _set_activity(self, session_id: str) -> None:
+        """Make a session with several requests name the oldest, which is the first to answer.
+
+        Presence names the newest call that a hook reported, or the first in the transcript.
+        """
+        own = [q for q in self.questions() if q.session_id == session_id and q.answerable]
+        if len(own) > 1:
+            self._with_several.add(session_id)
+        if session_id in self._with_several:
+            self._sessions.annotate(session_id, activity=own[0].summary if own else None)
+        if not own:
+            self._with_several.discard(session_id)
 
     def _close(self, item: _Item, state: QuestionState = QuestionState.WITHDRAWN) -> None:
         question = item.question
@@ -206,6 +221,7 @@ class Inbox:
             if len(self._closed) > _REMEMBERED:
                 del self._closed[next(iter(self._closed))]
             self._bus.publish("question", question)
+            self._set_activity(question.session_id)
         if agent := self._sessions.peek(question.session_id):
             self._expect_hook(agent)
 

@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from agent_hub.daemon.inbox import HOOK_SECONDS, MAX_ITEMS
+from tests.rig import fake_anthropic
 from tests.rig.chats import (
     DATABASE,
     FOLDERS,
@@ -202,6 +203,34 @@ def test_a_request_keeps_its_id_through_restarts_and_can_still_be_answered(hub, 
     eventually(lambda: not hooks_of(terminal))
     assert hub.request("POST", f"/api/questions/{gone['id']}", {"allow": True}).status in (404, 409)
     assert sorted(os.listdir(hub.project)) == ["a", "b"]
+
+
+def test_with_parallel_calls_the_session_names_the_request_that_is_first(hub, rig, monkeypatch):
+    files = [hub.root / f"{name}.txt" for name in "abc"]
+    for file in files:
+        file.write_text(file.name)
+    send_event = fake_anthropic.Handler.event
+
+    def with_two_more_calls(handler, kind, **fields):
+        if kind == "message_delta" and fields["delta"]["stop_reason"] == "tool_use":
+            for index, file in enumerate(files[1:], 1):
+                block = {"type": "tool_use", "id": f"toolu_{index}", "name": "Read", "input": {}}
+                arguments = json.dumps({"file_path": str(file)})
+                delta = {"type": "input_json_delta", "partial_json": arguments}
+                send_event(handler, "content_block_start", index=index, content_block=block)
+                send_event(handler, "content_block_delta", index=index, delta=delta)
+                send_event(handler, "content_block_stop", index=index)
+        send_event(handler, kind, **fields)
+
+    monkeypatch.setattr(fake_anthropic.Handler, "event", with_two_more_calls)
+    hub.cli("hooks", "install", "--answer")
+    rig.interactive().prompt(script(tool("Read", file_path=str(files[0])), "say all read"))
+    for left in (3, 2, 1):
+        eventually(lambda n=left: sum(item["answerable"] for item in questions(hub)) == n)
+        first = questions(hub)[0]
+        hub.wait_agent(session_id=first["session_id"], activity=first["summary"])
+        answer(hub, first, allow=True)
+    hub.wait_agent(lifecycle="idle", last_reply="all read", activity=None)
 
 
 def test_allow_works_under_an_ask_rule(hub, rig):
