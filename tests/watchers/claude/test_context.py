@@ -1,5 +1,8 @@
 import json
+import subprocess
+from importlib.resources import files
 
+from tests.rig.real_claude import claude_binary
 from tests.rig.stand_ins import assistant
 
 
@@ -33,3 +36,24 @@ def test_the_window_comes_from_the_most_trusted_source(unstarted_hub, stand_in):
         for agent in hub.start().sessions()
     }
     assert gauges == expected
+
+
+def test_the_table_has_the_window_of_each_model_that_claude_code_offers(rig):
+    request = {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
+    formats = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+    answer = subprocess.check_output(
+        [claude_binary(), "-p", *formats],
+        input=json.dumps(request) + "\n",
+        env=rig.env,
+        cwd=rig.project,
+        text=True,
+    )
+    offered = json.loads(answer.splitlines()[0])["response"]["response"]["models"]
+    reported = {}
+    for model in {each["resolvedModel"] for each in offered}:
+        claude = rig.headless("SCRIPT: say hi", "--model", model, "--output-format", "json")
+        usage = json.loads(claude.communicate()[0])["modelUsage"]
+        reported[model] = usage[model]["contextWindow"]
+    table = json.loads(files("agent_hub.watchers.claude").joinpath("windows.json").read_text())
+    known = {model: entry["window"] for model, entry in table["models"].items()}
+    assert reported and reported == {model: known.get(model) for model in reported}
