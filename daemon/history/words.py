@@ -11,19 +11,28 @@ from agent_hub.daemon.text import printable
 
 # Removing a text from the index takes the very words that were added, so these rules are part of
 # its format. Raise the number when `searchable` changes.
-RULES = (1, unicodedata.unidata_version)
+RULES = (2, unicodedata.unidata_version)
 MAX_QUERY_CHARS = 1000
 # Of a longer text, the start and the end are indexed.
 MAX_PASSAGE_CHARS = 256 * 1024
 _MIN_PREFIX = 3
 _BEFORE, _AFTER = 60, 140
 
-# Thai, kana and Han are written without spaces, so each character is indexed as a word.
-_UNSPACED = ((0xE01, 0xE30), (0x3041, 0x30FF), (0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF))
-_GAP = re.compile(r"[\W_]+")
+# These scripts put no space between words, or in Korean between a noun and its particle. So each
+# of their characters is indexed as a word.
+_UNSPACED = re.compile(
+    "["
+    "\u0e00-\u0eff"  # Thai and Lao
+    "\u1000-\u109f\u1780-\u17ff"  # Burmese and Khmer
+    "\u3005-\u3007\u3041-\u30ff\uff66-\uff9f"  # kana, and the marks that repeat a character
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Han
+    "\uac00-\ud7a3"  # Hangul
+    "]"
+)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
-_WORD = re.compile(r"[^\W_]+")
+# In text that `searchable` has prepared, this is what FTS5 takes for a word.
+_WORD = re.compile(r"[0-9A-Za-z\x80-\U0010ffff]+")
 
 Span = tuple[int, int]
 
@@ -38,7 +47,7 @@ def shorten(text: str) -> str:
 def searchable(text: str) -> str:
     """Prepare text for FTS5's `ascii` tokenizer, to which all that is not ASCII is a letter."""
     text = text.replace("\0", " ")
-    return text if text.isascii() else _NON_ASCII.sub(_searchable_run, text)
+    return text if text.isascii() else _NON_ASCII.sub(_searchable_run, _composed(text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +77,7 @@ class Query:
 
     def snippet(self, text: str) -> tuple[str, list[Span]]:
         """Give one printable line around the first match, and where the matches lie in it."""
+        text = _composed(text)
         firsts = (next(spans, None) for spans in self._spans(_fold(text)))
         at = min((span[0] for span in firsts if span), default=0)
         start, stop = max(at - _BEFORE, 0), at + _AFTER
@@ -99,7 +109,8 @@ def _occurrences(text: str, words: list[str], prefix: bool) -> Iterator[Span]:
             continue
         stop = start + len(words[0])
         for word in words[1:]:
-            stop = gap.end() if (gap := _GAP.match(text, stop)) else stop
+            while stop < len(text) and not _is_word_part(text[stop]):
+                stop += 1
             if not text.startswith(word, stop):
                 break
             stop += len(word)
@@ -113,11 +124,17 @@ def _occurrences(text: str, words: list[str], prefix: bool) -> Iterator[Span]:
 def _joined(text: str, at: int) -> bool:
     """Tell whether a word runs across this place."""
     pair = text[at - 1 : at + 1] if 0 < at < len(text) else ""
-    return pair.isalnum() and (pair.isascii() or not any(map(_is_unspaced, pair)))
+    return bool(pair) and all(map(_is_word_part, pair)) and not _UNSPACED.search(pair)
 
 
-def _is_unspaced(character: str) -> bool:
-    return any(low <= ord(character) <= high for low, high in _UNSPACED)
+def _is_word_part(character: str) -> bool:
+    """Marks count, as Thai and Hindi write vowels with them."""
+    return unicodedata.category(character)[0] in "LNM"
+
+
+def _composed(text: str) -> str:
+    """Join letters that are stored in parts, as they are in file names from macOS."""
+    return unicodedata.normalize("NFC", text)
 
 
 def _fold(text: str) -> str:
@@ -141,8 +158,10 @@ def _folded(character: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _searchable(character: str) -> str:
-    if _is_unspaced(character):
+    if not _is_word_part(character):
+        return " "
+    if _UNSPACED.match(character):
         return f" {character} "
     if "\u0300" <= character <= "\u036f":
         return ""  # an accent that is written apart from its letter
-    return _folded(character) if unicodedata.category(character)[0] in "LNM" else " "
+    return _folded(character)

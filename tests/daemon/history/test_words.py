@@ -1,4 +1,5 @@
 import sqlite3
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given
@@ -35,8 +36,15 @@ def test_any_text_is_a_query_that_finds_itself(text):
         ("これはデータベースです", "ベース", ["ベース"]),
         ("see user_id, not user_ids", "USER_ID", ["user_id"]),
         ("filler " * 100 + "the needle " + "filler " * 100, "needle", ["needle"]),
+        ("오류를 고치고 캐시를 지워 주세요", "캐시 오류", ["오류", "캐시"]),
+        ("API를 고쳐", "api", ["API"]),
+        (normalize("NFD", "보고서 データベース"), "보고서 データ", ["보고서", "データ"]),
+        ("보고서 データベース", normalize("NFD", "보고서 データ"), ["보고서", "データ"]),
+        ("ช่วยแก้ไขไฟล์นี้ให้หน่อย", "ไฟล์", ["ไฟล์"]),
+        ("ช่วยแก้ไขไฟล์นี้ให้หน่อย", "แก้ไข", ["แก้ไข"]),
+        ("यह किताब है", "किताब", ["किताब"]),
     ],
-    ids=["cyrillic", "accents", "japanese", "identifier", "far"],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
 def test_a_snippet_marks_what_matched(text, query, marked):
     assert matches(text, Query.parse(query))
