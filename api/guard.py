@@ -10,7 +10,9 @@ The socket's file mode guards the socket. Over TCP there are three checks:
 
 import hashlib
 import hmac
+import html
 import logging
+import re
 from collections.abc import Iterable
 
 from aiohttp import web
@@ -33,6 +35,15 @@ HEADERS = {
 }
 _COOKIE_SECONDS = 365 * 86_400
 _CATEGORIES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+_OUR_FAULT = "This failed because of a bug in the hub. The daemon's log has the details."
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Agent Hub</title>
+<main><h1>Agent Hub can't open this link</h1><p>{}</p></main>
+</html>
+"""
 log = logging.getLogger(__name__)
 
 
@@ -79,21 +90,22 @@ async def failures(request: web.Request, handler: Handler) -> web.StreamResponse
     try:
         return await handler(request)
     except HubError as error:
-        response = _failure(error.status, error.category, str(error))
+        response = _failure(request, error.status, error.category, str(error))
         if isinstance(error, Unauthorized):
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
     except web.HTTPError as error:
         message = f"{error.reason}: {request.method} {one_line(request.path)}"
-        response = _failure(error.status, _CATEGORIES.get(error.status, "invalid"), message)
+        category = _CATEGORIES.get(error.status, "invalid")
+        response = _failure(request, error.status, category, message)
         if "Allow" in error.headers:
             response.headers["Allow"] = error.headers["Allow"]
         return response
     except (web.HTTPException, ConnectionError):
         raise
-    except Exception as error:
+    except Exception:
         log.exception("%s %r failed", request.method, request.path)
-        return _failure(500, "internal", f"The hub failed ({type(error).__name__}); see its log.")
+        return _failure(request, 500, "internal", _OUR_FAULT)
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
@@ -102,7 +114,11 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers.setdefault("Cache-Control", "no-store" if private else "no-cache")
 
 
-def _failure(status: int, category: str, message: str) -> web.Response:
+def _failure(request: web.Request, status: int, category: str, message: str) -> web.Response:
+    """Answer with JSON, or with a page where a browser opened an address of the web UI."""
+    if not request.path.startswith("/api/") and "text/html" in request.headers.get("Accept", ""):
+        text = re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(scrub(message)))
+        return web.Response(text=_PAGE.format(text), status=status, content_type="text/html")
     error = {"category": category, "message": scrub(message)}
     return web.json_response({"error": error}, status=status)
 

@@ -49,6 +49,11 @@ def test_the_link_is_traded_for_a_cookie_whose_writes_need_our_origin(hub):
     assert write() == write(Origin="null") == write(Origin="http://127.0.0.1:1") == 403
     assert write(Origin=hub.url) == 200
     assert hub.request("GET", "/?token=wrong", headers={}).status == 401
+    page = hub.request("GET", "/?token=wrong", headers={"Accept": "text/html,*/*"})
+    assert (page.status, page.headers.get_content_type()) == (401, "text/html")
+    assert b"token is wrong. Run <code>agent-hub open</code>" in page.body
+    page = hub.request("GET", "/", headers={"Accept": "text/html", "Host": "<b>"})
+    assert page.status == 403 and b"&lt;b&gt;" in page.body
     away = hub.request("GET", f"/.//other.example/x?token={hub.token}", headers={})
     assert not away.headers["Location"].startswith("//")
 
