@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agent_hub.api.mcp.toolset import Call, Tool, all_tools
 from agent_hub.daemon import __version__
-from agent_hub.daemon.errors import HubError, Invalid, NotFound
+from agent_hub.daemon.errors import HubError, Invalid
 
 INSTRUCTIONS = """\
 Agent Hub keeps this project's task board, which you share with a person and with other agents.
@@ -53,6 +53,9 @@ async def serve(patterns: Sequence[str], project: str | None, session: str | Non
     async def call_tool(
         _: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if params.name not in tools:
+            message = f"There is no such tool. The tools: {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, message)
         # Codex 0.167 names the calling thread here, and for a subagent's the session too.
         meta = {key: value for key, value in (params.meta or {}).items() if isinstance(value, str)}
         call = Call(
@@ -63,8 +66,6 @@ async def serve(patterns: Sequence[str], project: str | None, session: str | Non
             tool_use_id=meta.get("claudecode/toolUseId"),
         )
         try:
-            if params.name not in tools:
-                raise NotFound(f"There is no such tool. The tools: {', '.join(tools)}.")
             data = await asyncio.to_thread(tools[params.name].run, call, params.arguments or {})
         except HubError as error:
             return _reply(ok=False, error={"category": error.category, "message": str(error)})
@@ -88,7 +89,7 @@ def _describe(tool: Tool) -> types.Tool:
         description=tool.description,
         input_schema=tool.schema(),
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+            read_only_hint=tool.read_only, destructive_hint=tool.overwrites, open_world_hint=False
         ),
     )
 

@@ -33,6 +33,8 @@ class Tool:
     function: Callable[..., Any]
     # Arguments of coding-os's tool that have no meaning here. They pass, and the reply names them.
     ignores: tuple[str, ...] = ()
+    # It can replace or remove what is there. Other tools that write only add.
+    overwrites: bool = False
 
     def schema(self) -> dict[str, Any]:
         schema = self.arguments.model_json_schema()
@@ -53,13 +55,18 @@ class Tool:
 
 class Toolset(list[Tool]):
     def add(
-        self, name: str, *, read_only: bool = False, ignores: tuple[str, ...] = ()
+        self,
+        name: str,
+        *,
+        read_only: bool = False,
+        overwrites: bool = False,
+        ignores: tuple[str, ...] = (),
     ) -> Callable[[F], F]:
         def register(function: F) -> F:
             second = list(inspect.signature(function).parameters)[1]
             model = get_type_hints(function)[second]
             description = inspect.getdoc(function) or ""
-            self.append(Tool(name, description, model, read_only, function, ignores))
+            self.append(Tool(name, description, model, read_only, function, ignores, overwrites))
             return function
 
         return register

@@ -32,7 +32,7 @@ def show(call: Call, args: Show) -> Any:
     return _ask(call, args.session_id, "show", new=args.new)
 
 
-@tools.add("ledger_annotate")
+@tools.add("ledger_annotate", overwrites=True)
 def annotate(call: Call, args: Annotations) -> Any:
     """Name the section of ledger entries, and the earlier entry that each refines. Questions and
     answers never change. Returns the entries as text to show the user."""

@@ -67,7 +67,7 @@ def create(call: Call, args: NewTask) -> Any:
     return _brief(task) | {"swimlane": task["swimlane"], "dor": dor, "next_steps": steps}
 
 
-@tools.add("cos_task_edit", ignores=("actor_type", "actor_id", "source"))
+@tools.add("cos_task_edit", overwrites=True, ignores=("actor_type", "actor_id", "source"))
 def edit(call: Call, args: Edit) -> Any:
     """Change a task's fields or body. Pass the `version` from cos_task_show, so that the edit is
     refused if someone changed the task meanwhile. An empty text clears a field."""
@@ -81,7 +81,7 @@ def edit(call: Call, args: Edit) -> Any:
     return _brief(after) | {"changed": changed, "actor": call.actor(args.agent_session)}
 
 
-@tools.add("cos_task_move")
+@tools.add("cos_task_move", overwrites=True)
 def move(call: Call, args: TaskMove) -> Any:
     """Move a task to another status. A move to in_progress claims it, and is refused if another
     session holds it or you have a task in progress. With `version`, it is refused if the task has
@@ -98,7 +98,7 @@ def move(call: Call, args: TaskMove) -> Any:
     }
 
 
-@tools.add("cos_task_claim_next")
+@tools.add("cos_task_claim_next", overwrites=True)
 def claim_next(call: Call, args: NextClaim) -> Any:
     """Claim the most urgent ready task whose dependencies are complete, and show it."""
     claimed = call.post("/api/board/claim", _sent(args))

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from mcp import MCPError
 
 from tests.rig.board import Board, mcp_client
 
@@ -24,6 +25,10 @@ async def test_an_agent_works_a_task_from_start_to_end(hub, stand_in):
         assert "agent-hub commit" in client.instructions
         tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
         assert tools.keys() >= TASK_TOOLS
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+        assert {name for name in TASK_TOOLS if hints[name].destructive_hint} == {
+            f"cos_task_{verb}" for verb in ("edit", "move", "claim_next")
+        }
         assert tools["cos_task_create"]["required"] == ["title"]
         assert "title" in tools["cos_task_create"]["properties"]
 
@@ -133,8 +138,9 @@ async def test_a_restricted_and_pinned_server(hub):
         names = [tool.name for tool in (await client.list_tools()).tools]
         assert names == ["cos_task_create", "cos_task_claim_next"]
         await client.use("cos_task_create", title="x", agent_session="human")
-        refused = await client.use("cos_task_move", task_id="1", to="archive")
-        assert refused["error"]["category"] == "not_found"
+        with pytest.raises(MCPError, match="no such tool") as refused:
+            await client.use("cos_task_move", task_id="1", to="archive")
+        assert refused.value.code == -32602
     assert Board(hub).task("1")["origin_session"] == "ses-claude-author"
     assert "No tool matches" in hub.cli("mcp", "--tools", "nope", check=False).stderr
 
