@@ -5,6 +5,9 @@ folder is replaced. So each folder is also compared with its last listing, by in
 `mtime_ns`: when it is first watched, when its inode changes, and on a slow timer. Where the OS has
 no watches left, that comparison alone does the work, on a faster timer.
 
+On macOS, appends to a file that stays open give no event. So while someone waits for news, the
+files that changed lately are also compared there, on the faster timer.
+
 A folder that does not exist is awaited by watching its nearest ancestor that does.
 """
 
@@ -22,13 +25,15 @@ from pathlib import Path
 
 from agent_hub.daemon.health import Health
 from agent_hub.daemon.listeners import Listeners
-from agent_hub.watchers.notifier import Changes, Notifier
+from agent_hub.watchers.notifier import FSEVENTS, Changes, Notifier
 
 FAST_STEP_MS, SLOW_STEP_MS = 8, 250
 # Seconds between comparisons: of most folders, and of the `bulk` ones.
 SWEEP_SECONDS = {False: 5.0, True: 60.0}
 POLL_SECONDS = {False: 0.25, True: 1.0}
 RETRY_NATIVE_SECONDS = 60.0
+# Where appends give no event, this many files that changed within this time are compared.
+_RECENT_FILES, _RECENT_SECONDS = 256, 86_400
 _REBUILD_PAUSE = 0.02
 _TICK_SECONDS = 2.5
 _BATCH = 200
@@ -64,6 +69,8 @@ class FileWatcher:
         # By folder, then by the child's name; None stands for all children.
         self._watches: dict[str, dict[str | None, list[Watch]]] = {}
         self._fresh: dict[Watch, None] = {}
+        # The files that changed last, oldest first. It stays empty where appends give events.
+        self._recent: dict[tuple[Watch, str], None] = {}
         self._notifier: Notifier | None = None
         self._retired: list[Notifier] = []
         # For each wanted folder: the real path and the inode of it, or of its nearest ancestor.
@@ -116,7 +123,7 @@ class FileWatcher:
 
     def catch_up(self) -> None:
         """Make sure that an answer is current while events are gathered only rarely."""
-        if (not self._fast or self.mode == "polling") and (
+        if (not self._fast or self.mode == "polling" or FSEVENTS) and (
             time.monotonic() - self._caught_up_at > 0.02
         ):
             for watch in self._all(bulk=False):
@@ -126,7 +133,8 @@ class FileWatcher:
     async def run(self) -> None:
         try:
             while True:
-                pause = _TICK_SECONDS if self.mode == "native" else POLL_SECONDS[False]
+                polls = self.mode == "polling" or (FSEVENTS and self._fast)
+                pause = POLL_SECONDS[False] if polls else _TICK_SECONDS
                 before = time.time()
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(pause):
@@ -152,6 +160,7 @@ class FileWatcher:
         for bulk in due:
             watches |= dict.fromkeys(self._all(bulk=bulk))
         await self._reconcile(watches)
+        self._compare_recent()
         if resumed:
             self.on_resume.notify()
         if replanned:
@@ -261,14 +270,14 @@ class FileWatcher:
         signature = _signature(f"{folder}/{name}") if watches else None
         for watch in sorted(watches, key=lambda watch: watch.bulk):
             if (bulk or not watch.bulk) and (signature is not None or name in watch.known):
-                _call(watch, name, signature)
+                self._report(watch, name, signature)
 
     async def _reconcile(self, watches: Iterable[Watch]) -> None:
         for number, watch in enumerate(sorted(watches, key=lambda watch: watch.bulk), 1):
             if watch.bulk and not watch.closed:
                 listing = await asyncio.to_thread(_listing, watch)
                 for count, name in enumerate(_differences(watch, listing), 1):
-                    _call(watch, name, _signature(os.path.join(watch.folder, name)))
+                    self._report(watch, name, _signature(os.path.join(watch.folder, name)))
                     if count % _BATCH == 0:
                         await asyncio.sleep(0)
             else:
@@ -278,7 +287,23 @@ class FileWatcher:
 
     def _compare(self, watch: Watch, listing: dict[str, int]) -> None:
         for name in _differences(watch, listing):
-            _call(watch, name, listing.get(name))
+            self._report(watch, name, listing.get(name))
+
+    def _compare_recent(self) -> None:
+        for watch, name in list(self._recent):
+            if watch.closed:
+                self._recent.pop((watch, name), None)
+            elif (signature := _signature(f"{watch.folder}/{name}")) != watch.known.get(name):
+                self._report(watch, name, signature)
+
+    def _report(self, watch: Watch, name: str, signature: int | None) -> None:
+        if FSEVENTS:
+            self._recent.pop((watch, name), None)
+            if signature is not None and _is_recent(f"{watch.folder}/{name}"):
+                self._recent[watch, name] = None
+                if len(self._recent) > _RECENT_FILES:
+                    del self._recent[next(iter(self._recent))]
+        _call(watch, name, signature)
 
 
 def _differences(watch: Watch, listing: dict[str, int]) -> list[str]:
@@ -315,6 +340,15 @@ def _signature(path: str) -> int | None:
     if stat.S_ISDIR(status.st_mode):
         return status.st_ino
     return hash((status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+def _is_recent(path: str) -> bool:
+    """Keep a first listing of old files from crowding out those that are being written."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISREG(status.st_mode) and time.time() - status.st_mtime < _RECENT_SECONDS
 
 
 def _listing(watch: Watch) -> dict[str, int]:

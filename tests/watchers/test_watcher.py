@@ -6,15 +6,19 @@ import shutil
 import pytest
 
 from agent_hub.daemon.health import Health
+from agent_hub.watchers import notifier
 from agent_hub.watchers import watcher as module
 from agent_hub.watchers.watcher import FileWatcher
 
 
-@pytest.fixture(params=["native", "polling"])
+@pytest.fixture(params=["native", "polling", "trees"])
 async def watcher(request, monkeypatch):
     """With the slow sweep off, so that native events and their reconciling must do the work."""
     monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 1e6, True: 1e6})
-    watcher = FileWatcher(Health(), native=request.param == "native")
+    if request.param == "trees":  # as on macOS with many folders
+        monkeypatch.setattr(notifier, "FSEVENTS", True)
+        monkeypatch.setattr(notifier, "MAX_TREES", 1)
+    watcher = FileWatcher(Health(), native=request.param != "polling")
     watcher.hurry(True)
     task = asyncio.create_task(watcher.run())
     yield watcher
@@ -95,3 +99,34 @@ async def test_a_name_that_is_not_utf8_stops_nothing(watcher, tmp_path):
     for text in ("1", "22"):
         (tmp_path / "a").write_text(text)
         await mirror.becomes({"a": text})
+
+
+@pytest.mark.parametrize("bulk", [False, True])
+async def test_on_macos_appends_that_give_no_event_are_seen(watcher, tmp_path, monkeypatch, bulk):
+    monkeypatch.setattr(module, "FSEVENTS", True)
+    monkeypatch.setattr(watcher, "_on_changes", lambda changes: None)
+    mirror = Mirror()
+    with (tmp_path / "log").open("a") as log:
+        watcher.watch(tmp_path, mirror, bulk=bulk)
+        for text in ("", "x", "xx"):
+            await mirror.becomes({"log": text})
+            print(end="x", file=log, flush=True)
+
+
+async def test_many_folders_are_all_watched(watcher, tmp_path):
+    mirror, names = Mirror(), [str(n) for n in range(40)]
+    for name in names:
+        (tmp_path / name / "below").mkdir(parents=True)
+        watcher.watch_file(tmp_path / name / name, mirror)
+    for text in ("1", "22"):
+        for name in names:
+            (tmp_path / name / name).write_text(text)
+            (tmp_path / name / "below" / name).write_text("not watched")
+        await mirror.becomes(dict.fromkeys(names, text))
+
+
+def test_few_trees_cover_many_folders_and_no_more_than_they_must():
+    chats = [f"/u/.claude/projects/{n}{below}" for n in range(3000) for below in ("", "/a/b")]
+    others = ["/u/code/app/docs/tasks", "/u/code/web/docs/tasks"]
+    assert notifier.covering_trees(chats + others) == ["/u/.claude/projects", *others]
+    assert notifier.covering_trees([f"/{n}" for n in range(99)]) == ["/"]
