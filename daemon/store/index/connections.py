@@ -27,6 +27,18 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 log = logging.getLogger(__name__)
 
 
+def schema_for(sqlite_version: tuple[int, int, int]) -> str:
+    """Turn on FTS5's secure-delete where SQLite has it.
+
+    Without it, a removal only adds a marker that holds the word, and from SQLite 3.45 on such a
+    marker can outlast a merge of the whole index.
+    """
+    schema = (Path(__file__).parent / "schema.sql").read_text("utf-8")
+    if sqlite_version >= (3, 42):
+        schema += "INSERT INTO words (words, rank) VALUES ('secure-delete', 1);"
+    return schema
+
+
 class _Side:
     def __init__(self, name: str) -> None:
         self.thread = ThreadPoolExecutor(1, f"index-{name}")
@@ -44,7 +56,7 @@ class Index:
     def __init__(self, path: Path, recipe: str) -> None:
         """`recipe` is all that decides the content but the transcripts. A new one rebuilds it."""
         self.path = path
-        self._schema = (Path(__file__).parent / "schema.sql").read_text("utf-8")
+        self._schema = schema_for(sqlite3.sqlite_version_info)
         self._version = zlib.crc32((self._schema + recipe).encode()) % 2**31 or 1
         self._writer, self._reader = _Side("writer"), _Side("reader")
         self._turn = asyncio.Lock()

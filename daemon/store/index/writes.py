@@ -90,8 +90,11 @@ def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
     keys = [tuple(row) for session in sessions for row in db.execute(sql, session)]
     remove(db, keys)
     if keys:
-        # A deletion only adds a marker, which itself holds the word, until segments are merged.
+        # Removed words stay in markers, or with secure-delete in the keys of pages, until their
+        # segment is written again. A lone segment is not, so a row is added to make a second one.
+        db.execute("INSERT INTO words (rowid, scope) VALUES (0, 'x')")
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
+        db.execute("INSERT INTO words (words, rowid, scope) VALUES ('delete', 0, 'x')")
     return len(keys)
 
 

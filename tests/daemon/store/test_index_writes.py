@@ -1,7 +1,7 @@
 import contextlib
 import sqlite3
-from importlib.resources import files
 
+import pysqlite3
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from agent_hub.daemon.digest import Digest, Facts, Passage, Transcript
 from agent_hub.daemon.history.parcels import Job, Origin, Sighting, Stamp, pack
 from agent_hub.daemon.store.index import writes
-
-SCHEMA = files("agent_hub.daemon.store.index").joinpath("schema.sql").read_text()
+from agent_hub.daemon.store.index.connections import schema_for
 
 
 def store(db, number, words):
@@ -34,12 +33,14 @@ STEP = st.one_of(
 )
 
 
+@pytest.mark.parametrize("sqlite", [sqlite3, pysqlite3], ids=["this Python's", "recent"])
 @given(st.lists(STEP, min_size=10, max_size=30))
-def test_no_word_of_an_erased_session_stays_whatever_came_before(steps):
-    with contextlib.closing(sqlite3.connect(":memory:")) as db, pytest.MonkeyPatch.context() as mp:
+def test_no_word_of_an_erased_session_stays_whatever_came_before(sqlite, steps):
+    assert pysqlite3.sqlite_version_info >= (3, 45)
+    with contextlib.closing(sqlite.connect(":memory:")) as db, pytest.MonkeyPatch.context() as mp:
         mp.setattr(writes, "_MERGE_PAGES", 2)
-        db.row_factory = sqlite3.Row
-        db.executescript(SCHEMA)
+        db.row_factory = sqlite.Row
+        db.executescript(schema_for(sqlite.sqlite_version_info))
         kept = []
         for number, (step, count) in enumerate(steps, 1):
             with db:
