@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agent_hub.daemon.errors import HubError, Invalid
+from agent_hub.daemon.model import describe_fault
 from agent_hub.daemon.settings import Settings
 from agent_hub.watchers import yaml_text
 from agent_hub.watchers.adapters import find_adapters
@@ -42,7 +43,7 @@ def _parse(text: str, home: Home) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         where = next(w for n in (3, 2, 1) if (w := fault["loc"][:n]) in lines)
-        raise Invalid(f"line {lines[where]}: {_dotted(where)}: {fault['msg']}") from None
+        raise Invalid(f"line {lines[where]}: {_dotted(where)}: {describe_fault(fault)}") from None
     adapters, faults = find_adapters(home, settings) if settings.agent_dirs else ({}, {})
     for agent in settings.agent_dirs:
         if agent not in adapters and not faults:  # a broken adapter is reported by itself

@@ -39,7 +39,7 @@ def test_a_file_as_people_save_it(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("# a\nport: many\n", "line 2: port: Input should be a valid integer"),
+        ("# a\nport: many\n", "line 2: port: it must be a whole number"),
         ("port: true\n", "line 1: port: .*must be a number"),
         ("\n\nprot: 1\n", "line 3: prot is not a setting; did you mean port"),
         ("notifications:\n  events: [never]\n", "line 2: notifications.events"),

@@ -32,7 +32,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
         ("", "line 1, column 1: it is not JSON"),
         ('{"a": 1}', "a JSON array of entries"),
         ("[1]", "entry 1 is not an object"),
-        (TEXT.replace('"Ici"', "3"), "entry 1: answer: Input should be a valid string"),
+        (TEXT.replace('"Ici"', "3"), "entry 1: answer: it must be text"),
         (TEXT.replace("parent", "parnet"), '"parnet" is not one of the fields'),
         (TEXT.replace("parent", "answer"), 'the field "answer" twice'),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
