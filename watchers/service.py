@@ -7,6 +7,8 @@ import shlex
 import socket
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +25,8 @@ _VARIABLES = (
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
 )
 _IN_THE_WAY = "An `agent-hub serve` runs already, and the service can't start until you stop it."
+# launchd gives a job 20 seconds to stop, and the daemon serves within a few.
+_STOP_SECONDS, _START_SECONDS = 30.0, 20.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +48,7 @@ def describe(home: Home, platform: str = sys.platform) -> Service:
 
 
 def install(home: Home, dry_run: bool = False) -> list[str]:
-    """Write the service and start it. Return what was done, as lines to print."""
+    """Write the service and start it. Return lines to print, or raise if it did not start."""
     service = describe(home)
     if dry_run:
         return [
@@ -57,16 +61,13 @@ def install(home: Home, dry_run: bool = False) -> list[str]:
         write_atomically(service.path, service.content, mode=0o644)
     except OSError as error:
         raise Unavailable(f"Can't write {service.path}: {error.strerror}.") from None
-    if sys.platform == "darwin":
-        _run(service.stop)  # launchd refuses to load an agent twice
-    if fault := _run(service.start):
+    if fault := _start_launchd(home, service) if sys.platform == "darwin" else _run(service.start):
         commands = " && ".join(map(shlex.join, service.start))
-        return [
-            f"Wrote {service.path}",
-            f"It is not started: {fault}",
-            *([_IN_THE_WAY] if _serves(home) else []),
-            f"Start it with: {commands}",
-        ]
+        in_the_way = f" {_IN_THE_WAY}" if _serves(home) else ""
+        raise Unavailable(
+            f"Wrote {service.path}. It is not started: {fault.rstrip('.')}.{in_the_way} "
+            f"Start it with: {commands}"
+        )
     return [f"Wrote {service.path}", "Started it. It starts again at each login."]
 
 
@@ -92,6 +93,34 @@ def installed_program(home: Home) -> str | None:
     except (OSError, ValueError, LookupError, StopIteration):
         return None
     return "%".join(part.replace("%h", str(Path.home())) for part in program.split("%%"))
+
+
+def _start_launchd(home: Home, service: Service) -> str | None:
+    """Start the agent afresh, and return why that failed.
+
+    launchd refuses to load an agent twice. Its `bootout` returns before the old one has gone, and
+    its `bootstrap` succeeds whether or not the program then runs.
+    """
+    _run(service.stop)
+    is_loaded = [["launchctl", "print", f"gui/{os.getuid()}/{LABEL}"]]
+    if not _wait_until(lambda: _run(is_loaded) is not None, _STOP_SECONDS):
+        return "the service that ran before has not stopped"
+    if _serves(home):
+        return "another daemon answers"
+    if fault := _run(service.start):
+        return fault
+    if not _wait_until(lambda: _serves(home), _START_SECONDS):
+        return f"the daemon does not answer, and {home.root / 'daemon.log'} may say why"
+    return None
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.1)
+    return True
 
 
 def _serves(home: Home) -> bool:
@@ -135,6 +164,8 @@ def _launchd(home: Home, command: list[str], variables: dict[str, str]) -> Servi
         "ProgramArguments": command,
         "EnvironmentVariables": variables,
         "RunAtLoad": True,
+        # Without this, launchd throttles the CPU and disk of the daemon and of every chat in it.
+        "ProcessType": "Interactive",
         "KeepAlive": {"SuccessfulExit": False},
         "StandardErrorPath": str(home.root / "daemon.log"),
     }
@@ -154,8 +185,10 @@ def _run(commands: list[list[str]]) -> str | None:
             done = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return f"{command[0]}: {error}"
+        except OSError as error:
+            return f"{command[0]} can't be run ({error.strerror})"
+        except subprocess.TimeoutExpired:
+            return f"{command[0]} did not finish within a minute"
         if done.returncode:
             return f"{command[0]}: {one_line(done.stderr) or f'exit code {done.returncode}'}"
     return None

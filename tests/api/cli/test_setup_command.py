@@ -95,8 +95,8 @@ def test_a_part_that_is_refused_keeps_no_other_from_being_done(user):
 
 def test_a_service_that_fails_beside_a_daemon_started_by_hand_names_it(user):
     (user.root / "bin" / "systemctl").write_text('#!/bin/sh\n[ "$2" != restart ]\n')
-    assert "runs already" not in user.cli("service", "install").stdout
-    said = user.start().cli("service", "install").stdout
+    assert "runs already" not in user.cli("service", "install", check=False).stderr
+    said = user.start().cli("service", "install", check=False).stderr
     assert "It is not started" in said and "runs already" in said
 
 
