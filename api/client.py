@@ -79,6 +79,13 @@ class Client:
             connection.settimeout(self.timeout)
             try:
                 connection.connect(str(self.home.socket))
+            except PermissionError:
+                raise Unavailable(
+                    f"Access to the daemon's socket {self.home.socket} is denied, as it is inside "
+                    "an agent's sandbox. Use the hub's MCP tools, or run this outside the sandbox."
+                ) from None
+            except (BlockingIOError, TimeoutError):  # its queue of connections is full
+                raise TimeoutError from None
             except OSError:
                 raise NoDaemon(
                     f"No daemon runs for {self.home.root}. Start one with `agent-hub serve`, "

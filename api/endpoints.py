@@ -8,6 +8,7 @@ import os
 import secrets
 import socket
 from collections.abc import Iterator
+from pathlib import Path
 
 from agent_hub.daemon.errors import Conflict, HubError, Invalid, Unavailable
 from agent_hub.watchers.files import read_text, write_atomically
@@ -22,13 +23,13 @@ def sole_daemon(home: Home) -> Iterator[None]:
     try:
         lock = os.open(home.lock, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
-        raise Unavailable(f"Can't write in {home.root}: {error.strerror}.") from None
+        raise _unusable(home.lock, error) from None
     try:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Conflict(f"A daemon already runs for {home.root}{_whereabouts(home)}.") from None
-        home.daemon_json.unlink(missing_ok=True)
+        _remove(home.daemon_json)
         try:
             yield
         finally:
@@ -41,10 +42,14 @@ def sole_daemon(home: Home) -> Iterator[None]:
 
 def token_of(home: Home) -> str:
     """Return the home's token, which is made once and so outlives restarts."""
-    with contextlib.suppress(FileNotFoundError):
+    try:
         if token := read_text(home.token, 1024).strip():
             home.token.chmod(0o600)
             return token
+    except FileNotFoundError:
+        pass
+    except (OSError, HubError) as error:
+        raise _unusable(home.token, error) from None
     token = secrets.token_urlsafe(32)
     write_atomically(home.token, f"{token}\n".encode())
     return token
@@ -69,7 +74,7 @@ def check_socket_path(home: Home) -> None:
 
 
 def bind_socket(home: Home) -> socket.socket:
-    home.socket.unlink(missing_ok=True)  # left by a daemon that was killed; we hold the lock
+    _remove(home.socket)  # left by a daemon that was killed; we hold the lock
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(home.socket))
     home.socket.chmod(0o600)  # nobody can connect before `listen`
@@ -82,9 +87,24 @@ def announce(home: Home, url: str) -> None:
     write_atomically(home.daemon_json, json.dumps(whereabouts).encode())
 
 
+def _remove(path: Path) -> None:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unusable(path, error) from None
+
+
+def _unusable(path: Path, error: OSError | HubError) -> Unavailable:
+    if os.path.isdir(path):
+        return Unavailable(f"{path} is a folder, and the hub keeps a file there. Move it away.")
+    if isinstance(error, OSError):
+        return Unavailable(f"Can't write in {path.parent} ({path.name}): {error.strerror}.")
+    return Unavailable(f"Can't use {path}: {error}. Remove it, and the hub makes a new one.")
+
+
 def _whereabouts(home: Home) -> str:
     try:
         found = json.loads(read_text(home.daemon_json, 4096))
         return f" (pid {found['pid']}, {found['url']})"
-    except (OSError, HubError, ValueError, KeyError, TypeError):
+    except (OSError, HubError, ValueError, KeyError, TypeError, RecursionError):
         return ""

@@ -76,6 +76,9 @@ class Database:
 
 @asynccontextmanager
 async def open_database(path: Path, schema: Path = _SCHEMA) -> AsyncIterator[Database]:
+    _check_sqlite()
+    if path.exists() and not path.is_file():
+        raise Unavailable(f"{path} is not a file, and the hub's database goes there. Move it away.")
     async with AsyncExitStack() as stack:
 
         async def connect() -> aiosqlite.Connection:
@@ -99,6 +102,15 @@ async def open_database(path: Path, schema: Path = _SCHEMA) -> AsyncIterator[Dat
         yield Database(path, writer, reader)
 
 
+def _check_sqlite() -> None:
+    """The hub's statements use RETURNING, which came with SQLite 3.35."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise Unavailable(
+            f"Agent Hub needs SQLite 3.35 or newer, and this Python has {sqlite3.sqlite_version}. "
+            "Install Agent Hub with a Python that has a newer one."
+        )
+
+
 async def _migrate(connection: aiosqlite.Connection, path: Path, schema: Path) -> None:
     versions: dict[int, list[str]] = {}
     for file in sorted(schema.glob("*.sql")):
@@ -112,6 +124,11 @@ async def _migrate(connection: aiosqlite.Connection, path: Path, schema: Path) -
     [(state,)] = await connection.execute_fetchall("PRAGMA quick_check(1)")
     if state != "ok":
         raise sqlite3.DatabaseError(" ".join(state.split()))
+    [(tables,)] = await connection.execute_fetchall("SELECT count(*) FROM sqlite_master")
+    if found < 0 or bool(found) != bool(tables):
+        raise Unavailable(
+            f"{path} is not a database that Agent Hub made. It was left as it is: move it away."
+        )
     await connection.executescript(_PRAGMAS)
     for version, scripts in sorted(versions.items()):
         if version > found:

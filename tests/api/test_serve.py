@@ -1,12 +1,21 @@
+import contextlib
 import json
+import os
 import plistlib
+import re
 import socket
+import sqlite3
 import subprocess
 import sys
 
+import pytest
+from codex_cli_bin import bundled_codex_path
+
+from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.store.database import open_database
 from agent_hub.watchers import service
 from agent_hub.watchers.home import Home
-from tests.rig.hub import Hub, eventually
+from tests.rig.hub import COMMAND, Hub, eventually
 
 
 def refusal(hub, *arguments, **env):
@@ -23,6 +32,53 @@ def test_what_keeps_it_from_starting_is_said_plainly(hub):
     assert "is too long" in refusal(other, AGENT_HUB_HOME=str(hub.root / ("x" * 120)))
     (other.home / "config.yaml").write_text("\nport: many")
     assert "line 2: port" in refusal(other)
+
+
+@pytest.mark.parametrize("name", ["hub.db", "daemon.json", "daemon.lock", "token", "hub.sock"])
+def test_a_folder_in_the_place_of_a_state_file_is_named(unstarted_hub, name):
+    (path := unstarted_hub.home / name).mkdir(parents=True)
+    assert f"{path} is " in (said := refusal(unstarted_hub)) and "Move it away" in said
+
+
+def test_state_files_of_another_kind_are_named_and_kept(unstarted_hub):
+    hub = unstarted_hub
+    hub.home.mkdir(exist_ok=True)
+    (hub.home / "daemon.json").write_text("[1]")
+    (hub.home / "token").write_bytes(b"\xff")
+    assert f"Can't use {hub.home / 'token'}" in refusal(hub)
+    (hub.home / "token").unlink()
+    with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as db:
+        db.execute("CREATE TABLE recipes (name)")
+    before = (hub.home / "hub.db").read_bytes()
+    assert "not a database that Agent Hub made" in refusal(hub)
+    assert (hub.home / "hub.db").read_bytes() == before
+
+
+async def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Unavailable, match=r"needs SQLite 3\.35"):
+        async with open_database(tmp_path / "hub.db"):
+            pass
+
+
+def test_piped_it_names_a_command_that_works(unstarted_hub):
+    hub = unstarted_hub
+    hub.env["PATH"] = os.defpath
+    hub.start()
+    command = eventually(lambda: re.search("Run `(.*)`", hub.log.read_text()))[1]
+    link = subprocess.check_output(f"{command} --print", shell=True, env=hub.env, text=True)
+    assert link.strip() == f"{hub.url}/?token={hub.token}"
+
+
+def test_in_the_sandbox_of_codex_the_socket_is_said_to_be_denied(hub):
+    done = subprocess.run(
+        [bundled_codex_path(), "sandbox", "--", COMMAND, "status"],
+        env=hub.env,
+        cwd=hub.project,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "hub.sock is denied" in done.stderr, done.stderr
 
 
 def test_sigterm_ends_the_streams_and_leaves_nothing(hub):
@@ -92,7 +148,8 @@ def test_the_installed_unit_passes_systemd_analyze(unstarted_hub):
     assert str(unit) in hub.cli("service", "install", "--dry-run").stdout
     assert not unit.exists()
     # With no session bus in its environment, systemctl can reach no manager.
-    assert "It is not started" in hub.cli("service", "install").stdout
+    done = hub.cli("service", "install", check=False)
+    assert done.returncode == 1 and "It is not started" in done.stderr
     assert f'Environment="AGENT_HUB_HOME={hub.home}"' in unit.read_text()
     verified = subprocess.run(
         ["systemd-analyze", "--user", "verify", unit],

@@ -4,6 +4,7 @@ import click
 
 from agent_hub.api.cli.output import say
 from agent_hub.api.client import Client
+from agent_hub.daemon.errors import HubError, Unavailable
 from agent_hub.watchers.files import read_text
 
 
@@ -12,7 +13,13 @@ from agent_hub.watchers.files import read_text
 def command(only_print: bool) -> None:
     """Open the web UI, signed in."""
     client = Client()
-    link = f"{client.get('/api/health')['url']}/?token={read_text(client.home.token, 1024).strip()}"
+    url = client.get("/api/health")["url"]
+    try:
+        link = f"{url}/?token={read_text(client.home.token, 1024).strip()}"
+    except (OSError, HubError):
+        raise Unavailable(
+            f"Can't read the token in {client.home.token}. Restart the daemon to get a new one."
+        ) from None
     if only_print:
         say(link)
     elif not webbrowser.open(link):
