@@ -21,7 +21,7 @@ from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call
 from agent_hub.daemon.actor import Caller, Executor, Source
 from agent_hub.daemon.agent import Agent, Lifecycle
-from agent_hub.daemon.errors import Invalid, NotFound
+from agent_hub.daemon.errors import Forbidden, Invalid, NotFound
 from agent_hub.daemon.identity import is_name
 from agent_hub.daemon.model import Input
 from agent_hub.daemon.text import one_line
@@ -60,6 +60,28 @@ async def identify(call: Call, agent_session: str | None = None) -> Caller:
     if agent:
         return Caller(source, executor_of(call.hub, agent))
     return Caller(source, role="human" if via == "terminal" and not under_agent else None)
+
+
+async def require_user(call: Call, action: str) -> None:
+    """Raise Forbidden for a request from inside an agent, whatever the request says of itself."""
+    lineage = _lineage(call.peer_pid) if call.over_socket else set()
+    await call.hub.catch_up()
+    sessions = call.hub.sessions
+    for agent in sessions.live():
+        # An agent that is pid 1 is a container's, and not our init.
+        if (sessions.holders(agent.session_id) | {agent.pid or 1} - {1}) & lineage:
+            raise Forbidden(
+                f"This request comes from inside the session {agent.session_id}, and only the "
+                f"user may {action}. Use the page, or a terminal that no agent started."
+            )
+
+
+def _lineage(pid: int | None) -> set[int]:
+    """Give a process and its ancestors. One that has left already might have been an agent's."""
+    with contextlib.suppress(psutil.Error):
+        if pid:
+            return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
+    raise Forbidden("The hub can't tell which process this request comes from. Use the page.")
 
 
 def executor_of(hub: Hub, agent: Agent) -> Executor:

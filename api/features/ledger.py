@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from agent_hub.api.caller import require_user
 from agent_hub.api.features.board import BoardQuery, board
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
@@ -17,6 +18,7 @@ from agent_hub.daemon.errors import Conflict, HubError, NotFound
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.ledger import assembly, rules
 from agent_hub.daemon.ledger.model import (
+    Amendment,
     Annotations,
     Dismissal,
     Entry,
@@ -122,6 +124,13 @@ async def annotate(call: Call, id: str, query: LedgerQuery, body: Annotations) -
     identity = await _caught_up(call.hub, id, query.after_call)
     entries = await ledgers(call.hub).annotate(identity, body.entries)
     return AnnotatedEntries(entries=entries, text=rules.round_text(entries))
+
+
+@routes.post("/api/ledger/{id}/amend")
+async def amend(call: Call, id: str, body: Amendment) -> Entry:
+    """Supersede a decision with a new answer. A request from inside an agent is refused."""
+    await require_user(call, "amend a decision")
+    return await ledgers(call.hub).amend(await _caught_up(call.hub, id), body, time.time())
 
 
 @routes.post("/api/ledger/{id}/dismiss")

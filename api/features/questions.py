@@ -1,23 +1,20 @@
 """The inbox: what agents ask of the user, and the answers."""
 
-import contextlib
 import functools
 import time
 from typing import Annotated
 
-import psutil
 from pydantic import Field
 
+from agent_hub.api.caller import require_user
 from agent_hub.api.features.history import history
 from agent_hub.api.hub import Hub
 from agent_hub.api.routing import Call, Routes
-from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.errors import Forbidden
 from agent_hub.daemon.inbox import Inbox
 from agent_hub.daemon.model import Input, Model
 from agent_hub.daemon.open_calls import OpenCalls
 from agent_hub.daemon.questions import Decision, Need, Question, Reply
-from agent_hub.daemon.sessions import Sessions
 
 routes = Routes()
 events = [Question]
@@ -53,28 +50,8 @@ async def questions(call: Call) -> QuestionList:
 @routes.post("/api/questions/{id}")
 async def answer(call: Call, id: str, body: Reply) -> Question:
     """Answer one request. An answer that comes late, or from inside an agent, is refused."""
-    lineage = _lineage(call.peer_pid) if call.over_socket else set()
-    await call.hub.catch_up()
-    sessions = call.hub.sessions
-    if agent := next((a for a in sessions.live() if _pids(sessions, a) & lineage), None):
-        raise Forbidden(
-            f"This answer comes from inside the session {agent.session_id}, and only the user "
-            "may answer. Use the page, or a terminal that no agent started."
-        )
+    await require_user(call, "answer")
     return inbox(call.hub).answer(id, body)
-
-
-def _pids(sessions: Sessions, agent: Agent) -> set[int]:
-    """Give a session's processes. An agent that is pid 1 is a container's, and not our init."""
-    return sessions.holders(agent.session_id) | {agent.pid or 1} - {1}
-
-
-def _lineage(pid: int | None) -> set[int]:
-    """Give a process and its ancestors. One that has left already might have been an agent's."""
-    with contextlib.suppress(psutil.Error):
-        if pid:
-            return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
-    raise Forbidden("The hub can't tell which process this answer comes from. Use the page.")
 
 
 @routes.post("/api/questions", ends_with_client=True)

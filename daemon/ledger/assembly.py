@@ -32,7 +32,7 @@ def assemble(ledger: Ledger) -> str:
             named.append("an id that is no citation can be dismissed")
         raise Conflict(f"the ledger is not valid: {'; '.join(named)}")
     sections: defaultdict[str, list[str]] = defaultdict(list)
-    for entry in ledger.entries:
+    for entry in rules.in_force(ledger.entries):
         sections[entry.section] += (f"{_INDENT}{line}\n" for line in _lines(entry))
     return "\n".join(f"<{tag}>\n{''.join(lines)}</{tag}>\n" for tag, lines in sections.items())
 
@@ -124,7 +124,8 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
     except Invalid as error:
         yield _failure("malformed_prompt", None, f"the prompt is not in the format: {error}")
         return
-    entries = {entry.id: entry for entry in ledger.entries}
+    later = rules.successors(ledger.entries)
+    entries = {entry.id: entry for entry in rules.in_force(ledger.entries)}
     answers = {id: _fold(entry.answer) for id, entry in entries.items()}
     questions = {id: _comment(entry.question) for id, entry in entries.items()}
     quoted: defaultdict[str, list[str]] = defaultdict(list)
@@ -140,6 +141,9 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
             continue
         root, number, question = mark[1], int(mark[2] or 1), mark[3]
         id = f"{root}.{number}" if mark[2] else root
+        if root in later:
+            yield _failure("superseded", id, f"the prompt has {id}, which {later[root]} supersedes")
+            continue
         if root not in entries:
             yield _failure("unknown_id", id, f"the prompt names {id}, which does not exist")
             continue

@@ -15,7 +15,9 @@ FailureKind = Literal[
     "missing_parent",
     "later_parent",
     "parent_cycle",
+    "bad_supersedes",
     "missing_citation",
+    "superseded_citation",
     "malformed_prompt",
     "unknown_id",
     "unattributed_text",
@@ -23,7 +25,10 @@ FailureKind = Literal[
     "changed_question",
     "wrong_section",
     "omitted",
+    "superseded",
 ]
+MAX_ANSWER_CHARS = 100_000
+_OptionalId = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
 
 
 class Entry(Model):
@@ -33,8 +38,13 @@ class Entry(Model):
     section: str
     question: str
     answer: str
-    parent: Annotated[str, BeforeValidator(lambda value: "" if value is None else value)] = Field(
+    parent: _OptionalId = Field(
         default="", description="The id of an earlier entry that this one refines, or empty."
+    )
+    supersedes: _OptionalId = Field(
+        default="",
+        exclude_if=lambda id: not id,
+        description="The id of the earlier entry that this one replaces. Absent if there is none.",
     )
 
 
@@ -43,7 +53,7 @@ class Round(Model):
 
     ids: list[str]
     ts: float | None
-    uuid: str | None = Field(description="The message that holds the answers.")
+    uuid: str | None = Field(description="The message with the answers. Null for an amendment.")
 
 
 class Ledger(Model):
@@ -76,12 +86,17 @@ class Annotations(Input):
     entries: list[Annotation] = Field(min_length=1, max_length=100)
 
 
+class Amendment(Input):
+    id: str = Field(description="The entry to replace, such as E3.")
+    answer: str = Field(max_length=MAX_ANSWER_CHARS, description="What you decide instead.")
+
+
 class Dismissal(Input):
     cited: str = Field(description="The word that is no citation, such as E501.")
 
 
 class LedgerEvent(Model):
-    """A round's new entries, or the entries that an annotation changed."""
+    """The new entries of a round or an amendment, or the entries that an annotation changed."""
 
     session_id: str
     change: Literal["round", "annotated", "dismissed"]

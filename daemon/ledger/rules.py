@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from agent_hub.daemon.errors import Invalid
-from agent_hub.daemon.ledger.model import Annotation, Entry, Ledger, LedgerFailure
+from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.ledger.model import Amendment, Annotation, Entry, Ledger, LedgerFailure
 from agent_hub.daemon.ledger.sentences import code_spans, is_inside, sentences
 from agent_hub.daemon.text import one_line
 
@@ -42,9 +42,7 @@ def annotated(entries: Sequence[Entry], note: Annotation) -> list[Entry]:
     """Return the entries with one's section or parent changed. Raises Invalid."""
     id, section, parent = note.id, note.section, note.parent
     ids = [entry.id for entry in entries]
-    if id not in ids:
-        known = f"it has {ids[0]} to {ids[-1]}" if ids else "it is empty"
-        raise Invalid(f"the ledger has no entry {_quote(id)}: {known}")
+    _find(entries, id)
     if section is not None and not _SECTION.fullmatch(section):
         raise Invalid(
             f"{_quote(section)} is no section name: use {SECTION_RULE}, "
@@ -54,6 +52,47 @@ def annotated(entries: Sequence[Entry], note: Annotation) -> list[Entry]:
         raise Invalid(f"the parent of {id} must be an earlier entry, and {_quote(parent)} is not")
     changes = note.model_dump(exclude_none=True)
     return [entry.model_copy(update=changes) if entry.id == id else entry for entry in entries]
+
+
+def amended(entries: Sequence[Entry], amendment: Amendment) -> Entry:
+    """Return the entry that an amendment replaces. Raises Invalid, or Conflict if another has."""
+    entry = _find(entries, amendment.id)
+    if not amendment.answer.strip():
+        raise Invalid(f"The new answer is empty. Say what you decide instead of {entry.id}.")
+    later, newest = successors(entries), entry.id
+    while newest in later:
+        newest = later[newest]
+    if newest != entry.id:
+        raise Conflict(
+            f"{entry.id} has been superseded: the answer is now {newest}, "
+            f"{_quote(_find(entries, newest).answer)}. Amend {newest} if that is wrong too."
+        )
+    if amendment.answer.strip() == entry.answer.strip():
+        raise Invalid(f"{entry.id} already has this answer, so nothing was amended.")
+    return entry
+
+
+def _find(entries: Sequence[Entry], id: str) -> Entry:
+    if entry := next((entry for entry in entries if entry.id == id), None):
+        return entry
+    known = f"it has {entries[0].id} to {entries[-1].id}" if entries else "it is empty"
+    raise Invalid(f"the ledger has no entry {_quote(id)}: {known}")
+
+
+def successors(entries: Sequence[Entry]) -> dict[str, str]:
+    """Map each superseded entry's id to the first later entry that supersedes it."""
+    found: dict[str, str] = {}
+    earlier: set[str] = set()
+    for entry in entries:
+        if entry.supersedes and entry.supersedes in earlier:
+            found.setdefault(entry.supersedes, entry.id)
+        earlier.add(entry.id)
+    return found
+
+
+def in_force(entries: Sequence[Entry]) -> list[Entry]:
+    superseded = successors(entries)
+    return [entry for entry in entries if entry.id not in superseded]
 
 
 def citations(answer: str) -> list[str]:
@@ -74,6 +113,7 @@ def validate(ledger: Ledger) -> list[LedgerFailure]:
         *_check_ids(ledger.entries),
         *_check_sections(ledger.entries),
         *_check_parents(ledger.entries),
+        *_check_supersedes(ledger.entries),
         *_check_citations(ledger),
     ]
 
@@ -144,19 +184,35 @@ def _cycles(parents: dict[str, str], order: list[str]) -> Iterator[list[str]]:
             yield path[path.index(id) :]
 
 
+def _check_supersedes(entries: Sequence[Entry]) -> Iterator[LedgerFailure]:
+    later = successors(entries)
+    for entry in entries:
+        id, old = entry.id, entry.supersedes
+        if old and later.get(old) != id:
+            why = f"{later[old]} supersedes too" if old in later else "is not an earlier entry"
+            yield LedgerFailure(
+                kind="bad_supersedes",
+                id=id,
+                message=f"{id} supersedes {_quote(old)}, which {why}",
+                question=f"Which earlier entry does {id} replace, if any?",
+            )
+
+
 def _check_citations(ledger: Ledger) -> Iterator[LedgerFailure]:
     answers = {entry.id: entry.answer for entry in ledger.entries}
-    dismissed = set(ledger.dismissed)
+    dismissed, later = set(ledger.dismissed), successors(ledger.entries)
 
     @cache
     def sentence_count(id: str) -> int:
         return len(sentences(answers[id]))
 
-    for entry in ledger.entries:
+    for entry in in_force(ledger.entries):
         for cited in citations(entry.answer):
             root, _, number = cited.partition(".")
             exists = root in answers and (not number or 1 <= int(number) <= sentence_count(root))
-            if not exists and cited not in dismissed:
+            if cited in dismissed:
+                continue
+            if not exists:
                 yield LedgerFailure(
                     kind="missing_citation",
                     id=entry.id,
@@ -165,11 +221,24 @@ def _check_citations(ledger: Ledger) -> Iterator[LedgerFailure]:
                     question=f"Your answer to {_quote(entry.question)} mentions `{cited}`. "
                     "Is that one of your decisions, or something else, such as an error code?",
                 )
+            elif root in later and root != entry.supersedes:
+                yield LedgerFailure(
+                    kind="superseded_citation",
+                    id=entry.id,
+                    cited=cited,
+                    message=f"{entry.id} cites {cited}, which {later[root]} supersedes",
+                    question=f"Your answer to {_quote(entry.question)} rests on {cited}, which "
+                    "you have changed since. Does that answer still stand?",
+                )
 
 
 def round_text(entries: Sequence[Entry]) -> str:
     """Show one round's entries."""
-    lines = (f"{e.id} [{e.section}] {e.question} = {e.answer}" for e in entries)
+    lines = (
+        f"{e.id} [{e.section}] {e.question} = {e.answer}"
+        + (f" (supersedes {e.supersedes})" if e.supersedes else "")
+        for e in entries
+    )
     return "\n".join(["New:", *(_hang(line, "    ") for line in lines)]) + "\n"
 
 
@@ -184,7 +253,7 @@ def outline(entries: Sequence[Entry]) -> str:
         (children[earlier[entry.parent]] if has_parent else roots).append(index)
         earlier.setdefault(entry.id, index)
 
-    lines = ["## Ledger"]
+    lines, later = ["## Ledger"], successors(entries)
     for section, roots in sections.items():
         if roots:
             lines += ["", f"### {section}"]
@@ -194,6 +263,8 @@ def outline(entries: Sequence[Entry]) -> str:
             entry, indent = entries[index], "  " * min(depth, _MAX_INDENT)
             notes = entry.id + (f", refines {entry.parent}" if entry.parent else "")
             notes += f", in {entry.section}" if entry.section != section else ""
+            notes += f", supersedes {entry.supersedes}" if entry.supersedes else ""
+            notes += f", superseded by {later[entry.id]}" if entry.id in later else ""
             item = f"{indent}- {entry.question} {entry.answer} ({notes})"
             lines.append(_hang(item, indent + "  "))
             stack += [(child, depth + 1) for child in reversed(children[index])]

@@ -9,7 +9,7 @@ from agent_hub.daemon.bus import Bus
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.identity import Identity
 from agent_hub.daemon.ledger import rules
-from agent_hub.daemon.ledger.model import Annotation, Entry, LedgerEvent, SessionLedger
+from agent_hub.daemon.ledger.model import Amendment, Annotation, Entry, LedgerEvent, SessionLedger
 from agent_hub.daemon.store.identities import Identities
 from agent_hub.daemon.store.ledger import LedgerStore, Owner
 from agent_hub.daemon.text import one_line
@@ -105,6 +105,16 @@ class Ledgers:
         event = LedgerEvent(session_id=identity.session_id, change="annotated", entries=changed)
         self._bus.publish("ledger", event)
         return changed
+
+    async def amend(self, identity: Identity, amendment: Amendment, now: float) -> Entry:
+        """Append the user's new answer to an entry's question, and return the new entry."""
+        async with self._changing:
+            entries, _ = await self._store.read(_owner(identity))
+            old = rules.amended(entries, amendment)
+            entry = await self._store.amend(_owner(identity), old, amendment.answer, now)
+        event = LedgerEvent(session_id=identity.session_id, change="round", entries=[entry])
+        self._bus.publish("ledger", event)
+        return entry
 
     async def dismiss(self, identity: Identity, cited: str) -> None:
         async with self._changing:

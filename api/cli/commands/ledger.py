@@ -11,7 +11,7 @@ from agent_hub.api.client import Client, segment
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.identity import is_name
 from agent_hub.daemon.ledger import assembly, rules
-from agent_hub.daemon.ledger.model import Ledger, SessionLedger, Validation
+from agent_hub.daemon.ledger.model import Entry, Ledger, SessionLedger, Validation
 from agent_hub.watchers.ledger_file import read_document, read_ledger
 
 dismiss_option = click.option(
@@ -25,7 +25,7 @@ dismiss_option = click.option(
 
 @click.group()
 def command() -> None:
-    """Show, check and assemble what you decided when an agent asked.
+    """Show, amend, check and assemble what you decided when an agent asked.
 
     SOURCE is a session's id, or a ledger file. A file needs no daemon.
     """
@@ -98,6 +98,25 @@ def dismiss(session: str, cited: str, as_json: bool) -> None:
         say(f"{cited} is no citation from now on.")
 
 
+@command.command()
+@click.argument("session")
+@click.argument("id")
+@click.argument("answer")
+@json_option
+def amend(session: str, id: str, answer: str, as_json: bool) -> None:
+    """Change a decision: add an entry with ANSWER that supersedes entry ID."""
+    if _is_file(session):
+        raise Invalid(
+            f'The hub does not write to ledger files. Add an entry with "supersedes": "{id}".'
+        )
+    body = {"id": id.upper(), "answer": answer}
+    entry = Client().post(f"/api/ledger/{segment(session)}/amend", body)
+    if as_json:
+        print_json(entry)
+    else:
+        say(rules.round_text([Entry.model_validate(entry)]).removesuffix("\n"))
+
+
 def _is_file(source: str) -> bool:
     return os.path.isfile(source) or source.lower().endswith(".json") or not is_name(source)
 
@@ -119,4 +138,4 @@ def _say_failures(result: Validation, ledger: Ledger) -> None:
             way = f"run `agent-hub ledger dismiss {ledger.session_id} {cited}`"
         else:
             way = f"add `--dismiss {cited}`"
-        say(f"\nIf {cited} is no citation, {way}.")
+        say(f"\nIf {cited} is no citation, or the answer stands as it is, {way}.")

@@ -28,7 +28,8 @@ class Validate(WhichLedger):
 @tools.add("ledger_show", read_only=True)
 def show(call: Call, args: Show) -> Any:
     """Show the decision ledger: each question that the user answered in this session, with its
-    id (E1, E2, ...), by section."""
+    id (E1, E2, ...), by section. A superseded entry no longer holds. To change a decision, ask the
+    user the same question again, under the same header."""
     return _ask(call, args.session_id, "show", new=args.new)
 
 

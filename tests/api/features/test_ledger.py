@@ -1,8 +1,12 @@
 import concurrent.futures
 import json
+import sqlite3
+from contextlib import closing
+from importlib.resources import files
 
+from tests.rig import chats
 from tests.rig.board import Board
-from tests.rig.hub import eventually
+from tests.rig.hub import COMMAND, eventually
 from tests.rig.questions import answered, question
 from tests.rig.stand_ins import tool_call, tool_result, user
 
@@ -119,6 +123,76 @@ def test_a_false_citation_blocks_assembly_until_it_is_dismissed(hub, stand_in):
     assert hub.post("/api/ledger/show", sent) == hub.get(f"{path}/show")
     assert hub.post("/api/ledger/validate", sent)["failures"] == [failure]
     assert hub.post("/api/ledger/assemble", sent | {"dismissed": ["E501"]})["prompt"] == prompt
+
+
+def test_a_later_answer_or_an_amendment_supersedes_and_nothing_is_erased(hub, stand_in):
+    agent = asked(stand_in, hub, [STORAGE, ("Why?", "Reason", "As E1 is small")])
+    path = f"/api/ledger/{agent.uuid}"
+    hub.post(f"{path}/annotate", {"entries": [{"id": "E1", "section": "db"}]})
+    old_prompt = hub.get(f"{path}/assemble")
+    agent.append(*answered((*STORAGE[:2], "Postgres"), ("Why?", "Another topic", "Habit")))
+    assert entries(hub, agent.uuid)[2:] == [
+        ("E3", "db", "Which database?", "Postgres", "", "E1"),
+        ("E4", "another_topic", "Why?", "Habit", ""),
+    ]
+    failures = hub.post(f"{path}/validate", old_prompt)["failures"]
+    assert [(f["kind"], f["id"]) for f in failures][:2] == [
+        ("superseded_citation", "E2"),
+        ("superseded", "E1"),
+    ]
+
+    refused = [("E1", "Redis", 409), ("E3", " ", 400), ("E3", "Postgres", 400), ("E9", "x", 400)]
+    for id, answer, status in refused:
+        assert hub.request("POST", f"{path}/amend", {"id": id, "answer": answer}).status == status
+    said = hub.cli("ledger", "amend", agent.uuid, "e2", "Unlike E2, it grows").stdout
+    assert said == "New:\nE5 [reason] Why? = Unlike E2, it grows (supersedes E2)\n"
+
+    prompt = hub.restart().get(f"{path}/assemble")["prompt"]
+    assert [id for id in ("E1", "E2", "E3", "E4", "E5") if f"-- {id}:" not in prompt] == [
+        "E1",
+        "E2",
+    ]
+    assert hub.post(f"{path}/validate", {"prompt": prompt})["valid"]
+    assert "SQLite (E1, superseded by E3)" in hub.get(f"{path}/show")["text"]
+    assert hub.get(path)["rounds"][-1]["uuid"] is None
+
+    saved = json.loads(hub.cli("ledger", "show", agent.uuid, "--json").stdout)
+    assert hub.post("/api/ledger/assemble", {"entries": saved})["prompt"] == prompt
+    for wrong in ("E1", "E4", "E5", "E9"):
+        saved[3]["supersedes"] = wrong
+        [failure] = hub.post("/api/ledger/validate", {"entries": saved})["failures"]
+        assert (failure["kind"], failure["id"]) == ("bad_supersedes", "E4")
+
+
+def test_an_agent_cannot_amend(hub, rig, stand_in):
+    agent = asked(stand_in, hub, [STORAGE])
+    amend = chats.tool("Bash", command=f"{COMMAND} ledger amend {agent.uuid} E1 Redis 2> said")
+    rig.headless(chats.script(amend), "--allowedTools", "Bash").communicate(timeout=120)
+    assert "only the user may amend" in (rig.project / "said").read_text()
+    assert len(entries(hub, agent.uuid)) == 1
+
+
+def test_a_released_ledger_keeps_its_meaning_and_can_be_superseded(unstarted_hub, stand_in):
+    agent = stand_in().status("idle").append(user("Build it"))
+    unstarted_hub.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with closing(sqlite3.connect(unstarted_hub.home / "hub.db")) as db, db:
+        schema = files("agent_hub.daemon.store") / "schema"
+        for file in sorted(schema.glob("001_*.sql")):
+            db.executescript(file.read_text())
+        db.execute("PRAGMA user_version = 1")
+        for n in (1, 2):
+            db.execute(
+                "INSERT INTO ledger_rounds VALUES (?, 'claude', ?, ?, 'm', 1)", (n, agent.uuid, n)
+            )
+            db.execute(
+                "INSERT INTO ledger_entries VALUES (?, ?, 'db', ?, 'x', '')",
+                (n, f"E{n}", STORAGE[0]),
+            )
+    hub = unstarted_hub.start()
+    hub.wait_agent(sdk_uuid=agent.uuid)
+    assert hub.get(f"/api/ledger/{agent.uuid}/assemble")["prompt"].count(STORAGE[0]) == 2
+    agent.append(*answered(STORAGE))
+    assert entries(hub, agent.uuid)[2:] == [("E3", "db", STORAGE[0], "SQLite", "", "E2")]
 
 
 def test_a_call_waits_for_the_transcript_that_lags_it(hub, stand_in):
