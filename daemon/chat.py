@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agent_hub.daemon.digest import Digester, Transcript
 from agent_hub.daemon.model import Model
@@ -30,6 +30,32 @@ class ToolCategory(StrEnum):
     SKILL = "skill"
     MCP = "mcp"
     OTHER = "other"
+
+
+class Purpose(StrEnum):
+    """What a call is for, where its category alone would mislead."""
+
+    WRITE_FILE = "write_file"
+    LIST_FILES = "list_files"
+    LOAD_TOOLS = "load_tools"
+    ENTER_PLAN_MODE = "enter_plan_mode"
+    PROPOSE_PLAN = "propose_plan"
+    START_WORKFLOW = "start_workflow"
+    CHECK_BACKGROUND = "check_background"
+    STOP_BACKGROUND = "stop_background"
+
+
+class Outcome(StrEnum):
+    """What became of a call."""
+
+    OK = "ok"
+    FAILED = "failed"
+    # The user did not let it run.
+    REFUSED = "refused"
+    # A rule or a hook did not let it run, or there was nobody to ask.
+    BLOCKED = "blocked"
+    # It ran and was cut short, so it may have changed things.
+    STOPPED = "stopped"
 
 
 class NoticeKind(StrEnum):
@@ -81,9 +107,25 @@ class ToolCall(Model):
     input: dict[str, Any] = Field(default_factory=dict)
     category: ToolCategory = ToolCategory.OTHER
     summary: str = Field(default="", description="The main argument, on one line.")
+    purpose: Purpose | None = None
+    command: str | None = Field(default=None, exclude=True)  # a shell call's; `input` has it too
     path: str | None = Field(default=None, description="The file that it reads or changes.")
     edits: list[Edit] = Field(default_factory=list)
     subagent: str | None = Field(default=None, description="The subagent that it started.")
+    background: bool = Field(default=False, description="It asks to run in the background.")
+
+    @model_validator(mode="after")
+    def _imply_from_input(self) -> Self:
+        """An adapter may leave these to the arguments that most agents' tools have in common."""
+        if self.category is ToolCategory.SHELL and self.command is None:
+            command = self.input.get("command") or self.input.get("cmd")
+            self.command = command if isinstance(command, str) else None
+        elif self.category is ToolCategory.EDIT and "content" in self.input:
+            self.purpose = self.purpose or Purpose.WRITE_FILE
+        elif self.category is ToolCategory.PLAN and isinstance(self.input.get("plan"), str):
+            self.purpose = self.purpose or Purpose.PROPOSE_PLAN
+        self.background |= self.input.get("run_in_background") is True
+        return self
 
 
 class Answer(Model):
@@ -100,10 +142,30 @@ class ToolResult(Model):
     images: list[Image] = Field(default_factory=list)
     is_error: bool = False
     denied: bool = Field(default=False, description="The user refused the call.")
+    outcome: Outcome = Field(default=Outcome.OK, description="What became of the call.")
+    asked: bool | None = Field(
+        default=None, description="Whether it waited for the user's permission. Null if unknown."
+    )
+    background: bool = Field(default=False, description="The work goes on after this result.")
     approved_at: float | None = Field(default=None, description="When the user allowed the call.")
     duration_ms: float | None = Field(default=None, description="As the agent reported it.")
     subagent: str | None = None
     answers: list[Answer] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _imply_outcome(self) -> Self:
+        """An adapter may give only `is_error` and `denied`."""
+        if self.outcome is Outcome.OK and (self.denied or self.is_error):
+            self.outcome = Outcome.REFUSED if self.denied else Outcome.FAILED
+        return self
+
+
+class BackgroundEnd(Model):
+    """How the work ended that a call had left in the background."""
+
+    tool_use_id: str
+    outcome: Outcome
+    duration_ms: float | None = None
 
 
 class Notice(Model):
@@ -112,6 +174,7 @@ class Notice(Model):
     type: Literal["notice"] = "notice"
     kind: NoticeKind
     text: str
+    ends: BackgroundEnd | None = None
 
 
 Block = Annotated[

@@ -79,7 +79,8 @@ async def trace(call: Call, id: str, query: TraceQuery) -> TraceAnswer:
         return TraceAnswer(
             RawTrace(session_id=agent.session_id, events=newest, total=len(log.lines))
         )
-    return TraceAnswer(await traces(hub).trace(agent, log, query.limit))
+    marks = hub.sessions.marks(agent.session_id)
+    return TraceAnswer(await traces(hub).trace(agent, log, query.limit, marks))
 
 
 def _folders(hub: Hub, project: str | None) -> list[Path]:

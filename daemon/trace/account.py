@@ -54,8 +54,9 @@ class Account:
     _commanded: bool = False
 
     @property
-    def busy(self) -> bool:
-        return bool(self._running)
+    def stopped_at(self) -> float | None:
+        """When the agent ended its turn, if it has done nothing since."""
+        return None if self._narrating else self._stopped_at
 
     def add(self, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -113,6 +114,8 @@ class Account:
             self._append(
                 Remark(message.ts, label, phase, "notice", message.uuid or None, role, status)
             )
+        if notice.ends and (use := self.uses.get(notice.ends.tool_use_id)) and use.background:
+            use.finish_background(notice.ends, message.ts)
         if notice.kind is NoticeKind.COMMAND:
             self._commanded = True
         elif notice.kind in (NoticeKind.INTERRUPT, NoticeKind.API_ERROR):

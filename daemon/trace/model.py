@@ -10,7 +10,8 @@ from agent_hub.daemon.model import Model
 
 Phase = Literal["setup", "plan", "execute", "verify", "close", "other"]
 # `waiting` is for the user. `unfinished` has no result, and its turn or its session is over.
-Status = Literal["ok", "failed", "denied", "running", "waiting", "unfinished"]
+# `denied` never ran, and `stopped` was cut short as it ran.
+Status = Literal["ok", "failed", "denied", "stopped", "running", "waiting", "unfinished"]
 
 
 @dataclass(slots=True)
@@ -39,8 +40,13 @@ class Call(Model):
     summary: str = Field(description="The main argument, on one line.")
     status: Status
     started_at: float | None
-    seconds: float | None = Field(description="From `started_at` to its result, if it ran.")
+    seconds: float | None = Field(description="How long it ran, if it did and that is known.")
     waited_seconds: float = Field(description="How long it is known to have waited for the user.")
+    called_at: float | None = Field(description="When the agent made the call.")
+    ended_at: float | None = Field(description="When it ended, or now while it goes on.")
+    waits: list[tuple[float, float]] = Field(
+        description="From when to when it, or its subagent, waited for the user."
+    )
     parallel: int | None = Field(
         description="Calls that overlap share this number. Their `seconds` are upper bounds."
     )

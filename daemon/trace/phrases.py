@@ -3,9 +3,9 @@
 import os.path
 from collections.abc import Sequence
 
-from agent_hub.daemon.chat import ToolCategory
+from agent_hub.daemon.chat import Outcome, Purpose, ToolCategory
 from agent_hub.daemon.text import duration, one_line
-from agent_hub.daemon.trace.calls import Use, relative
+from agent_hub.daemon.trace.calls import Use, covered, relative
 from agent_hub.daemon.trace.model import Phase
 
 # A call that took less is not worth a figure.
@@ -25,18 +25,13 @@ _VERBS = {
 _USE = ("Used", "Using", "use")
 _WRITE = ("Wrote", "Writing", "write")
 # Housekeeping tools, whose category and argument would mislead.
-_BY_NAME = {
-    "ToolSearch": (("Loaded", "Loading", "load"), "more tools"),
-    "EnterPlanMode": (("Entered", "Entering", "enter"), "plan mode"),
-    "Workflow": (("Started", "Starting", "start"), "a workflow"),
-    "LS": (("Listed", "Listing", "list"), "files"),
-    **dict.fromkeys(
-        ("BashOutput", "TaskOutput"), (("Checked", "Checking", "check"), "a background task")
-    ),
-    **dict.fromkeys(
-        ("KillBash", "KillShell", "TaskStop"),
-        (("Stopped", "Stopping", "stop"), "a background task"),
-    ),
+_BY_PURPOSE: dict[Purpose | None, tuple[_Verbs, str]] = {
+    Purpose.LOAD_TOOLS: (("Loaded", "Loading", "load"), "more tools"),
+    Purpose.ENTER_PLAN_MODE: (("Entered", "Entering", "enter"), "plan mode"),
+    Purpose.START_WORKFLOW: (("Started", "Starting", "start"), "a workflow"),
+    Purpose.LIST_FILES: (("Listed", "Listing", "list"), "files"),
+    Purpose.CHECK_BACKGROUND: (("Checked", "Checking", "check"), "a background task"),
+    Purpose.STOP_BACKGROUND: (("Stopped", "Stopping", "stop"), "a background task"),
 }
 _LOOKING = {ToolCategory.READ, ToolCategory.SEARCH, ToolCategory.WEB, ToolCategory.PLAN}
 _STAND_ALONE = {ToolCategory.SHELL, ToolCategory.SUBAGENT, ToolCategory.SKILL}
@@ -54,7 +49,9 @@ def belong_together(first: Use, second: Use) -> bool:
         return False
     if first.asks or second.asks or not first.status == second.status == "ok":
         return False
-    named = first.category in _NAMED_BY_TOOL or first.name in _BY_NAME or second.name in _BY_NAME
+    named = first.category in _NAMED_BY_TOOL or bool(
+        {first.purpose, second.purpose} & set(_BY_PURPOSE)
+    )
     return not named or first.name == second.name
 
 
@@ -70,34 +67,42 @@ def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
         return _question(use) if use.category is ToolCategory.QUESTION else _plan(use)
     (done, going_on, verb), what = _verbs_and_object(uses, cwd)
     seconds = use.seconds(now) or 0
+    after = f" after {duration(seconds)}" if seconds >= 1 else ""
+    if use.background:
+        what += " in the background"
     match use.status:
         case "running":
             return f"{going_on} {what}"
         case "waiting":
             return f"Asking to {verb} {what}"
+        case "denied" if use.outcome is Outcome.BLOCKED:
+            return f"Tried to {verb} {what}; it was not allowed"
         case "denied":
             return f"Asked to {verb} {what}; you refused"
+        case "stopped":
+            return f"Began to {verb} {what}; it was stopped{after}"
         case "unfinished":
             return f"Began to {verb} {what}; it never finished"
         case "failed":
-            after = f" after {duration(seconds)}" if seconds >= 1 else ""
             ran = use.category in (ToolCategory.SHELL, ToolCategory.SUBAGENT)
             return f"{done} {what}: failed{after}" if ran else f"Failed to {verb} {what}{after}"
-    if use.background:
-        return f"{done} {what} in the background"
-    notable = len(uses) == 1 and seconds >= _NOTABLE_SECONDS
-    return f"{done} {what}: done in {duration(seconds)}" if notable else f"{done} {what}"
+    # A subagent's step gives the whole time that it took, and the user's share of it.
+    whole = covered(filter(None, [use.spans(now)[1]]))
+    if len(uses) > 1 or whole < _NOTABLE_SECONDS:
+        return f"{done} {what}"
+    share = f", {duration(whole - seconds)} of it waiting for you" if whole - seconds >= 1 else ""
+    return f"{done} {what}: done in {duration(whole)}{share}"
 
 
 def _verbs_and_object(uses: Sequence[Use], cwd: str | None) -> tuple[_Verbs, str]:
     use, times = uses[0], _times(len(uses))
-    if use.name in _BY_NAME:
-        return _BY_NAME[use.name]
+    if use.purpose in _BY_PURPOSE:
+        return _BY_PURPOSE[use.purpose]
     verbs = _VERBS.get(use.category, _USE)
     subjects = list(dict.fromkeys(one_line(each.subject, 80) for each in uses if each.subject))
     match use.category:
         case ToolCategory.READ | ToolCategory.EDIT if any(each.paths for each in uses):
-            writes = use.category is ToolCategory.EDIT and all(each.writes for each in uses)
+            writes = all(each.purpose is Purpose.WRITE_FILE for each in uses)
             return _WRITE if writes else verbs, _files(uses, cwd)
         case ToolCategory.PLAN:
             return verbs, "its to-do list"
@@ -158,5 +163,7 @@ def _choice(answer: str) -> str:
 
 
 def _plan(use: Use) -> str:
+    if use.outcome is Outcome.BLOCKED:
+        return "Proposed a plan; you were not asked"
     outcomes = {"ok": "; you approved it", "denied": "; you turned it down", "waiting": ""}
     return "Proposed a plan" + outcomes.get(use.status, "; you gave no answer")

@@ -2,17 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 
 from agent_hub.daemon.agent import Agent, WaitingFor
 from agent_hub.daemon.chat import ChatPage, Window
 from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.timeline import Mark
 from agent_hub.daemon.trace import events
 from agent_hub.daemon.trace.account import Account
-from agent_hub.daemon.trace.calls import Use
 from agent_hub.daemon.trace.model import EventLog, Trace
-from agent_hub.daemon.trace.steps import Setting, make_trace
+from agent_hub.daemon.trace.steps import Delegation, Setting, make_trace
 
 MAX_FOLLOWED = 4
 MAX_SUBAGENTS = 200
@@ -40,20 +40,15 @@ class _Followed:
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
     expiry: asyncio.TimerHandle | None = None
 
-    def delegated(self) -> Iterator[Use]:
-        """Give the subagents' calls, each leading to the message that started its subagent."""
-        for thread in self.subagents.values():
-            start = self.main.account.uses.get(thread.call_id or "")
-            for use in thread.account.uses.values():
-                yield replace(use, uuid=start.uuid if start else None)
-
 
 class Traces:
     def __init__(self, read: ReadChat) -> None:
         self._read = read
         self._followed: dict[str, _Followed] = {}
 
-    async def trace(self, agent: Agent, log: EventLog, limit: int) -> Trace:
+    async def trace(
+        self, agent: Agent, log: EventLog, limit: int, marks: Sequence[Mark] = ()
+    ) -> Trace:
         followed, notes = self._follow(agent.session_id), list(log.notes)
         async with followed.reading:
             try:
@@ -70,11 +65,17 @@ class Traces:
                 now=time.time(),
                 blocked=agent.waiting_for is WaitingFor.PERMISSION,
                 notes=notes,
+                marks=marks,
             )
-            account, delegated = followed.main.account, followed.delegated()
+            account = followed.main.account
+            delegations = [Delegation(t.call_id, t.account) for t in followed.subagents.values()]
             return await asyncio.to_thread(
                 lambda: make_trace(
-                    account, events.in_order(log.lines), setting, delegated=delegated, limit=limit
+                    account,
+                    events.in_order(log.lines),
+                    setting,
+                    delegations=delegations,
+                    limit=limit,
                 )
             )
 
@@ -106,15 +107,17 @@ class Traces:
     async def _advance_subagents(
         self, session_id: str, followed: _Followed, page: ChatPage
     ) -> list[str]:
-        """Read the subagents that have made or finished a call since the last time."""
+        """Read the subagents that have made a call since the last time, or had not ended then."""
         notes, subagents = [], page.subagents[-MAX_SUBAGENTS:]
         if len(page.subagents) > MAX_SUBAGENTS:
-            notes.append(f"Only the edits of the newest {MAX_SUBAGENTS} subagents are counted.")
+            notes.append(
+                f"Only the edits and waits of the newest {MAX_SUBAGENTS} subagents are counted."
+            )
         followed.subagents = {s.id: followed.subagents.get(s.id) or _Thread() for s in subagents}
         for subagent in subagents:
             thread = followed.subagents[subagent.id]
             thread.call_id = subagent.call_id
-            if thread.account.busy or len(thread.account.uses) != subagent.tool_calls:
+            if thread.account.stopped_at is None or len(thread.account.uses) != subagent.tool_calls:
                 try:
                     await self._advance(session_id, thread, subagent.id)
                 except HubError as error:

@@ -4,9 +4,11 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent_hub.daemon.trace import calls, events, phrases
+from agent_hub.daemon.chat import ToolCategory
+from agent_hub.daemon.timeline import Mark
+from agent_hub.daemon.trace import calls, events, phrases, waits
 from agent_hub.daemon.trace.account import Account, Remark
-from agent_hub.daemon.trace.calls import Use
+from agent_hub.daemon.trace.calls import Span, Use
 from agent_hub.daemon.trace.model import Step, Summary, Trace
 
 _AGENT = "assistant"
@@ -26,6 +28,16 @@ class Setting:
     # It is waiting for a permission now.
     blocked: bool = False
     notes: Sequence[str] = ()
+    # The states that the hub saw it go through.
+    marks: Sequence[Mark] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Delegation:
+    """What a subagent did, and the call that started it."""
+
+    call_id: str | None
+    account: Account
 
 
 def make_trace(
@@ -33,20 +45,29 @@ def make_trace(
     happened: Sequence[events.Event],
     setting: Setting,
     *,
-    delegated: Iterable[Use] = (),
+    delegations: Sequence[Delegation] = (),
     limit: int,
 ) -> Trace:
-    """`delegated` are the subagents' calls, whose edits count among the files changed."""
+    """The subagents' edits count among the files changed, and their waits as the session's."""
     if not account.items:
         account = Account()
         account.add(events.as_messages(happened))
-    now, approved = setting.now, events.approvals(happened)
-    items = [_settled(item, approved, setting) for item in account.items]
+    now, timing = setting.now, _Timing(setting, happened)
+    inner = [(each, list(map(timing.settled, each.account.uses.values()))) for each in delegations]
+    started = {each.call_id: (each.account, own) for each, own in inner}
+    items = [
+        item if isinstance(item, Remark) else timing.settled(item, started.get(item.id))
+        for item in account.items
+    ]
+    delegated = [
+        replace(use, uuid=start.uuid if (start := account.uses.get(each.call_id or "")) else None)
+        for each, own in inner
+        for use in own
+    ]
     uses = [item for item in items if isinstance(item, Use)]
     groups = _grouped(_merged(items, list(events.remarks(happened))))
     parallel = calls.parallel_groups(uses, now)
-    spans = [use.spans(now) for use in uses]
-    timed = (use for use, (_, ran) in zip(uses, spans, strict=True) if ran)
+    timed = (use for use in uses if use.runs(now))
     slowest = max(timed, key=lambda use: use.seconds(now) or 0, default=None)
     times = list(filter(None, (account.started_at, account.ended_at, *(e.ts for e in happened))))
     return Trace(
@@ -60,29 +81,63 @@ def make_trace(
             steps=len(groups),
             calls=len(uses),
             failed_calls=sum(use.status == "failed" for use in uses),
-            tool_seconds=calls.covered(ran for _, ran in spans),
-            waiting_seconds=calls.covered(waited for waited, _ in spans),
+            tool_seconds=calls.covered(span for use in uses for span in use.runs(now)),
+            waiting_seconds=calls.covered(
+                span for use in (*uses, *delegated) for span in use.waits(now)
+            ),
             idle_seconds=round(account.idle_seconds, 3),
             slowest=slowest.as_call(now, parallel.get(slowest.id)) if slowest else None,
         ),
         tools=calls.time_by_tool(uses, now),
         calls=[use.as_call(now, parallel.get(use.id)) for use in uses[-limit:]],
         files=calls.changed_files([*delegated, *uses], setting.cwd),
-        notes=list(setting.notes),
+        notes=[*setting.notes, *_undivided_note([*uses, *delegated])],
     )
 
 
-def _settled(item: Remark | Use, approved: dict[str, float], setting: Setting) -> Remark | Use:
-    """Add what the transcript does not say of a call. The account itself stays as it is."""
-    if isinstance(item, Remark):
-        return item
-    if item.status == "running" and not setting.live:
-        return replace(item, status="unfinished")
-    if item.status == "running" and (item.asks or setting.blocked):
-        return replace(item, status="waiting")
-    if item.approved_at is None and item.id in approved:
-        return replace(item, approved_at=approved[item.id])
-    return item
+class _Timing:
+    """Adds what the transcript does not say of a call. The account itself stays as it is."""
+
+    def __init__(self, setting: Setting, happened: Sequence[events.Event]) -> None:
+        self._setting = setting
+        self._approved = events.approvals(happened)
+        self._seen = waits.seen_waiting(setting.marks)
+
+    def settled(self, use: Use, subagent: tuple[Account, list[Use]] | None = None) -> Use:
+        setting = self._setting
+        if subagent:
+            use = self._with_subagent(use, *subagent)
+        if use.status == "running" and not setting.live:
+            return replace(use, status="unfinished")
+        if use.approved_at is None and not use.asks:
+            # A subagent's prompts are not those of the call that started it.
+            own = use.asked or use.category is not ToolCategory.SUBAGENT
+            seen = waits.seen_approval(use, self._seen, setting.now) if own else None
+            if approved_at := self._approved.get(use.id, seen):
+                use = replace(use, approved_at=approved_at)
+        under_way = subagent or use.background or use.approved_at
+        if use.status == "running" and (use.asks or (setting.blocked and not under_way)):
+            return replace(use, status="waiting")
+        return use
+
+    def _with_subagent(self, use: Use, account: Account, own: list[Use]) -> Use:
+        inner: list[Span] = [span for each in own for span in each.waits(self._setting.now)]
+        use = replace(use, inner_waits=inner)
+        if use.asked and use.approved_at is None:
+            use.approved_at = account.started_at
+        if use.background and use.status == "running" and account.stopped_at:
+            use.status, use.finished_at = "ok", account.stopped_at
+        return use
+
+
+def _undivided_note(uses: Sequence[Use]) -> list[str]:
+    count = sum(use.undivided for use in uses)
+    if not count:
+        return []
+    return [
+        f"The agent did not record when you allowed {count} of its calls, so their time is not "
+        "split into waiting and running. With `agent-hub hooks install`, later calls will be."
+    ]
 
 
 def _merged(items: Sequence[Remark | Use], remarks: Sequence[Remark]) -> Iterator[Remark | Use]:

@@ -11,13 +11,15 @@ from agent_hub.daemon.chat import (
     Message,
     Notice,
     NoticeKind,
+    Outcome,
+    Purpose,
     Text,
     Thinking,
     ToolCall,
     ToolCategory,
     ToolResult,
 )
-from agent_hub.watchers.claude import records
+from agent_hub.watchers.claude import outcomes, records
 from agent_hub.watchers.fields import count, epoch, mapping, string
 from agent_hub.watchers.jsonl import Json
 
@@ -38,10 +40,18 @@ _TOOLS = {
     ToolCategory.SKILL: ("Skill", "SlashCommand"),
 }
 _CATEGORIES = {name: category for category, names in _TOOLS.items() for name in names}
+_PURPOSES = {
+    "LS": Purpose.LIST_FILES,
+    "ToolSearch": Purpose.LOAD_TOOLS,
+    "EnterPlanMode": Purpose.ENTER_PLAN_MODE,
+    "Workflow": Purpose.START_WORKFLOW,
+    **dict.fromkeys(("ExitPlanMode", "exit_plan_mode"), Purpose.PROPOSE_PLAN),
+    **dict.fromkeys(("BashOutput", "TaskOutput"), Purpose.CHECK_BACKGROUND),
+    **dict.fromkeys(("KillBash", "KillShell", "TaskStop"), Purpose.STOP_BACKGROUND),
+}
 _OUTPUT_TAGS = ("local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr")
 _SENDER = re.compile(r'<teammate-message teammate_id="([^"<>]{1,100})"[^<>]*>\s*')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_REFUSAL = "The user doesn't want to proceed"
 
 
 def to_message(record: Json, offset: int) -> Message | None:
@@ -119,6 +129,7 @@ def _call(block: Json) -> ToolCall:
         input=records.shallow(arguments),
         category=category,
         summary="" if summary == name else summary.removeprefix(f"{name}: "),
+        purpose=_PURPOSES.get(name),
         path=path,
         edits=_edits(path, arguments) if category is ToolCategory.EDIT else [],
     )
@@ -143,13 +154,17 @@ def _result(block: Json, record: Json) -> ToolResult:
     parts = list(map(mapping, content if isinstance(content, list) else [content]))
     text = string(content) or "\n".join(filter(None, (string(part.get("text")) for part in parts)))
     is_error = block.get("is_error") is True
+    outcome = outcomes.outcome(record, text, is_error)
     return ToolResult(
         tool_use_id=string(block.get("tool_use_id")) or "",
         text=text[:MAX_RESULT_CHARS],
         omitted=max(len(text) - MAX_RESULT_CHARS, 0),
         images=[_image(part) for part in parts if part.get("type") == "image"],
         is_error=is_error,
-        denied=is_error and (record.get("toolDenialByPerson") is True or text.startswith(_REFUSAL)),
+        denied=outcome is Outcome.REFUSED,
+        outcome=outcome,
+        asked=outcomes.asked(record),
+        background=outcomes.goes_on(record),
         duration_ms=count(details.get("totalDurationMs"))
         or count(details.get("durationMs"))
         or None,
@@ -175,7 +190,8 @@ def _user_notice(text: str) -> Notice:
         return Notice(kind=NoticeKind.INTERRUPT, text=text)
     if start.startswith(records.TASK_NOTIFICATION):
         said = filter(None, (records.tagged(text, "summary"), records.tagged(text, "result")))
-        return Notice(kind=NoticeKind.NOTIFICATION, text="\n\n".join(said) or text)
+        ends = outcomes.background_end(text)
+        return Notice(kind=NoticeKind.NOTIFICATION, text="\n\n".join(said) or text, ends=ends)
     if command := records.typed_command(text):
         return Notice(kind=NoticeKind.COMMAND, text=command)
     output = "\n".join(filter(None, (records.tagged(text, tag) for tag in _OUTPUT_TAGS)))

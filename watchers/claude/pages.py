@@ -21,10 +21,10 @@ from agent_hub.daemon.chat import (
 from agent_hub.daemon.digest import Transcript
 from agent_hub.daemon.errors import Invalid
 from agent_hub.daemon.history.paging import no_such_message
-from agent_hub.watchers.claude import records, rewinds
+from agent_hub.watchers.claude import outcomes, records, rewinds
 from agent_hub.watchers.claude.digest import INLINE_SUBAGENT, Bookmark, bookmark
 from agent_hub.watchers.claude.messages import to_message
-from agent_hub.watchers.fields import epoch, mapping, string
+from agent_hub.watchers.fields import epoch
 from agent_hub.watchers.jsonl import (
     Json,
     decode,
@@ -154,9 +154,8 @@ class _Reader:
     def _complete(self, message: Message, record: Json, offset: int) -> None:
         """Add what only other lines of the file tell."""
         message.rewound = self._with_rewound and self._is_abandoned(offset)
-        source = string(mapping(record.get("permissionDecision")).get("source"))
         for block in message.blocks:
-            if isinstance(block, ToolResult) and source and source.startswith("user"):
+            if isinstance(block, ToolResult) and outcomes.may_have_waited(record):
                 block.approved_at = self._started_at(block.tool_use_id, offset)
             elif isinstance(block, ToolCall) and block.category is ToolCategory.SUBAGENT:
                 block.subagent = INLINE_SUBAGENT if self._has_inline else None

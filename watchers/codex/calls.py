@@ -20,6 +20,7 @@ _FAILED = re.compile(
     r"^(?:(?:Process exited with code|Exit code:) -?[1-9]|Script failed|apply_patch \w+ failed)",
     re.M,
 )
+_STOPPED = re.compile(r"aborted by user")
 _REFUSED = re.compile(r"(?:aborted|rejected) by user")
 
 
@@ -74,6 +75,11 @@ def failed(output: str) -> bool:
 
 def refused(output: str) -> bool:
     return _REFUSED.search(output[:200]) is not None
+
+
+def stopped(output: str) -> bool:
+    """Tell whether the turn was interrupted while the call ran."""
+    return _STOPPED.search(output[:200]) is not None
 
 
 def describe_call(name: str, arguments: Json) -> str:

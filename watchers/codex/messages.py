@@ -20,6 +20,7 @@ from agent_hub.daemon.chat import (
     Message,
     Notice,
     NoticeKind,
+    Outcome,
     Text,
     Thinking,
     ToolCall,
@@ -194,6 +195,10 @@ class _Transcript:
                 text = ""
             case _:
                 return None
+        if result.denied or result.is_error:
+            result.outcome = Outcome.REFUSED if result.denied else Outcome.FAILED
+        if item["type"] == "output" and calls.stopped(text):
+            result.outcome, result.denied = Outcome.STOPPED, False
         result.text, result.omitted = text[:MAX_RESULT_CHARS], max(len(text) - MAX_RESULT_CHARS, 0)
         return result
 

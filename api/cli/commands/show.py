@@ -122,6 +122,10 @@ def _text_of(block: Any, full: bool) -> str | None:
             return "\n".join(f"  you answered: {one['answer']}" for one in block["answers"])
         case "tool_result" if block["denied"]:
             return "  you refused it"
+        case "tool_result" if block["outcome"] == "blocked":
+            return f"  not allowed: {one_line(block['text'], 100)}"
+        case "tool_result" if block["outcome"] == "stopped":
+            return "  it was stopped"
         case "tool_result" if full:
             cut = f"\n… and {block['omitted']:,} more characters" if block["omitted"] else ""
             return textwrap.indent("failed: " * block["is_error"] + block["text"] + cut, "  ")

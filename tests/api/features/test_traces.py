@@ -5,6 +5,9 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
+
+from agent_hub.daemon.text import one_line
 from tests.rig import chats
 from tests.rig.hub import eventually
 from tests.rig.real_codex import CodexRig
@@ -63,24 +66,89 @@ def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
 
 def test_real_hooks_double_no_step_and_stand_in_for_a_deleted_transcript(hub, rig):
     hub.cli("hooks", "install", "--agent", "claude")
-    script = chats.script(chats.tool("Bash", command="echo tide"), "slow 3 say Done")
-    # It is slow, as `claude -p` does not wait for hooks that still run when it exits.
-    rig.headless(script, "--allowedTools", "Bash").communicate(timeout=120)
-    session_id = hub.wait_agent(lifecycle="ended")["session_id"]
+    gate = hub.root / "gate"
+    script = chats.script(chats.tool("Bash", command="echo tide"), f"until {gate} say Done")
+    claude = rig.headless(script, "--allowedTools", "Bash")
+    session_id = hub.wait_agent(pid=claude.pid)["session_id"]
 
     def kinds():
         return {event["kind"] for event in trace(hub, session_id, raw=1)["events"]}
 
-    eventually(lambda: kinds() >= {"session_init", "prompt", "tool_done", "session_end"})
+    # `claude -p` does not wait for hooks that still run when it exits.
+    eventually(lambda: kinds() >= {"session_init", "prompt", "tool_start", "tool_done"}, 90)
+    gate.touch()
+    claude.communicate(timeout=120)
+    eventually(lambda: "session_end" in kinds())
     assert labels(hub, session_id) == [
         "Started the session",
-        f"You said: {script}",
+        f"You said: {one_line(script, 120)}",
         "Ran echo tide",
         "Replied: Done",
         "Ended the session",
     ]
     shutil.rmtree(rig.config / "projects")
     assert labels(hub, session_id)[1:-1] == ["You sent a prompt", "Ran echo tide"]
+
+
+def test_the_real_claude_codes_blocked_stopped_and_background_calls_read_as_they_went(hub, rig):
+    chats.write_settings(rig, permissions={"deny": ["Bash(curl:*)"]})
+    claude = rig.interactive()
+    slow = chats.tool("Bash", command="touch began; sleep 200")
+    claude.prompt(chats.script(chats.tool("Bash", command="curl localhost"), slow))
+    claude.choose("Do you want to proceed")
+    eventually((rig.project / "began").exists)
+    claude.keys("Escape")
+    session_id = hub.wait_agent(pid=claude.pid)["session_id"]
+    eventually(lambda: labels(hub, session_id)[-1] == "You interrupted it")
+    assert labels(hub, session_id)[1:3] == [
+        "Tried to run curl localhost; it was not allowed",
+        "Began to run touch began; sleep 200; it was stopped",
+    ]
+    assert [bool(call["waits"]) for call in trace(hub, session_id)["calls"]] == [False, True]
+    shown = hub.cli("show", session_id).stdout
+    assert ("not allowed" in shown, "stopped" in shown, "refused" in shown) == (True, True, False)
+
+    task = chats.script(chats.touch("inner"))
+    delegating = chats.tool("Agent", description="Mend", prompt=task, run_in_background=True)
+    claude.prompt(chats.script(delegating, "say Started"))
+    hub.wait_agent(session_id=session_id, waiting_for="permission")
+
+    def subagent():
+        return trace(hub, session_id)["calls"][-1]
+
+    eventually(lambda: subagent()["name"] == "Agent" and subagent()["waited_seconds"] > 2)
+    assert subagent()["status"] == "running"
+    claude.choose("Do you want to proceed")
+    eventually(lambda: subagent()["status"] == "ok")
+    call = subagent()
+    assert call["waited_seconds"] > 2
+    whole = call["ended_at"] - call["called_at"]
+    assert call["seconds"] + call["waited_seconds"] == pytest.approx(whole, abs=0.01)
+
+
+@pytest.mark.parametrize("where", ["terminal", "hub chat"])
+def test_an_answer_from_the_hub_counts_as_the_users(hub, rig, where):
+    write = chats.tool("Write", file_path=str(rig.project / "c"), content="tide")
+    script = chats.script(chats.touch("a"), chats.touch("b"), write, "say Done")
+    if where == "terminal":
+        hub.cli("hooks", "install", "--agent", "claude", "--answer")
+        rig.interactive().prompt(script)
+    else:
+        chats.start(hub.restart(), script)
+    answered = set()
+    for reply in ({"allow": False, "message": "Not that"}, {"allow": True}, {"allow": True}):
+        [item] = eventually(
+            lambda: [q for q in chats.questions(hub) if q["id"] not in answered], 90
+        )
+        answered.add(chats.answer(hub, item, **reply)["id"])
+    session_id = item["session_id"]
+    eventually(lambda: "Replied: Done" in labels(hub, session_id))
+    assert labels(hub, session_id)[-4:-1] == [
+        "Asked to run touch a; you refused",
+        "Ran touch b",
+        "Wrote c",
+    ]
+    assert all(call["waits"] for call in trace(hub, session_id)["calls"])
 
 
 def test_the_real_codex_gets_the_same_steps(unstarted_hub):

@@ -4,10 +4,11 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.chat import Answer, Message, Notice, Text, ToolCall, ToolResult
+from agent_hub.daemon.agent import Lifecycle
+from agent_hub.daemon.chat import Answer, BackgroundEnd, Message, Notice, Text, ToolCall, ToolResult
 from agent_hub.daemon.trace import events
 from agent_hub.daemon.trace.account import Account
-from agent_hub.daemon.trace.steps import Setting, make_trace
+from agent_hub.daemon.trace.steps import Delegation, Setting, make_trace
 
 SAMPLE = Path(__file__).parents[2] / "samples/coding-os/.coding-os/claude/traces"
 CATEGORIES = {"Read": "read", "Edit": "edit", "Write": "edit", "Bash": "shell", "Grep": "search"}
@@ -140,6 +141,41 @@ def test_an_open_call_runs_waits_or_never_finished():
     assert trace(open_call).calls[0].seconds is None
     resumed = [*open_call, prompt(450), say(451, "Hello")]
     assert labels(resumed, live=True)[0] == "Began to run make; it never finished"
+
+
+def test_a_wait_that_the_transcript_does_not_time_is_never_the_tools():
+    messages = [*call(1, 4, "Grep", "x"), *call(10, 70, "Bash", "make", asked=True)]
+    messages += call(80, 100, "Edit", "/p/a", asked=True)
+    unseen = trace(messages)
+    assert [(c.seconds, c.waited_seconds) for c in unseen.calls] == [(3, 0), (None, 0), (0, 20)]
+    assert unseen.summary.slowest.name == "Grep"
+    assert "did not record when you allowed 1 of" in unseen.notes[0]
+    seen = trace(messages, marks=[(10.1, Lifecycle.WAITING), (68, Lifecycle.WORKING)])
+    assert (seen.calls[1].seconds, seen.calls[1].waits, seen.notes) == (2, [(10, 68)], [])
+
+
+def test_a_background_subagent_lasts_until_it_ends_and_its_waits_count_once():
+    inner = Account()
+    inner.add([prompt(10), *call(20, 60, "Bash", "make", approved_at=50)])
+    ends = BackgroundEnd(tool_use_id="c10", outcome="ok", duration_ms=66_000)
+    news = Message(
+        uuid="n", role="user", ts=99, blocks=[Notice(kind="notification", text="", ends=ends)]
+    )
+    account = Account()
+    account.add([*call(10, 10.152, "Agent", "Mend", background=True), say(11, "Started")])
+
+    def look():
+        setting = Setting("s", "/p", live=True, now=70)
+        return make_trace(account, [], setting, delegations=[Delegation("c10", inner)], limit=9)
+
+    assert look().steps[0].label == 'Delegating "Mend" in the background'
+    account.add([news])
+    assert look().steps[0].label == (
+        'Delegated "Mend" in the background: done in 1 min, 30 s of it waiting for you'
+    )
+    [only], summary = look().calls, look().summary
+    assert (only.ended_at, only.seconds, only.waits) == (76, 36, [(20, 50)])
+    assert (summary.tool_seconds, summary.waiting_seconds) == (36, 30)
 
 
 def test_other_kinds_of_call():
