@@ -31,7 +31,7 @@ class LiveTranscript:
         if process_start and process_start > self._process_start:
             self._process_start = process_start
             self._report()
-        if self._main is not None:
+        if self._is_found():
             return
         # The folder's name is only a guess: long ones get a hash, and settings can move it.
         key = re.sub(r"[^A-Za-z0-9]", "-", cwd or "")
@@ -39,7 +39,7 @@ class LiveTranscript:
             projects = home / "projects"
             if 0 < len(key) <= _MAX_KEY:
                 self.expect(projects / key)
-            for name in _names(projects) if self._main is None else ():
+            for name in () if self._is_found() else _names(projects):
                 long_twin = len(key) > _MAX_KEY and name.startswith(key[:_MAX_KEY])
                 if long_twin or os.path.exists(f"{projects}/{name}/{self._name}"):
                     self.expect(projects / name)
@@ -47,7 +47,7 @@ class LiveTranscript:
     def expect(self, folder: Path) -> None:
         """Follow the transcript if it is in this folder, or turns up there."""
         path = folder / self._name
-        if self._main is None and path not in self._watches:
+        if not self._is_found() and path not in self._watches:
             follower = self._followers[path] = Follower(
                 path,
                 lambda from_start: TurnTracker(from_start=from_start),
@@ -61,6 +61,10 @@ class LiveTranscript:
         for follower in self._followers.values():
             follower.close()
 
+    def _is_found(self) -> bool:
+        """A file without messages may be a stub, with the transcript in another folder."""
+        return self._main is not None and self._main.has_messages
+
     def _main_changed(self, path: Path, tracker: TurnTracker | None) -> None:
         if tracker is None:
             if path == self._path:
@@ -70,6 +74,10 @@ class LiveTranscript:
             return
         if tracker is self._main and tracker.lines_that_count == self._lines_reported:
             return
+        if self._path not in (None, path):
+            if self._is_found() and not tracker.has_messages:
+                return
+            self._around.sessions.withdraw(str(self._path))
         self._path, self._main, self._lines_reported = path, tracker, tracker.lines_that_count
         if tracker.has_delegated:
             folder = path.with_suffix("") / "subagents"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from array import array
 from dataclasses import dataclass
 
 from agent_hub.daemon.agent import WaitingFor
@@ -18,6 +19,7 @@ _UNFINISHED = (None, "tool_use", "pause_turn")
 _TASK_ID = re.compile(r"<task-id>([^<]{1,100})</task-id>")
 _PASTE_TAG = re.compile(r"</?pasted_content[^<>]*>")
 _MAX_REMEMBERED = 2000
+_MAX_UUIDS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,9 @@ class TurnTracker:
         self._peak = 0
         self._skills: dict[str, None] = {}
         self._edits: dict[str, float] = {}
+        # Hashes of the latest records' uuids, as a compaction may write records again.
+        self._uuids = array("q")
+        self.has_messages = False
         self.has_delegated = False
         # While this stands still, so does `turn`. Most lines are housekeeping.
         self.lines_that_count = 0
@@ -57,8 +62,11 @@ class TurnTracker:
         if record.get("isSidechain") is True and not self._subagent:
             return
         kind = record.get("type")
-        self.lines_that_count += kind in _TELLING
         at = epoch(record.get("timestamp")) or self._at
+        if kind in _TELLING and self._is_repeat(record, at):
+            return
+        self.lines_that_count += kind in _TELLING
+        self.has_messages |= kind in ("user", "assistant")
         if self._cwd is None and (cwd := string(record.get("cwd"))) and is_path(cwd):
             self._cwd = cwd
         branch = records.branch_after(record, self._branch)
@@ -106,6 +114,16 @@ class TurnTracker:
             skills=tuple(self._skills),
             edits=tuple(self._edits.items()),
         )
+
+    def _is_repeat(self, record: Json, at: float) -> bool:
+        if (uuid := string(record.get("uuid"))) is None:
+            return False
+        if at <= self._at and hash(uuid) in self._uuids:
+            return True
+        if len(self._uuids) >= _MAX_UUIDS:
+            del self._uuids[: _MAX_UUIDS // 2]
+        self._uuids.append(hash(uuid))
+        return False
 
     def _become(self, doing: Doing, at: float, error: str | None = None) -> None:
         self._doing, self._at, self._error = doing, max(at, self._at), error

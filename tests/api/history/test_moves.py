@@ -5,6 +5,7 @@ import json
 from agent_hub.watchers.compressed import zstd
 from tests.rig.hub import eventually
 from tests.rig.rollouts import Rollout, T, prompt, reply, started, tokens, uuid7
+from tests.rig.stand_ins import user
 from tests.rig.transcripts import Script
 
 
@@ -62,3 +63,18 @@ def test_codex_rollouts_are_counted_whole_and_read_when_compressed(unstarted_hub
     messages = hub.get(f"/api/cognition/chat/{rollout.id}")["messages"]
     assert [message["blocks"][0]["text"] for message in messages] == ["avocet", "ok"]
     eventually(check)
+
+
+def test_a_live_session_is_read_from_its_transcript_and_not_a_stub(hub, stand_in):
+    agent = stand_in()
+    real = hub.claude_dir / "projects/-elsewhere" / agent.transcript.name
+    real.parent.mkdir(parents=True)
+    agent.append(user("Count the petrels"))
+    agent.transcript.replace(real)
+    agent.transcript.write_text(json.dumps({"type": "ai-title", "aiTitle": "Stub"}) + "\n")
+    agent.status("busy")
+
+    def titles():
+        return [one["title"] for one in hub.get("/api/presence/agents")["agents"]]
+
+    eventually(lambda: titles() == ["Count the petrels"])

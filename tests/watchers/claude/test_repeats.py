@@ -67,6 +67,17 @@ def test_going_back_into_repeated_turns_is_still_a_rewind(script):
     assert said(read(script, rewound=True)[2]) == ["one", "two", "three"]
 
 
+def test_a_live_turn_passes_over_repeats(script):
+    script.turn("one", "first")
+    early = script.path.read_bytes()
+    script.turn("two", "second")
+    script.raw(early)
+    tracker = TurnTracker()
+    for line in script.path.read_bytes().splitlines():
+        tracker.feed(decode(line))
+    assert tracker.turn().last_reply == "second"
+
+
 def test_only_what_the_user_and_the_agent_said_is_theirs(script):
     opened = {"type": "text", "text": "<ide_opened_file>tides.py</ide_opened_file>"}
     script.prompt('<teammate-message teammate_id="lead" color="red">\nDo it\n</teammate-message>')
