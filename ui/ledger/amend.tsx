@@ -55,11 +55,10 @@ export function Amend({ sessionId, id, answer, successor, onAmended }: Props) {
     );
   }
   return (
-    <form class="stack" onSubmit={submit}>
+    <form class="stack" onSubmit={submit} onKeyDown={submitOnModEnter}>
       <textarea
         ref={field}
         rows={2}
-        onKeyDown={submitOnModEnter}
         aria-label={`New answer for ${id}`}
         value={draft.value ?? ""}
         onInput={({ currentTarget }) => (draft.value = currentTarget.value)}
