@@ -7,16 +7,24 @@ BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 APP := $(PREFIX)/share/agent-hub-app
 PACKAGES := daemon watchers api ui systemd
+PAGE := ui/dist/index.html
+PAGE_SOURCES := package.json tsconfig.json $(filter-out ui/dist ui/__pycache__,$(wildcard ui/*))
 
-.PHONY: run test lint bench docs screenshot install uninstall system-packages
+.PHONY: run page test lint bench docs screenshot install uninstall system-packages
 
-run: .venv/run-ready
+run: page
 	$(BIN)/agent-hub serve $(ARGS)
+
+# Installing the package builds the web UI, also where there is no Node.
+page: .venv/run-ready
+	@if [ ! -f $(PAGE) ] || [ -n "$$(find $(PAGE_SOURCES) -newer $(PAGE))" ]; then \
+		echo "Building the web UI"; $(BIN)/python $(PIP) --no-deps --editable .; \
+	fi
 
 test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-lint: .venv/test-ready build/links system-packages
+lint: system-packages .venv/test-ready build/links
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,7 +38,7 @@ bench: .venv/test-ready
 docs: .venv/test-ready
 	$(BIN)/python -m tests.manual
 
-screenshot: .venv/test-ready system-packages
+screenshot: system-packages .venv/test-ready page
 	$(BIN)/python -m tests.ui.demo docs/screenshot.png
 
 install:
