@@ -44,7 +44,7 @@ def asked(record: Json) -> bool | None:
 def may_have_waited(record: Json) -> bool:
     """Tell whether a call ran, perhaps after a prompt. A stopped call's record has no decision."""
     decision = mapping(record.get("permissionDecision"))
-    allowed = decision.get("decision") == "accept" and asked(record) is not False
+    allowed = bool(decision) and decision.get("decision") != "reject" and asked(record) is not False
     return allowed or record.get("toolCallEnded") == "stopped_during_run"
 
 
