@@ -40,10 +40,10 @@ def test_a_task_is_made_by_form_and_moved_by_pointer_and_by_keys(hub, board, vis
 
     card.focus()
     page.keyboard.type("ml")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     expect(row(column(page, "Testing"), MARKUP)).to_be_focused()
     page.keyboard.type("mlll")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
     expect(page.get_by_role("dialog", name="was not moved")).to_be_visible()
     assert stored(hub)["status"] == "testing"
     button(page, "Move anyway").click()

@@ -1,0 +1,82 @@
+// A task's card, and its owner's live state.
+
+import { links } from "../core/router";
+import { store } from "../core/store";
+import { classes } from "../parts/classes";
+import { Icon } from "../parts/icons";
+import { Glyph, StateWord, nameOf } from "../presence/agent";
+import { boardAddress } from "./task-list";
+import { Sentence, faultOf } from "./wording";
+import "./card.css";
+
+interface Props {
+  task: Api.Task;
+  lifted: boolean;
+  /** The height that it must keep while the pointer holds its column still. */
+  size?: Record<string, string | undefined>;
+}
+
+export function Card({ task, lifted, size }: Props) {
+  const { id, title, error, owner } = task;
+  return (
+    <article
+      class={classes("card", lifted && "lifted")}
+      style={size}
+      data-id={id}
+      aria-label={`${id}: ${title}`}
+      tabIndex={-1}
+      draggable={!error}
+    >
+      <div class="line card-head">
+        <span class="grow clip">{id}</span>
+        {!error && task.kind}
+        {!error && <b>{task.priority}</b>}
+      </div>
+      <a class="card-title" href={boardAddress(task.project, id)} draggable={false}>
+        {title}
+      </a>
+      {error && (
+        <p class="card-note bad">
+          <Icon name="warning" />
+          <Sentence text={faultOf(error)} />
+        </p>
+      )}
+      <Tags task={task} />
+      {owner && <OwnerLink owner={owner} />}
+      {owner?.note && <p class="card-note warn">{owner.note}</p>}
+    </article>
+  );
+}
+
+function Tags({ task: { swimlane, epic, labels, owner, overdue } }: { task: Api.Task }) {
+  const names = [swimlane, epic, ...labels].filter(Boolean);
+  if (!names.length && !owner?.orphaned && !overdue) return null;
+  return (
+    <div class="tags">
+      {owner?.orphaned && <span class="tag warn">orphaned</span>}
+      {overdue && (
+        <span class="tag warn" title={overdue.replace("_", " ")}>
+          overdue
+        </span>
+      )}
+      {names.map((name) => (
+        <span class="tag">
+          <span class="clip">{name}</span>
+        </span>
+      ))}
+    </div>
+  );
+}
+
+/** Leads to the owner's transcript, or to its detail if it has none. */
+export function OwnerLink({ owner }: { owner: Api.Owner }) {
+  const agent = store.agent(owner.session_id);
+  const href = (agent?.has_transcript ? links.chat : links.agent)(owner.session_id);
+  return (
+    <a class="owner" href={href} draggable={false} title={agent?.activity ?? undefined}>
+      <Glyph agent={agent ?? owner} silent />
+      <StateWord agent={agent ?? owner} />
+      <span class="clip">{agent ? nameOf(agent) : store.labelOf(owner.agent)}</span>
+    </a>
+  );
+}
