@@ -2,6 +2,7 @@ import pytest
 
 from tests.rig.chats import add_project
 from tests.rig.repository import Repository
+from tests.ui.asker import Asker
 from tests.ui.browser import Visitor, chromium
 
 
@@ -27,3 +28,17 @@ def board(hub):
     Repository.create(hub.project, hub.env).commit({"a.py": "x = 1\n"})
     add_project(hub)
     return lambda action, **body: hub.post(f"/api/board/{action}", body, project=hub.project)
+
+
+@pytest.fixture
+def asker(hub, stand_in):
+    """Make waiting agents by name."""
+    made = []
+
+    def make(name):
+        made.append(Asker(hub, stand_in, name))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.withdraw()

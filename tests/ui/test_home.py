@@ -270,3 +270,37 @@ def test_filter_regroup_and_collisions(hub, visitor, stand_in):
     row(page, "left").get_by_text("Edited").click()
     expect(page.get_by_role("dialog")).to_contain_text("cart.py also has uncommitted edits by")
     expect(link(page.get_by_role("dialog"), "right")).to_be_visible()
+
+
+def test_a_resting_pointer_lets_the_order_go(hub, visitor, stand_in):
+    _, second = (stand_in().status("busy", name=name) for name in ("one", "two"))
+    page = visitor.open()
+    expect(page.locator(".rows")).to_have_attribute("aria-busy", "false")
+    row(page, "one").hover()
+    second.status("waiting", "permission prompt", name="two")
+    expect(page.locator(NAMES)).to_have_text(["two", "one"])
+    expect(button(page, "Order held under your pointer")).to_have_count(0)
+
+
+def test_every_count_agrees_and_a_reply_reads_as_words(hub, visitor, stand_in):
+    stand_in().status("waiting", "permission prompt", name="asker")
+    done = stand_in().status("busy", name="done")
+    hub.wait_agent(title="done")
+    reply = "## Done\n\n- See [the *notes*](https://example.org) on **`a_b_c`** and 2 * 3 * 4"
+    done.append(user("done"), assistant(reply)).status("idle", name="done")
+    page = visitor.open()
+    said = "Done - See the notes on a_b_c and 2 * 3 * 4"
+    expect(row(page, "done").locator(".sentence")).to_have_text(said)
+    expect(page.get_by_text("2 need you")).to_be_visible()
+    expect(page.get_by_title("Go to the next one")).to_contain_text("2")
+    expect(page).to_have_title("(2) Agent Hub")
+
+
+def test_a_session_that_cannot_be_checked_is_dismissed(hub, visitor, stand_in):
+    at = int(time.time() - 600)
+    stand_in().record("ses-aider-1", pid=None, started_at=at - 1, last_prompt_at=at)
+    page = visitor.open()
+    expect(page.get_by_role("article")).to_contain_text("Unknown")
+    button(page, "Dismiss").click()
+    expect(page.get_by_role("list", name="Live agents")).to_have_count(0)
+    assert hub.get("/api/sessions/ses-aider-1")["lifecycle"] == "ended"

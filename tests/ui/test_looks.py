@@ -43,7 +43,7 @@ def test_with_a_dozen_agents(browser, busy, theme, size):
     sha = busy.repositories["tides"].head()
     pages = {
         "/?finished=1": ".question .primary[aria-disabled=false]",
-        f"/?session={busy.rival.id}": "dialog .prose:not(.plain)",
+        f"/?session={busy.rival.id}": "dialog >> text=Last reply",
         "/chats?q=harbour": "mark",
         chat: ".round .tag",
         f"{chat}/trace": ".timeline",

@@ -10,7 +10,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.rig.hub import eventually
-from tests.ui.browser import button, check_access, link, row
+from tests.rig.transcripts import Script
+from tests.ui.browser import PHONE, button, check_access, link, row
 
 DIARY = Path(__file__).parents[1] / "samples" / "adapters" / "diary"
 # Added to that adapter, it reads no long diary while a file named `gate` stands beside it.
@@ -157,3 +158,24 @@ def test_indexing_shows_its_progress(unstarted_hub, request):
     (folder / "gate").unlink()
     expect(progress).to_have_count(0)
     expect(page.get_by_role("link", name="A long chat")).to_be_visible()
+
+
+def test_a_sheet_on_a_phone_does_not_hide_the_banner(hub, visitor, stand_in):
+    stand_in().status("busy", name="before")
+    page = visitor.open(f"/?session={hub.wait_agent(title='before')['session_id']}")
+    page.set_viewport_size(PHONE)
+    expect(page.get_by_role("dialog", name="before")).to_be_visible()
+    visitor.excuse("net::ERR_")
+    hub.stop(signal.SIGKILL)
+    # A click goes only to an element that nothing covers.
+    page.get_by_role("alert").get_by_text("not answering").click()
+
+
+def test_the_palette_lists_more_than_a_handful_of_titles(hub, visitor):
+    for n in range(12):
+        Script.under(hub.claude_dir).turn(f"Harbour {n}", "Done.")
+    eventually(lambda: hub.get("/api/cognition/chats")["total"] == 12)
+    page = visitor.open()
+    page.get_by_title("Search or jump to").click()
+    page.keyboard.type("harbour")
+    expect(page.get_by_role("option", name=re.compile(r"^Harbour \d"))).to_have_count(12)

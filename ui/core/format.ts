@@ -87,15 +87,15 @@ export function visible(text: string) {
   );
 }
 
-/** The words of a Markdown text without its marks, for a place that has room for one line. */
+/** The words of a Markdown text without its marks. Its lines may already have been joined. */
 export function plain(markdown: string) {
   return markdown
     .slice(0, 1000)
-    .replace(/^ *(```.*|[-=*_|: ]{3,})$/gm, "")
-    .replace(/^ *(#+|>|[-*+]( \[[ x]\])?) +/gm, "")
+    .replace(/```\w*|(?<!\S)[-=*_|:]{3,}(?!\S)/g, "")
+    .replace(/^ *(#|>|[-*+]( \[[ x]\])?) +|(?<!\S)#{2,6} +/gm, "")
     .replace(/!?\[([^\]]*)\]\([^)]*\)/g, "$1")
     .replace(
-      /`+([^`]+)`+|(?<![\w*])(\*{1,3}|_|~~)(\S|\S.*?\S)\2(?![\w*])/g,
+      /`+([^`]+)`+|(?<![\w*])(\*{1,3}|_|~~)([^\s*]|[^\s*].*?\S)\2(?![\w*])/g,
       (_, code, _mark, text) => code ?? text.replaceAll("`", ""),
     )
     .trim();

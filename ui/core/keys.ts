@@ -4,7 +4,7 @@
 // Stray text runs shortcuts too, so one without a modifier must decide nothing. See typing.ts.
 
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import { MODIFIER, isChord, isModEnter } from "./typing";
+import { MODIFIER, isChord, isModEnter, leaveBox } from "./typing";
 
 export { MODIFIER, isModEnter };
 
@@ -27,10 +27,13 @@ export interface Scope {
 }
 
 const SEQUENCE_MS = 1500;
+// A letter that is no shortcut shows that the user is writing. The keys are off until a pause this long.
+const PAUSE_MS = 1000;
 
 /** Newest first, so that a page's keys come before the shell's. */
 export const scopes: Scope[] = [];
 let prefix = { key: "", at: 0 };
+let wroteAt = -Infinity;
 
 /** Bind `shortcuts` while the component is on the page. */
 export function useKeys(
@@ -81,6 +84,10 @@ addEventListener("keydown", (event) => {
   const dialog = findAll(document, "dialog[open]").at(-1);
   if (typing && event.key === "Escape" && !dialog) return target.blur();
   if ((typing && !chord) || (event.altKey && /^(Arrow|[a-z]$)/.test(event.key))) return;
+  const isText = !chord && /^(.|Enter|Tab|Backspace)$/u.test(event.key);
+  const writing = isText && event.timeStamp - wroteAt < PAUSE_MS;
+  wroteAt = writing ? event.timeStamp : -Infinity;
+  if (writing) return event.preventDefault();
   const activates = event.key === "Enter" || event.key === " ";
   if (activates && target.matches(event.key === " " ? "button, summary" : "a, button, summary"))
     return;
@@ -92,7 +99,14 @@ addEventListener("keydown", (event) => {
 
   const reachable = scopes.filter((it) => !dialog || dialog.classList.contains(it.dialog ?? ""));
   for (const { keys, run } of reachable.flatMap((scope) => scope.shortcuts)) {
-    if (keys.includes(name) && run(event) !== false) return event.preventDefault();
+    if (keys.includes(name) && run(event) !== false) {
+      leaveBox();
+      return event.preventDefault();
+    }
     if (keys.some((key) => key.startsWith(`${name} `))) prefix = { key: name, at: event.timeStamp };
   }
+  const known =
+    prefix.key || reachable.some((it) => it.shortcuts.some(({ keys }) => keys.includes(name)));
+  if (isText && !known && /^\p{L}$/u.test(event.key)) wroteAt = event.timeStamp;
 });
+addEventListener("pointerdown", () => (wroteAt = -Infinity));

@@ -39,12 +39,15 @@ export class Steady<T extends { key: string }> {
     this.#timer = setTimeout(() => (this.#pointed.value = null), ms);
   }
 
+  #restOn(element: Element) {
+    this.#letGoAfter(element.closest(".question") ? REST_ON_REQUEST_MS : REST_MS);
+  }
+
   #follow = ({ target, clientX, clientY }: PointerEvent) => {
     const element = target as Element;
     const place = `${clientX} ${clientY}`;
     // The browser also tells when the page has changed under a pointer that stands still.
-    if (place !== this.#place)
-      this.#letGoAfter(element.closest(".question") ? REST_ON_REQUEST_MS : REST_MS);
+    if (place !== this.#place) this.#restOn(element);
     else if (!this.#pointed.value) return;
     this.#place = place;
     this.#pointed.value = element.closest(this.#zone);
@@ -53,6 +56,8 @@ export class Steady<T extends { key: string }> {
   readonly handlers = {
     onPointerOver: this.#follow,
     onPointerMove: this.#follow,
+    // Whoever scrolls a request is still reading it.
+    onWheel: ({ target }: WheelEvent) => this.#restOn(target as Element),
     onPointerLeave: ({ pointerType }: PointerEvent) => {
       this.#place = "";
       this.#letGoAfter(pointerType === "touch" ? TOUCH_HOLD_MS : 0);

@@ -166,6 +166,11 @@ class Store {
     );
   }
 
+  /** The one request of an agent that the page shows: its oldest. */
+  questionOf(agent: Api.Agent): Api.Question | undefined {
+    return isFinished(agent) ? undefined : this.questionsOf(agent)[0];
+  }
+
   /** An agent's label, as its adapter gives it. */
   labelOf(name: string | null | undefined) {
     return this.adapters.value?.find((it) => it.id === name)?.label ?? name ?? "Agent";

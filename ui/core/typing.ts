@@ -16,7 +16,7 @@ export const isModEnter = (event: KeyboardEvent) =>
 
 /** Where the user is writing, until they leave it by a key, a click or the back button. */
 let box: Element | null = null;
-const leaveBox = () => (box = null);
+export const leaveBox = () => (box = null);
 
 /** Count `element` as being written in, though no text has reached it yet. */
 export function enterBox(element: Element) {

@@ -2,14 +2,7 @@
 
 import { useId } from "preact/hooks";
 import { visible } from "../core/format";
-
-/** What the user has ticked and typed so far. */
-export interface Picks {
-  labels: string[];
-  text: string;
-}
-
-export const NO_PICKS: Picks = { labels: [], text: "" };
+import type { Picks } from "./drafts";
 
 interface Props {
   ask: Api.Question["asks"][number];

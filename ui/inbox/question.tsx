@@ -3,7 +3,6 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { call, explain } from "../core/api";
-import { useDraft } from "../core/drafts";
 import { count } from "../core/format";
 import { useAction } from "../core/hooks";
 import { MODIFIER, isModEnter } from "../core/keys";
@@ -15,27 +14,16 @@ import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { jump } from "../presence/agent";
 import { useArming } from "./arming";
-import { Ask, NO_PICKS, type Picks } from "./ask";
+import { Ask } from "./ask";
+import { type Draft, NO_PICKS, changeDraft, discardDraft, draftFor, sending } from "./drafts";
 import { Request } from "./request";
-
-interface Draft {
-  note: string;
-  /** By the place of the question in its request. */
-  picks: Record<number, Picks>;
-}
-
-const NO_DRAFT: Draft = { note: "", picks: {} };
 
 /** Whether the focus is in a request's form. */
 export const inRequest = () => Boolean(document.activeElement?.closest(".question"));
 
-/** The oldest of an agent's requests. The rest wait, so that none slides under the pointer. */
-export const questionOf = (agent: Api.Agent): Api.Question | undefined =>
-  agent.group === "finished" ? undefined : store.questionsOf(agent)[0];
-
 /** The request that an agent waits on, if there is one. */
 export function Questions({ agent }: { agent: Api.Agent }) {
-  const question = questionOf(agent);
+  const question = store.questionOf(agent);
   if (!question) return null;
   const behind = store.questionsOf(agent).length - 1;
   return <Question key={question.id} question={question} agent={agent} behind={behind} />;
@@ -71,11 +59,11 @@ interface Props {
 
 function Question({ question, agent, behind }: Props) {
   const { id, kind, asks, plan, tool_name, answerable } = question;
-  const draft = useDraft(`question ${id}`, NO_DRAFT);
+  const draft = draftFor(question);
   const action = useAction();
   const buttons = useRef<HTMLDivElement>(null);
   const arming = useArming(buttons);
-  useLayoutEffect(arming.accept, [draft.value, action.error.value]);
+  useLayoutEffect(arming.accept, [JSON.stringify(draft), action.error.value]);
   const pressedAt = useRef(0);
   const ready = !action.busy.value && store.status.value === "live";
 
@@ -86,14 +74,16 @@ function Question({ question, agent, behind }: Props) {
     const form = buttons.current?.closest("form");
     const around = form?.closest<HTMLElement>("[tabindex]");
     action.run(async () => {
-      const reply = replyOf(question, draft.value, allow);
+      const reply = replyOf(question, draftFor(question), allow);
+      sending.value = id;
       const settled = await call("POST /api/questions/{id}", { id }, reply).catch((error) => {
+        sending.value = "";
         if (!form?.isConnected) toast(explain(error), { failed: true });
         throw error;
       });
       if (document.activeElement === document.body || form?.contains(document.activeElement))
         around?.focus({ preventScroll: true });
-      draft.value = NO_DRAFT;
+      discardDraft(id);
       store.takeQuestion(settled);
       toast(reply.answers ? "Answered" : allow ? "Allowed" : "Denied");
     });
@@ -105,7 +95,12 @@ function Question({ question, agent, behind }: Props) {
     if (!answerable || !isModEnter(event) || !target.matches("input, textarea")) return;
     event.preventDefault();
     if (asks.length) decide(true, event);
-    else if (draft.value.note.trim()) decide(false, event);
+    else if (draft.note.trim()) decide(false, event);
+  }
+
+  function edit(changed: Partial<Draft>) {
+    action.error.value = undefined;
+    changeDraft(question, changed);
   }
 
   const button = (label: string, allow: boolean) => (
@@ -134,11 +129,8 @@ function Question({ question, agent, behind }: Props) {
           <Ask
             ask={ask}
             disabled={!answerable}
-            picks={draft.value.picks[index] ?? NO_PICKS}
-            onChange={(picks) => {
-              action.error.value = undefined;
-              draft.value = { ...draft.value, picks: { ...draft.value.picks, [index]: picks } };
-            }}
+            picks={draft.picks[index] ?? NO_PICKS}
+            onChange={(picks) => edit({ picks: { ...draft.picks, [index]: picks } })}
           />
         ))}
         {!asks.length && (plan || tool_name) && <Request question={question} />}
@@ -158,11 +150,8 @@ function Question({ question, agent, behind }: Props) {
                   kind === "plan" ? "If you deny, say what to change" : "If you deny, say why"
                 }
                 title={`${MODIFIER}+Enter denies with this reason`}
-                value={draft.value.note}
-                onInput={({ currentTarget }) => {
-                  action.error.value = undefined;
-                  draft.value = { ...draft.value, note: currentTarget.value };
-                }}
+                value={draft.note}
+                onInput={({ currentTarget }) => edit({ note: currentTarget.value })}
               />
             </>
           )}

@@ -1,6 +1,7 @@
 // Markdown, code and diffs. This is the one place where markup enters the page.
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEvent } from "../core/hooks";
 import { type Piece, htmlOf, keyOf, prepare } from "./renderer";
 
 /** Shows the plain text until, and unless, the server has rendered it. */
@@ -14,6 +15,8 @@ export function Rendered({ piece }: { piece: Piece }) {
     const html = htmlOf(it);
     if (html !== undefined) shown.current = { text: it.text, html };
   }
+  // A piece that was asked for while the daemon was away is asked for again.
+  useEvent("resumed", () => setAnswered(undefined));
   const due = htmlOf(piece) === undefined && (!answered || keyOf(answered) !== key);
   useLayoutEffect(() => {
     if (!due || asking.current) return;

@@ -4,7 +4,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { call } from "../core/api";
-import { basename, compact, duration, now, plain, words } from "../core/format";
+import { basename, compact, duration, now, plain, visible, words } from "../core/format";
 import { store } from "../core/store";
 import { attempt, copy, toast } from "../core/toast";
 import { classes } from "../parts/classes";
@@ -67,10 +67,14 @@ export function nameOf(agent: Api.Agent) {
 }
 
 /** The question if blocked, the action if working, the result if done. */
-export function sentence({ lifecycle, activity, last_reply, reason }: Api.Agent) {
+export function sentence(agent: Api.Agent) {
+  const { lifecycle, activity, last_reply, reason } = agent;
+  // With parallel calls, the activity may name another call than the one that the buttons answer.
+  const request = store.questionOf(agent);
+  if (request?.summary) return request.plan ? plain(request.summary) : visible(request.summary);
   if (lifecycle === "dead" || lifecycle === "unknown") return reason;
-  const result = last_reply && plain(last_reply);
-  return ((lifecycle === "idle" || lifecycle === "ended") && result) || activity || reason;
+  const done = (lifecycle === "idle" || lifecycle === "ended") && last_reply;
+  return activity || (done && plain(done)) || reason;
 }
 
 export const UnreadMark = () => (
@@ -121,6 +125,22 @@ export function jump(agent: Api.Agent) {
       ),
   );
   return attempt(done);
+}
+
+/** Takes a session that can't be checked off the live list. */
+export function Dismiss({ agent, small = false }: { agent: Api.Agent; small?: boolean }) {
+  if (agent.lifecycle !== "unknown") return null;
+  const dismiss = () => attempt(call("POST /api/sessions/{id}/dismiss", { id: agent.session_id }));
+  return (
+    <button
+      class={small ? "tag" : "button"}
+      title="Take it off the live list. Nothing is stopped or deleted."
+      data-decides
+      onClick={dismiss}
+    >
+      Dismiss
+    </button>
+  );
 }
 
 export const copyResume = ({ resume_command }: Api.Agent) =>

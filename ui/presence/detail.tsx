@@ -2,19 +2,25 @@
 
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { call } from "../core/api";
-import { count } from "../core/format";
+import { count, plain } from "../core/format";
 import { useResource } from "../core/hooks";
 import { findAll, useKeys } from "../core/keys";
 import { go, here, leave, links } from "../core/router";
 import { store } from "../core/store";
 import { copy } from "../core/toast";
-import { Questions, inRequest, questionOf } from "../inbox/question";
+import { Questions, inRequest } from "../inbox/question";
+import { Unsent } from "../inbox/unsent";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
-import { Markdown } from "../parts/rendered";
-import { Gauge, Glyph, Since, StateWord, jump, markSeen, nameOf, tokens } from "./agent";
+import { Dismiss, Gauge, Glyph, Since, StateWord, jump, markSeen, nameOf, tokens } from "./agent";
 import { Strip, StripLegend, useTimeline } from "./strip";
+
+const WAITING_FOR: Record<Api.WaitingFor, string> = {
+  permission: "your permission",
+  question: "your answer",
+  dialog: "you to close a dialog",
+};
 
 const close = () => leave(here({ session: null }));
 
@@ -86,6 +92,7 @@ function Actions({ agent }: { agent: Api.Agent }) {
           Jump to terminal
         </button>
       )}
+      <Dismiss agent={agent} />
       <button class="button quiet" onClick={() => copy(id, "the id")}>
         <Icon name="copy" />
         Copy id
@@ -100,7 +107,7 @@ function Body({ agent }: { agent: Api.Agent }) {
   const state = (
     <>
       <StateWord agent={agent} />
-      {agent.waiting_for && ` for a ${agent.waiting_for}`}
+      {agent.waiting_for && ` for ${WAITING_FOR[agent.waiting_for]}`}
       {agent.since > 0 && (
         <span class="muted">
           {" · "}
@@ -113,12 +120,13 @@ function Body({ agent }: { agent: Api.Agent }) {
     <>
       {/* The request comes first, so that nothing which changes above it can move it. */}
       <Questions agent={agent} />
+      <Unsent sessionId={agent.session_id} />
       <section>
         <Facts
           rows={[
             ["State", state],
             ["Why", agent.reason],
-            ["Activity", live && !questionOf(agent) && agent.activity],
+            ["Activity", live && !store.questionOf(agent) && agent.activity],
           ]}
         />
       </section>
@@ -139,7 +147,7 @@ function Body({ agent }: { agent: Api.Agent }) {
       {agent.last_reply && (
         <section>
           <h3 class="caption">Last reply</h3>
-          <Markdown text={agent.last_reply} />
+          <p class="verbatim">{plain(agent.last_reply)}</p>
         </section>
       )}
     </>

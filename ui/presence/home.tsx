@@ -9,7 +9,8 @@ import { MODIFIER, findAll, step, useKeys } from "../core/keys";
 import { go, here, links, param, segments } from "../core/router";
 import { type Steady, useSteady } from "../core/steady";
 import { store } from "../core/store";
-import { Questions, inRequest, questionOf } from "../inbox/question";
+import { Questions, inRequest } from "../inbox/question";
+import { Unsent } from "../inbox/unsent";
 import { classes } from "../parts/classes";
 import { Command, Empty } from "../parts/feedback";
 import { FilterBox, Paused, Segmented } from "../parts/filters";
@@ -92,7 +93,7 @@ function useShownRequests(entries: Entry[], steady: Steady<Entry>, locks: Locks)
   const before = shown.current;
   shown.current = new Map();
   for (const { key, agent } of entries) {
-    const request = agent && questionOf(agent)?.id;
+    const request = agent && store.questionOf(agent)?.id;
     shown.current.set(key, locks.get(key)?.["--height"] ? before.get(key) : request);
     if (request && request !== shown.current.get(key)) steady.behind = true;
   }
@@ -138,7 +139,7 @@ export function HomePage() {
           <span class="sentence muted">Gone</span>
         </div>
       )}
-      {agent && questionOf(agent)?.id === requests.get(key) && <Questions agent={agent} />}
+      {agent && store.questionOf(agent)?.id === requests.get(key) && <Questions agent={agent} />}
     </article>
   );
 
@@ -159,6 +160,7 @@ export function HomePage() {
             <Foot />
           </>
         )}
+        <Unsent />
         {store.agents.value.every(({ group }) => group === "finished") ? (
           <Welcome />
         ) : (
@@ -220,6 +222,9 @@ function Heading({ entry: { key, label, size } }: { entry: Entry }) {
 const Foot = () => (
   <footer class="home-foot line wrap">
     <StripLegend />
+    <p class="legend unread-legend wide-only">
+      <span class="unread" /> finished since you last looked
+    </p>
     <p class="keys wide-only">
       <kbd>j</kbd>
       <kbd>k</kbd>move <kbd>Space</kbd>peek <kbd>n</kbd>next who needs you <kbd>?</kbd>all keys

@@ -4,7 +4,7 @@ import { basename, count } from "../core/format";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
 import { Icon } from "../parts/icons";
-import { Gauge, Glyph, Since, StateWord, UnreadMark, nameOf, sentence } from "./agent";
+import { Dismiss, Gauge, Glyph, Since, StateWord, UnreadMark, nameOf, sentence } from "./agent";
 import { Strip } from "./strip";
 
 export const addressOf = (agent: Api.Agent) =>
@@ -48,6 +48,7 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
             <span class="unseen-text"> subagents</span>
           </span>
         )}
+        <Dismiss agent={agent} small />
         {task && (
           <a class="tag" href={links.task(task, project)}>
             {task}
