@@ -28,7 +28,7 @@ export function Timeline({ session_id, calls }: Api.Trace) {
           <div>
             {own.map(({ call, start, end, from }) => (
               <a
-                class={lane === WAITING ? "warn" : STATUS_TONE[call.status]}
+                class={lane === WAITING ? "wait" : STATUS_TONE[call.status]}
                 href={messageLink(session_id, call.uuid)}
                 title={describe(call, lane, end - start)}
                 tabIndex={-1}
