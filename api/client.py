@@ -11,8 +11,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
-from agent_hub.daemon.errors import HubError, Unavailable
-from agent_hub.watchers.home import Home
+from agent_hub.daemon.core.errors import HubError, Unavailable
+from agent_hub.watchers.system.home import Home
 
 Query = Mapping[str, Any]
 _ERRORS = {error.category: error for error in HubError.__subclasses__()}

@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_hub.daemon.bus import Bus
-from agent_hub.daemon.health import Health
-from agent_hub.daemon.sessions import Sessions
-from agent_hub.daemon.settings import Settings
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.presence.projects import Projects
+from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.store.database import Database
-from agent_hub.daemon.store.projects import Projects
-from agent_hub.daemon.supervisor import Supervisor
 from agent_hub.watchers.adapters import Adapters
-from agent_hub.watchers.home import Home
-from agent_hub.watchers.processes import ProcessTable
-from agent_hub.watchers.watcher import FileWatcher
+from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.watcher import FileWatcher
 
 
 @dataclass(eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent_hub.api.client import Client, segment
-from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.core.errors import Invalid
 
 
 def task_route(task_id: str) -> str:

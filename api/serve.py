@@ -14,29 +14,29 @@ from functools import partial
 
 from aiohttp import web
 
-from agent_hub.api import endpoints, features
-from agent_hub.api.app import MAX_LINE_BYTES, build_app
-from agent_hub.api.features import history
+from agent_hub.api.http import endpoints, features
+from agent_hub.api.http.app import MAX_LINE_BYTES, build_app
+from agent_hub.api.http.history import routes as history
 from agent_hub.api.hub import Hub
-from agent_hub.daemon import memory
-from agent_hub.daemon.bus import Bus
-from agent_hub.daemon.errors import Unavailable
-from agent_hub.daemon.health import Health
-from agent_hub.daemon.portrait import Portraits
-from agent_hub.daemon.sessions import Sessions
-from agent_hub.daemon.settings import Settings
+from agent_hub.daemon.core import memory
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.presence.agent_builder import AgentBuilder
+from agent_hub.daemon.presence.identity_store import IdentityStore
+from agent_hub.daemon.presence.projects import Projects
+from agent_hub.daemon.presence.sessions import Sessions
+from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database, open_database
-from agent_hub.daemon.store.identities import Identities
-from agent_hub.daemon.store.projects import Projects
-from agent_hub.daemon.store.verdicts import Verdicts
-from agent_hub.daemon.supervisor import Supervisor
 from agent_hub.watchers.adapters import Adapters
-from agent_hub.watchers.config import load_settings
+from agent_hub.watchers.formats.config import load_settings
 from agent_hub.watchers.git.place import locate
-from agent_hub.watchers.home import Home
-from agent_hub.watchers.processes import ProcessTable
-from agent_hub.watchers.systemd import ServiceManager
-from agent_hub.watchers.watcher import FileWatcher
+from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.systemd import ServiceManager
+from agent_hub.watchers.system.watcher import FileWatcher
 
 # How long an adapter's first look may hold up the start, and a feature's farewell the stop.
 _FIRST_LOOK_SECONDS, _FAREWELL_SECONDS = 2.0, 8.0
@@ -113,12 +113,12 @@ def _assemble(home: Home, settings: Settings, db: Database, group: asyncio.TaskG
     supervisor = Supervisor(group, health)
     watcher = FileWatcher(health, native=settings.watch == "native")
     processes, projects = ProcessTable(portable=portable), Projects(db, locate)
-    adapters, verdicts = Adapters(home, settings, health), Verdicts(db, health)
+    adapters, verdicts = Adapters(home, settings, health), VerdictStore(db, health)
     supervisor.run_core("verdicts", verdicts.run())
     sessions = Sessions(
-        identities=Identities(db),
+        identities=IdentityStore(db),
         verdicts=verdicts,
-        portraits=Portraits(projects, processes, adapters, settings.context_windows),
+        agent_builder=AgentBuilder(projects, processes, adapters, settings.context_windows),
         processes=processes,
         bus=bus,
         health=health,

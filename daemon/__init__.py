@@ -11,4 +11,8 @@ project    A repository with all its worktrees, else a folder.
 port       What the core asks of the outside world. An adapter in `watchers` fills it.
 """
 
+from agent_hub.daemon import compat
+
 __version__ = "0.1.0"
+
+compat.install()

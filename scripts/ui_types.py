@@ -2,7 +2,7 @@
 
 import json
 
-from agent_hub.api import features
-from agent_hub.api.openapi import describe
+from agent_hub.api.http import features
+from agent_hub.api.http.openapi import describe
 
 print(json.dumps(describe(features.all_routes(), features.all_events())))

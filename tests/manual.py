@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from agent_hub.api import features
 from agent_hub.api.cli.group import cli
-from agent_hub.daemon.presence import RULES
+from agent_hub.api.http import features
+from agent_hub.daemon.presence.rules import RULES
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from agent_hub.api.mcp.toolset import all_tools
-from agent_hub.daemon.agent import Agent
-from agent_hub.daemon.settings import Notifications, Settings
+from agent_hub.daemon.core.settings import Notifications, Settings
+from agent_hub.daemon.presence.agent import Agent
 from tests.manual import DOCS, ROOT, TABLES, refreshed
 
 README = ROOT / "README.md"

@@ -13,24 +13,24 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from agent_hub.daemon.errors import HubError, Invalid, NotFound, Unavailable
-from agent_hub.daemon.model import Model, explain
-from agent_hub.daemon.resume import Resume
-from agent_hub.daemon.settings import Settings
-from agent_hub.watchers import yaml_text
-from agent_hub.watchers.files import read_text
-from agent_hub.watchers.home import Home
+from agent_hub.daemon.core.errors import HubError, Invalid, NotFound, Unavailable
+from agent_hub.daemon.core.model import Model, explain
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.presence.resume import Resume
+from agent_hub.watchers.formats import yaml_text
+from agent_hub.watchers.system.files import read_text
+from agent_hub.watchers.system.home import Home
 
 if TYPE_CHECKING:
-    from agent_hub.daemon.health import Health
-    from agent_hub.daemon.ports import ContextWindows
-    from agent_hub.daemon.sessions import Sessions
-    from agent_hub.daemon.store.projects import Projects
-    from agent_hub.daemon.supervisor import Supervisor
-    from agent_hub.watchers.processes import ProcessTable
-    from agent_hub.watchers.watcher import FileWatcher
+    from agent_hub.daemon.core.health import Health
+    from agent_hub.daemon.core.supervisor import Supervisor
+    from agent_hub.daemon.presence.ports import ContextWindows
+    from agent_hub.daemon.presence.projects import Projects
+    from agent_hub.daemon.presence.sessions import Sessions
+    from agent_hub.watchers.system.processes import ProcessTable
+    from agent_hub.watchers.system.watcher import FileWatcher
 
-_BUILT_IN = Path(__file__).parent
+_BUILT_IN = (Path(__file__).with_name("agents"), Path(__file__).with_name("formats"))
 _MAX_BYTES = 64 * 1024
 
 
@@ -97,8 +97,8 @@ class Adapter:
         if reference is None:
             return None
         module, _, name = reference.partition(":")
-        package = f"{__package__}.{self.folder.name}"
-        if self.folder.parent != _BUILT_IN:
+        package = f"{__package__}.{self.folder.parent.name}.{self.folder.name}"
+        if self.folder.parent not in _BUILT_IN:
             package = f"agent_hub_adapter_{self.manifest.id}"
             spec = ModuleSpec(package, None, is_package=True)
             spec.submodule_search_locations = [str(self.folder)]
@@ -109,7 +109,7 @@ class Adapter:
 def find_adapters(home: Home, settings: Settings) -> tuple[dict[str, Adapter], dict[str, str]]:
     """Read the built-in manifests and the user's. Return them by id, and the faults by path."""
     adapters, faults = {}, {}
-    for root in (_BUILT_IN, home.adapters):
+    for root in (*_BUILT_IN, home.adapters):
         for path in sorted(root.glob("*/adapter.yaml")):
             try:
                 manifest = Manifest.model_validate(yaml_text.load(read_text(path, _MAX_BYTES)))
@@ -131,7 +131,7 @@ def _homes(manifest: Manifest, settings: Settings) -> tuple[Path, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class Surroundings:
+class AdapterContext:
     """What every part of an adapter is built with."""
 
     adapter: Adapter
@@ -166,7 +166,7 @@ class Adapters:
         self._faults: dict[tuple[str, str], str] = {}
 
     def surround(self, **services: Any) -> None:
-        """Supply the rest of `Surroundings`, which can only be built once this exists."""
+        """Supply the rest of `AdapterContext`, which can only be built once this exists."""
         self._shared |= services
 
     def manifests(self) -> list[Manifest]:
@@ -179,7 +179,7 @@ class Adapters:
             raise NotFound(f"The agent {agent} has no adapter with a {part.replace('_', ' ')}.")
         if key not in self._parts and key not in self._faults:
             try:
-                self._parts[key] = adapter.load(part)(Surroundings(adapter, **self._shared))
+                self._parts[key] = adapter.load(part)(AdapterContext(adapter, **self._shared))
             except Exception as error:
                 self._faults[key] = f"The {part} of {agent} can't be loaded: {error!r}"
                 self._health.problem(f"{agent} {part}", self._faults[key])

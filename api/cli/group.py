@@ -1,23 +1,34 @@
 """The group of subcommands, which loads only the one that is run."""
 
 import importlib
-import os
 
 import click
 
-from agent_hub.api.cli import commands
 from agent_hub.daemon import __version__
+
+# By feature. Each is the module `<feature>/<name>.py`, with a click `command`.
+_COMMANDS = {
+    "board": ["task"],
+    "core": ["mcp", "open", "serve"],
+    "git": ["commit", "githook"],
+    "history": ["forget", "search", "show"],
+    "inbox": ["answer"],
+    "ledger": ["ledger"],
+    "presence": ["dismiss", "jump", "presence", "project", "status", "wait", "watch"],
+    "setup": ["doctor", "hooks", "service", "setup"],
+}
+_FEATURE_OF = {name: feature for feature, names in _COMMANDS.items() for name in names}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(commands.__path__[0])
-        return sorted(name[:-3] for name in files if name.endswith(".py") and name[0].isalpha())
+        return sorted(_FEATURE_OF)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _FEATURE_OF:
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        module = importlib.import_module(f"{__package__}.{_FEATURE_OF[cmd_name]}.{cmd_name}")
+        command: click.Command = module.command
         return command
 
 

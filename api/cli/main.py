@@ -4,8 +4,8 @@ import os
 import sys
 
 from agent_hub.api.client import NoDaemon
-from agent_hub.daemon.errors import HubError
-from agent_hub.daemon.text import printable
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.text import printable
 
 EXIT_FAILED, EXIT_NO_DAEMON = 1, 3
 
@@ -24,7 +24,7 @@ def main() -> None:
 def _run(words: list[str]) -> None:
     if words[:1] == ["status"]:
         # Importing click would be a third of the time that a shell prompt waits.
-        from agent_hub.api.cli.status import FLAGS, print_status
+        from agent_hub.api.cli.presence.summary import FLAGS, print_status
 
         if (flags := set(words[1:])) <= FLAGS.keys():
             return print_status(flags)

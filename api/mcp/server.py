@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from agent_hub.api.mcp.toolset import Call, Tool, all_tools
 from agent_hub.daemon import __version__
-from agent_hub.daemon.errors import HubError, Invalid
+from agent_hub.daemon.core.errors import HubError, Invalid
 
 INSTRUCTIONS = """\
 Agent Hub keeps this project's task board, which you share with a person and with other agents.

@@ -17,8 +17,8 @@ from pydantic import BaseModel, ValidationError
 
 from agent_hub.api.mcp import tools
 from agent_hub.api.project_client import ProjectClient
-from agent_hub.daemon.errors import Invalid
-from agent_hub.daemon.model import explain
+from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.core.model import explain
 
 Call = ProjectClient
 F = TypeVar("F", bound=Callable[..., Any])

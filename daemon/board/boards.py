@@ -4,19 +4,19 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Iterable
 
-from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.board.files import TaskFiles
 from agent_hub.daemon.board.model import BoardChange, Task, TaskChange, TaskStatus
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFolder
 from agent_hub.daemon.board.service import ProjectBoard
-from agent_hub.daemon.bus import Bus
-from agent_hub.daemon.errors import Invalid, Unavailable
-from agent_hub.daemon.health import Health
-from agent_hub.daemon.identity import Identity
-from agent_hub.daemon.listeners import Listeners
-from agent_hub.daemon.store.board import TaskStore
+from agent_hub.daemon.board.store import TaskStore
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.errors import Invalid, Unavailable
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.store.database import Database
 
 # At its start the watcher names every file. Past this many, ask which of them really changed.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from agent_hub.daemon.board import ids, log_items
 from agent_hub.daemon.board.model import WorkLogEntry
 from agent_hub.daemon.board.requests import NewTask
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.core.text import one_line
 
 LOG_TEXT_LIMIT = 120
 MAX_ENTRIES = 1000

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board import ageing, history, ids, release, rules
 from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
-from agent_hub.daemon.listeners import Listeners
-from agent_hub.daemon.text import scrub
+from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.text import scrub
+from agent_hub.daemon.presence.agent import Agent
 
 _FIELDS = set(Task.model_fields)
 _THE_HUBS_OWN = {"project", "path", "version", "error", "owner", "origin_session", "overdue"}

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent_hub.daemon.actor import Caller
 from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board import history, ids, rules
 from agent_hub.daemon.board.model import READY, Task, TaskEvent, TaskStatus
 from agent_hub.daemon.board.ports import Value
-from agent_hub.daemon.board.release import Claim, Tenure
+from agent_hub.daemon.board.release import Claim, Ownership
 from agent_hub.daemon.board.requests import NewTask, TaskEdit
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.actor import Caller
+from agent_hub.daemon.core.errors import Conflict, Invalid
 
 _REQUIRED = ("title", "kind", "priority", "appetite")
 
 
 @dataclass(slots=True)
-class Change:
+class TaskUpdate:
     body: str
     # The task's claim from now on.
     claim: Claim | None
@@ -37,7 +37,7 @@ class Change:
 
 def create(
     task_id: str, new: NewTask, caller: Caller, policy: Policy, tasks: Mapping[str, Task]
-) -> Change:
+) -> TaskUpdate:
     policy.check_labels(new.labels)
     depends_on = _task_ids(new.depends_on)
     rules.check_dependencies(task_id, depends_on, tasks)
@@ -61,12 +61,12 @@ def create(
     }
     fields |= {key: value for key in ("external_ref", "assignee") if (value := getattr(new, key))}
     created = history.event("created", caller, to=new.status)
-    return Change(markdown.compose(task_id, new), _claim(caller, new.status), fields, [created])
+    return TaskUpdate(markdown.compose(task_id, new), _claim(caller, new.status), fields, [created])
 
 
 def edit(
     task: Task,
-    change: Change,
+    change: TaskUpdate,
     asked: TaskEdit,
     caller: Caller,
     policy: Policy,
@@ -109,7 +109,7 @@ def edit(
     change.events += history.edits(caller, old, wanted)
 
 
-def move(task: Task, change: Change, to: TaskStatus, caller: Caller, **details: Any) -> None:
+def move(task: Task, change: TaskUpdate, to: TaskStatus, caller: Caller, **details: Any) -> None:
     change.fields["status"] = to.value
     if to is TaskStatus.IN_PROGRESS and not task.started:
         change.fields["started"] = _today()
@@ -129,18 +129,18 @@ def move(task: Task, change: Change, to: TaskStatus, caller: Caller, **details: 
     change.events.append(history.event("status", caller, from_=task.status, to=to, **details))
 
 
-def release(task: Task, change: Change, caller: Caller, why: str) -> None:
+def release(task: Task, change: TaskUpdate, caller: Caller, why: str) -> None:
     """Put a task back on offer. Its claim stays, so that a resumed owner can take it back."""
     assert task.owner is not None
     session_id = task.owner.session_id
     move(task, change, TaskStatus.ICEBOX, caller, reason=f"released: {why}")
     change.events[-1].previous_owner = session_id
     change.fields |= {"labels": _labels(task.labels, True), "agent_session": None}
-    change.claim = Claim(session_id=session_id, tenure=Tenure.RELEASED)
+    change.claim = Claim(session_id=session_id, tenure=Ownership.RELEASED)
     change.note(caller, f"Released: {why}. [Its last words](/chats/{session_id})")
 
 
-def hand_over(task: Task, change: Change, heir: Caller) -> None:
+def hand_over(task: Task, change: TaskUpdate, heir: Caller) -> None:
     assert task.owner is not None
     change.fields["agent_session"] = heir.session_id
     earlier = change.claim.forebears if change.claim else ()
@@ -155,7 +155,7 @@ def hand_over(task: Task, change: Change, heir: Caller) -> None:
 def _claim(caller: Caller, status: TaskStatus) -> Claim | None:
     if status.held and caller.is_agent:
         return Claim(session_id=caller.session_id)
-    return Claim(session_id=caller.session_id, tenure=Tenure.LEFT) if caller.session_id else None
+    return Claim(session_id=caller.session_id, tenure=Ownership.LEFT) if caller.session_id else None
 
 
 def _signature(caller: Caller) -> str | None:

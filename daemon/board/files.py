@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Mapping
 
 from agent_hub.daemon.board import ids
 from agent_hub.daemon.board.cards import Cards
-from agent_hub.daemon.board.changes import Change
+from agent_hub.daemon.board.changes import TaskUpdate
 from agent_hub.daemon.board.model import Task
 from agent_hub.daemon.board.ports import TaskFile, TaskFolder
 from agent_hub.daemon.board.release import Claim
-from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
-from agent_hub.daemon.store.board import Intent, TaskStore
+from agent_hub.daemon.board.store import Intent, TaskStore
+from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
 
 # Files are read this many at a time, which bounds both the memory and the wait of the event loop.
 _BATCH = 50
@@ -85,7 +85,7 @@ class TaskFiles:
             )
         return task, file
 
-    async def write(self, task_id: str, base: TaskFile | None, change: Change) -> None:
+    async def write(self, task_id: str, base: TaskFile | None, change: TaskUpdate) -> None:
         """Write a task, new if there is no `base`, with its history and its claim from now on."""
         await self._settle()
         name = base.name if base else ids.file_name(task_id, str(change.fields["title"]))

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from agent_hub.daemon.actor import Actor, Caller
 from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board.model import (
     HistorySummary,
@@ -17,6 +16,7 @@ from agent_hub.daemon.board.model import (
     TaskHistory,
     WorkLogEntry,
 )
+from agent_hub.daemon.core.actor import Actor, Caller
 
 # Whoever changed a file behind the hub's back: an editor, a `git pull`, an agent's own tools.
 THE_FILE = Caller("file")

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from agent_hub.daemon.actor import Actor, Executor, Source
-from agent_hub.daemon.agent import Lifecycle
-from agent_hub.daemon.model import Model
+from agent_hub.daemon.core.actor import Actor, Executor, Source
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.presence.agent import Lifecycle
 
 
 class TaskStatus(StrEnum):

@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterable
 
-from agent_hub.daemon.actor import Executor
-from agent_hub.daemon.agent import Agent
 from agent_hub.daemon.board.cards import Cards
-from agent_hub.daemon.errors import Conflict, NotFound
-from agent_hub.daemon.identity import Identity
-from agent_hub.daemon.sessions import Sessions
+from agent_hub.daemon.core.actor import Executor
+from agent_hub.daemon.core.errors import Conflict, NotFound
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.sessions import Sessions
 
 
 class Owners:

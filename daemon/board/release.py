@@ -2,13 +2,13 @@
 
 from enum import StrEnum
 
-from agent_hub.daemon.agent import Agent, Lifecycle
 from agent_hub.daemon.board.model import Owner, Task, TaskStatus
-from agent_hub.daemon.model import Model
-from agent_hub.daemon.settings import Settings
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.presence.agent import Agent, Lifecycle
 
 
-class Tenure(StrEnum):
+class Ownership(StrEnum):
     HELD = "held"
     # The hub took the task away. If the session is resumed, it gets the task back.
     RELEASED = "released"
@@ -22,7 +22,7 @@ class Claim(Model):
 
     # None for an agent that the hub could not name.
     session_id: str | None
-    tenure: Tenure = Tenure.HELD
+    tenure: Ownership = Ownership.HELD
     # The sessions that held it before in the same process. Their edits count as the owner's.
     forebears: tuple[str, ...] = ()
     # For how many seconds a running daemon has seen the owner gone.
@@ -33,7 +33,7 @@ class Claim(Model):
     def covers(self, task: Task) -> bool:
         """Tell whether the file still says what the hub wrote; the file is the truth."""
         named = task.agent_session == self.session_id
-        return self.tenure is Tenure.HELD and task.status.held and named
+        return self.tenure is Ownership.HELD and task.status.held and named
 
 
 def holder(task: Task, claim: Claim | None) -> str | None:
@@ -41,7 +41,7 @@ def holder(task: Task, claim: Claim | None) -> str | None:
     name = task.agent_session
     if not task.status.held or not name or name == "human" or name.startswith("ses-system-"):
         return None
-    left = claim is not None and claim.tenure is Tenure.LEFT and claim.session_id == name
+    left = claim is not None and claim.tenure is Ownership.LEFT and claim.session_id == name
     return None if left else name
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from agent_hub.daemon.board.limits import MAX_BODY
 from agent_hub.daemon.board.model import KINDS, PRIORITIES, TaskStatus
-from agent_hub.daemon.model import Input
+from agent_hub.daemon.core.model import Input
 
 
 def status_name(value: Any) -> Any:

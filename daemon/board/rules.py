@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from agent_hub.daemon.actor import Caller
 from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board.model import (
     KINDS,
@@ -16,7 +15,8 @@ from agent_hub.daemon.board.model import (
     TaskChoices,
     TaskStatus,
 )
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.actor import Caller
+from agent_hub.daemon.core.errors import Conflict, Invalid
 
 S = TaskStatus
 TRANSITIONS: Mapping[TaskStatus, tuple[TaskStatus, ...]] = {

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from agent_hub.daemon.actor import Caller
 from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board import changes, history, ids, release, rules
-from agent_hub.daemon.board.changes import Change
+from agent_hub.daemon.board.changes import TaskUpdate
 from agent_hub.daemon.board.files import TaskFiles
 from agent_hub.daemon.board.missing import MissingTasks
 from agent_hub.daemon.board.model import (
@@ -25,8 +24,9 @@ from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.requests import NewTask, TaskEdit, TaskMove
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Conflict, HubError
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.core.actor import Caller
+from agent_hub.daemon.core.errors import Conflict, HubError
+from agent_hub.daemon.core.text import one_line
 
 
 class ProjectBoard:
@@ -215,16 +215,16 @@ class ProjectBoard:
         return await self.detail(task.id)
 
     @asynccontextmanager
-    async def changing(self, task_id: str) -> AsyncIterator[tuple[Task, Change]]:
+    async def changing(self, task_id: str) -> AsyncIterator[tuple[Task, TaskUpdate]]:
         """Give a task as it is on disk, and write the Change, if the block adds events to it."""
         async with self.files.lock, self._changing(task_id) as opened:
             yield opened
 
     @asynccontextmanager
-    async def _changing(self, task_id: str) -> AsyncIterator[tuple[Task, Change]]:
+    async def _changing(self, task_id: str) -> AsyncIterator[tuple[Task, TaskUpdate]]:
         task, file = await self.files.open(task_id)
         await self._owners.learn(self.cards)
-        change = Change(file.body, self.cards.claims.get(task.id))
+        change = TaskUpdate(file.body, self.cards.claims.get(task.id))
         yield self.cards.tasks[task.id], change
         if change.events:
             await self.files.write(task.id, file, change)
@@ -233,7 +233,7 @@ class ProjectBoard:
         await self.files.catch_up(quick=quick)
         await self._owners.learn(self.cards)
 
-    async def _move(self, task: Task, change: Change, asked: TaskMove, caller: Caller) -> None:
+    async def _move(self, task: Task, change: TaskUpdate, asked: TaskMove, caller: Caller) -> None:
         own = task.owner is not None and task.owner.session_id == caller.session_id
         # Asking for in_progress is how an agent claims a task, even one that is there already.
         claiming = asked.to is TaskStatus.IN_PROGRESS and not own and not caller.is_person
@@ -263,7 +263,7 @@ class ProjectBoard:
             return []
         return rules.body_gaps(task.kind, body, TaskStatus.IN_PROGRESS) if gated else []
 
-    def _as_new(self, change: Change) -> Task:
+    def _as_new(self, change: TaskUpdate) -> Task:
         fields = change.fields | {"status": TaskStatus.ICEBOX}
         return Task.model_validate(fields | {"project": self.project, "path": "", "version": ""})
 

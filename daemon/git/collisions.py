@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from agent_hub.daemon.agent import Collision
+from agent_hub.daemon.presence.agent import Collision
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class FileEdit:
     session_id: str
     project: str
     # The checkout that holds the file, which need not be the one in which the session runs.
@@ -17,7 +17,7 @@ class Edit:
     at: float
 
 
-def pending(edits: Iterable[Edit], uncommitted: Mapping[str, float]) -> list[Edit]:
+def pending(edits: Iterable[FileEdit], uncommitted: Mapping[str, float]) -> list[FileEdit]:
     """Keep the edits that no commit holds yet.
 
     `uncommitted` maps each file that differs from HEAD to when its committed content was stored.
@@ -26,7 +26,7 @@ def pending(edits: Iterable[Edit], uncommitted: Mapping[str, float]) -> list[Edi
     return [edit for edit in edits if edit.at > uncommitted.get(edit.path, float("inf"))]
 
 
-def editors(edits: Iterable[Edit]) -> dict[str, list[str]]:
+def editors(edits: Iterable[FileEdit]) -> dict[str, list[str]]:
     """Map each file to the sessions that edited it, both in order."""
     sessions: defaultdict[str, set[str]] = defaultdict(set)
     for edit in edits:
@@ -34,7 +34,7 @@ def editors(edits: Iterable[Edit]) -> dict[str, list[str]]:
     return {path: sorted(sessions[path]) for path in sorted(sessions)}
 
 
-def among(edits: Iterable[Edit]) -> dict[str, list[Collision]]:
+def among(edits: Iterable[FileEdit]) -> dict[str, list[Collision]]:
     """Tell each session which of its files it shares, and with whom. Takes pending edits."""
     found: defaultdict[str, list[Collision]] = defaultdict(list)
     for path, sessions in editors(edits).items():

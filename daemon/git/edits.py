@@ -10,13 +10,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from agent_hub.daemon.agent import Agent, Collision
-from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.git import collisions
-from agent_hub.daemon.git.collisions import Edit
-from agent_hub.daemon.health import Health
-from agent_hub.daemon.sessions import Sessions
-from agent_hub.daemon.store.git import GitStore
+from agent_hub.daemon.git.collisions import FileEdit
+from agent_hub.daemon.git.store import GitStore
+from agent_hub.daemon.presence.agent import Agent, Collision
+from agent_hub.daemon.presence.sessions import Sessions
 
 # One commit changes several watched files, and an agent's edits come in runs.
 _GATHER_SECONDS = 0.05
@@ -25,7 +25,7 @@ _GATHER_SECONDS = 0.05
 class Checkouts(Protocol):
     """The working trees on disk. All but `watch` block."""
 
-    def place(self, session_id: str, files: Mapping[str, float]) -> list[Edit]:
+    def place(self, session_id: str, files: Mapping[str, float]) -> list[FileEdit]:
         """Turn absolute paths, each with its time, into edits."""
 
     def uncommitted(self, worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:
@@ -39,16 +39,16 @@ class Checkouts(Protocol):
 
 
 @dataclass(slots=True)
-class _Contest:
+class _SharedCheckout:
     """A checkout in which live sessions have edited the same files."""
 
-    edits: set[Edit] = field(default_factory=set)
-    pending: list[Edit] = field(default_factory=list)
+    edits: set[FileEdit] = field(default_factory=set)
+    pending: list[FileEdit] = field(default_factory=list)
     stale: bool = True
     watches: dict[str, Callable[[], None]] = field(default_factory=dict)
 
 
-class Edits:
+class EditTracker:
     def __init__(
         self, *, sessions: Sessions, store: GitStore, checkouts: Checkouts, health: Health
     ) -> None:
@@ -58,7 +58,7 @@ class Edits:
         self._stored: dict[str, dict[str, float]] = {}
         self._unstored = {agent.session_id for agent in sessions.recent()}
         self._merged: dict[str, str] = {}
-        self._contests: dict[str, _Contest] = {}
+        self._contests: dict[str, _SharedCheckout] = {}
         self._told: dict[str, list[Collision]] = {}
         self._wake, self._storing = asyncio.Event(), asyncio.Lock()
         sessions.on_edits(self._edited)
@@ -68,7 +68,7 @@ class Edits:
 
     async def pending(
         self, session_ids: Collection[str], worktree: str | None = None
-    ) -> list[Edit]:
+    ) -> list[FileEdit]:
         """List what these sessions, live or not, have edited and nobody has committed."""
         await self.catch_up()
         found = []
@@ -77,7 +77,7 @@ class Edits:
                 found += await self._pending(each, edits)
         return found
 
-    async def renew(self, edits: Collection[Edit]) -> None:
+    async def renew(self, edits: Collection[FileEdit]) -> None:
         """Store later times for edits that a commit of their file left out."""
         if edits:
             await self.store.add_edits(edits)
@@ -121,7 +121,7 @@ class Edits:
             self._health.skip(worktree, None)
         found: defaultdict[str, list[Collision]] = defaultdict(list)
         for worktree, edits in sorted(contested.items()):
-            contest = self._contests.setdefault(worktree, _Contest())
+            contest = self._contests.setdefault(worktree, _SharedCheckout())
             if contest.stale or contest.edits != edits:
                 await self._check(worktree, contest, edits)
             for session_id, theirs in collisions.among(contest.pending).items():
@@ -131,7 +131,7 @@ class Edits:
                 self._sessions.annotate(session_id, collisions=found.get(session_id))
         self._told = dict(found)
 
-    async def _check(self, worktree: str, contest: _Contest, edits: set[Edit]) -> None:
+    async def _check(self, worktree: str, contest: _SharedCheckout, edits: set[FileEdit]) -> None:
         contest.edits, paths = edits, {edit.path for edit in edits}
         try:
             # Watched before git is asked, so that a commit in between is not missed.
@@ -146,12 +146,12 @@ class Edits:
         else:
             self._health.skip(worktree, None)
 
-    async def _pending(self, worktree: str, edits: set[Edit]) -> list[Edit]:
+    async def _pending(self, worktree: str, edits: set[FileEdit]) -> list[FileEdit]:
         paths, since = {edit.path for edit in edits}, min(edit.at for edit in edits)
         uncommitted = await asyncio.to_thread(self._checkouts.uncommitted, worktree, paths, since)
         return collisions.pending(edits, uncommitted)
 
-    def _watch(self, contest: _Contest, files: set[str]) -> None:
+    def _watch(self, contest: _SharedCheckout, files: set[str]) -> None:
         def changed() -> None:
             contest.stale = True
             self._wake.set()
@@ -176,8 +176,8 @@ class Edits:
         self._edited(session_id)
 
 
-def _by_worktree(edits: Iterable[Edit]) -> dict[str, set[Edit]]:
-    groups: defaultdict[str, set[Edit]] = defaultdict(set)
+def _by_worktree(edits: Iterable[FileEdit]) -> dict[str, set[FileEdit]]:
+    groups: defaultdict[str, set[FileEdit]] = defaultdict(set)
     for edit in edits:
         groups[edit.worktree].add(edit)
     return groups

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent_hub.daemon.model import Input, Model
+from agent_hub.daemon.core.model import Input, Model
 
 Sha = Annotated[
     str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")

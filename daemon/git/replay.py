@@ -8,7 +8,7 @@ or an edit that builds on another session's, makes the replay fail rather than g
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from agent_hub.daemon.chat import Edit, Message, ToolCall, ToolResult
+from agent_hub.daemon.history.chat import Edit, Message, ToolCall, ToolResult
 
 # The text before and after. An empty text before stands for a write of the whole file.
 Replacement = tuple[str, str]

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from agent_hub.daemon.chat import Message, ToolCall, ToolCategory, ToolResult
+from agent_hub.daemon.history.chat import Message, ToolCall, ToolCategory, ToolResult
 
 # Some file systems keep whole seconds.
 _SLACK_SECONDS = 1.0

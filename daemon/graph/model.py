@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent_hub.daemon.model import Model
+from agent_hub.daemon.core.model import Model
 
 NodeKind = Literal["task", "session", "file", "doc", "commit"]
 Relation = Literal[

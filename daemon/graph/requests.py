@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.graph.model import Direction, NodeKind, SourceType
-from agent_hub.daemon.model import Input
 
 MAX_QUERY_CHARACTERS = 500
 

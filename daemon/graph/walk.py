@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import get_args
 
-from agent_hub.daemon.errors import Conflict, NotFound
+from agent_hub.daemon.core.errors import Conflict, NotFound
+from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.graph.model import Direction, Edge, Node, NodeKind, Relation, Subgraph
-from agent_hub.daemon.text import one_line
 
 _KINDS: tuple[NodeKind, ...] = get_args(NodeKind)
 _SHORTEST_PREFIX = 4

@@ -4,57 +4,61 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
+from agent_hub.daemon.core.text import is_path
 from agent_hub.daemon.history.exclusion import Exclusion
-from agent_hub.daemon.history.parcels import Job, Key, Parcel, Sighting
-from agent_hub.daemon.identity import is_name
-from agent_hub.daemon.store.identities import Identities
-from agent_hub.daemon.store.index.writes import Entry
-from agent_hub.daemon.store.keepsakes import Keepsakes
-from agent_hub.daemon.store.projects import Projects
-from agent_hub.daemon.text import is_path
+from agent_hub.daemon.history.index.writes import IndexEntry
+from agent_hub.daemon.history.packing import FoundFile, Key, PackedDigest, ReadJob
+from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.presence.identity import is_name
+from agent_hub.daemon.presence.identity_store import IdentityStore
+from agent_hub.daemon.presence.projects import Projects
 
 _REMEMBERED_FILES = 1000
 
 
 class Admission:
     def __init__(
-        self, identities: Identities, projects: Projects, keepsakes: Keepsakes, exclusion: Exclusion
+        self,
+        identities: IdentityStore,
+        projects: Projects,
+        retention_store: RetentionStore,
+        exclusion: Exclusion,
     ) -> None:
         self._identities, self._projects = identities, projects
-        self._keepsakes, self._exclusion = keepsakes, exclusion
+        self._retention_store, self._exclusion = retention_store, exclusion
         # For the files that were written to lately: the folder, its project, and the hub id.
         self._admitted: dict[Key, tuple[str | None, str | None, str]] = {}
         identities.on_merge(lambda *_: self._admitted.clear())
 
-    def wants(self, file: Sighting) -> bool:
+    def wants(self, file: FoundFile) -> bool:
         agent, uuid, subagent = file.key
         named = is_name(uuid) and (not subagent or is_name(subagent))
-        return named and not self._keepsakes.is_forgotten(agent, uuid)
+        return named and not self._retention_store.is_forgotten(agent, uuid)
 
-    async def admit(self, parcels: list[tuple[Job, Parcel, int]]) -> list[Entry]:
+    async def admit(self, parcels: list[tuple[ReadJob, PackedDigest, int]]) -> list[IndexEntry]:
         """Make an entry of each job, its parcel, and the row id of its first passage."""
-        entries: list[Entry] = []
-        new: list[Entry] = []
+        entries: list[IndexEntry] = []
+        new: list[IndexEntry] = []
         projects: dict[str | None, str] = {}
         for job, parcel, first in parcels:
             cwd, known = _folder(parcel), self._admitted.get(job.file.key)
             if known and known[0] == cwd and not _former_folders(parcel):
-                entries.append(Entry(job, parcel, known[2], known[1], first))
+                entries.append(IndexEntry(job, parcel, known[2], known[1], first))
             elif any(self._excludes(job.file, one) for one in (cwd, *_former_folders(parcel))):
-                entries.append(Entry(job, None))
+                entries.append(IndexEntry(job, None))
             else:
                 if cwd and cwd not in projects:
                     projects[cwd] = (await self._projects.note(cwd)).project
-                new.append(Entry(job, parcel, None, projects.get(cwd), first))
+                new.append(IndexEntry(job, parcel, None, projects.get(cwd), first))
         return entries + await self._name(new)
 
-    def _excludes(self, file: Sighting, cwd: str | None) -> bool:
+    def _excludes(self, file: FoundFile, cwd: str | None) -> bool:
         if not self._exclusion.globs:
             return False
         project = cwd and self._projects.locate(cwd).project
         return self._exclusion.covers(file.transcript.path, cwd, project)
 
-    async def _name(self, entries: list[Entry]) -> list[Entry]:
+    async def _name(self, entries: list[IndexEntry]) -> list[IndexEntry]:
         starts: dict[str, dict[str, float]] = defaultdict(dict)
         for entry in entries:
             agent, uuid, _ = entry.job.file.key
@@ -64,7 +68,7 @@ class Admission:
         ids = {
             agent: await self._identities.identify_many(agent, starts[agent]) for agent in starts
         }
-        await self._keepsakes.note_projects(
+        await self._retention_store.note_projects(
             (entry.project, *entry.job.file.key[:2])
             for entry in entries
             if entry.project and not entry.job.file.transcript.subagent
@@ -79,11 +83,11 @@ class Admission:
         return named
 
 
-def _former_folders(parcel: Parcel) -> list[str]:
+def _former_folders(parcel: PackedDigest) -> list[str]:
     return [cwd for cwd in parcel.digest.facts.former_cwds if is_path(cwd)]
 
 
-def _folder(parcel: Parcel | None) -> str | None:
+def _folder(parcel: PackedDigest | None) -> str | None:
     """Give the working folder, if it can be one on this machine."""
     cwd = parcel.digest.facts.cwd if parcel else None
     return cwd if cwd and is_path(cwd) else None

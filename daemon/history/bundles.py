@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import DecodeError, msgpack
 from msgspec.structs import astuple
 
-from agent_hub.daemon.digest import Passage
+from agent_hub.daemon.history.digest import Passage
 
 if sys.version_info >= (3, 14):
     from compression import zstd

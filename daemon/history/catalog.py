@@ -9,17 +9,17 @@ from typing import Any
 
 from msgspec import msgpack
 
-from agent_hub.daemon.chat import Chat, ChatProvider, Hit, Subagent, Totals
-from agent_hub.daemon.context import Gauge
-from agent_hub.daemon.digest import Facts
-from agent_hub.daemon.errors import Invalid
-from agent_hub.daemon.history.parcels import Origin
+from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.history.chat import Chat, ChatProvider, Hit, Subagent, Totals
+from agent_hub.daemon.history.digest import Facts
+from agent_hub.daemon.history.index import queries
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.index.queries import ChatFilter
+from agent_hub.daemon.history.packing import Origin
+from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.history.words import Query
-from agent_hub.daemon.sessions import Sessions
-from agent_hub.daemon.store.index import queries
-from agent_hub.daemon.store.index.connections import Index
-from agent_hub.daemon.store.index.queries import Filter
-from agent_hub.daemon.store.keepsakes import Keepsakes
+from agent_hub.daemon.presence.context import Gauge
+from agent_hub.daemon.presence.sessions import Sessions
 
 # A row of `queries.chats`, or a stand-in for one.
 ChatRow = Row | dict[str, Any]
@@ -35,17 +35,17 @@ class Catalog:
         index: Index,
         providers: dict[str, ChatProvider],
         sessions: Sessions,
-        keepsakes: Keepsakes,
+        retention_store: RetentionStore,
     ) -> None:
         self._index, self._providers = index, providers
-        self._sessions, self._keepsakes = sessions, keepsakes
+        self._sessions, self._retention_store = sessions, retention_store
         # The chats listed lately, by their rows. They expire, as a window depends on settings too.
         self._listed: dict[Row, Chat] = {}
         self._listed_at = 0.0
         sessions.on_change(lambda *_: self._listed.clear())
 
     async def chats(
-        self, only: Filter, cursor: str | None, limit: int
+        self, only: ChatFilter, cursor: str | None, limit: int
     ) -> tuple[list[Chat], int, str | None]:
         """Give a page of chats, how many there are, and the cursor of the next page."""
         after = _place(cursor) if cursor else None
@@ -55,7 +55,7 @@ class Catalog:
         return await self._describe_again(rows[:limit]), total, following
 
     async def search(
-        self, text: str, only: Filter, cursor: str | None, limit: int
+        self, text: str, only: ChatFilter, cursor: str | None, limit: int
     ) -> tuple[list[Hit], str | None]:
         """Give the hits, newest first, and the cursor of the next ones."""
         query, below = Query.parse(text), _NO_ROW
@@ -89,11 +89,11 @@ class Catalog:
         ]
         return sorted(hits, key=lambda hit: -(hit.ts or 0)), following
 
-    async def totals(self, only: Filter) -> Totals:
+    async def totals(self, only: ChatFilter) -> Totals:
         return Totals(**await self._index.read(queries.usage, only))
 
     async def describe(self, rows: Sequence[ChatRow]) -> list[Chat]:
-        reported = await self._keepsakes.reported_windows([row["session_id"] for row in rows])
+        reported = await self._retention_store.reported_windows([row["session_id"] for row in rows])
         return [self._chat(row, reported.get(row["session_id"])) for row in rows]
 
     async def _describe_again(self, rows: list[Row]) -> list[Chat]:
@@ -149,7 +149,7 @@ class Catalog:
                 seen.used_tokens, seen.context_window, seen.context_source, seen.context_pct
             )
         window = reported[1] if reported and reported[0] == facts.model else facts.context_window
-        return self._sessions.portraits.gauge(
+        return self._sessions.agent_builder.gauge(
             row["agent"],
             model=facts.model,
             used=facts.used_tokens,

@@ -13,8 +13,8 @@ import struct
 import sys
 from typing import NamedTuple
 
-from agent_hub.daemon.digest import Digester
-from agent_hub.daemon.history.parcels import Failure, Job, Parcel, pack
+from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.packing import PackedDigest, ReadFailure, ReadJob, pack
 
 HEADER = struct.Struct("!I")
 
@@ -43,11 +43,11 @@ class Address(NamedTuple):
         return digester
 
 
-def _do(address: Address, job: Job) -> Parcel | Failure:
+def _do(address: Address, job: ReadJob) -> PackedDigest | ReadFailure:
     try:
         return pack(address.load(), job)
     except Exception as error:
-        return Failure(f"its adapter's digest can't be imported by name: {error}")
+        return ReadFailure(f"its adapter's digest can't be imported by name: {error}")
 
 
 def main() -> None:

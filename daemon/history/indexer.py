@@ -16,18 +16,26 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from agent_hub.daemon import memory
-from agent_hub.daemon.chat import Progress
-from agent_hub.daemon.digest import Digester
-from agent_hub.daemon.health import MAX_SKIPPED, Health
+from agent_hub.daemon.core import memory
+from agent_hub.daemon.core.health import MAX_SKIPPED, Health
+from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.bundles import BUNDLE_CHARS
-from agent_hub.daemon.history.parcels import STEP_BYTES, Failure, Job, Key, Parcel, Sighting, pack
-from agent_hub.daemon.history.reader import CrowdReader, Readers
-from agent_hub.daemon.listeners import Listeners
-from agent_hub.daemon.store.index import files, writes
-from agent_hub.daemon.store.index.connections import Index
-from agent_hub.daemon.store.index.writes import Entry
+from agent_hub.daemon.history.chat import Progress
+from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.index import files, writes
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.index.writes import IndexEntry
+from agent_hub.daemon.history.packing import (
+    STEP_BYTES,
+    FoundFile,
+    Key,
+    PackedDigest,
+    ReadFailure,
+    ReadJob,
+    pack,
+)
+from agent_hub.daemon.history.reader import AppendReader, ReaderPool
 
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
@@ -47,7 +55,7 @@ _LINGER_SECONDS = 1.0
 
 @dataclass(slots=True)
 class _Plan:
-    job: Job
+    job: ReadJob
     ids: range
 
 
@@ -57,7 +65,7 @@ class Indexer:
     ) -> None:
         self._index, self._digesters = index, digesters
         self._admission, self._health = admission, health
-        self._readers, self.crowd = Readers(digesters), CrowdReader(digesters)
+        self._readers, self.crowd = ReaderPool(digesters), AppendReader(digesters)
         # Taken from the end, where the newest are.
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
@@ -68,7 +76,7 @@ class Indexer:
         self._stored = 0
         self._low = self._high = _MIDDLE_ID
         self._oldest: int | None = None
-        self.on_stored: Listeners[[Entry]] = Listeners()
+        self.on_stored: Listeners[[IndexEntry]] = Listeners()
         self.on_rounds: Listeners[[]] = Listeners()
 
     async def load(self) -> None:
@@ -87,7 +95,7 @@ class Indexer:
         total = max(self._stored + sum(plan.job.base is None for plan in plans), min(left, 1))
         return Progress(done=max(total - left, 0), total=total)
 
-    def waiting(self, sdk_uuid: str | None = None) -> list[Sighting]:
+    def waiting(self, sdk_uuid: str | None = None) -> list[FoundFile]:
         """List the files in the backlog, or only those of one session."""
         sighted = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
         return [file for file in sighted if sdk_uuid in (None, file.transcript.sdk_uuid)]
@@ -99,7 +107,7 @@ class Indexer:
     async def wait_idle(self) -> None:
         await self._idle.wait()
 
-    async def update(self, sighted: Iterable[Sighting], *, now: bool = False) -> None:
+    async def update(self, sighted: Iterable[FoundFile], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
         sighted = [file for file in sighted if self._admission.wants(file)]
         # A stub must not take the place of a file that waits in the backlog.
@@ -160,7 +168,7 @@ class Indexer:
 
     async def _drain(self) -> int:
         """Store the batches in order while later ones are read, and give their size in all."""
-        ahead: deque[tuple[list[_Plan], asyncio.Task[list[Parcel | Failure]]]] = deque()
+        ahead: deque[tuple[list[_Plan], asyncio.Task[list[PackedDigest | ReadFailure]]]] = deque()
         taken = 0
 
         def read_ahead() -> None:
@@ -224,7 +232,7 @@ class Indexer:
             self._idle.clear()
             self._wake.set()
 
-    def _plan(self, jobs: Iterable[Job]) -> list[_Plan]:
+    def _plan(self, jobs: Iterable[ReadJob]) -> list[_Plan]:
         """Allot row ids, and give the plans newest first."""
         jobs = sorted(jobs, key=lambda job: job.file.stamp.mtime_ns)
         oldest = self._oldest
@@ -244,16 +252,18 @@ class Indexer:
         self._high += count
         return range(self._high - count, self._high)
 
-    def _pack(self, plans: list[_Plan]) -> list[Parcel | Failure]:
+    def _pack(self, plans: list[_Plan]) -> list[PackedDigest | ReadFailure]:
         return [pack(self._digesters[plan.job.file.agent], plan.job) for plan in plans]
 
-    async def _store(self, plans: list[_Plan], results: list[Parcel | Failure]) -> list[_Plan]:
+    async def _store(
+        self, plans: list[_Plan], results: list[PackedDigest | ReadFailure]
+    ) -> list[_Plan]:
         """Store the steps taken, and give those that must follow."""
         read: dict[Key, _Plan] = {}
-        parcels: list[tuple[Job, Parcel, int]] = []
+        parcels: list[tuple[ReadJob, PackedDigest, int]] = []
         for plan, result in zip(plans, results, strict=True):
             self._note(plan.job.file, result)
-            if isinstance(result, Parcel):
+            if isinstance(result, PackedDigest):
                 needed = sum(count for count, _ in result.bundles)
                 ids = plan.ids if needed <= len(plan.ids) else self._ids_above(needed)
                 plan.ids, read[plan.job.file.key] = ids[needed:], plan
@@ -269,8 +279,8 @@ class Indexer:
             self.on_rounds.notify()
         return [_Plan(job, read[key].ids) for key, job in following.items()]
 
-    def _note(self, file: Sighting, result: Parcel | Failure) -> None:
-        why = result.why if isinstance(result, Failure) and not result.gone else None
+    def _note(self, file: FoundFile, result: PackedDigest | ReadFailure) -> None:
+        why = result.why if isinstance(result, ReadFailure) and not result.gone else None
         self._health.skip(file.transcript.path, why)
         self._failures.pop(file.key, None)
         if why and len(self._failures) < MAX_SKIPPED:
@@ -294,8 +304,8 @@ def _split(plans: list[_Plan], *, at_least_one: bool) -> tuple[list[_Plan], list
 
 
 def _commit(
-    db: Connection, entries: list[Entry], admission: Admission
-) -> tuple[list[Entry], dict[Key, Job], int | None]:
+    db: Connection, entries: list[IndexEntry], admission: Admission
+) -> tuple[list[IndexEntry], dict[Key, ReadJob], int | None]:
     """Give the entries stored, the jobs that remain, and the count of files if it changed."""
     entries = [entry for entry in entries if admission.wants(entry.job.file)]  # `forget` may race
     entries.sort(key=lambda entry: entry.first)  # rising keys fill the pages best
@@ -309,5 +319,5 @@ def _commit(
     return stored, files.jobs_for(db, unfinished), files.count(db) if added else None
 
 
-def _ids_for(job: Job) -> int:
+def _ids_for(job: ReadJob) -> int:
     return job.unread // _BYTES_PER_ID + 8

@@ -5,19 +5,19 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
-from agent_hub.daemon.chat import ChatProvider, Listed
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import ChatProvider, ListedChat
+from agent_hub.daemon.history.index import writes
+from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
-from agent_hub.daemon.store.index import writes
-from agent_hub.daemon.store.index.connections import Index
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
 
 _EVERY_SECONDS = 60.0
 
 Spawn = Callable[[str, Coroutine[Any, Any, object]], object]
 
 
-class Listings:
+class AgentListings:
     def __init__(
         self, index: Index, indexer: Indexer, providers: dict[str, ChatProvider], spawn: Spawn
     ) -> None:
@@ -63,9 +63,9 @@ class Listings:
             self._failures.pop(agent, None)
 
 
-def _sighted(agent: str, listed: Sequence[Listed]) -> list[Sighting]:
+def _sighted(agent: str, listed: Sequence[ListedChat]) -> list[FoundFile]:
     return [
-        Sighting(agent, one.transcript, Origin.AGENT, Stamp.of(os.stat(one.transcript.path)))
+        FoundFile(agent, one.transcript, Origin.AGENT, FileStamp.of(os.stat(one.transcript.path)))
         for one in listed
         if os.path.isfile(one.transcript.path)
     ]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from agent_hub.daemon.chat import Message, Page, Window
-from agent_hub.daemon.errors import NotFound
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.core.errors import NotFound
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import Message, Page, Window
 
 # The `after` cursor of a conversation without messages.
 _START = "^"

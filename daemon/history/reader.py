@@ -6,9 +6,9 @@ import pickle
 import sys
 from collections.abc import Mapping
 
-from agent_hub.daemon.digest import Digester
 from agent_hub.daemon.history.child import HEADER, Address
-from agent_hub.daemon.history.parcels import Failure, Job, Parcel
+from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.packing import PackedDigest, ReadFailure, ReadJob
 
 _BATCH_SECONDS = 120
 # Presence, the daemon's own start and the index's one writer go first, even before its imports.
@@ -18,7 +18,7 @@ _READERS = 2
 _CROWD_LINGER_SECONDS = 3.0
 
 
-class Readers:
+class ReaderPool:
     """Gives each batch to the first process that is free. They start when they are needed."""
 
     def __init__(self, digesters: Mapping[str, Digester]) -> None:
@@ -33,7 +33,7 @@ class Readers:
     async def start(self) -> None:
         await asyncio.gather(*(reader.start() for reader in self._all))
 
-    async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
+    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
         """A caller that cancels this must `close`, as the answer is still on its way."""
         async with self._room:
             reader = self._free.pop()
@@ -47,14 +47,14 @@ class Readers:
         await asyncio.gather(*(reader.close() for reader in self._all))
 
 
-class CrowdReader:
+class AppendReader:
     """One process for rounds of many small appends, kept for as long as they go on."""
 
     def __init__(self, digesters: Mapping[str, Digester]) -> None:
         self._reader = _Reader(digesters)
         self._turn, self._used = asyncio.Lock(), asyncio.Event()
 
-    async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
+    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
         async with self._turn:
             self._used.set()
             try:
@@ -90,14 +90,14 @@ class _Reader:
         )
         return self.process
 
-    async def read(self, jobs: list[Job]) -> list[Parcel | Failure]:
+    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
         try:
             async with asyncio.timeout(_BATCH_SECONDS):
                 return await self._ask(jobs)
         except (asyncio.IncompleteReadError, ConnectionError, TimeoutError):
             await self.close()
         if len(jobs) == 1:
-            return [Failure("reading it crashed its adapter, or took too long")]
+            return [ReadFailure("reading it crashed its adapter, or took too long")]
         return [(await self.read([job]))[0] for job in jobs]
 
     async def close(self) -> None:
@@ -107,7 +107,7 @@ class _Reader:
                 process.kill()
             await process.communicate()
 
-    async def _ask(self, jobs: list[Job]) -> list[Parcel | Failure]:
+    async def _ask(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
         process = await self.start()
         requests, answers = process.stdin, process.stdout
         assert requests and answers
@@ -115,5 +115,5 @@ class _Reader:
         requests.write(HEADER.pack(len(frame)) + frame)
         await requests.drain()
         (size,) = HEADER.unpack(await answers.readexactly(HEADER.size))
-        results: list[Parcel | Failure] = pickle.loads(await answers.readexactly(size))
+        results: list[PackedDigest | ReadFailure] = pickle.loads(await answers.readexactly(size))
         return results

@@ -11,30 +11,38 @@ from typing import Protocol
 from msgspec import msgpack
 from msgspec.structs import replace
 
-from agent_hub.daemon.agent import Agent
-from agent_hub.daemon.chat import Chat, ChatPage, ChatProvider, Page, Progress, ToolCall, Window
-from agent_hub.daemon.digest import Digest, Transcript
-from agent_hub.daemon.errors import Conflict, HubError, NotFound, Unavailable
+from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
+from agent_hub.daemon.core.memory import MemoryTrimmer
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.announcer import TranscriptAnnouncer
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
+from agent_hub.daemon.history.chat import (
+    Chat,
+    ChatPage,
+    ChatProvider,
+    Page,
+    Progress,
+    ToolCall,
+    Window,
+)
+from agent_hub.daemon.history.digest import Digest, Transcript
+from agent_hub.daemon.history.index import files, queries
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.index.queries import IndexedRound
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.keeper import ForgetListener, Keeper, own_id
-from agent_hub.daemon.history.notices import Notices
-from agent_hub.daemon.history.parcels import STEP_BYTES, Sighting, Stamp
-from agent_hub.daemon.identity import Identity
-from agent_hub.daemon.memory import Release
-from agent_hub.daemon.sessions import Sessions
-from agent_hub.daemon.store.index import files, queries
-from agent_hub.daemon.store.index.connections import Index
-from agent_hub.daemon.store.index.queries import IndexedRound
-from agent_hub.daemon.store.keepsakes import Keepsakes
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.history.packing import STEP_BYTES, FileStamp, FoundFile
+from agent_hub.daemon.history.retention import ForgetListener, Retention, own_id
+from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.sessions import Sessions
 
 _READ_SECONDS = 200
 _PASSING_STATES = 16
 log = logging.getLogger(__name__)
 
 
-class Changes(Protocol):
+class TranscriptChanges(Protocol):
     """What watches the transcript files."""
 
     def unplanned(self) -> int: ...
@@ -43,7 +51,7 @@ class Changes(Protocol):
 
     async def look_around(self) -> None: ...
 
-    async def look_for(self, gone: list[Sighting]) -> None: ...
+    async def look_for(self, gone: list[FoundFile]) -> None: ...
 
 
 @dataclass(eq=False)
@@ -51,18 +59,18 @@ class History:
     index: Index
     indexer: Indexer
     catalog: Catalog
-    keeper: Keeper
-    keepsakes: Keepsakes
-    changes: Changes
+    keeper: Retention
+    retention_store: RetentionStore
+    changes: TranscriptChanges
     sessions: Sessions
-    notices: Notices
+    notices: TranscriptAnnouncer
     # Gives an agent's provider, or raises a HubError that says why it has none.
     provider_of: Callable[[str], ChatProvider]
 
     def __post_init__(self) -> None:
         # By path: how far an excluded transcript was read, which is held in memory only.
         self._passing: dict[str, bytes] = {}
-        self._release = Release()
+        self._release = MemoryTrimmer()
 
     def progress(self) -> Progress:
         return self.indexer.progress(self.changes.unplanned())
@@ -140,7 +148,9 @@ class History:
             fields |= {name: getattr(chat, name) for name in gauge}
         if chat.cwd and not agent.cwd:
             identity = await self.sessions.resolve(agent.session_id)
-            agent = self.sessions.portraits.of_history(identity, agent.model_copy(update=fields))
+            agent = self.sessions.agent_builder.of_history(
+                identity, agent.model_copy(update=fields)
+            )
         fields |= {"has_transcript": True, "since": agent.since or chat.updated_at}
         return agent.model_copy(update=fields)
 
@@ -164,7 +174,7 @@ class History:
         self.keeper.on_forget(listener)
 
     def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
-        return self.keepsakes.is_forgotten(agent, sdk_uuid)
+        return self.retention_store.is_forgotten(agent, sdk_uuid)
 
     async def _catch_up(self, identity: Identity) -> list[ChatRow]:
         agent, uuid = own_id(identity)
@@ -175,7 +185,7 @@ class History:
         behind, gone = self.indexer.waiting(uuid), []
         for file in map(files.sighting_of, rows):
             try:
-                if (stamp := Stamp.of(os.stat(file.transcript.path))) != file.stamp:
+                if (stamp := FileStamp.of(os.stat(file.transcript.path))) != file.stamp:
                     behind.append(replace(file, stamp=stamp))
             except FileNotFoundError:
                 gone.append(file)

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_hub.daemon.errors import TooLarge
-from agent_hub.daemon.text import printable
+from agent_hub.daemon.core.errors import TooLarge
+from agent_hub.daemon.core.text import printable
 
 # Removing a text from the index takes the very words that were added, so these rules are part of
 # its format. Raise the number when `searchable` changes.

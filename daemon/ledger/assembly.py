@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
 
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Conflict, Invalid
+from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.ledger import rules
 from agent_hub.daemon.ledger.model import Entry, FailureKind, Ledger, LedgerFailure, Validation
 from agent_hub.daemon.ledger.sentences import sentences
-from agent_hub.daemon.text import one_line
 
 MAX_PROMPT_FAILURES = 1000
 _INDENT = "    "

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from agent_hub.daemon.model import Input, Model
+from agent_hub.daemon.core.model import Input, Model
 
 FailureKind = Literal[
     "empty",

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Conflict, Invalid
+from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.ledger.model import Amendment, Annotation, Entry, Ledger, LedgerFailure
 from agent_hub.daemon.ledger.sentences import code_spans, is_inside, sentences
-from agent_hub.daemon.text import one_line
 
 DEFAULT_SECTION = "general"
 MAX_SECTION_LENGTH = 64

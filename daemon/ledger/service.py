@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from typing import Protocol
 
-from agent_hub.daemon import digest
-from agent_hub.daemon.bus import Bus
-from agent_hub.daemon.errors import Invalid
-from agent_hub.daemon.identity import Identity
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history import digest
 from agent_hub.daemon.ledger import rules
 from agent_hub.daemon.ledger.model import Amendment, Annotation, Entry, LedgerEvent, SessionLedger
-from agent_hub.daemon.store.identities import Identities
-from agent_hub.daemon.store.ledger import LedgerStore, Owner
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
+from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.identity_store import IdentityStore
 
 _BATCH = 50
 
@@ -25,7 +25,7 @@ class FoundRound(Protocol):
     @property
     def sdk_uuid(self) -> str: ...
     @property
-    def round(self) -> digest.Round: ...
+    def round(self) -> digest.AnsweredRound: ...
 
 
 class Answers(Protocol):
@@ -42,7 +42,7 @@ class Ledgers:
     """
 
     def __init__(
-        self, store: LedgerStore, answers: Answers, identities: Identities, bus: Bus
+        self, store: LedgerStore, answers: Answers, identities: IdentityStore, bus: Bus
     ) -> None:
         self._store, self._answers = store, answers
         self._identities, self._bus = identities, bus
@@ -74,9 +74,9 @@ class Ledgers:
                 self._seen = found[-1].seq
 
     async def _append(self, found: Sequence[FoundRound]) -> None:
-        rounds = [(Owner(each.agent, each.sdk_uuid), each.round) for each in found]
+        rounds = [(LedgerOwner(each.agent, each.sdk_uuid), each.round) for each in found]
         new = [(o, r) for o, r in rounds if not await self._store.has(o, r)]
-        ids: dict[Owner, str] = {}
+        ids: dict[LedgerOwner, str] = {}
         for owner, round in new:
             if owner not in ids:
                 starts = {owner.sdk_uuid: round.ts or 0.0}
@@ -125,11 +125,11 @@ class Ledgers:
         event = LedgerEvent(session_id=identity.session_id, change="dismissed", entries=[])
         self._bus.publish("ledger", event)
 
-    async def forget(self, owners: list[Owner]) -> None:
+    async def forget(self, owners: list[LedgerOwner]) -> None:
         if owners:
             async with self._changing:
                 await self._store.delete(owners)
 
 
-def _owner(identity: Identity) -> Owner:
-    return Owner(identity.agent, identity.sdk_uuid or identity.session_id)
+def _owner(identity: Identity) -> LedgerOwner:
+    return LedgerOwner(identity.agent, identity.sdk_uuid or identity.session_id)

@@ -1,1 +1,1 @@
-"""All SQL. `schema/` holds the versions of `hub.db`."""
+"""The database and its migrations. It imports no feature: each feature keeps its own SQL."""

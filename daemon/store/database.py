@@ -13,7 +13,7 @@ from typing import Any
 
 import aiosqlite
 
-from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.core.errors import Unavailable
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 Row = sqlite3.Row

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from agent_hub.daemon.chat import (
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import (
     Answer,
     BackgroundEnd,
     Outcome,
@@ -15,7 +16,6 @@ from agent_hub.daemon.chat import (
     ToolCategory,
     ToolResult,
 )
-from agent_hub.daemon.text import one_line
 from agent_hub.daemon.trace.commands import name_command
 from agent_hub.daemon.trace.model import Call, ChangedFile, Status, ToolTime
 
@@ -32,7 +32,7 @@ _INSTANT = {ToolCategory.READ, ToolCategory.EDIT}
 
 
 @dataclass(slots=True)
-class Use:
+class ToolUse:
     """One call of a tool."""
 
     id: str
@@ -62,7 +62,7 @@ class Use:
     inner_waits: Sequence[Span] = ()
 
     @classmethod
-    def of(cls, call: ToolCall, uuid: str | None, ts: float | None) -> "Use":
+    def of(cls, call: ToolCall, uuid: str | None, ts: float | None) -> "ToolUse":
         summary = one_line(call.summary)
         use = cls(call.id, uuid, one_line(call.name, 100), call.category, summary, summary, ts)
         paths = (call.path, *(edit.path for edit in call.edits))
@@ -178,7 +178,7 @@ def covered(spans: Iterable[Span]) -> float:
     return round(sum(end - start for start, end in merged(spans)), 3)
 
 
-def parallel_groups(uses: Sequence[Use], now: float) -> dict[str, int]:
+def parallel_groups(uses: Sequence[ToolUse], now: float) -> dict[str, int]:
     """Number the sets of calls that overlap in time, by call id."""
     runs: list[list[str]] = []
     reached = -math.inf
@@ -191,8 +191,8 @@ def parallel_groups(uses: Sequence[Use], now: float) -> dict[str, int]:
     return {id: number for number, group in enumerate(groups, 1) for id in group}
 
 
-def time_by_tool(uses: Sequence[Use], now: float) -> list[ToolTime]:
-    by_name: defaultdict[str, list[Use]] = defaultdict(list)
+def time_by_tool(uses: Sequence[ToolUse], now: float) -> list[ToolTime]:
+    by_name: defaultdict[str, list[ToolUse]] = defaultdict(list)
     for use in uses:
         by_name[use.name].append(use)
     times = []
@@ -210,7 +210,7 @@ def time_by_tool(uses: Sequence[Use], now: float) -> list[ToolTime]:
     return sorted(times, key=lambda time: (-(time.seconds or 0), time.name))
 
 
-def changed_files(uses: Iterable[Use], cwd: str | None) -> list[ChangedFile]:
+def changed_files(uses: Iterable[ToolUse], cwd: str | None) -> list[ChangedFile]:
     """List the files that editing tools changed. What a shell command changes can't be known."""
     files: dict[str, ChangedFile] = {}
     for use in uses:

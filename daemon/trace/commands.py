@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import PurePosixPath
 
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.core.text import one_line
 
 # A command this short says more than any name for it.
 _SHOWN_WHOLE = 48

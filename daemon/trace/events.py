@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agent_hub.daemon.chat import (
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import (
     Block,
     Message,
     Notice,
@@ -13,8 +14,7 @@ from agent_hub.daemon.chat import (
     ToolCategory,
     ToolResult,
 )
-from agent_hub.daemon.text import one_line
-from agent_hub.daemon.trace.account import Remark
+from agent_hub.daemon.trace.activity import MessageStep
 from agent_hub.daemon.trace.model import Phase
 
 # The kinds of a workflow: the sentence, and the key of `data` that completes it.
@@ -95,7 +95,7 @@ _LAST_SECOND = 2**38
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class TraceEvent:
     ts: float
     kind: str
     node: str
@@ -106,19 +106,21 @@ class Event:
         return _text(self.data.get(key))
 
 
-def in_order(lines: Iterable[dict[str, Any]]) -> list[Event]:
+def in_order(lines: Iterable[dict[str, Any]]) -> list[TraceEvent]:
     """Sort events by time, as hooks run side by side. One with no time follows the one before."""
-    events: list[Event] = []
+    events: list[TraceEvent] = []
     ts = 0.0
     for line in lines:
         if kind := _text(line.get("kind")):
             ts = _number(line.get("ts")) or ts
             data = line["data"] if isinstance(line.get("data"), dict) else {}
-            events.append(Event(ts, kind, _text(line.get("node")), _text(line.get("role")), data))
+            events.append(
+                TraceEvent(ts, kind, _text(line.get("node")), _text(line.get("role")), data)
+            )
     return sorted(events, key=lambda event: event.ts)
 
 
-def remarks(events: Iterable[Event]) -> Iterator[Remark]:
+def remarks(events: Iterable[TraceEvent]) -> Iterator[MessageStep]:
     """Give a step for each event that no transcript would tell of."""
     for event in events:
         source = event.text("source") if event.kind == "session_init" else ""
@@ -129,7 +131,7 @@ def remarks(events: Iterable[Event]) -> Iterator[Remark]:
         sentence, key = _KINDS[phase][event.kind] if phase else unknown
         sentence = "Resumed the session" if source == "resume" else sentence
         detail = event.text(key) or (key == "role" and event.role) or event.text("summary")
-        yield Remark(
+        yield MessageStep(
             ts=event.ts or None,
             label=f"{sentence}: {detail}" if detail else sentence,
             phase=_PHASE_OF_NODE.get(event.node) or phase or "other",
@@ -139,7 +141,7 @@ def remarks(events: Iterable[Event]) -> Iterator[Remark]:
         )
 
 
-def as_messages(events: Iterable[Event]) -> Iterator[Message]:
+def as_messages(events: Iterable[TraceEvent]) -> Iterator[Message]:
     """Retell the hooks' events as messages, for a session that has no transcript."""
     for number, event in enumerate(events):
         if event.kind not in _OF_A_TURN or event.text("agent_id"):
@@ -173,7 +175,7 @@ def as_messages(events: Iterable[Event]) -> Iterator[Message]:
         )
 
 
-def approvals(events: Iterable[Event]) -> dict[str, float]:
+def approvals(events: Iterable[TraceEvent]) -> dict[str, float]:
     """Say by call id when the user allowed a call, where the hooks tell.
 
     No hook fires at that moment, but the one at the call's end says how long the tool ran. A

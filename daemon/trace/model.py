@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from agent_hub.daemon.chat import ToolCategory
-from agent_hub.daemon.model import Model
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.history.chat import ToolCategory
 
 Phase = Literal["setup", "plan", "execute", "verify", "close", "other"]
 # `waiting` is for the user. `unfinished` has no result, and its turn or its session is over.

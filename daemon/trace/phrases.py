@@ -3,9 +3,9 @@
 import os.path
 from collections.abc import Sequence
 
-from agent_hub.daemon.chat import Outcome, Purpose, ToolCategory
-from agent_hub.daemon.text import duration, one_line
-from agent_hub.daemon.trace.calls import Use, covered, relative
+from agent_hub.daemon.core.text import duration, one_line
+from agent_hub.daemon.history.chat import Outcome, Purpose, ToolCategory
+from agent_hub.daemon.trace.calls import ToolUse, covered, relative
 from agent_hub.daemon.trace.model import Phase
 
 # A call that took less is not worth a figure.
@@ -43,7 +43,7 @@ _INVERTING_VERBS = {
 }
 
 
-def belong_together(first: Use, second: Use) -> bool:
+def belong_together(first: ToolUse, second: ToolUse) -> bool:
     """Tell whether two calls in a row make one step. A failure always gets its own."""
     if first.category is not second.category or first.category in _STAND_ALONE:
         return False
@@ -55,13 +55,13 @@ def belong_together(first: Use, second: Use) -> bool:
     return not named or first.name == second.name
 
 
-def phase_of(use: Use) -> Phase:
+def phase_of(use: ToolUse) -> Phase:
     if use.checks:
         return "verify"
     return "plan" if use.asks or use.category in _LOOKING else "execute"
 
 
-def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
+def label(uses: Sequence[ToolUse], cwd: str | None, now: float) -> str:
     use = uses[0]
     if use.asks:
         return _question(use) if use.category is ToolCategory.QUESTION else _plan(use)
@@ -94,7 +94,7 @@ def label(uses: Sequence[Use], cwd: str | None, now: float) -> str:
     return f"{done} {what}: done in {duration(whole)}{share}"
 
 
-def _verbs_and_object(uses: Sequence[Use], cwd: str | None) -> tuple[_Verbs, str]:
+def _verbs_and_object(uses: Sequence[ToolUse], cwd: str | None) -> tuple[_Verbs, str]:
     use, times = uses[0], _times(len(uses))
     if use.purpose in _BY_PURPOSE:
         return _BY_PURPOSE[use.purpose]
@@ -119,7 +119,7 @@ def _verbs_and_object(uses: Sequence[Use], cwd: str | None) -> tuple[_Verbs, str
     return _USE, f"{tool} ({use.subject})" if telling else tool + times
 
 
-def _files(uses: Sequence[Use], cwd: str | None) -> str:
+def _files(uses: Sequence[ToolUse], cwd: str | None) -> str:
     paths = list(dict.fromkeys(relative(path, cwd) for use in uses for path in use.paths))
     if len(paths) == 1:
         again = _times(len(uses)) if uses[0].category is ToolCategory.EDIT else ""
@@ -137,7 +137,7 @@ def _times(count: int) -> str:
     return {1: "", 2: " twice"}.get(count, f" {count} times")
 
 
-def _question(use: Use) -> str:
+def _question(use: ToolUse) -> str:
     if use.answers:
         return ". ".join(
             f"Asked {_reported(each.question)}; you chose {_choice(each.answer)}"
@@ -162,7 +162,7 @@ def _choice(answer: str) -> str:
     return line if line[-1:].isalnum() and " " not in line else f'"{line}"'
 
 
-def _plan(use: Use) -> str:
+def _plan(use: ToolUse) -> str:
     if use.outcome is Outcome.BLOCKED:
         return "Proposed a plan; you were not asked"
     outcomes = {"ok": "; you approved it", "denied": "; you turned it down", "waiting": ""}

@@ -5,14 +5,14 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from agent_hub.daemon.agent import Agent, WaitingFor
-from agent_hub.daemon.chat import ChatPage, Window
-from agent_hub.daemon.errors import HubError
-from agent_hub.daemon.timeline import Mark
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.history.chat import ChatPage, Window
+from agent_hub.daemon.presence.agent import Agent, WaitingFor
+from agent_hub.daemon.presence.timeline import Mark
 from agent_hub.daemon.trace import events
-from agent_hub.daemon.trace.account import Account
+from agent_hub.daemon.trace.activity import SessionActivity
 from agent_hub.daemon.trace.model import EventLog, Trace
-from agent_hub.daemon.trace.steps import Delegation, Setting, make_trace
+from agent_hub.daemon.trace.steps import Delegation, SessionContext, make_trace
 
 MAX_FOLLOWED = 4
 MAX_SUBAGENTS = 200
@@ -27,7 +27,7 @@ ReadChat = Callable[[str, Window, str], Awaitable[ChatPage]]
 class _Thread:
     """The main conversation or a subagent's, as far as it has been read."""
 
-    account: Account = field(default_factory=Account)
+    account: SessionActivity = field(default_factory=SessionActivity)
     after: str | None = None
     # The call that started the subagent.
     call_id: str | None = None
@@ -58,7 +58,7 @@ class Traces:
                 notes.append(str(error))
             else:
                 notes += await self._advance_subagents(agent.session_id, followed, page)
-            setting = Setting(
+            setting = SessionContext(
                 session_id=agent.session_id,
                 cwd=agent.cwd,
                 live=agent.lifecycle.live,
@@ -98,7 +98,7 @@ class Traces:
             window = Window(limit=_PAGE, oldest=True, after=thread.after)
             page = await self._read(session_id, window, subagent)
             if page.reset or thread.after is None:
-                thread.account = Account()
+                thread.account = SessionActivity()
             await asyncio.to_thread(thread.account.add, page.messages)
             thread.after = page.after
             if not page.has_newer:

@@ -4,11 +4,11 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent_hub.daemon.chat import ToolCategory
-from agent_hub.daemon.timeline import Mark
+from agent_hub.daemon.history.chat import ToolCategory
+from agent_hub.daemon.presence.timeline import Mark
 from agent_hub.daemon.trace import calls, events, phrases, waits
-from agent_hub.daemon.trace.account import Account, Remark
-from agent_hub.daemon.trace.calls import Span, Use
+from agent_hub.daemon.trace.activity import MessageStep, SessionActivity
+from agent_hub.daemon.trace.calls import Span, ToolUse
 from agent_hub.daemon.trace.model import Step, Summary, Trace
 
 _AGENT = "assistant"
@@ -18,7 +18,7 @@ _LEAN_SECONDS = {"setup": -0.5, "close": 0.5}
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class SessionContext:
     """What is known of a session beside its messages and events."""
 
     session_id: str
@@ -37,26 +37,26 @@ class Delegation:
     """What a subagent did, and the call that started it."""
 
     call_id: str | None
-    account: Account
+    account: SessionActivity
 
 
 def make_trace(
-    account: Account,
-    happened: Sequence[events.Event],
-    setting: Setting,
+    account: SessionActivity,
+    happened: Sequence[events.TraceEvent],
+    setting: SessionContext,
     *,
     delegations: Sequence[Delegation] = (),
     limit: int,
 ) -> Trace:
     """The subagents' edits count among the files changed, and their waits as the session's."""
     if not account.items:
-        account = Account()
+        account = SessionActivity()
         account.add(events.as_messages(happened))
     now, timing = setting.now, _Timing(setting, happened)
     inner = [(each, list(map(timing.settled, each.account.uses.values()))) for each in delegations]
     started = {each.call_id: (each.account, own) for each, own in inner}
     items = [
-        item if isinstance(item, Remark) else timing.settled(item, started.get(item.id))
+        item if isinstance(item, MessageStep) else timing.settled(item, started.get(item.id))
         for item in account.items
     ]
     delegated = [
@@ -64,7 +64,7 @@ def make_trace(
         for each, own in inner
         for use in own
     ]
-    uses = [item for item in items if isinstance(item, Use)]
+    uses = [item for item in items if isinstance(item, ToolUse)]
     groups = _grouped(_merged(items, list(events.remarks(happened))))
     parallel = calls.parallel_groups(uses, now)
     timed = (use for use in uses if use.runs(now))
@@ -98,12 +98,14 @@ def make_trace(
 class _Timing:
     """Adds what the transcript does not say of a call. The account itself stays as it is."""
 
-    def __init__(self, setting: Setting, happened: Sequence[events.Event]) -> None:
+    def __init__(self, setting: SessionContext, happened: Sequence[events.TraceEvent]) -> None:
         self._setting = setting
         self._approved = events.approvals(happened)
         self._seen = waits.seen_waiting(setting.marks)
 
-    def settled(self, use: Use, subagent: tuple[Account, list[Use]] | None = None) -> Use:
+    def settled(
+        self, use: ToolUse, subagent: tuple[SessionActivity, list[ToolUse]] | None = None
+    ) -> ToolUse:
         setting = self._setting
         if subagent:
             use = self._with_subagent(use, *subagent)
@@ -120,7 +122,7 @@ class _Timing:
             return replace(use, status="waiting")
         return use
 
-    def _with_subagent(self, use: Use, account: Account, own: list[Use]) -> Use:
+    def _with_subagent(self, use: ToolUse, account: SessionActivity, own: list[ToolUse]) -> ToolUse:
         inner: list[Span] = [span for each in own for span in each.waits(self._setting.now)]
         use = replace(use, inner_waits=inner)
         if use.asked and use.approved_at is None:
@@ -130,7 +132,7 @@ class _Timing:
         return use
 
 
-def _undivided_note(uses: Sequence[Use]) -> list[str]:
+def _undivided_note(uses: Sequence[ToolUse]) -> list[str]:
     count = sum(use.undivided for use in uses)
     if not count:
         return []
@@ -140,22 +142,24 @@ def _undivided_note(uses: Sequence[Use]) -> list[str]:
     ]
 
 
-def _merged(items: Sequence[Remark | Use], remarks: Sequence[Remark]) -> Iterator[Remark | Use]:
+def _merged(
+    items: Sequence[MessageStep | ToolUse], remarks: Sequence[MessageStep]
+) -> Iterator[MessageStep | ToolUse]:
     """Fit the events in by time. The messages keep their order, as their times can go back."""
     return heapq.merge(remarks, items, key=_place)
 
 
-def _place(item: Remark | Use) -> float:
-    if isinstance(item, Remark) and item.kind == "event":
+def _place(item: MessageStep | ToolUse) -> float:
+    if isinstance(item, MessageStep) and item.kind == "event":
         return (item.ts or 0) + _LEAN_SECONDS.get(item.phase, 0)
     return item.ts or 0
 
 
-def _grouped(items: Iterable[Remark | Use]) -> list[Remark | list[Use]]:
-    groups: list[Remark | list[Use]] = []
+def _grouped(items: Iterable[MessageStep | ToolUse]) -> list[MessageStep | list[ToolUse]]:
+    groups: list[MessageStep | list[ToolUse]] = []
     for item in items:
         last = groups[-1] if groups else None
-        if isinstance(item, Remark):
+        if isinstance(item, MessageStep):
             groups.append(item)
         elif isinstance(last, list) and phrases.belong_together(last[-1], item):
             last.append(item)
@@ -164,17 +168,19 @@ def _grouped(items: Iterable[Remark | Use]) -> list[Remark | list[Use]]:
     return groups
 
 
-def _steps(groups: Sequence[Remark | list[Use]], setting: Setting, first: int) -> Iterator[Step]:
+def _steps(
+    groups: Sequence[MessageStep | list[ToolUse]], setting: SessionContext, first: int
+) -> Iterator[Step]:
     """Word the groups from `first` on. An event leads to the message nearest before it."""
-    heads = [group if isinstance(group, Remark) else group[0] for group in groups]
+    heads = [group if isinstance(group, MessageStep) else group[0] for group in groups]
     role, uuid = _AGENT, next((head.uuid for head in heads if head.uuid), None)
     for index, (group, head) in enumerate(zip(groups, heads, strict=True)):
         uuid = head.uuid or uuid
-        if isinstance(group, Remark) and group.kind == "event":
+        if isinstance(group, MessageStep) and group.kind == "event":
             role = group.role or role
         if index < first:
             continue
-        if isinstance(group, Remark):
+        if isinstance(group, MessageStep):
             yield Step(
                 ts=group.ts,
                 label=group.label,

@@ -7,9 +7,9 @@ the times at which the hub itself saw the session wait.
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from agent_hub.daemon.agent import Lifecycle
-from agent_hub.daemon.timeline import Mark
-from agent_hub.daemon.trace.calls import Span, Use
+from agent_hub.daemon.presence.agent import Lifecycle
+from agent_hub.daemon.presence.timeline import Mark
+from agent_hub.daemon.trace.calls import Span, ToolUse
 
 # A permission prompt opens this soon after its call.
 _PROMPT_SECONDS = 2.0
@@ -24,12 +24,12 @@ def seen_waiting(marks: Sequence[Mark]) -> list[Span]:
     ]
 
 
-def seen_approval(use: Use, waits: Sequence[Span], now: float) -> float | None:
+def seen_approval(use: ToolUse, waits: Sequence[Span], now: float) -> float | None:
     """Give the end of the wait that was this call's, if there was one."""
     return max(_overlaps(use, waits, now), default=(0, None))[1]
 
 
-def _overlaps(use: Use, waits: Sequence[Span], now: float) -> Iterator[tuple[float, float]]:
+def _overlaps(use: ToolUse, waits: Sequence[Span], now: float) -> Iterator[tuple[float, float]]:
     if use.ts is None or use.asked is False:
         return
     finished = use.finished_at or now

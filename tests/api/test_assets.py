@@ -4,7 +4,7 @@ import re
 
 from aiohttp.test_utils import make_mocked_request
 
-from agent_hub.api import assets
+from agent_hub.api.http import assets
 
 
 def test_every_file_that_the_page_names_is_served_and_sent_once(hub):

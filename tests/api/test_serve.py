@@ -11,10 +11,10 @@ import sys
 import pytest
 from codex_cli_bin import bundled_codex_path
 
-from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.store.database import open_database
-from agent_hub.watchers import service
-from agent_hub.watchers.home import Home
+from agent_hub.watchers.system import service
+from agent_hub.watchers.system.home import Home
 from tests.rig.hub import COMMAND, Hub, eventually
 
 
@@ -112,7 +112,7 @@ def test_more_folders_of_an_agent_can_be_configured(unstarted_hub, stand_in):
 def test_the_daemon_loads_no_sdk_and_status_loads_no_server():
     def loaded(*modules):
         code = f"import sys, {', '.join(modules)}; {{}}; print(*sys.modules)"
-        features = "agent_hub.api.features.modules()" if "serve" in modules[0] else "0"
+        features = "agent_hub.api.http.features.modules()" if "serve" in modules[0] else "0"
         return set(
             subprocess.check_output(
                 [sys.executable, "-c", code.format(features)], text=True
@@ -125,7 +125,7 @@ def test_the_daemon_loads_no_sdk_and_status_loads_no_server():
         "mcp",
         "pygments",
     }
-    status = loaded("agent_hub.api.cli.main", "agent_hub.api.cli.status")
+    status = loaded("agent_hub.api.cli.main", "agent_hub.api.cli.presence.summary")
     assert not status & {"click", "asyncio", "pydantic", "aiohttp", "sqlite3", "http.client"}
 
 

@@ -6,12 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent_hub.daemon.digest import Answered, Round
+from agent_hub.daemon.history.digest import Answered, AnsweredRound
+from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
 from agent_hub.daemon.store.database import open_database
-from agent_hub.daemon.store.ledger import LedgerStore, Owner
 from tests.bench.measure import report
 
-OWNER = Owner("claude", "one-session")
+OWNER = LedgerOwner("claude", "one-session")
 BATCH = 50
 # The call's id and the question of the nth round.
 SHAPES = {
@@ -23,7 +23,7 @@ SHAPES = {
 
 async def intake_seconds(count, shape):
     rounds = [
-        Round(
+        AnsweredRound(
             call_id=id, uuid="m", ts=1.0, answers=[Answered(question=q, header="H", answer="Yes")]
         )
         for id, q in map(shape, range(count))

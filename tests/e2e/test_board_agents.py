@@ -194,6 +194,6 @@ def test_two_codex_threads_of_one_process_are_told_apart(hub):
                     (agent["sdk_uuid"], "cli"),
                 ]
 
-            errand = {"message": 'call: mcp__hub.cos_task_create {"title": "By a subagent"}'}
-            client.turn_start(threads[1], f"call: multi_agent_v1.spawn_agent {json.dumps(errand)}")
+            plan = {"message": 'call: mcp__hub.cos_task_create {"title": "By a subagent"}'}
+            client.turn_start(threads[1], f"call: multi_agent_v1.spawn_agent {json.dumps(plan)}")
             assert titled(board, "By a subagent")["origin_session"] == agents[1]["session_id"]

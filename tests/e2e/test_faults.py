@@ -174,7 +174,7 @@ def test_an_adapter_that_fails_is_started_again_and_shown(unstarted_hub, stand_i
     folder.mkdir(parents=True)
     (folder / "adapter.yaml").write_text("id: flaky\nlabel: Flaky\npresence: source:Source\n")
     (folder / "source.py").write_text(
-        "from agent_hub.daemon.errors import Unavailable\n"
+        "from agent_hub.daemon.core.errors import Unavailable\n"
         "class Source:\n"
         "    def __init__(self, around): self.cure = around.home.root / 'cure'\n"
         "    async def run(self, ready):\n"

@@ -2,8 +2,8 @@ import json
 import subprocess
 import time
 
-from agent_hub.api.cli.agents import LIFECYCLES
-from agent_hub.daemon.agent import Lifecycle
+from agent_hub.api.cli.presence.wording import LIFECYCLES
+from agent_hub.daemon.presence.agent import Lifecycle
 from tests.rig.hub import COMMAND, eventually
 from tests.rig.stand_ins import assistant, user
 

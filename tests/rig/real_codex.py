@@ -22,7 +22,7 @@ from pathlib import Path
 import psutil
 from codex_cli_bin import bundled_codex_path
 
-from agent_hub.watchers.codex import control
+from agent_hub.watchers.agents.codex import control
 from tests.rig import fake_openai
 from tests.rig.terminal import Terminal, Tmux
 

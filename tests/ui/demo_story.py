@@ -67,10 +67,10 @@ def write(agent, at, model):
     for name in ("table", "export", "harbours", "api"):
         call("Read", {"file_path": f"{agent.cwd}/tides/{name}.py"}, 0.05, BEFORE)
 
-    errand = {"description": "Audit every use of local time", "prompt": "List naive datetimes."}
-    _subagent(agent, errand, f"call{count + 1}", at, model)
+    plan = {"description": "Audit every use of local time", "prompt": "List naive datetimes."}
+    _subagent(agent, plan, f"call{count + 1}", at, model)
     found = "Only `table.py` and `export.py` use the server's zone."
-    call("Agent", errand, 48, found, toolUseResult={"agentId": "a1", "status": "completed"})
+    call("Agent", plan, 48, found, toolUseResult={"agentId": "a1", "status": "completed"})
 
     say("The table uses the **server's** zone. Two things are yours to decide.")
     questions = [{"question": q, "header": h, "options": []} for q, (h, _) in DECISIONS.items()]
@@ -86,13 +86,13 @@ def write(agent, at, model):
     agent.append(tool_call("Bash", {"command": "pytest tests/test_export.py"}, **options()))
 
 
-def _subagent(agent, errand, call_id, at, model):
+def _subagent(agent, plan, call_id, at, model):
     path = agent.transcript.with_suffix("") / "subagents" / "agent-a1.jsonl"
     path.parent.mkdir(parents=True)
-    meta = {"agentType": "Explore", "description": errand["description"], "toolUseId": call_id}
+    meta = {"agentType": "Explore", "description": plan["description"], "toolUseId": call_id}
     path.with_suffix(".meta.json").write_text(json.dumps(meta))
     records = [
-        user(errand["prompt"], at + 6),
+        user(plan["prompt"], at + 6),
         tool_call("Grep", {"pattern": r"datetime\.now\("}, at=at + 9, model=model),
         tool_result("tides/export.py:12", at=at + 10),
         assistant("Only `table.py` and `export.py` use the server's zone.", at=at + 50),

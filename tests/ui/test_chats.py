@@ -49,7 +49,7 @@ def test_a_new_chat_streams_can_be_stopped_and_goes_on(rig, hub, visitor):
 def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig, hub, visitor):
     file = hub.project / "a.py"
     file.write_text("x = 1\n")
-    errand = {"description": "Look around", "prompt": "Look", "run_in_background": False}
+    plan = {"description": "Look around", "prompt": "Look", "run_in_background": False}
     claude = rig.interactive("--allowedTools", "Read,Edit,Agent")
     page = visitor.open(f"/chats/{hub.wait_agent(lifecycle='idle')['session_id']}")
     expect(page.get_by_text("No messages yet")).to_be_visible()
@@ -57,7 +57,7 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
         script(
             tool("Read", file_path=str(file)),
             tool("Edit", file_path=str(file), old_string="x = 1", new_string="x = 2"),
-            tool("Agent", **errand),
+            tool("Agent", **plan),
             "say Finished",
         )
     )
@@ -194,7 +194,7 @@ def test_search_and_filters_lead_to_the_message(hub, visitor):
     expect(page.locator(".target")).to_contain_text("a needle here")
     expect(page.locator(".target")).to_be_in_viewport()
 
-    transcript.subagent("a1").turn("An errand", "a thimble")
+    transcript.subagent("a1").turn("An plan", "a thimble")
     eventually(lambda: hub.get("/api/search", q="thimble")["hits"])
     page.get_by_label("Search all chats").fill("thimble")
     rows.filter(has_text="thimble").click()

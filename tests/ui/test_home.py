@@ -94,7 +94,12 @@ def test_a_plan_shows_all_that_it_asks_for(hub, visitor, stand_in):
         "allowedPrompts": [{"tool": "Bash", "prompt": "deploy"}],
     }
     call = {"session_id": agent.uuid, "tool_name": "ExitPlanMode", "tool_input": asked}
-    command = [sys.executable, "-m", "agent_hub.watchers.claude.answer_hook", hub.home / "hub.sock"]
+    command = [
+        sys.executable,
+        "-m",
+        "agent_hub.watchers.agents.claude.answer_hook",
+        hub.home / "hub.sock",
+    ]
     page = visitor.open()
     with ThreadPoolExecutor() as pool:
         hook = pool.submit(

@@ -16,13 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from agent_hub.daemon.errors import HubError, NotFound
+from agent_hub.daemon.core.errors import HubError, NotFound
+from agent_hub.daemon.core.text import printable, scrub
+from agent_hub.daemon.graph.doc_index import DocIndex, use_index
 from agent_hub.daemon.graph.model import DocHits, Document, is_markdown, source_type
-from agent_hub.daemon.store.doc_index import DocIndex, use_index
-from agent_hub.daemon.text import printable, scrub
 from agent_hub.watchers.docs.markdown import parse
-from agent_hub.watchers.files import read_text
 from agent_hub.watchers.git.reading import GitRefused, git_fields
+from agent_hub.watchers.system.files import read_text
 
 MAX_DOCUMENTS = 20_000
 MAX_DOCUMENT_BYTES = 2 * 1024 * 1024
@@ -41,7 +41,7 @@ class Contents:
     documents: list[Document]
 
 
-class Library:
+class DocLibrary:
     def __init__(self, folder: Path) -> None:
         """`folder` holds one index for each checkout."""
         self._folder = folder

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.graph.model import TASK_ID, Document, Section
-from agent_hub.daemon.text import one_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

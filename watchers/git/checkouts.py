@@ -5,12 +5,12 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Mapping
 
-from agent_hub.daemon.git.collisions import Edit
-from agent_hub.daemon.ports import Place
+from agent_hub.daemon.git.collisions import FileEdit
+from agent_hub.daemon.presence.ports import Place
 from agent_hub.watchers.git import status
 from agent_hub.watchers.git.place import git_dir_of, locate
 from agent_hub.watchers.git.reading import GitRefused, git, git_path
-from agent_hub.watchers.watcher import FileWatcher
+from agent_hub.watchers.system.watcher import FileWatcher
 
 # A change to any further file is noticed at the next commit or edit.
 MAX_WATCHED_FILES = 50
@@ -20,7 +20,7 @@ class GitCheckouts:
     def __init__(self, watcher: FileWatcher) -> None:
         self._watcher = watcher
 
-    def place(self, session_id: str, files: Mapping[str, float]) -> list[Edit]:
+    def place(self, session_id: str, files: Mapping[str, float]) -> list[FileEdit]:
         """Leave out what lies in no repository, such as an agent's plans and scratch files."""
         place_of, edits = functools.cache(_place_of), []
         for file, at in files.items():
@@ -29,7 +29,7 @@ class GitCheckouts:
                 place = place_of(os.path.dirname(real))
                 if place.worktree and real.startswith(root := os.path.join(place.worktree, "")):
                     path = real.removeprefix(root)
-                    edits.append(Edit(session_id, place.project, place.worktree, path, at))
+                    edits.append(FileEdit(session_id, place.project, place.worktree, path, at))
         return edits
 
     def uncommitted(self, worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:

@@ -8,10 +8,10 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from agent_hub.daemon.errors import Invalid, NotFound
+from agent_hub.daemon.core.errors import Invalid, NotFound
+from agent_hub.daemon.core.text import one_line, scrub
 from agent_hub.daemon.git.model import FileDiff
 from agent_hub.daemon.graph.model import Commit
-from agent_hub.daemon.text import one_line, scrub
 from agent_hub.watchers.git.reading import GitRefused, git, git_fields, git_head
 
 MAX_DIFF_BYTES = 256 * 1024

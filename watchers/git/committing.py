@@ -17,7 +17,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from agent_hub.daemon.errors import Conflict, HubError, Invalid
+from agent_hub.daemon.core.errors import Conflict, HubError, Invalid
 from agent_hub.watchers.git import partial
 from agent_hub.watchers.git.reading import batches, git, git_fields, git_path
 
@@ -89,7 +89,7 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
         raise Invalid("Name at least one path.")
     # `--only` takes tracked files alone, so new ones are first announced, without their content.
     announced: list[str] = []
-    patience = _Patience(wait)
+    patience = _RetryTimer(wait)
     try:
         while True:
             with _turn(worktree):
@@ -114,7 +114,7 @@ def commit_parts(
     wait: float,
 ) -> Committed:
     """Commit some paths as they are on disk, and of others only a part of their changes."""
-    patience = _Patience(wait)
+    patience = _RetryTimer(wait)
     while True:
         with _turn(worktree):
             try:
@@ -141,7 +141,7 @@ def _commit_parts(
         return attempt
 
 
-class _Patience:
+class _RetryTimer:
     """Paces the tries. The clock starts at the first lock met, so a slow hook uses none of it."""
 
     def __init__(self, seconds: float) -> None:
@@ -218,7 +218,7 @@ def _announce(worktree: str, paths: Sequence[str], announced: list[str]) -> Atte
 
 def _withdraw(worktree: str, announced: list[str], wait: float) -> None:
     """Make the files of a commit that failed untracked again. That failure is the one to tell."""
-    patience = _Patience(wait)
+    patience = _RetryTimer(wait)
     with contextlib.suppress(HubError):
         while (attempt := _run(worktree, announced, "reset", "--quiet")).status:
             patience.wait_after(attempt)

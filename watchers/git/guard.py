@@ -17,7 +17,7 @@ from dataclasses import dataclass
 
 import psutil
 
-from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.core.errors import Invalid
 
 MARK = "AGENT_HUB_GUARD"
 _PR_SET_CHILD_SUBREAPER = 36

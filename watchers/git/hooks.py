@@ -11,9 +11,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_hub.daemon.errors import Conflict, HubError, Unavailable
-from agent_hub.watchers.files import read_bytes, write_atomically
+from agent_hub.daemon.core.errors import Conflict, HubError, Unavailable
 from agent_hub.watchers.git.reading import GitRefused, checkout_of, git, git_path
+from agent_hub.watchers.system.files import read_bytes, write_atomically
 
 KEPT_SUFFIX = ".before-agent-hub"
 _SIGNATURE = "# Written by `agent-hub hooks install --git`."

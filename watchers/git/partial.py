@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Conflict, Invalid
 from agent_hub.daemon.git.replay import MAX_BYTES
 from agent_hub.watchers.git.reading import GitRefused, git, git_path
 

@@ -6,10 +6,10 @@ gitrepository-layout(5) describes them: a process for each look would stall pres
 
 import os
 
-from agent_hub.daemon.errors import HubError
-from agent_hub.daemon.ports import Place
-from agent_hub.daemon.text import one_line, scrub
-from agent_hub.watchers.files import read_bytes
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.text import one_line, scrub
+from agent_hub.daemon.presence.ports import Place
+from agent_hub.watchers.system.files import read_bytes
 
 
 def locate(cwd: str) -> Place | None:

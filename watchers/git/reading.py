@@ -7,9 +7,9 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agent_hub.daemon.errors import Invalid, TooLarge, Unavailable
-from agent_hub.daemon.text import one_line
-from agent_hub.watchers.files import StrPath
+from agent_hub.daemon.core.errors import Invalid, TooLarge, Unavailable
+from agent_hub.daemon.core.text import one_line
+from agent_hub.watchers.system.files import StrPath
 
 MAX_OUTPUT_BYTES = 32 * 1024 * 1024
 TIMEOUT_SECONDS = 30

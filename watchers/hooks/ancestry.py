@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_hub.watchers.fields import Json
+from agent_hub.watchers.formats.fields import Json
 
 _MAX_DEPTH = 12
 # A hook that seems older than this was started by hand from a shell, or the clocks disagree.
@@ -13,7 +13,7 @@ _MAX_AGE_SECONDS = 30.0
 SHELLS = frozenset({"sh", "ash", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "nu", "env"})
 
 
-class Forebear(NamedTuple):
+class Ancestor(NamedTuple):
     pid: int
     parent: int
     name: str
@@ -25,21 +25,21 @@ def has_proc() -> bool:
     return os.environ.get("AGENT_HUB_PORTABLE") != "1" and os.path.exists("/proc/self/stat")
 
 
-def look_up(pid: int) -> Forebear | None:
+def look_up(pid: int) -> Ancestor | None:
     try:
         return _from_proc(pid) if has_proc() else _from_ps(pid)
     except (OSError, ValueError, IndexError):
         return None
 
 
-def _from_proc(pid: int) -> Forebear:
+def _from_proc(pid: int) -> Ancestor:
     with open(f"/proc/{pid}/stat", "rb") as file:
         head, _, rest = file.read().decode(errors="replace").rpartition(")")
     fields = rest.split()
-    return Forebear(pid, int(fields[1]), head.partition("(")[2], fields[19])
+    return Ancestor(pid, int(fields[1]), head.partition("(")[2], fields[19])
 
 
-def _from_ps(pid: int) -> Forebear:
+def _from_ps(pid: int) -> Ancestor:
     import subprocess
 
     words = subprocess.run(
@@ -50,10 +50,10 @@ def _from_ps(pid: int) -> Forebear:
         errors="replace",
     ).stdout.split(maxsplit=1)
     start, name = words[1][:24], words[1][24:].strip()
-    return Forebear(pid, int(words[0]), os.path.basename(name).lstrip("-"), start)
+    return Ancestor(pid, int(words[0]), os.path.basename(name).lstrip("-"), start)
 
 
-def forebears() -> Iterator[Forebear]:
+def ancestors() -> Iterator[Ancestor]:
     """Yield this process's parent, its parent, and so on."""
     pid = os.getppid()
     for _ in range(_MAX_DEPTH):

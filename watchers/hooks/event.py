@@ -14,7 +14,7 @@ import zlib
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_hub.watchers.fields import Json, mappings, string
+from agent_hub.watchers.formats.fields import Json, mappings, string
 
 # Two readings of one start time differ by the jitter between two clocks.
 _SAME_MOMENT = 0.002
@@ -46,7 +46,7 @@ class Kind(StrEnum):
     END = "session_end"
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     kind: Kind
     at: float
     # Keys of the record that the event knows, such as `pid` and `model`. None means unknown.
@@ -73,7 +73,7 @@ class Event(NamedTuple):
         return self.noted_call or f"{self.caller}{zlib.crc32(words.encode()):08x}"
 
 
-def updated(before: Json, event: Event) -> Json:
+def updated(before: Json, event: HookEvent) -> Json:
     """Return the record after the event. Keys that it says nothing about are kept."""
     record = dict.fromkeys(_KEYS) | before
     record |= {key: _seconds(record[key]) for key in _STAMPS}
@@ -95,7 +95,7 @@ def updated(before: Json, event: Event) -> Json:
     return record
 
 
-def _advance(record: Json, event: Event, facts: Json) -> None:
+def _advance(record: Json, event: HookEvent, facts: Json) -> None:
     now = int(event.at)
     record |= {key: min(record[key], now) for key in _STAMPS if record[key]}  # after a clock step
     moved = "pid" in facts and facts["pid"] != record["pid"]
@@ -129,7 +129,7 @@ def _advance(record: Json, event: Event, facts: Json) -> None:
         record["context_updated_at"] = now
 
 
-def _follow_tool(record: Json, event: Event) -> None:
+def _follow_tool(record: Json, event: HookEvent) -> None:
     starts = event.kind in (Kind.TOOL_START, Kind.PERMISSION, Kind.COMPACT)
     # Only the agent itself opens a turn. Nothing would close one that a subagent had opened.
     if starts and not event.data.get("agent_id"):
@@ -153,7 +153,7 @@ def _follow_tool(record: Json, event: Event) -> None:
         record["activity"] = event.activity
 
 
-def _can_replay(record: Json, event: Event, recent: list[Event]) -> bool:
+def _can_replay(record: Json, event: HookEvent, recent: list[HookEvent]) -> bool:
     """Tell whether `recent` holds all that followed the event, and all of it is of one run."""
     newer = [each for each in recent if each.at > event.at]
     return (
@@ -164,7 +164,7 @@ def _can_replay(record: Json, event: Event, recent: list[Event]) -> bool:
     )
 
 
-def _replay(record: Json, event: Event, facts: Json, newer: list[Event]) -> None:
+def _replay(record: Json, event: HookEvent, facts: Json, newer: list[HookEvent]) -> None:
     unsaid = () if any(each.kind is Kind.STOP for each in newer) else _STOP_FACTS
     gaps = {key: value for key, value in facts.items() if key in unsaid or record.get(key) is None}
     _advance(record, event, gaps)
@@ -172,7 +172,7 @@ def _replay(record: Json, event: Event, facts: Json, newer: list[Event]) -> None
         _advance(record, each, {})
 
 
-def _note(event: Event) -> Json:
+def _note(event: HookEvent) -> Json:
     noted = {
         "kind": event.kind,
         "at": event.at,
@@ -185,9 +185,9 @@ def _note(event: Event) -> Json:
     return {key: value for key, value in noted.items() if value is not None}
 
 
-def _recalled(record: Json) -> list[Event]:
+def _recalled(record: Json) -> list[HookEvent]:
     return [
-        Event(
+        HookEvent(
             Kind(note["kind"]),
             note["at"],
             facts={},
@@ -201,7 +201,7 @@ def _recalled(record: Json) -> list[Event]:
     ]
 
 
-def _fill_in(record: Json, event: Event, facts: Json) -> None:
+def _fill_in(record: Json, event: HookEvent, facts: Json) -> None:
     then = int(event.at)
     if record["pid"] is not None and facts.get("pid", record["pid"]) != record["pid"]:
         return  # of a run that another has followed
@@ -218,11 +218,11 @@ def _fill_in(record: Json, event: Event, facts: Json) -> None:
         record["last_stop_at"] = max(record["last_stop_at"] or 0, then)
 
 
-def _wait(record: Json, event: Event) -> None:
+def _wait(record: Json, event: HookEvent) -> None:
     record.update(waiting_for=event.waiting_for, waiting_on=event.call, activity=event.activity)
 
 
-def _others_wait(record: Json, event: Event) -> bool:
+def _others_wait(record: Json, event: HookEvent) -> bool:
     return not str(record.get("waiting_on", event.caller)).startswith(event.caller)
 
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from agent_hub.daemon.errors import Conflict, Invalid
-from agent_hub.watchers.fields import Json, mapping, mappings
+from agent_hub.daemon import compat
+from agent_hub.daemon.core.errors import Conflict, Invalid
+from agent_hub.watchers.formats.fields import Json, mapping, mappings
 from agent_hub.watchers.hooks import settings_file
-from agent_hub.watchers.hooks.settings_file import Change, table
+from agent_hub.watchers.hooks.settings_file import SettingsChange, table
 
 MCP_NAME = "agent-hub"
 # Above the hook's own deadline, so that it is never killed in the middle of a write.
@@ -110,10 +111,10 @@ class Integration(ABC):
     def answers(self) -> bool:
         return any(module == self.answer_module for _, module, _ in self.installed())
 
-    def add_hooks(self, wanted: Handlers) -> Change:
+    def add_hooks(self, wanted: Handlers) -> SettingsChange:
         return settings_file.plan(self.hooks_file, lambda s: self._merge(s, wanted), self._strip)
 
-    def remove_hooks(self, *, only_answer: bool = False) -> Change:
+    def remove_hooks(self, *, only_answer: bool = False) -> SettingsChange:
         def edit(settings: Json) -> None:
             self._merge(settings, {}, keep=self.hook_module if only_answer else None)
 
@@ -154,14 +155,16 @@ class Integration(ABC):
             if module in (None, keep):
                 renewed.append(handler)
             elif module in missing:
-                renewed.append(missing.pop(module))
+                wanted = missing.pop(module)
+                renewed.append(handler if _is_same_hook(handler, wanted) else wanted)
         handlers[:] = renewed
         return not handlers
 
     def _module(self, handler: Any) -> str | None:
         words = _words(handler)
         ours = words[1:3] == ["-EP", "-m"] and len(words) > 4
-        return words[3] if ours and words[3] in (self.hook_module, self.answer_module) else None
+        module = compat.current_module(words[3]) if ours else None
+        return module if module in (self.hook_module, self.answer_module) else None
 
     # The MCP server
 
@@ -169,7 +172,7 @@ class Integration(ABC):
         entry = mapping(settings_file.read(self.mcp_file).get(self.servers_key)).get(MCP_NAME)
         return entry if _is_our_server(entry) else None
 
-    def add_server(self) -> Change:
+    def add_server(self) -> SettingsChange:
         def edit(settings: Json) -> None:
             servers = table(settings, self.servers_key)
             if MCP_NAME not in servers:
@@ -189,7 +192,7 @@ class Integration(ABC):
 
         return settings_file.plan(self.mcp_file, edit, self._strip_server)
 
-    def remove_server(self) -> Change:
+    def remove_server(self) -> SettingsChange:
         return settings_file.plan(self.mcp_file, self._strip_server, self._strip_server)
 
     def _strip_server(self, settings: Json) -> None:
@@ -206,6 +209,12 @@ def _words(handler: Any) -> list[str]:
         return shlex.split(command) if isinstance(command, str) else []
     except ValueError:
         return []
+
+
+def _is_same_hook(installed: Json, wanted: Json) -> bool:
+    """A module's released path still works, and an agent may trust a hook by its exact text."""
+    words = [compat.current_module(word) for word in _words(installed)]
+    return words == _words(wanted) and installed | {"command": ""} == wanted | {"command": ""}
 
 
 def _is_our_server(entry: Any) -> bool:

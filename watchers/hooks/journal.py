@@ -5,11 +5,11 @@ import json
 import os
 import re
 
-from agent_hub.daemon.errors import HubError, Invalid
-from agent_hub.daemon.text import one_line, scrub
-from agent_hub.watchers.fields import Json, mapping
-from agent_hub.watchers.files import read_text, write_atomically
-from agent_hub.watchers.hooks.event import Event, Kind, updated
+from agent_hub.daemon.core.errors import HubError, Invalid
+from agent_hub.daemon.core.text import one_line, scrub
+from agent_hub.watchers.formats.fields import Json, mapping
+from agent_hub.watchers.hooks.event import HookEvent, Kind, updated
+from agent_hub.watchers.system.files import read_text, write_atomically
 
 MAX_RECORD_BYTES = 64 * 1024
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,127}")
@@ -27,7 +27,7 @@ def check_name(what: str, name: object) -> str:
     return name
 
 
-def write(path: str, agent: str, session_id: str, event: Event) -> None:
+def write(path: str, agent: str, session_id: str, event: HookEvent) -> None:
     """Update the record at `path`, and the trace if the record lies in a `sessions` folder."""
     check_name("agent", agent)
     check_name("session id", session_id)
@@ -50,7 +50,7 @@ def _make(folder: str) -> None:
         os.makedirs(folder, mode=0o700, exist_ok=True)
 
 
-def _update(path: str, folder: str, names: Json, event: Event) -> None:
+def _update(path: str, folder: str, names: Json, event: HookEvent) -> None:
     # The lock is on the folder: a record is replaced and reaped, and a lock file would stay behind.
     lock = os.open(folder, os.O_RDONLY)
     try:
@@ -70,7 +70,7 @@ def _read(path: str) -> Json:
         return {}
 
 
-def _traced(session_id: str, event: Event) -> Json:
+def _traced(session_id: str, event: HookEvent) -> Json:
     return {
         "ts": event.at,
         "session_id": session_id,

@@ -11,10 +11,10 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from agent_hub.daemon.text import is_path, one_line
-from agent_hub.watchers.fields import Json, count, mapping, string
+from agent_hub.daemon.core.text import is_path, one_line
+from agent_hub.watchers.formats.fields import Json, count, mapping, string
 from agent_hub.watchers.hooks import journal
-from agent_hub.watchers.hooks.event import Event, Kind
+from agent_hub.watchers.hooks.event import HookEvent, Kind
 
 # A payload holds a tool's whole input and output. A larger one is dropped.
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
@@ -42,7 +42,7 @@ _TRACED = (
 )
 
 
-def plain_event(payload: Json, at: float, process: Json) -> Event | None:
+def plain_event(payload: Json, at: float, process: Json) -> HookEvent | None:
     """Read what the agents' payloads have in common. An unknown event gives None."""
     kind = KINDS.get(string(payload.get("hook_event_name")) or "")
     if kind is None:
@@ -64,10 +64,10 @@ def plain_event(payload: Json, at: float, process: Json) -> Event | None:
         # The same session goes on, maybe in the middle of a turn.
         or (kind is Kind.START and data.get("source") == "compact")
     )
-    return Event(kind, at, facts, data, trace_only=aside)
+    return HookEvent(kind, at, facts, data, trace_only=aside)
 
 
-def run(agent: str, translate: Callable[[Json], Event | None]) -> NoReturn:
+def run(agent: str, translate: Callable[[Json], HookEvent | None]) -> NoReturn:
     """Record the event on standard input in the hub's home, which is the only argument."""
     signal.signal(signal.SIGALRM, lambda *_: sys.exit())
     signal.alarm(DEADLINE_SECONDS)

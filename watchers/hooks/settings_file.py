@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from agent_hub.daemon.errors import Conflict, HubError, Invalid, Unavailable
-from agent_hub.watchers.fields import Json
-from agent_hub.watchers.files import read_bytes, to_text, write_atomically
+from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, Unavailable
+from agent_hub.watchers.formats.fields import Json
+from agent_hub.watchers.system.files import read_bytes, to_text, write_atomically
 
 # Claude Code keeps a history of every project in the file that names its MCP servers.
 MAX_BYTES = 64 * 1024 * 1024
@@ -30,7 +30,7 @@ Edit = Callable[[Json], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class SettingsChange:
     path: Path
     before: bytes | None
     # None removes the file.
@@ -84,19 +84,19 @@ def read(path: Path) -> Json:
     return _parse(path, _content(path))
 
 
-def plan(path: Path, edit: Edit, strip: Edit) -> Change:
+def plan(path: Path, edit: Edit, strip: Edit) -> SettingsChange:
     """Work out what `edit` makes of a file. `strip` takes all of our entries out of settings."""
     before, backup = _content(path), _content(backup_of(path))
     old = _parse(path, before)
     new, theirs = _edited(path, old, edit), _edited(path, old, strip)
     if new == old:
-        return Change(path, before, before, backup)
+        return SettingsChange(path, before, before, backup)
     if old != theirs and _stands_for(path, backup, before, strip):
         if new == theirs:
-            return Change(path, before, backup, None)
+            return SettingsChange(path, before, backup, None)
     else:
         backup = before
-    return Change(path, before, _render(path, before, edit, new), backup)
+    return SettingsChange(path, before, _render(path, before, edit, new), backup)
 
 
 def table(settings: Json, key: str) -> Json:

@@ -9,9 +9,9 @@ from agent_hub.daemon.board.ageing import DAY, HOUR
 from agent_hub.daemon.board.model import Swimlane, TaskStatus
 from agent_hub.daemon.board.requests import status_name
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import HubError, Invalid
-from agent_hub.watchers.coding_os.layout import STATE_DIR
-from agent_hub.watchers.files import read_text
+from agent_hub.daemon.core.errors import HubError, Invalid
+from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
+from agent_hub.watchers.system.files import read_text
 from agent_hub.watchers.tasks import frontmatter
 from agent_hub.watchers.tasks.frontmatter import Malformed, key_name
 

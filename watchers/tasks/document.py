@@ -10,9 +10,9 @@ from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board import ids
 from agent_hub.daemon.board.model import TaskFault
 from agent_hub.daemon.board.ports import TaskFile, Value
-from agent_hub.daemon.errors import Conflict, Invalid, TooLarge
-from agent_hub.daemon.text import one_line
-from agent_hub.watchers.files import to_text
+from agent_hub.daemon.core.errors import Conflict, Invalid, TooLarge
+from agent_hub.daemon.core.text import one_line
+from agent_hub.watchers.system.files import to_text
 from agent_hub.watchers.tasks import frontmatter
 from agent_hub.watchers.tasks.fields import READERS
 from agent_hub.watchers.tasks.frontmatter import Malformed
@@ -94,7 +94,7 @@ def _split(text: str) -> tuple[str, str, str, str]:
     return opening[0], text[opening.end() : closing.start()], closing[0], text[closing.end() :]
 
 
-def _read_fields(entries: dict[str, frontmatter.Entry]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _read_fields(entries: dict[str, frontmatter.KeyEntry]) -> tuple[dict[str, Any], dict[str, Any]]:
     fields, extra = {}, {}
     for key, entry in entries.items():
         if key not in READERS:

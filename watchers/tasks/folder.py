@@ -10,9 +10,9 @@ from pathlib import Path
 from agent_hub.daemon.board import ids
 from agent_hub.daemon.board.ports import TaskFile, Value
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Conflict, HubError, Unavailable
-from agent_hub.daemon.text import scrub
-from agent_hub.watchers.files import read_bytes
+from agent_hub.daemon.core.errors import Conflict, HubError, Unavailable
+from agent_hub.daemon.core.text import scrub
+from agent_hub.watchers.system.files import read_bytes
 from agent_hub.watchers.tasks import document
 from agent_hub.watchers.tasks.config import BoardConfig
 from agent_hub.watchers.tasks.stashes import stashed_files

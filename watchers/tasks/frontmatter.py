@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from agent_hub.daemon.board.ports import Value
-from agent_hub.daemon.text import scrub
+from agent_hub.daemon.core.text import scrub
 from agent_hub.watchers.tasks import unquoted
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Malformed(Exception):
 
 
 @dataclass(slots=True)
-class Entry:
+class KeyEntry:
     """One top-level key. `span` runs from just after its colon to the end of its value."""
 
     key: str
@@ -66,7 +66,7 @@ def key_name(key: str) -> str:
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def parse(text: str) -> dict[str, Entry]:
+def parse(text: str) -> dict[str, KeyEntry]:
     """Map each key, as `key_name` spells it, to its entry. Raises Malformed."""
     if len(text) > MAX_CHARACTERS:
         raise Malformed(
@@ -76,16 +76,16 @@ def parse(text: str) -> dict[str, Entry]:
         line = text.count("\n", 0, marker.start()) + 1
         raise Malformed("git left a merge conflict here", line)
     found = parse_flat(text)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, KeyEntry] = {}
     for entry in parse_yaml(text) if found is None else found:
         if entries.setdefault(key_name(entry.key), entry) is not entry:
             raise Malformed(f"the key `{entry.key[:80]}` is there twice", entry.line)
     return entries
 
 
-def parse_flat(text: str) -> list[Entry] | None:
+def parse_flat(text: str) -> list[KeyEntry] | None:
     """Read plain `key: value` lines. None means that the text needs a real YAML parser."""
-    entries: list[Entry] = []
+    entries: list[KeyEntry] = []
     position = 0
     while position < len(text):
         line = _FLAT_LINE.match(text, position)
@@ -96,7 +96,7 @@ def parse_flat(text: str) -> list[Entry] | None:
         if written.startswith("["):
             value = [_flat_scalar(item) for item in _FLAT_ITEM.findall(written)]
         span = (line.end(1) + 1, position - 1)
-        entries.append(Entry(line[1], value, len(entries) + 1, span, (span,)))
+        entries.append(KeyEntry(line[1], value, len(entries) + 1, span, (span,)))
     return entries
 
 
@@ -106,7 +106,7 @@ def _flat_scalar(written: str) -> str | None:
     return None if written in _NULLS else written
 
 
-def parse_yaml(text: str) -> list[Entry]:
+def parse_yaml(text: str) -> list[KeyEntry]:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -135,7 +135,7 @@ class _Reader:
         self._count = self._end = self._deepest = 0
         self._scalars: list[Span] = []
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[KeyEntry]:
         self._next()
         if self._next()[0] == "StreamEnd":
             return []
@@ -148,7 +148,7 @@ class _Reader:
             start = self._end = self._text.find(":", self._end) + 1
             self._scalars = []
             value = self._value(*self._next(), depth=1)
-            entries.append(Entry(key, value, line, (start, self._end), tuple(self._scalars)))
+            entries.append(KeyEntry(key, value, line, (start, self._end), tuple(self._scalars)))
         self._next()
         if (step := self._next())[0] != "StreamEnd":
             raise Malformed("a second YAML document starts here", step[1].start_mark.line + 1)
@@ -242,7 +242,7 @@ def edit(text: str, changes: Mapping[str, Value]) -> str:
     return text + "".join(f"{first[1] if first else ''}{line}\n" for line in lines)
 
 
-def _replace(text: str, entry: Entry, value: Value, key: str) -> str:
+def _replace(text: str, entry: KeyEntry, value: Value, key: str) -> str:
     start, end = entry.span
     line_end = text.index("\n", end)
     if isinstance(value, list) and value and (block := _block_list(text, entry, value)):
@@ -253,7 +253,7 @@ def _replace(text: str, entry: Entry, value: Value, key: str) -> str:
     return f"{text[:start]} {spell(value, key)}{text[end:line_end]}{comments}{text[line_end:]}"
 
 
-def _block_list(text: str, entry: Entry, items: list[str]) -> str | None:
+def _block_list(text: str, entry: KeyEntry, items: list[str]) -> str | None:
     """Rewrite a list that has one `- item` a line. Each item that stays keeps its comments."""
     start, end = entry.span
     head, *lines = text[start : text.index("\n", end)].split("\n")

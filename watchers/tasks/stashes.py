@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.git.reading import git, git_fields
 
 _NEWEST_STASHES = 10

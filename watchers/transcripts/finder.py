@@ -17,22 +17,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from agent_hub.daemon.health import Health
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.history.index import files
+from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
-from agent_hub.daemon.listeners import Listeners
-from agent_hub.daemon.store.index import files
-from agent_hub.daemon.store.index.connections import Index
+from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.watchers.system.watcher import FileWatcher, Watch
 from agent_hub.watchers.transcripts.sources import (
     TICK_NS,
-    Folder,
     Listing,
     Source,
+    SourceFolder,
     list_folder,
     sight,
     status_of,
 )
-from agent_hub.watchers.watcher import FileWatcher, Watch
 
 MAX_MINOR_FOLDERS = 400
 SURVEY_SECONDS = 600.0
@@ -43,13 +43,13 @@ _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
 
 @dataclass(slots=True)
 class _Findings:
-    changed: list[Sighting] = field(default_factory=list)
-    gone: list[Sighting] = field(default_factory=list)
+    changed: list[FoundFile] = field(default_factory=list)
+    gone: list[FoundFile] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class _Watched:
-    folder: Folder
+    folder: SourceFolder
     watch: Watch
     # Its modification time when it was last listed, or None if it was not there.
     mtime_ns: int | None = None
@@ -67,7 +67,7 @@ class Finder:
         indexer: Indexer,
         watcher: FileWatcher,
         health: Health,
-        copies: Callable[[str, str], list[Sighting]],
+        copies: Callable[[str, str], list[FoundFile]],
     ) -> None:
         """`copies` gives the files that may stand in for a session's deleted ones."""
         self._copies = copies
@@ -75,11 +75,11 @@ class Finder:
         self._watcher, self._health = watcher, health
         self._sources: list[Source] = []
         self._watches: dict[str, _Watched] = {}
-        self._unwatched: dict[str, Folder] = {}
+        self._unwatched: dict[str, SourceFolder] = {}
         self._minor = 0
         # Paths to look at, each with the folder that holds it; and folders to survey.
-        self._touched: dict[str, Folder] = {}
-        self._unsurveyed: dict[str, Folder] = {}
+        self._touched: dict[str, SourceFolder] = {}
+        self._unsurveyed: dict[str, SourceFolder] = {}
         self._in_hand = 0
         self._born_ns = time.time_ns() - TICK_NS
         # Counts the requests for a whole survey, and those that have been met.
@@ -88,11 +88,11 @@ class Finder:
         # A path changed, which may be a transcript's. It comes at once, before the file is read.
         self.on_touched: Listeners[[str]] = Listeners()
         # A transcript changed or went while the daemon ran.
-        self.on_changed: Listeners[[Sighting]] = Listeners()
+        self.on_changed: Listeners[[FoundFile]] = Listeners()
 
     def add(self, source: Source) -> None:
         self._sources.append(source)
-        self._unsurveyed |= {str(root): Folder(source, str(root)) for root in source.roots}
+        self._unsurveyed |= {str(root): SourceFolder(source, str(root)) for root in source.roots}
         self._wake.set()
 
     def remove(self, source: Source) -> None:
@@ -151,14 +151,16 @@ class Finder:
             self._unsurveyed[each.folder.path] = each.folder
         await self.settle()
 
-    async def look_for(self, gone: list[Sighting]) -> None:
+    async def look_for(self, gone: list[FoundFile]) -> None:
         """Take these files as deleted, without waiting for their events."""
         await self._deliver(_Findings(gone=gone))
         await self.settle()
 
     async def _survey_all(self) -> None:
         await self._indexer.load()
-        roots = [Folder(source, str(root)) for source in self._sources for root in source.roots]
+        roots = [
+            SourceFolder(source, str(root)) for source in self._sources for root in source.roots
+        ]
         findings = _Findings()
         self._unwatched, self._minor = {}, 0
         visited = await self._survey(roots, findings, whole=True)
@@ -173,11 +175,11 @@ class Finder:
         await self._deliver(findings)
 
     async def _survey(
-        self, folders: list[Folder], findings: _Findings, *, whole: bool = False
+        self, folders: list[SourceFolder], findings: _Findings, *, whole: bool = False
     ) -> set[str]:
         """List and watch these folders, and the new or else all below them. Gives their paths."""
         visited: set[str] = set()
-        minor: list[tuple[Folder, Listing]] = []
+        minor: list[tuple[SourceFolder, Listing]] = []
         while folders:
             batch, folders = folders[:_FOLDERS_AT_ONCE], folders[_FOLDERS_AT_ONCE:]
             visited.update(folder.path for folder in batch)
@@ -197,8 +199,8 @@ class Finder:
         return visited
 
     async def _compare(
-        self, folders: list[Folder], findings: _Findings
-    ) -> list[tuple[Folder, Listing, bool]]:
+        self, folders: list[SourceFolder], findings: _Findings
+    ) -> list[tuple[SourceFolder, Listing, bool]]:
         """Add how folders differ from the index, and say of each whether it has a chat's file."""
         indexed = await self._index.read(files.in_folders, [folder.path for folder in folders])
         listings = await asyncio.to_thread(lambda: list(map(list_folder, folders)))
@@ -218,11 +220,11 @@ class Finder:
             compared.append((folder, listing, has_chat))
         return compared
 
-    def _is_new(self, child: Folder, parent: Folder) -> bool:
+    def _is_new(self, child: SourceFolder, parent: SourceFolder) -> bool:
         left_out = child.path in self._unwatched and parent.level <= 1
         return child.path not in self._watches and not left_out
 
-    def _watch(self, folder: Folder, listing: Listing) -> None:
+    def _watch(self, folder: SourceFolder, listing: Listing) -> None:
         self._unwatched.pop(folder.path, None)
         if folder.path not in self._watches:
             watch = self._watcher.watch(folder.path, partial(self._touch, folder), bulk=True)
@@ -231,18 +233,18 @@ class Finder:
         watched = self._watches[folder.path]
         watched.mtime_ns, watched.hasty = listing.mtime_ns, listing.hasty
 
-    def _touch(self, folder: Folder, child: Path) -> None:
+    def _touch(self, folder: SourceFolder, child: Path) -> None:
         path = str(child)
         self._touched[path] = folder
         self._wake.set()
         self.on_touched.notify(path)
 
-    async def _look(self, touched: dict[str, Folder], folders: list[Folder]) -> None:
+    async def _look(self, touched: dict[str, SourceFolder], folders: list[SourceFolder]) -> None:
         statuses = await asyncio.to_thread(lambda: [status_of(path) for path in touched])
         findings, present = _Findings(), []
         for (path, folder), status in zip(touched.items(), statuses, strict=True):
             if status and stat.S_ISREG(status.st_mode):
-                present.append((path, Stamp.of(status), folder.source))
+                present.append((path, FileStamp.of(status), folder.source))
                 folders += filter(None, [self._unwatched.get(os.path.splitext(path)[0])])
             elif not status and (path in self._watches or path in self._unwatched):
                 self.start_over()  # a folder went, with all below it
@@ -259,11 +261,11 @@ class Finder:
             self.on_changed.notify(file)
         await self._deliver(findings)
 
-    async def _identify(self, found: list[tuple[str, Stamp, Source]]) -> list[Sighting]:
+    async def _identify(self, found: list[tuple[str, FileStamp, Source]]) -> list[FoundFile]:
         sighted = []
         answers = await asyncio.to_thread(lambda: [sight(*one) for one in found]) if found else []
         for (path, _, source), answer in zip(found, answers, strict=True):
-            if isinstance(answer, Sighting):
+            if isinstance(answer, FoundFile):
                 sighted.append(await source.adopt(answer) if source.adopt else answer)
             elif answer is not None and not isinstance(answer, FileNotFoundError):
                 self._health.skip(path, f"its adapter can't tell what it is: {answer!r}")

@@ -5,20 +5,20 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_hub.daemon.chat import ChatProvider
-from agent_hub.daemon.digest import Digester
-from agent_hub.daemon.errors import NotFound, Unavailable
-from agent_hub.daemon.health import Health
-from agent_hub.daemon.history.parcels import Origin
-from agent_hub.daemon.store.projects import Projects
-from agent_hub.daemon.text import one_line
+from agent_hub.daemon.core.errors import NotFound, Unavailable
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import ChatProvider
+from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.packing import Origin
+from agent_hub.daemon.presence.projects import Projects
 from agent_hub.watchers.adapters import Adapters
-from agent_hub.watchers.coding_os.layout import StateFolders
-from agent_hub.watchers.home import Home
+from agent_hub.watchers.formats.coding_os.layout import StateFolders
+from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.transcripts.finder import Finder
-from agent_hub.watchers.transcripts.snapshots import Shelf
+from agent_hub.watchers.transcripts.snapshots import SnapshotStore
 from agent_hub.watchers.transcripts.sources import Source
-from agent_hub.watchers.watcher import FileWatcher
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,18 +61,23 @@ class Providers:
         return any(os.path.isdir(root) for source in self._sources for root in source.roots)
 
     def add_sources(
-        self, finder: Finder, shelf: Shelf, home: Home, projects: Projects, watcher: FileWatcher
+        self,
+        finder: Finder,
+        snapshot_store: SnapshotStore,
+        home: Home,
+        projects: Projects,
+        watcher: FileWatcher,
     ) -> None:
         """Have the finder look wherever these agents' transcripts, or copies of them, may lie."""
 
         def opened(state_folder: Path, project: str | None) -> _Added:
             agent, source = state_folder.name, None
             if project and agent in self.working:
-                source = shelf.project_source(state_folder, agent, self.working[agent])
+                source = snapshot_store.project_source(state_folder, agent, self.working[agent])
                 finder.add(source)
             return _Added(finder, source)
 
-        for source in (*self._sources, *map(shelf.source, self.working)):
+        for source in (*self._sources, *map(snapshot_store.source, self.working)):
             finder.add(source)
         StateFolders(home, projects, watcher, opened)
 

@@ -13,15 +13,15 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from agent_hub.daemon.chat import ChatProvider
-from agent_hub.daemon.digest import Transcript
-from agent_hub.daemon.errors import Conflict, NotFound
-from agent_hub.daemon.evidence import Subject
-from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
-from agent_hub.daemon.identity import is_name
-from agent_hub.daemon.store.identities import Identities
-from agent_hub.watchers.compressed import is_compressed, open_content
-from agent_hub.watchers.jsonl import open_regular
+from agent_hub.daemon.core.errors import Conflict, NotFound
+from agent_hub.daemon.history.chat import ChatProvider
+from agent_hub.daemon.history.digest import Transcript
+from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.presence.evidence import Subject
+from agent_hub.daemon.presence.identity import is_name
+from agent_hub.daemon.presence.identity_store import IdentityStore
+from agent_hub.watchers.formats.compressed import is_compressed, open_content
+from agent_hub.watchers.formats.jsonl import open_regular
 from agent_hub.watchers.transcripts.sources import Source, status_of
 
 _SUFFIX = ".jsonl"
@@ -29,8 +29,8 @@ _SUFFIX = ".jsonl"
 _COMPARED_BYTES = 4096
 
 
-class Shelf:
-    def __init__(self, folder: Path, identities: Identities) -> None:
+class SnapshotStore:
+    def __init__(self, folder: Path, identities: IdentityStore) -> None:
         self._folder, self._identities = folder, identities
         self._in_projects: dict[tuple[str, str], str] = {}
 
@@ -55,19 +55,21 @@ class Shelf:
         root = state_folder / "sessions" / "transcripts"
         return Source(agent, Origin.PROJECT, [root], 0, identify, adopt=self._adopt)
 
-    def copies(self, agent: str, sdk_uuid: str) -> list[Sighting]:
+    def copies(self, agent: str, sdk_uuid: str) -> list[FoundFile]:
         own, subagents = self._paths(agent, sdk_uuid)
         places = [(own, "", Origin.HUB)]
         places += ((path, path.stem, Origin.HUB) for path in subagents.glob(f"*{_SUFFIX}"))
         if in_project := self._in_projects.get((agent, sdk_uuid)):
             places.append((Path(in_project), "", Origin.PROJECT))
         return [
-            Sighting(agent, Transcript(str(path), sdk_uuid, subagent), origin, Stamp.of(status))
+            FoundFile(
+                agent, Transcript(str(path), sdk_uuid, subagent), origin, FileStamp.of(status)
+            )
             for path, subagent, origin in places
             if (status := status_of(str(path)))
         ]
 
-    def copy(self, file: Sighting) -> None:
+    def copy(self, file: FoundFile) -> None:
         """Bring the hub's copy up to date, by appending to it where that will do."""
         agent, sdk_uuid, subagent = file.key
         own, subagents = self._paths(agent, sdk_uuid)
@@ -104,7 +106,7 @@ class Shelf:
     def _paths(self, agent: str, sdk_uuid: str) -> tuple[Path, Path]:
         return self._folder / agent / f"{sdk_uuid}{_SUFFIX}", self._folder / agent / sdk_uuid
 
-    async def _adopt(self, file: Sighting) -> Sighting:
+    async def _adopt(self, file: FoundFile) -> FoundFile:
         """Tie a coding-os copy's name, which is a hub id, to the session whose copy it is."""
         name, uuid = Path(file.transcript.path).stem, file.transcript.sdk_uuid
         with contextlib.suppress(NotFound, Conflict):

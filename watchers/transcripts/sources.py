@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent_hub.daemon.digest import Transcript
-from agent_hub.daemon.history.parcels import Origin, Sighting, Stamp
+from agent_hub.daemon.history.digest import Transcript
+from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
 
 # Files are stamped by a coarse clock: two changes this close together may get the same time.
 TICK_NS = 10**9
@@ -23,28 +23,28 @@ class Source:
     identify: Callable[[Path], Transcript | None]
     enters: Callable[[Path], bool] = lambda _: True
     # Settles whose transcript it is, where that takes the hub's own records.
-    adopt: Callable[[Sighting], Awaitable[Sighting]] | None = None
+    adopt: Callable[[FoundFile], Awaitable[FoundFile]] | None = None
     is_stub: Callable[[Path], bool] = lambda _: False
 
 
 @dataclass(frozen=True, slots=True)
-class Folder:
+class SourceFolder:
     source: Source
     path: str
     # How far below its root it lies.
     level: int = 0
 
-    def child(self, path: str) -> "Folder | None":
+    def child(self, path: str) -> "SourceFolder | None":
         """Give a subfolder, if transcripts may lie in it."""
         if self.level < self.source.depth and self.source.enters(Path(path)):
-            return Folder(self.source, path, self.level + 1)
+            return SourceFolder(self.source, path, self.level + 1)
         return None
 
 
 @dataclass(slots=True)
 class Listing:
-    files: dict[str, Stamp] = field(default_factory=dict)
-    folders: list[Folder] = field(default_factory=list)
+    files: dict[str, FileStamp] = field(default_factory=dict)
+    folders: list[SourceFolder] = field(default_factory=list)
     # Each child's signature by its name, as the file watcher keeps them.
     signatures: dict[str, int] = field(default_factory=dict)
     # The folder's own modification time, and the latest of it and its files.
@@ -55,7 +55,7 @@ class Listing:
     fault: str | None = None
 
 
-def list_folder(folder: Folder) -> Listing:
+def list_folder(folder: SourceFolder) -> Listing:
     """List a folder; one that is not there is empty."""
     listing = Listing()
     try:
@@ -67,7 +67,7 @@ def list_folder(folder: Folder) -> Listing:
                 continue
             listing.signatures[name] = _signature(status)
             if stat.S_ISREG(status.st_mode):
-                listing.files[path] = Stamp.of(status)
+                listing.files[path] = FileStamp.of(status)
                 listing.newest_ns = max(listing.newest_ns, status.st_mtime_ns)
             elif stat.S_ISDIR(status.st_mode) and (child := folder.child(path)):
                 listing.folders.append(child)
@@ -78,7 +78,7 @@ def list_folder(folder: Folder) -> Listing:
     return listing
 
 
-def sight(path: str, stamp: Stamp, source: Source) -> Sighting | Exception | None:
+def sight(path: str, stamp: FileStamp, source: Source) -> FoundFile | Exception | None:
     """Ask the adapter whose transcript a file is. A failure is returned, and not raised."""
     try:
         if (named := source.identify(Path(path))) is None:
@@ -87,7 +87,7 @@ def sight(path: str, stamp: Stamp, source: Source) -> Sighting | Exception | Non
         stub = not transcript.subagent and bool(source.is_stub(Path(path)))
     except Exception as error:
         return error
-    return Sighting(source.agent, transcript, source.origin, stamp, stub)
+    return FoundFile(source.agent, transcript, source.origin, stamp, stub)
 
 
 def status_of(path: str) -> os.stat_result | None:

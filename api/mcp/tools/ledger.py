@@ -6,9 +6,9 @@ from pydantic import Field
 
 from agent_hub.api.client import segment
 from agent_hub.api.mcp.toolset import Call, Toolset
-from agent_hub.daemon.errors import NotFound
+from agent_hub.daemon.core.errors import NotFound
+from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.ledger.model import Annotations, Dismissal
-from agent_hub.daemon.model import Input
 
 tools = Toolset()
 

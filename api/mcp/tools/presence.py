@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from agent_hub.api.mcp.toolset import Call, Toolset
-from agent_hub.daemon.model import Input
+from agent_hub.daemon.core.model import Input
 
 tools = Toolset()
 

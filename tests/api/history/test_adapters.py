@@ -79,7 +79,7 @@ def test_a_file_that_grows_while_it_is_read_counts_once(unstarted_hub, adapter, 
 
 BREAKAGES = {
     "import": "import no_such_module",
-    "no provider": "DiaryChats = lambda surroundings: 5",
+    "no provider": "DiaryChats = lambda context: 5",
     "roots": "DiaryChats.roots = lambda self: 1 / 0",
     "identify": "DiaryChats.identify = lambda self, path: 1 / 0",
     "digest": "def digest(*_): return Digest(b'', Facts(cwd=5))",

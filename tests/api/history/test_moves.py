@@ -2,7 +2,7 @@
 
 import json
 
-from agent_hub.watchers.compressed import zstd
+from agent_hub.watchers.formats.compressed import zstd
 from tests.rig.hub import eventually
 from tests.rig.rollouts import Rollout, T, prompt, reply, started, tokens, uuid7
 from tests.rig.stand_ins import user

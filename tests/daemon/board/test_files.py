@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from agent_hub.daemon.actor import Caller, Executor
 from agent_hub.daemon.board import changes
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.board.files import TaskFiles
 from agent_hub.daemon.board.requests import NewTask
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.store.board import TaskStore
+from agent_hub.daemon.board.store import TaskStore
+from agent_hub.daemon.core.actor import Caller, Executor
 from agent_hub.daemon.store.database import open_database
 from agent_hub.watchers.tasks.folder import Folder
 from tests.rig.board import Board

@@ -1,9 +1,9 @@
-from agent_hub.daemon.git.collisions import Edit, among, pending
+from agent_hub.daemon.git.collisions import FileEdit, among, pending
 
 
 def shared(edits, uncommitted):
     found = among(
-        pending([Edit(who, "/w", "/w", path, at) for who, path, at in edits], uncommitted)
+        pending([FileEdit(who, "/w", "/w", path, at) for who, path, at in edits], uncommitted)
     )
     return {who: [(c.path, c.session_ids) for c in theirs] for who, theirs in found.items()}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from agent_hub.daemon.chat import Edit, Message, ToolCall, ToolResult
 from agent_hub.daemon.git.replay import own_text, replacements
+from agent_hub.daemon.history.chat import Edit, Message, ToolCall, ToolResult
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_hub.daemon.errors import Conflict, NotFound
+from agent_hub.daemon.core.errors import Conflict, NotFound
 from agent_hub.daemon.graph.assembly import assemble
 from agent_hub.daemon.graph.model import Commit, Document, SessionFacts, TaskFacts
 

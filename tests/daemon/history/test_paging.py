@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.chat import Message, Window
+from agent_hub.daemon.history.chat import Message, Window
 from agent_hub.daemon.history.paging import page_of
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.errors import Conflict
+from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.ledger import rules
 from agent_hub.daemon.ledger.assembly import assemble, check
 from agent_hub.daemon.ledger.model import Entry, Ledger

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.core.errors import Invalid
 from agent_hub.daemon.ledger import rules
 from agent_hub.daemon.ledger.model import Annotation, Entry, Ledger
 

@@ -2,7 +2,7 @@ import sqlite3
 
 import pytest
 
-from agent_hub.daemon.errors import Unavailable
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.store.database import open_database
 
 

@@ -4,11 +4,19 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.agent import Lifecycle
-from agent_hub.daemon.chat import Answer, BackgroundEnd, Message, Notice, Text, ToolCall, ToolResult
+from agent_hub.daemon.history.chat import (
+    Answer,
+    BackgroundEnd,
+    Message,
+    Notice,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from agent_hub.daemon.presence.agent import Lifecycle
 from agent_hub.daemon.trace import events
-from agent_hub.daemon.trace.account import Account
-from agent_hub.daemon.trace.steps import Delegation, Setting, make_trace
+from agent_hub.daemon.trace.activity import SessionActivity
+from agent_hub.daemon.trace.steps import Delegation, SessionContext, make_trace
 
 SAMPLE = Path(__file__).parents[2] / "samples/coding-os/.coding-os/claude/traces"
 CATEGORIES = {"Read": "read", "Edit": "edit", "Write": "edit", "Bash": "shell", "Grep": "search"}
@@ -49,9 +57,11 @@ def event(ts, kind, **data):
 
 
 def trace(messages, lines=(), limit=100, **setting):
-    account = Account()
+    account = SessionActivity()
     account.add(messages)
-    setting = Setting(**{"session_id": "s", "cwd": "/p", "live": False, "now": 500} | setting)
+    setting = SessionContext(
+        **{"session_id": "s", "cwd": "/p", "live": False, "now": 500} | setting
+    )
     return make_trace(account, events.in_order(lines), setting, limit=limit)
 
 
@@ -118,7 +128,7 @@ def test_a_limit_keeps_the_newest_and_the_totals():
 
 
 def test_looking_at_a_live_account_does_not_change_what_follows():
-    account, setting = Account(), Setting("s", "/p", live=False, now=500)
+    account, setting = SessionActivity(), SessionContext("s", "/p", live=False, now=500)
     for message in SESSION:
         account.add([message])
         last = make_trace(account, [], setting, limit=100)
@@ -155,17 +165,17 @@ def test_a_wait_that_the_transcript_does_not_time_is_never_the_tools():
 
 
 def test_a_background_subagent_lasts_until_it_ends_and_its_waits_count_once():
-    inner = Account()
+    inner = SessionActivity()
     inner.add([prompt(10), *call(20, 60, "Bash", "make", approved_at=50)])
     ends = BackgroundEnd(tool_use_id="c10", outcome="ok", duration_ms=66_000)
     news = Message(
         uuid="n", role="user", ts=99, blocks=[Notice(kind="notification", text="", ends=ends)]
     )
-    account = Account()
+    account = SessionActivity()
     account.add([*call(10, 10.152, "Agent", "Mend", background=True), say(11, "Started")])
 
     def look():
-        setting = Setting("s", "/p", live=True, now=70)
+        setting = SessionContext("s", "/p", live=True, now=70)
         return make_trace(account, [], setting, delegations=[Delegation("c10", inner)], limit=9)
 
     assert look().steps[0].label == 'Delegating "Mend" in the background'

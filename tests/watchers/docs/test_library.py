@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.watchers.docs.library import MAX_DOCUMENT_BYTES, Library
+from agent_hub.watchers.docs.library import MAX_DOCUMENT_BYTES, DocLibrary
 from tests.rig.repository import Repository
 
 GUIDE = "# Guide\n## Tides\nThe harbour floods at the café.\n## Moon\nIt pulls `tide_table`.\n"
@@ -18,7 +18,7 @@ def repo(tmp_path):
 
 
 def search(repo, query, kind=None):
-    return Library(repo.path.parent / "indexes").search(str(repo.path), query, 10, kind)
+    return DocLibrary(repo.path.parent / "indexes").search(str(repo.path), query, 10, kind)
 
 
 def places(repo, query, kind=None):

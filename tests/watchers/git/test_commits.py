@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from agent_hub.daemon.errors import Invalid, NotFound
+from agent_hub.daemon.core.errors import Invalid, NotFound
 from agent_hub.watchers.git.commits import MAX_DIFF_BYTES, file_diff, read_commit, recent_commits
 
 LINES = "".join(f"line {number}\n" for number in range(20))

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from agent_hub.daemon.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Conflict, Invalid
 from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_hub.daemon.errors import HubError
+from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.git.hooks import faults, install, uninstall
 
 PROGRAM = str(Path(sys.executable).with_name("agent-hub"))

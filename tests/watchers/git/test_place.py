@@ -1,6 +1,6 @@
 import subprocess
 
-from agent_hub.daemon.ports import Place
+from agent_hub.daemon.presence.ports import Place
 from agent_hub.watchers.git.place import locate
 from tests.rig.hub import eventually
 

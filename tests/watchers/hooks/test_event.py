@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from agent_hub.watchers.hooks.event import MAX_RECENT, Event, Kind, updated
+from agent_hub.watchers.hooks.event import MAX_RECENT, HookEvent, Kind, updated
 
 T = 1_800_000_000
 
@@ -10,7 +10,9 @@ T = 1_800_000_000
 def event(kind, at, tool=None, agent=None, pid=7, **more):
     data = {"tool_name": tool and "Bash", "summary": tool, "agent_id": agent}
     waiting_for = "permission" if kind is Kind.PERMISSION else None
-    return Event(kind, T + at, {"pid": pid, **more}, data, waiting_for, tool and f"Bash: {tool}")
+    return HookEvent(
+        kind, T + at, {"pid": pid, **more}, data, waiting_for, tool and f"Bash: {tool}"
+    )
 
 
 def play(*events, record=None):

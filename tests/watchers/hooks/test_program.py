@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.watchers.claude import hook as claude_hook
-from agent_hub.watchers.codex import hook as codex_hook
+from agent_hub.watchers.agents.claude import hook as claude_hook
+from agent_hub.watchers.agents.codex import hook as codex_hook
 from agent_hub.watchers.hooks import journal, program
 from tests.rig.stand_ins import assistant, start_ticks
 
@@ -154,7 +154,7 @@ def test_it_gives_up_on_a_lock_that_is_never_released(tmp_path):
     lock = os.open(tmp_path / "sessions", os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     hurried = (
-        "from agent_hub.watchers.claude import hook; hook.program.DEADLINE_SECONDS = 2; "
+        "from agent_hub.watchers.agents.claude import hook; hook.program.DEADLINE_SECONDS = 2; "
         "hook.program.run('claude', hook.translate)"
     )
     line = [sys.executable, "-c", hurried, tmp_path]

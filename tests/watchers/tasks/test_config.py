@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.errors import Invalid
+from agent_hub.daemon.core.errors import Invalid
 from agent_hub.watchers.tasks.config import CONFIG, BoardConfig, parse
 from agent_hub.watchers.tasks.frontmatter import Malformed
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from agent_hub.daemon.errors import Conflict, TooLarge
+from agent_hub.daemon.core.errors import Conflict, TooLarge
 from agent_hub.watchers.tasks import document, frontmatter
 
 SAMPLE = next((Path(__file__).parents[2] / "samples/coding-os/docs/tasks").glob("*.md"))

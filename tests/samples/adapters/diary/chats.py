@@ -4,10 +4,10 @@ import asyncio
 
 import msgspec
 
-from agent_hub.daemon.chat import ChatProvider, Message, Text
-from agent_hub.daemon.digest import Digest, Facts, Passage, Transcript
+from agent_hub.daemon.history.chat import ChatProvider, Message, Text
+from agent_hub.daemon.history.digest import Digest, Facts, Passage, Transcript
 from agent_hub.daemon.history.paging import page_of
-from agent_hub.watchers.jsonl import Tail, decode
+from agent_hub.watchers.formats.jsonl import Tail, decode
 
 
 def digest(transcript, state, budget):

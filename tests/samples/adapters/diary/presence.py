@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent_hub.daemon.evidence import Doing, Process, Status, Subject
-from agent_hub.watchers.jsonl import decode
+from agent_hub.daemon.presence.evidence import Doing, Process, Status, Subject
+from agent_hub.watchers.formats.jsonl import decode
 
 
 class DiaryPresence:

@@ -1,0 +1,1 @@
+"""The commands that start the daemon, the page and the MCP server."""

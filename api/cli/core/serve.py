@@ -1,0 +1,52 @@
+import contextlib
+import gc
+import logging
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from agent_hub.watchers.system.home import Home
+
+
+@contextlib.contextmanager
+def _lean_imports() -> Iterator[None]:
+    """Have asyncio and aiohttp load as on a Python without TLS, which the daemon never speaks.
+
+    aiohttp would read every root certificate at import, for 4 MiB and a sixth of the start.
+    """
+    hidden = sys.modules.setdefault("ssl", None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["ssl"]
+
+
+def _program() -> str:
+    """Name this installation's command so that it can be pasted, also when it is not on PATH."""
+    ours, found = Path(sysconfig.get_path("scripts"), "agent-hub"), shutil.which("agent-hub")
+    if not ours.exists() or (found and ours.samefile(found)):
+        return "agent-hub"
+    return shlex.quote(str(ours))
+
+
+@click.command("serve")
+@click.option("--port", type=click.IntRange(0, 65535), help="The TCP port; 0 picks a free one.")
+def command(port: int | None) -> None:
+    """Run the daemon."""
+    gc.disable()  # imports make no garbage; the daemon turns it on once it serves
+    with _lean_imports():
+        from agent_hub.api.serve import serve
+
+    def ready(url: str, token: str) -> None:
+        # The token goes to a terminal, but never into a log.
+        link = f"Open {url}/?token={token}" if sys.stdout.isatty() else f"Run `{_program()} open`"
+        click.echo(f"Agent Hub serves {url}\n{link} to see your agents.")
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    serve(Home.find(), port, ready)

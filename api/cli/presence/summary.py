@@ -1,0 +1,50 @@
+"""What `agent-hub status` prints. It runs in shell prompts, so it imports as little as it can."""
+
+from agent_hub.api.cli.output import print_json, say
+from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
+from agent_hub.api.client import Client
+
+# Each with its help. The entry point knows them by this table, and so does the click command.
+FLAGS = {
+    "--line": "Print one short line, for tmux or a shell prompt.",
+    "--all": "Add all that ended or died in the last hour.",
+    "--json": "Print JSON.",
+}
+
+
+def print_status(flags: set[str]) -> None:
+    line, finished, as_json = "--line" in flags, "--all" in flags, "--json" in flags
+    client = Client(timeout=2 if line else 30)
+    if line:
+        counts = client.get("/api/sessions/active")["counts"]
+        if as_json:
+            print_json({"counts": counts})
+            return
+        counts["waiting"] -= counts["dialog"]  # the user's own, such as /model
+        counts["idle"] += counts["dialog"] - counts["unseen"]
+        shown = ("waiting", "failed", "unseen", "working", "idle", "unknown")
+        parts = [f"{counts[name]} {name}" for name in shown if counts[name]]
+        if died := counts.get("just_died"):
+            parts.append(f"{died} dead")
+        if files := counts.get("collisions"):
+            parts.append(f"{files} collision{'s' if files > 1 else ''}")
+        say(", ".join(parts) or "no agents")
+        return
+    if as_json:
+        print_json(client.get("/api/sessions/active" if finished else "/api/presence/agents"))
+        return
+    active = client.get("/api/sessions/active")
+    agents = active["sessions"]
+    if not finished:
+        agents = [agent for agent in agents if agent["group"] != "finished"] + just_died(active)
+    if agents:
+        print_agents(agents)
+        if any(agent["unseen"] for agent in agents):
+            say("* It finished a turn that you have not seen.", err=True)
+        for warning in dict.fromkeys(line for agent in agents for line in collisions(agent)):
+            say(warning)
+    else:
+        say("No agent is live. Start Claude Code or Codex in any terminal, and it shows here.")
+    indexing = client.get("/api/health")["indexing"]
+    if indexing["done"] < indexing["total"]:
+        say(f"Indexing the history: {indexing['done']} of {indexing['total']}.", err=True)

@@ -1,0 +1,57 @@
+"""An Agent in a terminal's words. It shows what the daemon says, and derives nothing."""
+
+import os
+import time
+from typing import Any
+
+from agent_hub.api.cli.output import print_table
+from agent_hub.daemon.core.text import duration
+
+Agent = dict[str, Any]
+
+# The commands import no model, to start fast; a test compares this with `Lifecycle`.
+LIFECYCLES = ("waiting", "failed", "working", "idle", "unknown", "ended", "dead")
+_COLOURS = {"waiting": "yellow", "failed": "red", "working": "green", "dead": "red"}
+
+
+def state(agent: Agent) -> str:
+    return f"{agent['lifecycle']}{'*' if agent['unseen'] else ''}"
+
+
+def sentence(agent: Agent) -> str:
+    """The question if it is blocked, the action if it works, the result if it is done."""
+    reply = agent["last_reply"] if agent["lifecycle"] == "idle" else None
+    return str(agent["activity"] or reply or agent["reason"])
+
+
+def just_died(active: dict[str, Any]) -> list[Agent]:
+    """Pick those that just died from the answer of `/api/sessions/active`."""
+    ids = set(active.get("just_died", ()))
+    return [agent for agent in active["sessions"] if agent["session_id"] in ids]
+
+
+def collisions(agent: Agent) -> list[str]:
+    """Word each of an agent's collisions, in the same way for every agent that is part of it."""
+    return [
+        f"Collision: {collision['path']} has uncommitted edits by "
+        f"{' and '.join(sorted([agent['session_id'], *collision['session_ids']]))}."
+        for collision in agent["collisions"]
+    ]
+
+
+def print_agents(agents: list[Agent]) -> None:
+    now = time.time()
+    rows = [
+        (
+            state(agent),
+            duration(now - agent["since"]),
+            agent["session_id"],
+            os.path.basename(agent["project"] or "") or None,
+            "N/A" if agent["context_pct"] is None else f"{agent['context_pct']:.0f}%",
+            agent["task"],
+            sentence(agent),
+        )
+        for agent in agents
+    ]
+    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", "TASK", "WHAT")
+    print_table(headers, rows, _COLOURS | {"idle*": "cyan"})

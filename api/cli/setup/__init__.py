@@ -1,0 +1,1 @@
+"""The commands that install the hub and check the installation."""

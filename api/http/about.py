@@ -1,0 +1,126 @@
+"""The daemon about itself: its health, its adapters and its API."""
+
+import functools
+import json
+import os
+import time
+from typing import Literal
+
+from aiohttp import web
+from pydantic import ConfigDict, Field
+
+from agent_hub.api.http import features
+from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon import __version__
+from agent_hub.daemon.core.model import Model
+from agent_hub.watchers.adapters import ModelChoice
+
+routes = Routes()
+_STARTED_AT = time.time()
+_ABILITIES = {
+    "presence": "presence",
+    "context_windows": "context",
+    "chat_provider": "read_chats",
+    "runtime": "start_chats",
+}
+
+
+class Indexing(Model):
+    """The two are equal only when everything is searchable."""
+
+    done: int = 0
+    total: int = 0
+
+
+class HealthReport(Model):
+    model_config = ConfigDict(extra="allow")
+
+    version: str
+    pid: int
+    url: str | None = None
+    started_at: float
+    watch: Literal["native", "polling"]
+    exits: Literal["pidfd", "polling"]
+    indexing: Indexing = Field(default_factory=Indexing)
+    clients: int
+    problems: dict[str, str] = Field(description="What is wrong now, by part.")
+    skipped_files: int
+
+
+class Diagnosis(Model):
+    watched: list[str] = Field(description="Every watched folder, also those not there yet.")
+    skipped: dict[str, str] = Field(description="Why each bad file is passed over, by path.")
+
+
+class AdapterInfo(Model):
+    id: str
+    label: str
+    models: list[ModelChoice]
+    abilities: list[str] = Field(
+        description="Of `presence`, `context`, `read_chats`, `start_chats`."
+    )
+    homes: list[str]
+    problems: list[str]
+
+
+class AdapterList(Model):
+    adapters: list[AdapterInfo]
+
+
+@routes.get("/api/health")
+async def health(call: ApiCall) -> HealthReport:
+    """Say whether the daemon is well, and how far indexing has come."""
+    hub = call.hub
+    return HealthReport.model_validate(
+        {
+            "version": __version__,
+            "pid": os.getpid(),
+            "started_at": _STARTED_AT,
+            "watch": hub.watcher.mode,
+            "exits": "pidfd" if hub.processes.has_pidfd else "polling",
+            "clients": hub.bus.clients,
+            "problems": hub.health.problems,
+            "skipped_files": len(hub.health.skipped),
+            **hub.health.figures(),
+        }
+    )
+
+
+@routes.get("/api/doctor")
+async def doctor(call: ApiCall) -> Diagnosis:
+    """List what is watched, and the files that are passed over."""
+    call.hub.watcher.catch_up()
+    return Diagnosis(watched=call.hub.watcher.folders(), skipped=call.hub.health.skipped)
+
+
+@routes.get("/api/adapters")
+async def adapters(call: ApiCall) -> AdapterList:
+    """List each agent's label, models and abilities."""
+    known = call.hub.adapters
+    working = {ability: known.parts(part) for part, ability in _ABILITIES.items()}
+    return AdapterList(
+        adapters=[
+            AdapterInfo(
+                id=manifest.id,
+                label=manifest.label,
+                models=manifest.models,
+                abilities=[name for name, parts in working.items() if manifest.id in parts],
+                homes=[str(home) for home in known.by_id[manifest.id].homes],
+                problems=known.faults(manifest.id),
+            )
+            for manifest in known.manifests()
+        ]
+    )
+
+
+@routes.get("/api/openapi.json")
+async def openapi(call: ApiCall) -> web.Response:
+    """Describe this API."""
+    return web.Response(body=_description(), content_type="application/json")
+
+
+@functools.cache
+def _description() -> bytes:
+    from agent_hub.api.http.openapi import describe
+
+    return json.dumps(describe(features.all_routes(), features.all_events())).encode()

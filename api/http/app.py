@@ -1,0 +1,31 @@
+"""The aiohttp application: every feature's routes, and the web UI's files."""
+
+import logging
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from agent_hub.api.http import assets, features
+from agent_hub.api.http.guard import add_headers, failures, guard
+from agent_hub.api.hub import Hub
+
+# Of the request line and of each header. Other local servers' cookies come along too.
+MAX_LINE_BYTES = 64 * 1024
+
+
+def build_app(hub: Hub, token: str) -> web.Application:
+    app = web.Application(middlewares=[failures, guard(token, hub.settings.allowed_hosts)])
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    app.on_response_prepare.append(add_headers)
+    for route in features.all_routes():
+        app.router.add_route(route.method, route.path, route.bind(hub))
+    app.router.add_get(r"/static/{name:[\w-]{1,100}\.\w{1,10}}", assets.static)
+    # A dot means a file, but for the id of a chat or a task.
+    pages = r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*|(?:board|chats)/[^/]*)}"
+    app.router.add_get(pages, assets.page)
+    return app
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Keep malformed requests out of the log: they get their 400, and may quote the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -1,0 +1,150 @@
+"""Who is calling. It is worked out anew for every request, and what is not certain stays unknown.
+
+1. An explicit `agent_session` is taken at its word.
+2. Over the socket, the caller is the session of the peer's nearest ancestor that has one. Ids in
+   the environment are not asked first: Claude Code's goes stale after `/clear`.
+3. A process that serves many sessions, as Codex's daemon does, names none. There the thread
+   decides, which Codex 0.167 sends with each MCP call and puts in each command's environment.
+4. The page's cookie, or a command typed at a terminal, is the person.
+"""
+
+import asyncio
+import contextlib
+import os
+import time
+from typing import Literal
+
+import psutil
+from pydantic import Field
+
+from agent_hub.api.http.routing import ApiCall
+from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.actor import Caller, Executor, Source
+from agent_hub.daemon.core.errors import Forbidden, Invalid, NotFound
+from agent_hub.daemon.core.model import Input
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.presence.agent import Agent, Lifecycle
+from agent_hub.daemon.presence.identity import is_name
+
+# A subagent has a thread of its own, but is no session: the second names the one that it works for.
+_THREAD_VARIABLES = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
+_MAX_ANCESTORS = 64
+# A thread's first call can come before the watcher has seen the thread.
+_THREAD_WAIT_SECONDS = 2.0
+_SOURCES: dict[str, Source] = {"cli": "cli", "terminal": "cli", "mcp": "mcp", "git": "git"}
+
+
+class CallerQuery(Input):
+    """What the hub's own clients add to a request. `identify` reads it from any route."""
+
+    via: Literal["cli", "terminal", "mcp", "git"] | None = Field(
+        default=None, description="The way in. `terminal` is the CLI with a person's terminal."
+    )
+    thread: list[str] = Field(default_factory=list, description="The agent's own ids for it.")
+    agent_session: str | None = Field(default=None, description="It outranks the body's.")
+
+
+async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
+    via = call.request.query.get("via", "")
+    on_page = not call.over_socket and "Authorization" not in call.request.headers
+    source = _SOURCES.get(via, "web" if on_page else "http")
+    agent_session = call.request.query.get("agent_session") or agent_session
+    if agent_session == "human":
+        return Caller(source, role="human")
+    if agent_session:
+        return Caller(source, await _named(call.hub, agent_session))
+    if on_page:
+        return Caller(source, role="human")
+    pid = call.peer_pid
+    agent, under_agent = await _behind_socket(call, pid) if pid else (None, False)
+    if agent:
+        return Caller(source, executor_of(call.hub, agent))
+    return Caller(source, role="human" if via == "terminal" and not under_agent else None)
+
+
+async def require_user(call: ApiCall, action: str) -> None:
+    """Raise Forbidden for a request from inside an agent, whatever the request says of itself."""
+    lineage = _lineage(call.peer_pid) if call.over_socket else set()
+    await call.hub.catch_up()
+    sessions = call.hub.sessions
+    for agent in sessions.live():
+        # An agent that is pid 1 is a container's, and not our init.
+        if (sessions.holders(agent.session_id) | {agent.pid or 1} - {1}) & lineage:
+            raise Forbidden(
+                f"This request comes from inside the session {agent.session_id}, and only the "
+                f"user may {action}. Use the page, or a terminal that no agent started."
+            )
+
+
+def _lineage(pid: int | None) -> set[int]:
+    """Give a process and its ancestors. One that has left already might have been an agent's."""
+    with contextlib.suppress(psutil.Error):
+        if pid:
+            return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
+    raise Forbidden("The hub can't tell which process this request comes from. Use the page.")
+
+
+def executor_of(hub: Hub, agent: Agent) -> Executor:
+    adapter = hub.adapters.by_id.get(agent.agent)
+    return Executor(
+        session_id=agent.session_id,
+        sdk_uuid=agent.sdk_uuid,
+        agent=agent.agent,
+        adapter=adapter.manifest.label if adapter else None,
+        model=agent.model,
+    )
+
+
+async def _named(hub: Hub, name: str) -> Executor:
+    """A session that the hub has not seen keeps the name that it gives itself."""
+    if not is_name(name):
+        raise Invalid(f"agent_session: {one_line(name, 80)!r} is not a session's id.")
+    await hub.catch_up()
+    try:
+        return executor_of(hub, hub.sessions.peek(name) or await hub.sessions.get(name))
+    except NotFound:
+        named = (agent for agent in hub.adapters.by_id if name.startswith(f"ses-{agent}-"))
+        return Executor(session_id=name, agent=next(named, None))
+
+
+async def _behind_socket(call: ApiCall, pid: int) -> tuple[Agent | None, bool]:
+    """Return the peer's session, and whether the peer runs under any agent at all."""
+    hub, sent = call.hub, call.request.query.getall("thread", [])
+    lineage, inherited = await asyncio.to_thread(_inspect, pid)
+    deadline = time.monotonic() + _THREAD_WAIT_SECONDS
+    while True:
+        await hub.catch_up()
+        sessions = _nearest_sessions(hub, lineage)
+        named = (
+            agent for name in sent or inherited for agent in sessions if agent.sdk_uuid == name
+        )
+        if agent := next(named, None):
+            return agent, True
+        if not sent or time.monotonic() > deadline:
+            break
+        await asyncio.sleep(0.05)
+    # An agent that another one started inherits that one's thread, and is still itself.
+    alone = len(sessions) == 1 and not hub.sessions.is_shared(sessions[0].session_id)
+    return sessions[0] if alone and not sent else None, bool(sessions)
+
+
+def _inspect(pid: int) -> tuple[list[int], list[str]]:
+    """Return a process with its ancestors, nearest first, and the threads in its environment."""
+    lineage: list[int] = []
+    variables = {}
+    with contextlib.suppress(psutil.Error, OSError, ValueError):
+        variables = psutil.Process(pid).environ()
+    with contextlib.suppress(psutil.Error, OSError):
+        # Whoever started the daemon is not behind all that the daemon runs.
+        while pid not in (0, os.getpid()) and len(lineage) < _MAX_ANCESTORS:
+            lineage.append(pid)
+            pid = psutil.Process(pid).ppid()
+    return lineage, [variables[name] for name in _THREAD_VARIABLES if name in variables]
+
+
+def _nearest_sessions(hub: Hub, lineage: list[int]) -> list[Agent]:
+    """List the live sessions of the nearest process that has any."""
+    # The pid of a session on another host, or in another namespace, says nothing here.
+    local = [agent for agent in hub.sessions.live() if agent.lifecycle is not Lifecycle.UNKNOWN]
+    found = ([agent for agent in local if agent.pid == pid] for pid in lineage)
+    return next(filter(None, found), [])

@@ -1,0 +1,145 @@
+"""Sessions' uncommitted edits, and the collisions among them."""
+
+import asyncio
+import contextlib
+import functools
+import os
+import re
+import time
+
+from pydantic import Field
+
+from agent_hub.api.http.caller import CallerQuery, identify
+from agent_hub.api.http.history.routes import history
+from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.git import replay, shell
+from agent_hub.daemon.git.collisions import editors
+from agent_hub.daemon.git.edits import EditTracker
+from agent_hub.daemon.git.model import PendingEdits
+from agent_hub.daemon.git.store import GitStore
+from agent_hub.daemon.history.chat import Message, Window
+from agent_hub.daemon.presence.agent import Lifecycle
+from agent_hub.watchers.git import status
+from agent_hub.watchers.git.checkouts import GitCheckouts
+
+# How much of a session is searched for shell commands and edits.
+_NEWEST_MESSAGES, _NEWEST_SUBAGENTS = Window(limit=500), 5
+_OWN_COMMAND = re.compile(r"agent-hub\W* commit\b|--mine\b")
+# The whole wait is spent where the transcript does not spell the command, as with a script.
+_TRANSCRIPT_WAIT_SECONDS = 3.0
+
+routes = Routes()
+
+
+class InCheckout(CallerQuery):
+    project: str = Field(description="Any folder in the project. It also picks the worktree.")
+
+
+class EditsQuery(InCheckout):
+    mine: bool = Field(
+        default=False, description="`commit --mine` asks: wait for the caller's very last edits."
+    )
+
+
+@functools.cache
+def edits(hub: Hub) -> EditTracker:
+    return EditTracker(
+        sessions=hub.sessions,
+        store=GitStore(hub.db),
+        checkouts=GitCheckouts(hub.watcher),
+        health=hub.health,
+    )
+
+
+async def start(hub: Hub) -> None:
+    tracked = edits(hub)
+    history(hub).on_forget(lambda gone: tracked.store.forget(hub_id for _, _, hub_id in gone))
+    hub.run("collisions", tracked.run)
+
+
+async def uncommitted(hub: Hub, session_id: str) -> list[str]:
+    """List the files that a session, live or not, edited and nobody committed."""
+    agent = await hub.sessions.get(session_id)
+    paths = {edit.path for edit in await edits(hub).pending([agent.session_id])}
+    if agent.worktree:
+        with contextlib.suppress(HubError):  # no transcript, or the worktree is gone
+            paths |= await _written_by_shell(hub, agent.session_id, agent.worktree)
+    return sorted(paths)
+
+
+async def _written_by_shell(hub: Hub, session_id: str, worktree: str) -> set[str]:
+    changed_at = await asyncio.to_thread(status.changed_at, worktree)
+    return await asyncio.to_thread(shell.written, await _messages(hub, session_id), changed_at)
+
+
+async def _messages(hub: Hub, session_id: str) -> list[Message]:
+    pages = [await history(hub).read(session_id, _NEWEST_MESSAGES)]
+    for subagent in pages[0].subagents[-_NEWEST_SUBAGENTS:]:
+        with contextlib.suppress(HubError):
+            pages.append(await history(hub).read(session_id, _NEWEST_MESSAGES, subagent.id))
+    messages = (message for page in pages for message in page.messages)
+    return sorted(messages, key=lambda message: message.ts or 0.0)
+
+
+async def _replacements(
+    hub: Hub, worktree: str, files: dict[str, list[str]]
+) -> dict[str, dict[str, list[replay.Replacement]]]:
+    """Read from the transcripts how each of these sessions changed each of these files."""
+    found: dict[str, dict[str, list[replay.Replacement]]] = {
+        path: {session_id: [] for session_id in sessions} for path, sessions in files.items()
+    }
+    for session_id in {session_id for sessions in files.values() for session_id in sessions}:
+        with contextlib.suppress(HubError):  # with no transcript, its edits can't be told apart
+            folder = (await hub.sessions.get(session_id)).cwd or worktree
+            for file, replacement in replay.replacements(await _messages(hub, session_id)):
+                path = os.path.relpath(os.path.realpath(os.path.join(folder, file)), worktree)
+                if session_id in files.get(path, ()):
+                    found[path][session_id].append(replacement)
+    return found
+
+
+async def _wait_for_own_command(hub: Hub, session_id: str) -> None:
+    """Wait until a session's transcript has the commit that asks, and so every edit before it.
+
+    Claude Code 2.1.358 writes an edit there about 100 ms after it has started the next tool.
+    """
+    deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        agent, turn = hub.sessions.peek(session_id), hub.sessions.turn(session_id)
+        if agent is None or agent.lifecycle not in (Lifecycle.WORKING, Lifecycle.WAITING):
+            return
+        if turn and _OWN_COMMAND.search(turn.activity or ""):
+            return
+        await asyncio.sleep(0.02)
+
+
+async def checkout(call: ApiCall, query: InCheckout) -> tuple[str, str]:
+    """Return the project that `?project=` names, and the checkout in which that folder lies."""
+    project = call.project(query.project)
+    folder = os.path.normpath(query.project)
+    if query.via == "mcp":  # its server names the root, wherever the session works
+        agent = call.hub.sessions.peek((await identify(call)).session_id or "")
+        folder = (agent and agent.worktree) or folder
+    place = call.hub.projects.locate(folder)
+    if place.project == project and place.worktree and os.path.isdir(place.worktree):
+        return project, place.worktree
+    return project, project
+
+
+@routes.get("/api/git/edits")
+async def pending_edits(call: ApiCall, query: EditsQuery) -> PendingEdits:
+    """Say which sessions have uncommitted edits to which files of a checkout."""
+    hub, (_, worktree) = call.hub, await checkout(call, query)
+    caller = (await identify(call)).session_id
+    if caller and query.mine:
+        await _wait_for_own_command(hub, caller)
+    await hub.catch_up()
+    sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
+    files = editors(await edits(hub).pending(sessions, worktree))
+    shared = {path: ids for path, ids in files.items() if caller in ids and len(ids) > 1}
+    replacements = await _replacements(hub, worktree, shared) if query.mine else {}
+    return PendingEdits(
+        worktree=worktree, session_id=caller, files=files, replacements=replacements
+    )

@@ -1,0 +1,68 @@
+"""The known projects."""
+
+import asyncio
+import os
+
+from pydantic import Field
+
+from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.model import Input, Model
+
+# How often folders that are gone are let go, so that scratch projects cost nothing for good.
+REVIEW_SECONDS = 600
+routes = Routes()
+
+
+class Project(Model):
+    root: str
+    name: str
+    exists: bool
+
+
+class ProjectList(Model):
+    projects: list[Project]
+
+
+class NewProject(Input):
+    path: str = Field(max_length=4096, description="Any folder in the project.")
+
+
+class ProjectQuery(Input):
+    project: str
+
+
+def _project(root: str) -> Project:
+    return Project(root=root, name=os.path.basename(root) or root, exists=os.path.isdir(root))
+
+
+@routes.get("/api/projects")
+async def projects(call: ApiCall) -> ProjectList:
+    """List the projects of all sessions, and those that were added."""
+    return ProjectList(projects=[_project(root) for root in call.hub.projects.known()])
+
+
+@routes.post("/api/projects")
+async def add(call: ApiCall, body: NewProject) -> Project:
+    """Make a project known."""
+    return _project(await call.hub.projects.add(body.path))
+
+
+@routes.delete("/api/projects")
+async def remove(call: ApiCall, query: ProjectQuery) -> Project:
+    """Stop watching a project, until a session starts in it. No file is touched."""
+    root = call.project(query.project)
+    await call.hub.catch_up()
+    if live := [agent.session_id for agent in call.hub.sessions.live() if agent.project == root]:
+        raise Conflict(f"{root} has a live session, {live[0]}. Remove it once that has ended.")
+    return _project(await call.hub.projects.remove(root))
+
+
+async def start(hub: Hub) -> None:
+    async def review() -> None:
+        while True:
+            await asyncio.sleep(min(max(hub.settings.keep_finished_seconds, 1), REVIEW_SECONDS))
+            hub.projects.review()
+
+    hub.run("projects", review)

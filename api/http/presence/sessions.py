@@ -1,0 +1,189 @@
+"""Who is live, and the stream of changes."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+
+from aiohttp import web
+from pydantic import Field
+
+from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.model import Input, Model
+from agent_hub.daemon.presence.agent import Agent, Group, Lifecycle, Terminal, WaitingFor
+from agent_hub.watchers.system import tmux
+
+HEARTBEAT_SECONDS = 15.0
+JUST_DIED_SECONDS = 600.0
+routes = Routes()
+
+
+class AgentList(Model):
+    agents: list[Agent]
+
+
+events = [AgentList, Agent]
+
+
+class ActiveSessions(Model):
+    sessions: list[Agent]
+    counts: dict[str, int] = Field(
+        description="By lifecycle, and `unseen`, `dialog`, `needs_you`, `just_died`, `collisions`."
+    )
+    just_died: list[str] = Field(
+        default_factory=list, description="The ids of those that died in the last 10 minutes."
+    )
+
+
+class Filter(Input):
+    project: str | None = None
+    agent: str | None = None
+
+
+class Span(Model):
+    lifecycle: Lifecycle
+    start: float
+    end: float
+
+
+class Timeline(Model):
+    now: float
+    sessions: dict[str, list[Span]]
+
+
+class TimelineQuery(Input):
+    hours: float = Field(default=3, gt=0, le=48)
+
+
+class Jump(Model):
+    session_id: str
+    terminal: Terminal
+    attached: bool = Field(description="Whether a tmux client now shows the pane.")
+
+
+async def _current(call: ApiCall, query: Filter) -> list[Agent]:
+    hub = call.hub
+    project = call.project(query.project) if query.project else None
+    await hub.catch_up()
+    return [
+        agent
+        for agent in hub.sessions.recent()
+        if project in (None, agent.project) and query.agent in (None, agent.agent)
+    ]
+
+
+@routes.get("/api/presence/agents")
+async def agents(call: ApiCall, query: Filter) -> AgentList:
+    """List the live agents, those who need the user first."""
+    return AgentList(agents=[a for a in await _current(call, query) if a.lifecycle.live])
+
+
+@routes.get("/api/presence/timeline")
+async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
+    """Give the states that each current session went through lately."""
+    now, spans = time.time(), {}
+    horizon = now - query.hours * 3600
+    for agent in call.hub.sessions.recent():
+        marks = call.hub.sessions.marks(agent.session_id)
+        ends = [start for start, _ in marks[1:]] + [now]
+        spans[agent.session_id] = [
+            Span(lifecycle=lifecycle, start=max(start, horizon), end=end)
+            for (start, lifecycle), end in zip(marks, ends, strict=False)
+            if end > max(start, horizon) and lifecycle.live
+        ]
+    return Timeline(now=now, sessions=spans)
+
+
+@routes.get("/api/sessions/active")
+async def active(call: ApiCall, query: Filter) -> ActiveSessions:
+    """List the live sessions, and those that ended or died in the last hour."""
+    sessions = list(map(call.hub.sessions.with_resume_command, await _current(call, query)))
+    tally = Counter(agent.lifecycle for agent in sessions)
+    counts = {lifecycle.value: tally[lifecycle] for lifecycle in Lifecycle}
+    counts["unseen"] = sum(agent.unseen and agent.lifecycle.live for agent in sessions)
+    counts["dialog"] = sum(agent.waiting_for is WaitingFor.DIALOG for agent in sessions)
+    counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
+    horizon = time.time() - JUST_DIED_SECONDS
+    died = [a.session_id for a in sessions if a.lifecycle is Lifecycle.DEAD and a.since > horizon]
+    counts["just_died"] = len(died)
+    counts["collisions"] = len({(a.worktree, c.path) for a in sessions for c in a.collisions})
+    return ActiveSessions(sessions=sessions, counts=counts, just_died=died)
+
+
+@routes.get("/api/sessions/{id}")
+async def session(call: ApiCall, id: str) -> Agent:
+    """Give one session, also long after its end."""
+    await call.hub.catch_up()
+    return await call.hub.sessions.get(id)
+
+
+@routes.post("/api/sessions/{id}/seen")
+async def seen(call: ApiCall, id: str) -> Agent:
+    """Note that the user has looked at the session's finished turn."""
+    return await call.hub.sessions.mark_seen(id)
+
+
+@routes.post("/api/sessions/{id}/dismiss")
+async def dismiss(call: ApiCall, id: str) -> Agent:
+    """Take a session that can't be checked off the live list, until it gives a sign of life."""
+    await call.hub.catch_up()
+    return await call.hub.sessions.dismiss(id)
+
+
+@routes.post("/api/sessions/{id}/jump")
+async def jump(call: ApiCall, id: str) -> Jump:
+    """Bring the session's tmux pane to the front, which counts as a look."""
+    agent = await call.hub.sessions.get(id)
+    if agent.terminal is None:
+        state = "does not run in tmux" if agent.lifecycle.live else f"is {agent.lifecycle}"
+        raise Conflict(f"{agent.session_id} {state}, so there is no pane to jump to.")
+    attached = await tmux.focus(agent.terminal)
+    await call.hub.sessions.mark_seen(agent.session_id)
+    return Jump(session_id=agent.session_id, terminal=agent.terminal, attached=attached)
+
+
+@routes.get("/api/stream/events", media_type="text/event-stream", ends_with_client=True)
+async def stream(call: ApiCall) -> web.StreamResponse:
+    """Stream every change as server-sent events, after a `snapshot` of the live agents."""
+    hub, request = call.hub, call.request
+
+    def disconnect() -> None:
+        if request.transport:
+            request.transport.abort()
+
+    def send_now(frames: bytes) -> bool:
+        """Spare a client that keeps up the turn of the loop that waking this task would take."""
+        transport = request.transport
+        if transport is None or transport.is_closing() or transport.get_write_buffer_size():
+            return False
+        transport.write(b"%x\r\n%b\r\n" % (len(frames), frames) if chunked else frames)
+        return True
+
+    await hub.catch_up()
+    subscription = hub.bus.subscribe(
+        request.headers.get("Last-Event-ID"),
+        lambda: AgentList(agents=hub.sessions.live()),
+        disconnect,
+    )
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    try:
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(request)
+            chunked, subscription.send_now = "Transfer-Encoding" in response.headers, send_now
+            while frames := await subscription.take():
+                await response.write(frames)
+                del frames  # or each client's snapshot would stay in memory while it keeps up
+    finally:
+        hub.bus.unsubscribe(subscription)
+    return response
+
+
+async def start(hub: Hub) -> None:
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            hub.bus.heartbeat()
+
+    hub.run("heartbeats", beat)

@@ -1,0 +1,1 @@
+"""Rendering Markdown, code and diffs for the page."""

@@ -1,0 +1,183 @@
+"""Typed routes. A handler's signature says what it takes and gives, for the server and OpenAPI.
+
+    @routes.post("/api/things/{id}")
+    async def rename(call: Call, id: str, query: Filter, body: Rename) -> Thing:
+        '''The first line is the route's summary.'''
+
+`query` and `body` are pydantic models, and the other arguments are parts of the path. A handler
+returns a model, or an aiohttp response that the route describes by `media_type` or `answer`.
+"""
+
+import asyncio
+import contextlib
+import json
+import socket
+import struct
+import sys
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
+
+from aiohttp import web
+from pydantic import BaseModel, ValidationError
+
+from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.errors import Invalid, TooLarge
+from agent_hub.daemon.core.model import explain
+from agent_hub.daemon.core.text import scrub
+
+MAX_BODY_BYTES = 1024 * 1024
+MAX_JSON_DEPTH = 64
+_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS's <sys/un.h>
+
+Handler = Callable[..., Awaitable[BaseModel | web.StreamResponse]]
+H = TypeVar("H", bound=Handler)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class ApiCall:
+    """One request, and the hub that serves it."""
+
+    hub: Hub
+    request: web.Request
+
+    @property
+    def over_socket(self) -> bool:
+        return over_socket(self.request)
+
+    @property
+    def peer_pid(self) -> int | None:
+        """The process at the other end of the status socket. None over TCP."""
+        peer = self.request.get_extra_info("socket")
+        if peer is not None and self.over_socket:
+            with contextlib.suppress(OSError):
+                if sys.platform == "darwin":
+                    return int(peer.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)) or None
+                credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+                return int(struct.unpack("3i", credentials)[0]) or None
+        return None
+
+    def project(self, given: str | None) -> str:
+        """Return the root of the known project that `?project=` names."""
+        if not given:
+            raise Invalid("Name the project: add ?project=<its root>.")
+        return self.hub.projects.require(given)
+
+
+def over_socket(request: web.BaseRequest) -> bool:
+    peer = request.get_extra_info("socket")
+    return peer is not None and peer.family == socket.AF_UNIX
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    method: str
+    path: str
+    handler: Handler
+    hints: dict[str, Any]
+    media_type: str = "application/json"
+    max_body: int = MAX_BODY_BYTES
+    # The model of a handler that returns its JSON ready-made, for speed.
+    answer: type[BaseModel] | None = None
+    # Cancel the handler when its client goes. Others run to their end, so no change is half made.
+    ends_with_client: bool = False
+
+    def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            arguments: dict[str, Any] = scrub(dict(request.match_info))
+            if model := self.hints.get("query"):
+                arguments["query"] = _validate(model, _query(request, model))
+            if model := self.hints.get("body"):
+                arguments["body"] = _validate(model, await _body(request, self.max_body))
+            work = self.handler(ApiCall(hub, request), **arguments)
+            answer = await (work if self.ends_with_client else _to_its_end(work))
+            if isinstance(answer, web.StreamResponse):
+                return answer
+            data = answer.model_dump_json(by_alias=True).encode()
+            return web.Response(body=data, content_type="application/json")
+
+        return handle
+
+
+class RouteOptions(TypedDict, total=False):
+    media_type: str
+    max_body: int
+    answer: type[BaseModel]
+    ends_with_client: bool
+
+
+class Routes(list[Route]):
+    def get(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("GET", path, options)
+
+    def post(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("POST", path, options)
+
+    def patch(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("PATCH", path, options)
+
+    def delete(self, path: str, **options: Unpack[RouteOptions]) -> Callable[[H], H]:
+        return self._add("DELETE", path, options)
+
+    def _add(self, method: str, path: str, options: RouteOptions) -> Callable[[H], H]:
+        def register(handler: H) -> H:
+            self.append(Route(method, path, handler, get_type_hints(handler), **options))
+            return handler
+
+        return register
+
+
+_running: set[asyncio.Future[Any]] = set()
+
+
+def _to_its_end(work: Awaitable[T]) -> Awaitable[T]:
+    task = asyncio.ensure_future(work)
+    _running.add(task)
+    task.add_done_callback(_running.discard)
+    return asyncio.shield(task)
+
+
+def _validate(model: type[BaseModel], data: object) -> BaseModel:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise Invalid(explain(error)) from None
+
+
+def _query(request: web.Request, model: type[BaseModel]) -> dict[str, Any]:
+    """Pick the model's fields. Others are ignored, such as a client's cache breaker."""
+    values: dict[str, Any] = {}
+    for name, field in model.model_fields.items():
+        key = field.alias or name
+        if given := request.query.getall(key, None):
+            values[key] = scrub(given if get_origin(field.annotation) is list else given[-1])
+    return values
+
+
+async def _body(request: web.Request, limit: int) -> object:
+    data = bytearray()
+    while (request.content_length or 0) <= limit >= len(data):
+        if not (chunk := await request.content.readany()):
+            break
+        data += chunk
+    else:
+        raise TooLarge(f"The request's body is over the limit of {limit:,} bytes.")
+    try:
+        value = json.loads(data.strip() or b"{}")
+    except RecursionError:
+        value = None
+    except ValueError as error:
+        raise Invalid(f"The request's body is not JSON: {error}.") from None
+    else:
+        if _depth(value) <= MAX_JSON_DEPTH:
+            return scrub(value)
+    raise Invalid(f"The request's body is nested more than {MAX_JSON_DEPTH} levels deep.")
+
+
+def _depth(value: object) -> int:
+    level, depth = [value], 0
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
+        depth += 1
+    return depth

@@ -1,0 +1,227 @@
+"""The loop that looks after tasks whose owner is gone: it hands over, releases and gives back."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
+
+from agent_hub.daemon.board import changes, release, rules
+from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.board.model import Task, TaskStatus
+from agent_hub.daemon.board.release import Claim, Ownership
+from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.core.actor import THE_HUB, Caller
+from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.presence.agent import Agent, Lifecycle
+from agent_hub.daemon.presence.identity import Identity
+
+# A countdown is stored this often at least. What a crash loses of it only delays the release.
+_SAVE_SECONDS = 30.0
+_RETRY_SECONDS = 5.0
+# A session that shows up in the owner's process later than this is no heir: pids are reused.
+_HEIR_SECONDS = 30.0
+
+# It does what is due for one task, and returns in how many seconds there is more to do.
+_Step = Callable[[ProjectBoard, str], Awaitable[float | None]]
+
+
+@dataclass(slots=True)
+class _Absence:
+    session_id: str
+    # The monotonic time at which the count would have been zero.
+    zero: float
+    saved: float
+
+
+class TaskReleaser:
+    def __init__(
+        self,
+        boards: Boards,
+        settings: Settings,
+        health: Health,
+        uncommitted: Callable[[str], Awaitable[list[str]]],
+        chat: Callable[[str], Awaitable[Chat]],
+    ) -> None:
+        """`uncommitted` lists the files that a session edited and that git has not got yet."""
+        self._boards, self._settings, self._health = boards, settings, health
+        self._owners, self._uncommitted, self._chat = boards.owners, uncommitted, chat
+        self._absences: dict[tuple[str, str], _Absence] = {}
+        self._wake = asyncio.Event()
+        boards.on_ownership(self._wake.set)
+
+    async def run(self) -> None:
+        while True:
+            self._wake.clear()
+            pause = await self._look()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._wake.wait()
+
+    async def save(self) -> None:
+        """Store every countdown, as the daemon is about to stop."""
+        for project, task_id in list(self._absences):
+            await self._save(self._boards.loaded[project], task_id)
+
+    async def _look(self) -> float | None:
+        """Do what is due, and return in how many seconds to look again."""
+        boards = self._boards.loaded
+        self._owners.retain({name for b in boards.values() for name in b.cards.holders.values()})
+        for board in list(boards.values()):
+            await self._owners.learn(board.cards)
+        pauses, problem = [], None
+        for board, task_id, step in list(self._steps()):
+            try:
+                pause = await step(board, task_id)
+            except HubError as error:
+                pause, problem = _RETRY_SECONDS, f"{task_id} in {board.project}: {error}"
+            if pause is not None:
+                pauses.append(pause)
+        self._health.problem("task release", problem)
+        for project, task_id in list(self._absences):
+            if self._abandoned(boards[project], task_id) is None:
+                del self._absences[project, task_id]
+                boards[project].cards.release_at.pop(task_id, None)
+        return min(pauses, default=None)
+
+    def _steps(self) -> Iterator[tuple[ProjectBoard, str, _Step]]:
+        live = {name for a in self._owners.sessions.live() for name in Identity.of(a).names}
+        for board in self._boards.loaded.values():
+            for task_id, claim in board.cards.claims.items():
+                if claim.tenure is Ownership.LEFT:
+                    continue
+                if claim.session_id not in live:
+                    if self._abandoned(board, task_id):
+                        yield board, task_id, self._count_down
+                elif claim.tenure is Ownership.RELEASED:
+                    yield board, task_id, self._give_back
+                elif claim.absent or claim.uncommitted is not None:
+                    yield board, task_id, self._welcome_back
+
+    def _abandoned(self, board: ProjectBoard, task_id: str) -> Task | None:
+        task = board.cards.tasks.get(task_id)
+        return task if task and task.owner and task.owner.releasable else None
+
+    async def _count_down(self, board: ProjectBoard, task_id: str) -> float | None:
+        task = self._abandoned(board, task_id)
+        if task is None or task.owner is None:
+            return None
+        owner, claim, now = task.owner, board.cards.claims[task_id], time.monotonic()
+        absence = self._absences.get((board.project, task_id))
+        if absence is None or absence.session_id != owner.session_id:
+            absence = _Absence(owner.session_id, now - claim.absent, now)
+            self._absences[board.project, task_id] = absence
+        absent, grace = now - absence.zero, release.grace(owner.lifecycle, self._settings)
+        if absent < _HEIR_SECONDS and (heir := await self._heir(board, task)):
+            await self._hand_over(board, task, heir)
+            return None
+        if owner.orphaned:
+            if absent < _HEIR_SECONDS:
+                return _HEIR_SECONDS - absent
+            if claim.absent < _HEIR_SECONDS:  # so that no restart opens the door to an heir again
+                await self._save(board, task_id)
+            return None
+        due = time.time() + grace - absent
+        if abs(due - board.cards.release_at.get(task_id, 0.0)) > 2:
+            board.cards.release_at[task_id] = round(due, 1)
+        if claim.uncommitted is None or absent >= grace:
+            # Asked again at the end, as the transcript's last edit can arrive after the death.
+            left = await self._count_uncommitted(board, owner.session_id, *claim.forebears)
+            await self._save(board, task_id, uncommitted=left)
+            if left:
+                return 0.0
+        if absent >= grace:
+            async with board.changing(task_id) as (fresh, change):
+                if fresh.owner and fresh.owner.release_at and self._same_owner(fresh, task):
+                    why = f"its owner {release.departure(owner.lifecycle)}"
+                    changes.release(fresh, change, THE_HUB, why)
+            return None
+        interval = min(max(grace / 10, 1.0), _SAVE_SECONDS)
+        if now - absence.saved >= interval:
+            await self._save(board, task_id)
+        board.cards.show([task_id])
+        return min(grace - absent, interval)
+
+    async def _count_uncommitted(self, board: ProjectBoard, *session_ids: str) -> int:
+        """The hub changes task files all the time, so an edit of one is no unfinished work."""
+        folder = f"/{board.files.folder.relative}/"
+        paths = {path for each in session_ids for path in await self._uncommitted(each)}
+        return sum(folder not in f"/{path}" for path in paths)
+
+    async def _heir(self, board: ProjectBoard, task: Task) -> Agent | None:
+        """Find the session that took the owner's place in its process, as after `/clear`."""
+        sessions = self._owners.sessions
+        former = self._owners.agent(board.cards.holders[task.id])
+        if former is None or former.lifecycle is not Lifecycle.ENDED or former.pid is None:
+            return None
+        heirs = sessions.by_pid(former.pid)
+        if len(heirs) != 1 or heirs[0].agent != former.agent:
+            return None
+        unsure = heirs[0].lifecycle is Lifecycle.UNKNOWN or sessions.is_shared(heirs[0].session_id)
+        return None if unsure or await self._is_other_work(board, task, heirs[0]) else heirs[0]
+
+    async def _is_other_work(self, board: ProjectBoard, task: Task, heir: Agent) -> bool:
+        """`/resume` too changes a process's session, but to a conversation that is older."""
+        claim = board.cards.claims.get(task.id)
+        if claim and set(claim.forebears).intersection(Identity.of(heir).names):
+            return False
+        try:
+            chat = await self._chat(heir.session_id)
+        except HubError:  # nothing was said in it yet
+            return False
+        former = self._owners.agent(board.cards.holders.get(task.id, ""))
+        names = Identity.of(former).names if former else ()
+        if chat.started_at is None or chat.forked_from in names:
+            return False
+        events = await board.files.store.events_of(task.id)
+        return any(e.at > chat.started_at for e in events if e.agent_session in names)
+
+    async def _hand_over(self, board: ProjectBoard, task: Task, heir: Agent) -> None:
+        async with board.changing(task.id) as (fresh, change):
+            if self._same_owner(fresh, task):
+                changes.hand_over(fresh, change, Caller("hub", self._owners.executor(heir)))
+
+    async def _give_back(self, board: ProjectBoard, task_id: str) -> None:
+        task, claim = board.cards.tasks.get(task_id), board.cards.claims.get(task_id)
+        if not task or not claim or task.error or task.status is not TaskStatus.ICEBOX:
+            return
+        policy = await board.policy()
+        async with board.changing(task_id) as (task, change):
+            agent = self._owners.agent(claim.session_id or "")
+            if change.claim != claim or agent is None or not agent.lifecycle.live:
+                return
+            caller, to = Caller("hub", self._owners.executor(agent)), TaskStatus.IN_PROGRESS
+            if rules.on_offer(task) and not rules.over_limit(to, caller, policy, board.cards.tasks):
+                changes.move(task, change, to, caller, reason="its owner was resumed")
+                change.note(THE_HUB, "Taken back: its owner was resumed.")
+                return
+        # The chance comes once. Otherwise the task would jump at a session that has long moved on.
+        await self._replace(board, task_id, claim, tenure=Ownership.LEFT)
+
+    async def _welcome_back(self, board: ProjectBoard, task_id: str) -> None:
+        self._absences.pop((board.project, task_id), None)
+        if claim := board.cards.claims.get(task_id):
+            await self._replace(board, task_id, claim, absent=0.0, uncommitted=None)
+
+    async def _save(self, board: ProjectBoard, task_id: str, **more: object) -> None:
+        absence, claim = self._absences[board.project, task_id], board.cards.claims.get(task_id)
+        task = self._abandoned(board, task_id)
+        if claim and task and task.owner and task.owner.session_id == absence.session_id:
+            absence.saved = time.monotonic()
+            await self._replace(board, task_id, claim, absent=absence.saved - absence.zero, **more)
+
+    async def _replace(
+        self, board: ProjectBoard, task_id: str, claim: Claim, **fields: object
+    ) -> None:
+        async with board.files.lock:
+            if board.cards.claims.get(task_id) is claim:  # nobody moved the task meanwhile
+                await board.files.set_claims({task_id: claim.model_copy(update=fields)})
+
+    @staticmethod
+    def _same_owner(fresh: Task, task: Task) -> bool:
+        """Tell whether a task that was just read again is still abandoned by the same session."""
+        releasable = fresh.owner is not None and fresh.owner.releasable
+        return releasable and fresh.agent_session == task.agent_session

@@ -1,0 +1,109 @@
+"""Prompts that the hub has accepted and that no agent has taken yet.
+
+A prompt is stored before its sender is answered, and deleted once the agent has it. This module
+does not know how a prompt reaches its agent.
+"""
+
+import json
+import time
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import Field
+
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.store.database import Database, Parameters
+
+_LISTED = "(SELECT value FROM json_each(?))"
+
+
+class PendingPrompt(Model):
+    id: int
+    session_id: str
+    text: str
+    state: Literal["queued", "not_sent"] = Field(
+        description="A queued prompt waits for the agent. One that was not sent waits for the user."
+    )
+    reason: str | None = Field(default=None, description="Why it was not sent.")
+    created_at: float
+
+
+class PromptsChanged(Model):
+    """The `prompts` event: a session's queued or unsent prompts have changed."""
+
+    session_id: str
+
+
+class PendingPrompts:
+    def __init__(self, db: Database, bus: Bus) -> None:
+        self._db, self._bus = db, bus
+
+    async def of(self, session_id: str) -> list[PendingPrompt]:
+        rows = await self._db.rows(
+            "SELECT * FROM pending_prompts WHERE session_id = ? ORDER BY id", (session_id,)
+        )
+        return [PendingPrompt.model_validate(dict(row)) for row in rows]
+
+    async def add(self, session_id: str, text: str) -> PendingPrompt:
+        [prompt] = await self._change(
+            "INSERT INTO pending_prompts (session_id, text, state, created_at) "
+            "VALUES (?, ?, 'queued', ?)",
+            (session_id, text, time.time()),
+        )
+        return prompt
+
+    async def queue_again(self, session_id: str, prompt_id: int) -> PendingPrompt:
+        """Queue a prompt that was not sent. Of two callers at once, only one gets it."""
+        return _only(
+            await self._change(
+                "UPDATE pending_prompts SET state = 'queued', reason = NULL "
+                "WHERE id = ? AND session_id = ? AND state = 'not_sent'",
+                (prompt_id, session_id),
+            )
+        )
+
+    async def discard(self, session_id: str, prompt_id: int) -> PendingPrompt:
+        """Delete a prompt that was not sent."""
+        return _only(
+            await self._change(
+                "DELETE FROM pending_prompts "
+                "WHERE id = ? AND session_id = ? AND state = 'not_sent'",
+                (prompt_id, session_id),
+            )
+        )
+
+    async def remove(self, prompt_ids: Collection[int]) -> None:
+        """Delete prompts that the agent has taken, or that their sender has taken back."""
+        await self._change(
+            f"DELETE FROM pending_prompts WHERE id IN {_LISTED}", (json.dumps(list(prompt_ids)),)
+        )
+
+    async def mark_not_sent(self, prompt_ids: Collection[int], reason: str) -> None:
+        await self._change(
+            f"UPDATE pending_prompts SET state = 'not_sent', reason = ? WHERE id IN {_LISTED}",
+            (reason, json.dumps(list(prompt_ids))),
+        )
+
+    async def recover(self, reason: str) -> None:
+        """Mark what an earlier daemon left queued as not sent. It is never sent unasked."""
+        if rows := await self._db.rows("SELECT id FROM pending_prompts WHERE state = 'queued'"):
+            await self.mark_not_sent([row["id"] for row in rows], reason)
+
+    async def forget(self, session_ids: list[str]) -> None:
+        await self._change(
+            f"DELETE FROM pending_prompts WHERE session_id IN {_LISTED}", (json.dumps(session_ids),)
+        )
+
+    async def _change(self, sql: str, parameters: Parameters) -> list[PendingPrompt]:
+        rows = await self._db.write(f"{sql} RETURNING *", parameters)
+        for session_id in {row["session_id"] for row in rows}:
+            self._bus.publish("prompts", PromptsChanged(session_id=session_id))
+        return [PendingPrompt.model_validate(dict(row)) for row in rows]
+
+
+def _only(prompts: list[PendingPrompt]) -> PendingPrompt:
+    if not prompts:
+        raise Conflict("This prompt has been sent or discarded already.")
+    return prompts[0]

@@ -1,0 +1,1 @@
+"""What every feature builds on: events, time, tasks, health, errors and settings."""

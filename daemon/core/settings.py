@@ -1,0 +1,60 @@
+"""The settings of `config.yaml`. Every one is optional; docs/configuration.md explains them."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from agent_hub.daemon.core.model import Input
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+def _inside_project(folder: str) -> str:
+    if folder.startswith(("/", "~")) or ".." in folder.split("/") or "\0" in folder:
+        raise ValueError("it must be a folder inside the project, such as docs/tasks")
+    return folder
+
+
+_AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boolean))
+Seconds = Annotated[float, _Number, Field(ge=0, le=1e9)]
+Count = Annotated[int, _Number, Field(gt=0)]
+Texts = Annotated[list[str], _OneOrMany]
+Occasion = Literal["waiting", "finished", "failed", "dead", "collision"]
+
+
+class Notifications(Input):
+    desktop: bool = False
+    command: str | list[str] | None = None
+    events: Annotated[list[Annotated[Occasion, _AnyCase]], _OneOrMany] = Field(
+        default=["waiting", "finished", "failed", "dead", "collision"]
+    )
+
+
+class Settings(Input):
+    port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
+    allowed_hosts: Texts = Field(default_factory=list)
+    watch: Annotated[Literal["native", "polling"], _AnyCase] = "native"
+    agent_dirs: dict[str, Texts] = Field(default_factory=dict)
+    keep_finished_seconds: Seconds = 3600
+    exclude: Texts = Field(default_factory=list)
+    context_windows: dict[str, Count] = Field(default_factory=dict)
+    tasks_dir: Annotated[str, AfterValidator(_inside_project)] = "docs/tasks"
+    reclaim_grace_seconds: Seconds = 900
+    reclaim_ended_seconds: Seconds = 86_400
+    precommit_timeout_seconds: Seconds = Field(default=300, gt=0)
+    max_chats: Count = 8
+    author_max_turns: Count = 20
+    author_timeout_seconds: Seconds = Field(default=300, gt=0)
+    notifications: Notifications = Field(default_factory=Notifications)

@@ -1,0 +1,155 @@
+"""Lists, searches and totals. Lists and searches cost the same however large the index is."""
+
+from dataclasses import dataclass
+from sqlite3 import Connection, Row
+
+from msgspec import msgpack
+
+from agent_hub.daemon.history.bundles import unbundle
+from agent_hub.daemon.history.digest import AnsweredRound, Passage
+from agent_hub.daemon.history.index.writes import scope_word
+from agent_hub.daemon.history.words import Query
+
+_CHAT = """
+    id, agent, sdk_uuid, session_id, origin, facts, project, updated_at, listed_title,
+    input_tokens, output_tokens, inline_input_tokens, inline_output_tokens,
+    (SELECT json_array(count(*), total(tool_calls), total(input_tokens), total(output_tokens))
+     FROM files s WHERE s.agent = f.agent AND s.sdk_uuid = f.sdk_uuid AND s.subagent > ''
+     AND f.subagent = '' AND NOT s.excluded) AS subagents
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatFilter:
+    agent: str | None = None
+    project: str | None = None
+    # With `agent`, for a search.
+    sdk_uuid: str | None = None
+    # Part of the title, for a list.
+    title: str | None = None
+
+    def where(self) -> tuple[str, dict[str, object]]:
+        tests = {
+            "agent": "agent = :agent",
+            "project": "project = :project",
+            "title": "instr(casefold(coalesce(listed_title, title)), casefold(:title))",
+        }
+        given = {name: value for name in tests if (value := getattr(self, name))}
+        return " AND ".join(["true", *(tests[name] for name in given)]), given
+
+    def scope(self) -> list[str]:
+        session = self.sdk_uuid and f"{self.agent}/{self.sdk_uuid}"
+        names = {"a": self.agent, "p": self.project, "s": session}
+        return [scope_word(kind, name) for kind, name in names.items() if name]
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    rowid: int
+    file: Row
+    passage: Passage
+    snippet: str
+    marks: list[tuple[int, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedRound:
+    # Rises with each round stored, also across a rebuild.
+    seq: int
+    agent: str
+    sdk_uuid: str
+    round: AnsweredRound
+
+
+def chats(
+    db: Connection, only: ChatFilter, after: tuple[float, int] | None, limit: int
+) -> tuple[list[Row], int]:
+    """Give a page of chats, newest first, and how many there are in all."""
+    where, names = only.where()
+    counted = (
+        "count(*) FROM files WHERE listed AND" if only.title else "total(chats) FROM tallies WHERE"
+    )
+    total = int(db.execute(f"SELECT {counted} {where}", names).fetchone()[0])
+    if after:
+        where += " AND (updated_at, id) < (:time, :id)"
+        names |= {"time": after[0], "id": after[1]}
+    rows = db.execute(
+        f"""
+        SELECT {_CHAT} FROM files f WHERE listed AND {where}
+        ORDER BY updated_at DESC, id DESC LIMIT :limit
+        """,
+        names | {"limit": limit},
+    )
+    return rows.fetchall(), total
+
+
+def session(db: Connection, agent: str, sdk_uuid: str) -> list[Row]:
+    """Give the rows of a chat and its subagents. The chat's own comes first, if there is one."""
+    return db.execute(
+        f"""
+        SELECT {_CHAT}, subagent, folder, name, inode, size, mtime_ns, state, excluded, listed
+        FROM files f WHERE agent = ? AND sdk_uuid = ? ORDER BY subagent > '', id
+        """,
+        (agent, sdk_uuid),
+    ).fetchall()
+
+
+def sample(db: Connection) -> Row | None:
+    sql = "SELECT session_id, sdk_uuid FROM files WHERE session_id NOT NULL ORDER BY id DESC"
+    row: Row | None = db.execute(f"{sql} LIMIT 1").fetchone()
+    return row
+
+
+def search(db: Connection, query: Query, only: ChatFilter, below: int, limit: int) -> list[Match]:
+    """Find passages, newest first, whose row ids are under `below`."""
+    scope = "".join(f" AND scope : {word}" for word in only.scope())
+    rows = db.execute(
+        """
+        SELECT hit.id, first, passages, agent, sdk_uuid, subagent, session_id, project,
+            (SELECT coalesce(listed_title, title) FROM files own
+             WHERE (own.agent, own.sdk_uuid, own.subagent) = (f.agent, f.sdk_uuid, '')) AS title
+        FROM (SELECT rowid AS id FROM words WHERE words MATCH ? AND rowid < ?
+              ORDER BY rowid DESC LIMIT ?) hit
+        CROSS JOIN bundles ON first = (SELECT max(first) FROM bundles WHERE first <= hit.id)
+        CROSS JOIN files f ON f.id = bundles.file
+        ORDER BY hit.id DESC
+        """,
+        (f"text : ({query.expression()}){scope}", below, limit),
+    ).fetchall()
+    matches = []
+    opened: tuple[int, list[Passage]] | None = None
+    for row in rows:
+        if opened is None or opened[0] != row["first"]:
+            opened = row["first"], unbundle(row["passages"])
+        passage = opened[1][row["id"] - row["first"]]
+        matches.append(Match(row["id"], row, passage, *query.snippet(passage.text)))
+    return matches
+
+
+def usage(db: Connection, only: ChatFilter) -> Row:
+    """Sum the tokens of chats and subagents. A reply that several files hold counts once."""
+    where, names = only.where()
+    row: Row = db.execute(
+        f"""
+        SELECT count(*) AS replies, total(input) AS input_tokens, total(output) AS output_tokens,
+            (SELECT count(*) FROM files WHERE listed AND {where}) AS chats
+        FROM (SELECT max(input) AS input, max(output) AS output FROM replies
+              WHERE file IN (SELECT id FROM files WHERE {where}) GROUP BY reply)
+        """,
+        names,
+    ).fetchone()
+    return row
+
+
+def rounds(db: Connection, after: int, limit: int) -> list[IndexedRound]:
+    rows = db.execute(
+        """
+        SELECT seq, agent, sdk_uuid, round FROM rounds CROSS JOIN files ON files.id = file
+        WHERE seq > ? ORDER BY seq LIMIT ?
+        """,
+        (after, limit),
+    )
+    return [
+        IndexedRound(seq, agent, uuid, msgpack.decode(data, type=AnsweredRound))
+        for seq, agent, uuid, data in rows
+    ]

@@ -1,0 +1,134 @@
+"""A digest, packed so that little is left to do but insert it. The child process imports this."""
+
+import hashlib
+import os
+from enum import IntEnum
+
+from msgspec import Struct, json, msgpack
+
+from agent_hub.daemon.history.bundles import bundle
+from agent_hub.daemon.history.digest import Digest, Digester, Passage, Transcript
+from agent_hub.daemon.history.words import searchable, shorten
+
+# How much of one file is read at a time: about 1 MB of text.
+STEP_BYTES = 12 * 1024 * 1024
+
+# The agent, its id of the session, and the subagent or "".
+Key = tuple[str, str, str]
+
+
+class Origin(IntEnum):
+    """Whose copy of a transcript a file is. One is indexed: see `FoundFile.standing`."""
+
+    AGENT = 0
+    HUB = 1
+    PROJECT = 2
+
+
+class FileStamp(Struct, frozen=True, array_like=True, gc=False):
+    """Differs whenever a file has changed."""
+
+    inode: int
+    size: int
+    mtime_ns: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "FileStamp":
+        return cls(status.st_ino % 2**63, status.st_size, min(status.st_mtime_ns, 2**63 - 1))
+
+
+class FoundFile(Struct, frozen=True, gc=False):
+    """A transcript file as it was seen on disk."""
+
+    agent: str
+    transcript: Transcript
+    origin: Origin
+    stamp: FileStamp
+    # It is a chat's own file, and holds no message.
+    stub: bool = False
+
+    @property
+    def key(self) -> Key:
+        return self.agent, self.transcript.sdk_uuid, self.transcript.subagent
+
+    @property
+    def standing(self) -> tuple[bool, bool, int]:
+        """Lowest for the best copy: the agent's latest, else the longest snapshot, else a stub."""
+        copy = self.origin is not Origin.AGENT
+        return self.stub, copy, -self.stamp.size if copy else -self.stamp.mtime_ns
+
+
+class ReadJob(Struct, frozen=True):
+    """One step of reading a file."""
+
+    file: FoundFile
+    # The state that the index holds. The result is dropped if it holds another by then.
+    base: bytes | None
+    # Read from the start, as the index holds nothing, or another copy.
+    anew: bool
+    unread: int
+
+
+class PackedDigest(Struct):
+    # Its passages and usage are in the fields below instead.
+    digest: Digest
+    # How many passages each bundle holds, and the bundle.
+    bundles: list[tuple[int, bytes]]
+    # A JSON array of each passage's searchable text.
+    texts: bytes
+    # A JSON array of [the hash of a reply's id, input tokens, output tokens, inline].
+    replies: bytes
+
+
+class ReadFailure(Struct):
+    why: str
+    gone: bool = False
+
+
+def pack(digester: Digester, job: ReadJob) -> PackedDigest | ReadFailure:
+    """Take one step. Whatever an adapter does wrong costs this file and no other."""
+    try:
+        found = digester(job.file.transcript, None if job.anew else job.base, STEP_BYTES)
+        if found.more and found.state == job.base and not job.anew:
+            return ReadFailure("its adapter's digest makes no progress")
+        passages = [passage for passage in found.passages if passage.text]
+        for passage in passages:
+            passage.text = shorten(passage.text)
+        # Checking the types here keeps an adapter's mistake out of the batch's transaction.
+        head = Digest(found.state, found.facts, [], [], found.rounds, found.reset, found.more)
+        return PackedDigest(
+            _digests.decode(msgpack.encode(head)),
+            list(bundle(passages)),
+            texts_of(passages),
+            json.encode(_replies(found)),
+        )
+    except OSError as error:
+        return ReadFailure(
+            error.strerror or str(error), gone=not os.path.exists(job.file.transcript.path)
+        )
+    except Exception as error:
+        return ReadFailure(f"its adapter failed: {type(error).__name__}: {error}")
+
+
+def texts_of(passages: list[Passage]) -> bytes:
+    return json.encode([searchable(passage.text) for passage in passages])
+
+
+def number_for(name: str) -> int:
+    """Hash a name to an integer that SQLite can hold."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1
+
+
+_digests = msgpack.Decoder(Digest)
+
+
+def _replies(found: Digest) -> list[tuple[int, int, int, bool]]:
+    largest: dict[str, tuple[int, int, bool]] = {}
+    for usage in found.usage:
+        spent, said, _ = largest.get(usage.reply_id, (0, 0, False))
+        largest[usage.reply_id] = (
+            max(spent, usage.input_tokens),
+            max(said, usage.output_tokens),
+            usage.inline_subagent,
+        )
+    return sorted((number_for(name), *counts) for name, counts in largest.items())

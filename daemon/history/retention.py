@@ -1,0 +1,182 @@
+"""Keeping a copy of the sessions that tasks refer to, and forgetting sessions for good."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from typing import Protocol
+
+from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.history.chat import Forgotten
+from agent_hub.daemon.history.index import files
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.index.writes import IndexEntry
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.packing import FoundFile, Origin
+from agent_hub.daemon.history.retention_store import Own, RetentionStore
+from agent_hub.daemon.presence.agent import Agent, Lifecycle
+from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.sessions import Sessions
+
+_REST_SECONDS = 0.25
+
+# Takes the agent, its id of the session and the hub id, for each session.
+ForgetListener = Callable[[list[tuple[str, str, str]]], Awaitable[object]]
+
+
+class Snapshots(Protocol):
+    """The hub's snapshots. The methods block, and may raise OSError."""
+
+    def copy(self, file: FoundFile) -> None: ...
+
+    def has(self, agent: str, sdk_uuid: str) -> bool: ...
+
+    def remove(self, agent: str, sdk_uuid: str) -> bool: ...
+
+
+def own_id(identity: Identity) -> Own:
+    """Give the key of a session's transcripts. An agent may have told no id of its own."""
+    return identity.agent, identity.sdk_uuid or identity.session_id
+
+
+class Retention:
+    def __init__(
+        self,
+        index: Index,
+        indexer: Indexer,
+        snapshot_store: Snapshots,
+        retention_store: RetentionStore,
+        sessions: Sessions,
+    ) -> None:
+        self._index, self._indexer, self._snapshot_store = index, indexer, snapshot_store
+        self._retention_store, self._sessions = retention_store, sessions
+        self._listeners: list[ForgetListener] = []
+        # Any ids of the sessions whose copies may be behind, and those that no session has yet.
+        self._due: set[str] = set()
+        self._unknown: set[str] = set()
+        # Forgotten sessions that have ended since, of which presence and hooks kept more words.
+        self._ended: set[Own] = set()
+        self._wake, self._turn = asyncio.Event(), asyncio.Lock()
+        indexer.on_stored(self._stored)
+        sessions.on_change(self._agent_changed)
+
+    def keep(self, name: str) -> None:
+        if name not in self._retention_store.kept:
+            self._due.add(name)
+            self._wake.set()
+
+    def on_forget(self, listener: ForgetListener) -> None:
+        self._listeners.append(listener)
+
+    async def run(self) -> None:
+        if cut_short := await self._retention_store.unfinished():
+            await self.forget(cut_short)
+        for agent in self._sessions.recent():  # the files of a dead one bring it back at each start
+            self._agent_changed(None, agent)
+        self._due |= self._retention_store.kept
+        while True:
+            self._wake.clear()
+            if ended := list(self._ended):
+                self._ended.clear()
+                await self.forget(ended)
+            for name in list(self._due):
+                self._due.discard(name)
+                try:
+                    await self._snapshot(name)
+                except BaseException:
+                    self._due.add(name)
+                    raise
+            await asyncio.sleep(_REST_SECONDS)
+            await self._wake.wait()
+
+    async def preview(self, sessions: list[Own]) -> Forgotten:
+        """Say what `forget` would remove."""
+        held = [await self._index.read(files.of_session, *session) for session in sessions]
+        copies = await asyncio.to_thread(
+            lambda: [self._snapshot_store.has(*own) for own in sessions]
+        )
+        session_ids = [session_id for _, _, session_id in await self._named(sessions)]
+        return Forgotten(
+            session_ids=session_ids,
+            transcripts=sum(map(len, held)),
+            snapshots=sum(copies),
+            live=list(filter(self._runs, session_ids)),
+        )
+
+    async def forget(self, sessions: list[Own]) -> Forgotten:
+        """Note the intent first, so that nothing comes back and a restart finishes the work.
+
+        A session that still runs may need the user, so presence keeps it. It is done at its end.
+        """
+        async with self._turn:
+            await self._retention_store.forget(sessions, done=False)
+            named = await self._named(sessions)
+            try:
+                copies = await asyncio.to_thread(
+                    lambda: [self._snapshot_store.remove(*s) for s in sessions]
+                )
+            except OSError as error:
+                raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from error
+            transcripts = await self._indexer.erase(sessions)
+            for listener in self._listeners:
+                await listener(named)
+            for _, _, session_id in named:
+                await self._sessions.forget(session_id)
+            # One that ended just now is still in presence, and gets another turn.
+            shown = [name for _, _, name in named if self._sessions.peek(name)]
+            done = [(agent, uuid) for agent, uuid, name in named if name not in shown]
+            await self._retention_store.forget(done, done=True)
+        return Forgotten(
+            session_ids=[session_id for _, _, session_id in named],
+            transcripts=transcripts,
+            snapshots=sum(copies),
+            live=list(filter(self._runs, shown)),
+        )
+
+    def _runs(self, session_id: str) -> bool:
+        agent = self._sessions.peek(session_id)
+        return bool(agent and agent.lifecycle.live and agent.lifecycle is not Lifecycle.UNKNOWN)
+
+    def _agent_changed(self, _: Agent | None, agent: Agent) -> None:
+        own = agent.agent, agent.sdk_uuid or agent.session_id
+        if not agent.lifecycle.live and self._retention_store.is_forgotten(*own):
+            self._ended.add(own)
+            self._wake.set()
+
+    async def _named(self, sessions: list[Own]) -> list[tuple[str, str, str]]:
+        named: list[tuple[str, str, str]] = []
+        for agent in sorted({agent for agent, _ in sessions}):
+            starts = {uuid: time.time() for of, uuid in sessions if of == agent}
+            ids = await self._sessions.identities.identify_many(agent, starts)
+            named += ((agent, uuid, session_id) for uuid, session_id in ids.items())
+        return named
+
+    def _stored(self, entry: IndexEntry) -> None:
+        if (
+            entry.session_id in self._retention_store.kept
+            or entry.job.file.key[1] in self._retention_store.kept
+        ):
+            self._due.add(entry.job.file.key[1])
+            self._wake.set()
+        if self._unknown and entry.job.anew:
+            self._due, self._unknown = self._due | self._unknown, set()
+            self._wake.set()
+
+    async def _snapshot(self, name: str) -> None:
+        identity = None
+        with contextlib.suppress(NotFound, Conflict):
+            identity = await self._sessions.resolve(name)
+        if identity is None or name not in identity.names:
+            self._unknown.add(name)  # it may be in the backlog, or on another machine
+            return
+        await self._retention_store.keep(identity.names)
+        async with self._turn:
+            if self._retention_store.is_forgotten(*own_id(identity)):
+                return
+            for file in await self._index.read(files.of_session, *own_id(identity)):
+                if file.origin is not Origin.HUB:
+                    try:
+                        await asyncio.to_thread(self._snapshot_store.copy, file)
+                    except OSError as error:
+                        why = f"Can't keep a copy of {file.transcript.path}: {error.strerror}."
+                        raise Unavailable(why) from error

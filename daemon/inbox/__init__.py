@@ -1,0 +1,1 @@
+"""The requests that agents wait with, and the user's answers to them."""

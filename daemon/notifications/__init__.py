@@ -1,0 +1,1 @@
+"""Telling the user, outside the page, that an agent needs them."""

@@ -1,0 +1,90 @@
+"""The queue between what happens to sessions and the notifications that tell of it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection
+
+from agent_hub.daemon.control.runs import Run
+from agent_hub.daemon.control.runtime import RunState
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.settings import Occasion
+from agent_hub.daemon.notifications.rules import Notification, new_collisions, occasion_of, word
+from agent_hub.daemon.presence.agent import Agent, Collision
+from agent_hub.daemon.presence.sessions import Sessions
+
+MAX_WAITING = 100
+# A state shows before the transcript's line that says what it is about.
+_WORDS_SECONDS = 0.3
+# A request is worth little without its call, so it waits for that up to this long.
+_CALL_SECONDS = 3.0
+_OF_RUN: dict[RunState | None, Occasion] = {
+    RunState.FINISHED: "finished",
+    RunState.FAILED: "failed",
+}
+
+
+class NotificationQueue:
+    def __init__(
+        self,
+        sessions: Sessions,
+        health: Health,
+        wanted: Collection[Occasion],
+        *,
+        deliver: Callable[[Notification], Awaitable[list[str]]],
+        is_ours: Callable[[Agent], bool],
+        started_at: float,
+    ) -> None:
+        """`deliver` lists what went wrong. `is_ours` tells the hub's own chats."""
+        self._sessions, self._health, self._wanted = sessions, health, wanted
+        self._deliver, self._is_ours, self._started_at = deliver, is_ours, started_at
+        self._queue: asyncio.Queue[tuple[float, Occasion, Agent, str | None]]
+        self._queue = asyncio.Queue(MAX_WAITING)
+
+    def changed(self, before: Agent | None, after: Agent) -> None:
+        occasion = occasion_of(before, after, self._started_at)
+        # A hub chat exits right after its turn, so presence may or may not see how that ended.
+        if occasion == "waiting" or not self._is_ours(after):
+            self._post(occasion, after)
+        if fresh := [each for each in new_collisions(before, after) if self._is_news(after, each)]:
+            others = sorted({other for each in fresh for other in each.session_ids})
+            files = ", ".join(each.path for each in fresh)
+            text = f"It and {', '.join(others)} have uncommitted edits in {files}."
+            self._post("collision", after, text)
+
+    def run_ended(self, run: Run) -> None:
+        if agent := self._sessions.peek(run.session_id):
+            self._post(_OF_RUN.get(run.state), agent, run.error or run.text)
+
+    async def run(self) -> None:
+        while True:
+            at, occasion, agent, text = await self._queue.get()
+            await asyncio.sleep(at + _WORDS_SECONDS - time.monotonic())
+            agent = self._current(agent) or agent
+            while occasion == "waiting" and not agent.activity and self._current(agent):
+                if time.monotonic() > at + _CALL_SECONDS:
+                    break
+                await asyncio.sleep(0.05)
+                agent = self._current(agent) or agent
+            faults = await self._deliver(word(occasion, agent, text))
+            self._health.problem("notifications", " ".join(faults) or None)
+
+    def _is_news(self, agent: Agent, collision: Collision) -> bool:
+        """Tell whether an edit since the daemon's start is part of the collision."""
+        return any(
+            at > self._started_at and path.endswith(collision.path)
+            for session_id in (agent.session_id, *collision.session_ids)
+            for path, at in self._sessions.edits(session_id).items()
+        )
+
+    def _current(self, agent: Agent) -> Agent | None:
+        """Give what is known of the session now, unless it has gone on to another state."""
+        now = self._sessions.peek(agent.session_id)
+        return now if now and (now.lifecycle, now.since) == (agent.lifecycle, agent.since) else None
+
+    def _post(self, occasion: Occasion | None, agent: Agent, text: str | None = None) -> None:
+        if occasion is None or occasion not in self._wanted:
+            return
+        try:
+            self._queue.put_nowait((time.monotonic(), occasion, agent, text))
+        except asyncio.QueueFull:
+            self._health.problem("notifications", "Some were dropped, as the command is too slow.")

@@ -1,0 +1,65 @@
+"""Which changes are worth a notification, and what it says."""
+
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.settings import Occasion
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.inbox.questions import needs_answer
+from agent_hub.daemon.presence.agent import Agent, Collision, Lifecycle
+
+_VERBS: dict[Occasion, str] = {
+    "waiting": "needs you",
+    "finished": "finished",
+    "failed": "failed",
+    "dead": "died",
+    "collision": "shares a file with another agent",
+}
+
+
+class Notification(Model):
+    event: Occasion
+    title: str
+    text: str
+    session_id: str
+    agent: str
+    project: str | None
+
+
+def occasion_of(before: Agent | None, after: Agent, started_at: float) -> Occasion | None:
+    """Name what just happened, if anything. What the daemon finds at its start is no news."""
+    if before is None and (after.since < started_at or not after.lifecycle.live):
+        return None
+    if needs_answer(after):
+        again = before is not None and needs_answer(before) and before.since == after.since
+        return None if again else "waiting"
+    if before is None or after.lifecycle is not before.lifecycle:
+        if after.lifecycle is Lifecycle.FAILED:
+            return "failed"
+        if after.lifecycle is Lifecycle.DEAD:
+            return "dead"
+    rests = after.lifecycle is Lifecycle.IDLE and after.unseen
+    return "finished" if rests and before and not before.unseen else None
+
+
+def new_collisions(before: Agent | None, after: Agent) -> list[Collision]:
+    """List the collisions that began or grew. Of the sessions in one, only the first reports it."""
+    known = {each.path: set(each.session_ids) for each in (before.collisions if before else ())}
+    return [
+        each
+        for each in after.collisions
+        if not known.get(each.path, set()).issuperset(each.session_ids)
+        and after.session_id < min(each.session_ids)
+    ]
+
+
+def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification:
+    said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
+    place = (agent.project or agent.cwd or "").rpartition("/")[2]
+    title = f"{agent.agent.capitalize()} {_VERBS[event]}" + (f" in {place}" if place else "")
+    return Notification(
+        event=event,
+        title=one_line(f"{title}: {agent.title}" if agent.title else title, 100),
+        text=one_line(text or said or agent.reason, 300),
+        session_id=agent.session_id,
+        agent=agent.agent,
+        project=agent.project,
+    )

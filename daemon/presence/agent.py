@@ -1,0 +1,93 @@
+"""The Agent: one session as every surface shows it."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from agent_hub.daemon.core.model import Model
+
+
+class Lifecycle(StrEnum):
+    WAITING = "waiting"
+    FAILED = "failed"
+    WORKING = "working"
+    IDLE = "idle"
+    UNKNOWN = "unknown"
+    ENDED = "ended"
+    DEAD = "dead"
+
+    @property
+    def live(self) -> bool:
+        return self not in ("ended", "dead")
+
+
+class WaitingFor(StrEnum):
+    PERMISSION = "permission"
+    QUESTION = "question"
+    DIALOG = "dialog"
+
+
+class Group(StrEnum):
+    """Where a session stands in a list, in order."""
+
+    NEEDS_YOU = "needs_you"
+    WORKING = "working"
+    IDLE = "idle"
+    FINISHED = "finished"
+
+
+class Terminal(Model):
+    """The tmux pane in which an agent runs."""
+
+    pane: str
+    socket: str
+
+
+class Collision(Model):
+    """An uncommitted file that other live sessions have edited too."""
+
+    path: str
+    session_ids: list[str]
+
+
+class Agent(Model):
+    """A session's verdict and facts. Whatever is not known is null."""
+
+    session_id: str
+    aliases: list[str] = Field(default_factory=list)
+    agent: str
+    sdk_uuid: str | None = None
+    pid: int | None = None
+    cwd: str | None = None
+    project: str | None = None
+    worktree: str | None = None
+    branch: str | None = None
+    title: str | None = None
+    terminal: Terminal | None = None
+    resume_command: str | None = None
+
+    lifecycle: Lifecycle
+    since: float
+    reason: str
+    waiting_for: WaitingFor | None = None
+    activity: str | None = None
+    last_reply: str | None = None
+    unseen: bool = False
+    group: Group = Group.FINISHED
+    rank: int = Field(default=0, description="Lists sort by rank, then `since`, then id.")
+    subagents: int = 0
+    background_tasks: int = 0
+
+    model: str | None = None
+    used_tokens: int | None = None
+    context_window: int | None = None
+    context_source: str | None = Field(default=None, description="Where the window comes from.")
+    context_pct: float | None = None
+
+    gate: str | None = None
+    role: str | None = None
+    chain: list[str] = Field(default_factory=list)
+    skills: list[str] = Field(default_factory=list)
+    task: str | None = None
+    collisions: list[Collision] = Field(default_factory=list)
+    has_transcript: bool = False

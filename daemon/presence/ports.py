@@ -1,0 +1,69 @@
+"""What presence asks of the outside world. Other areas declare their ports beside their models."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent_hub.daemon.presence.agent import Terminal
+from agent_hub.daemon.presence.context import ContextWindow
+from agent_hub.daemon.presence.evidence import Liveness, Process
+from agent_hub.daemon.presence.resume import Resume
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a folder belongs."""
+
+    # The main checkout of its repository, else the folder itself.
+    project: str
+    # The checkout that holds it. None outside a repository.
+    worktree: str | None = None
+    branch: str | None = None
+
+
+class Processes(Protocol):
+    def probe(self, process: Process) -> Liveness:
+        """Ask the OS. A process found alive is watched from then on, for `on_exit`."""
+
+    def on_exit(self, callback: Callable[[int], None]) -> None: ...
+
+    def is_suspended(self, pid: int) -> bool: ...
+
+    def cwd(self, pid: int) -> str | None: ...
+
+    def terminal(self, pid: int) -> Terminal | None: ...
+
+
+class PresenceSource(Protocol):
+    """An adapter's `presence`: it watches the agent's files and reports to `Sessions`."""
+
+    async def run(self, ready: Callable[[], None]) -> None:
+        """Report what is there now, call `ready`, and go on until cancelled.
+
+        If it raises it is run again after a pause, so it closes its watches in a `finally`.
+        """
+
+
+class ContextWindows(Protocol):
+    """An adapter's `context_windows`. Without one, its sessions show no percentage."""
+
+    def candidates(
+        self, model: str | None, cwd: str | None, pid: int | None
+    ) -> Sequence[ContextWindow]:
+        """List the windows that the session may have, most likely first."""
+
+
+class Agents(Protocol):
+    """What the adapters' manifests tell the core."""
+
+    def windows(self, agent: str) -> ContextWindows | None: ...
+
+    def resume(
+        self,
+        agent: str,
+        sdk_uuid: str,
+        folders: Sequence[str | None],
+        *,
+        job: str | None = None,
+        files: Collection[str] = (),
+    ) -> Resume | None: ...

@@ -1,0 +1,5 @@
+id: diary
+label: Diary
+home: ~/.diary
+chat_provider: chats:DiaryChats
+presence: presence:DiaryPresence

@@ -1,0 +1,31 @@
+"""The invented agent keeps `<session>.pid` while it runs: `{"pid", "busy", "at", "cwd"}`."""
+
+import asyncio
+
+from agent_hub.daemon.evidence import Doing, Process, Status, Subject
+from agent_hub.watchers.jsonl import decode
+
+
+class DiaryPresence:
+    def __init__(self, around):
+        self._around = around
+
+    async def run(self, ready):
+        watch = self._around.watcher.watch(self._around.homes[0], self._changed)
+        try:
+            ready()
+            await asyncio.Event().wait()
+        finally:
+            watch.close()
+
+    def _changed(self, path):
+        sessions = self._around.sessions
+        if path.suffix != ".pid":
+            return
+        if not path.exists():
+            sessions.withdraw(str(path))
+        elif said := decode(path.read_bytes()):
+            process = Process(said["pid"], ran_at=said["at"])
+            doing = Doing.WORKING if said["busy"] else Doing.IDLE
+            status = Status(process, said["at"], doing, cwd=said["cwd"])
+            sessions.report(str(path), Subject(self._around.agent, path.stem), status)

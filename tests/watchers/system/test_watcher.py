@@ -1,0 +1,132 @@
+import asyncio
+import contextlib
+import os
+import shutil
+
+import pytest
+
+from agent_hub.daemon.core.health import Health
+from agent_hub.watchers.system import file_events as notifier
+from agent_hub.watchers.system import watcher as module
+from agent_hub.watchers.system.watcher import FileWatcher
+
+
+@pytest.fixture(params=["native", "polling", "trees"])
+async def watcher(request, monkeypatch):
+    """With the slow sweep off, so that native events and their reconciling must do the work."""
+    monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 1e6, True: 1e6})
+    if request.param == "trees":  # as on macOS with many folders
+        monkeypatch.setattr(notifier, "FSEVENTS", True)
+        monkeypatch.setattr(notifier, "MAX_TREES", 1)
+    watcher = FileWatcher(Health(), native=request.param != "polling")
+    watcher.hurry(True)
+    task = asyncio.create_task(watcher.run())
+    yield watcher
+    task.cancel()
+    with contextlib.suppress(asyncio.CancelledError):
+        await task
+
+
+class Mirror(dict):
+    """The content of a folder's files, as the callbacks have told it."""
+
+    def __call__(self, path):
+        try:
+            self[path.name] = path.read_text()
+        except FileNotFoundError:
+            self.pop(path.name, None)
+
+    async def becomes(self, expected):
+        for _ in range(1000):
+            if self == expected:
+                break
+            await asyncio.sleep(0.02)
+        assert self == expected
+
+
+@pytest.mark.parametrize("bulk", [False, True])
+async def test_a_folder_that_is_missing_appears_and_is_replaced(watcher, tmp_path, bulk):
+    folder, mirror = tmp_path / "a" / "b" / "c", Mirror()
+    watcher.watch(folder, mirror, bulk=bulk)
+    for round in range(3):
+        await asyncio.sleep(0.05)
+        shutil.rmtree(tmp_path / "a", ignore_errors=True)
+        folder.mkdir(parents=True)
+        files = {f"{round}-{n}": "first" for n in range(100)}
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        await mirror.becomes(files)
+        await asyncio.sleep(0.1)
+        (folder / f"{round}-0").write_text("second")
+        await mirror.becomes(files | {f"{round}-0": "second"})
+
+
+async def test_a_folder_that_is_swapped_by_renaming(watcher, tmp_path):
+    folder, mirror = tmp_path / "live", Mirror()
+    for name in ("live", "next"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / name).write_text("x")
+    watcher.watch(folder, mirror)
+    assert mirror == {"live": "x"}
+    await asyncio.sleep(0.1)
+    folder.rename(tmp_path / "old")
+    (tmp_path / "next").rename(folder)
+    await mirror.becomes({"next": "x"})
+
+
+async def test_a_linked_folder_and_one_file(watcher, tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    whole, one = Mirror(), Mirror()
+    watcher.watch(tmp_path / "link", whole)
+    watch = watcher.watch_file(tmp_path / "real" / "a", one)
+    await asyncio.sleep(0.1)
+    for name in "ab":
+        (tmp_path / "real" / name).write_text("1")
+    await whole.becomes({"a": "1", "b": "1"})
+    await one.becomes({"a": "1"})
+    watch.close()
+    (tmp_path / "real" / "a").write_text("22")
+    await whole.becomes({"a": "22", "b": "1"})
+    assert one == {"a": "1"}
+
+
+async def test_a_name_that_is_not_utf8_stops_nothing(watcher, tmp_path):
+    mirror = Mirror()
+    watcher.watch(tmp_path, mirror)
+    await asyncio.sleep(0.1)
+    (tmp_path / os.fsdecode(b"\xff")).write_text("")
+    for text in ("1", "22"):
+        (tmp_path / "a").write_text(text)
+        await mirror.becomes({"a": text})
+
+
+@pytest.mark.parametrize("bulk", [False, True])
+async def test_on_macos_appends_that_give_no_event_are_seen(watcher, tmp_path, monkeypatch, bulk):
+    monkeypatch.setattr(module, "FSEVENTS", True)
+    monkeypatch.setattr(watcher, "_on_changes", lambda changes: None)
+    mirror = Mirror()
+    with (tmp_path / "log").open("a") as log:
+        watcher.watch(tmp_path, mirror, bulk=bulk)
+        for text in ("", "x", "xx"):
+            await mirror.becomes({"log": text})
+            print(end="x", file=log, flush=True)
+
+
+async def test_many_folders_are_all_watched(watcher, tmp_path):
+    mirror, names = Mirror(), [str(n) for n in range(40)]
+    for name in names:
+        (tmp_path / name / "below").mkdir(parents=True)
+        watcher.watch_file(tmp_path / name / name, mirror)
+    for text in ("1", "22"):
+        for name in names:
+            (tmp_path / name / name).write_text(text)
+            (tmp_path / name / "below" / name).write_text("not watched")
+        await mirror.becomes(dict.fromkeys(names, text))
+
+
+def test_few_trees_cover_many_folders_and_no_more_than_they_must():
+    chats = [f"/u/.claude/projects/{n}{below}" for n in range(3000) for below in ("", "/a/b")]
+    others = ["/u/code/app/docs/tasks", "/u/code/web/docs/tasks"]
+    assert notifier.covering_trees(chats + others) == ["/u/.claude/projects", *others]
+    assert notifier.covering_trees([f"/{n}" for n in range(99)]) == ["/"]

@@ -1,0 +1,1 @@
+"""One folder for each agent. Nothing outside an agent's folder knows that agent."""

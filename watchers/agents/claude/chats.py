@@ -1,0 +1,78 @@
+"""Claude Code's chat provider. Its transcripts lie under `projects/<key>/`:
+
+<session>.jsonl                                  a chat
+<session>/subagents/[workflows/<run>/]agent-<id>.jsonl   its subagents
+agent-<id>.jsonl                                 a subagent of version 2.0, which names its parent
+"""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent_hub.daemon.history.chat import ChatProvider, Page, Window
+from agent_hub.daemon.history.digest import Digester, Transcript
+from agent_hub.watchers.agents.claude.digest import digest
+from agent_hub.watchers.agents.claude.pages import read_page
+from agent_hub.watchers.agents.claude.skim import skim
+from agent_hub.watchers.formats.fields import string
+from agent_hub.watchers.formats.jsonl import find_before, lines_after, open_regular
+
+_SUBAGENT = "agent-"
+# A larger file is taken to hold messages, without a look.
+_MAX_STUB_BYTES = 1024 * 1024
+
+
+class ClaudeChats(ChatProvider):
+    writable = True
+    depth = 5
+
+    def roots(self) -> Sequence[Path]:
+        return [home / "projects" for home in self.homes]
+
+    def enters(self, folder: Path) -> bool:
+        match self._below_root(folder):
+            case [_] | [_, _] | [_, _, "subagents", *_]:
+                return True
+        return False
+
+    def identify(self, path: Path) -> Transcript | None:
+        if path.suffix != ".jsonl":
+            return None
+        subagent = path.stem.removeprefix(_SUBAGENT) if path.stem.startswith(_SUBAGENT) else ""
+        match self._below_root(path):
+            case [_, _] if not subagent:
+                return Transcript(str(path), path.stem)
+            case [_, _] if parent := self.session_in(path):
+                return Transcript(str(path), parent, subagent)
+            case [_, parent, "subagents", *_] if subagent:
+                return Transcript(str(path), parent, subagent)
+        return None
+
+    def is_stub(self, path: Path) -> bool:
+        with open_regular(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > _MAX_STUB_BYTES:
+                return False
+            found = (skim(line) or {} for _, line in lines_after(file, 0, size))
+            return not any(record.get("type") in ("user", "assistant") for record in found)
+
+    @property
+    def digest(self) -> Digester:
+        return digest
+
+    async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
+        return await asyncio.to_thread(read_page, transcript, state, window)
+
+    def session_in(self, path: Path) -> str | None:
+        # The last line that names one: older versions begin a resumed file with the old id.
+        with open_regular(path) as file:
+            size = os.fstat(file.fileno()).st_size
+            found = find_before(file, "sessionId", 0, size, lambda record: "sessionId" in record)
+        return string(found[2]["sessionId"]) if found else None
+
+    def _below_root(self, path: Path) -> tuple[str, ...]:
+        for home in self.homes:
+            root = (*home.parts, "projects")
+            if path.parts[: len(root)] == root:
+                return path.parts[len(root) :]
+        return ()

@@ -1,0 +1,83 @@
+"""The hub's entries in Claude Code's settings."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.watchers.formats.fields import Json
+from agent_hub.watchers.hooks import settings_file
+from agent_hub.watchers.hooks.integration import TIMEOUT_SECONDS, Handlers, Integration
+
+# Earlier versions ignore `"async": true`, so each hook would hold up the turn.
+OLDEST = (2, 1, 15)
+# Each event, and a version that knows it. With one unknown name, 2.1.77 runs no hook of the file.
+EVENTS = {
+    "SessionStart": OLDEST,
+    "UserPromptSubmit": OLDEST,
+    "PreToolUse": OLDEST,
+    "PermissionRequest": OLDEST,
+    "PostToolUse": OLDEST,
+    "PostToolUseFailure": OLDEST,
+    "PreCompact": OLDEST,
+    "SubagentStart": OLDEST,
+    "SubagentStop": OLDEST,
+    "Stop": OLDEST,
+    "StopFailure": (2, 1, 78),
+    "SessionEnd": OLDEST,
+}
+# The request waits for as long as its dialog does.
+ANSWER_TIMEOUT_SECONDS = 86_400
+
+
+class Claude(Integration):
+    program = "claude"
+    hook_module = "agent_hub.watchers.agents.claude.hook"
+    answer_module = "agent_hub.watchers.agents.claude.answer_hook"
+    servers_key = "mcpServers"
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.folder / "settings.json"
+
+    @property
+    def mcp_file(self) -> Path:
+        moved = os.environ.get("CLAUDE_CONFIG_DIR") or self.folder != Path.home() / ".claude"
+        return (self.folder if moved else Path.home()) / ".claude.json"
+
+    @cached_property
+    def _version(self) -> tuple[int, ...] | None:
+        return self.version()
+
+    def handlers(self, *, answer: bool) -> Handlers:
+        if self._version and self._version < OLDEST:
+            raise Unavailable(
+                f"The hooks need Claude Code {_dotted(OLDEST)} or newer, and this is "
+                f"{_dotted(self._version)}. Presence works without them."
+            )
+        command = self.hub.command(self.hook_module, self.hub.state)
+        handler = {"type": "command", "command": command, "timeout": TIMEOUT_SECONDS, "async": True}
+        known = (event for event, since in EVENTS.items() if (self._version or since) >= since)
+        handlers = {event: [dict(handler)] for event in known}
+        if answer:
+            command = self.hub.command(self.answer_module, self.hub.socket, silent=False)
+            waiting = {"type": "command", "command": command, "timeout": ANSWER_TIMEOUT_SECONDS}
+            handlers["PermissionRequest"].append(waiting)
+        return handlers
+
+    def server(self) -> Json:
+        return {"type": "stdio", **super().server()}
+
+    def advice(self) -> list[str]:
+        newest = _dotted(max(EVENTS.values()))
+        unknown = f"`claude` is not on PATH to tell its version. These events need {newest}."
+        return [*([] if self._version else [unknown]), *self.obstacles()]
+
+    def obstacles(self) -> list[str]:
+        if settings_file.read(self.hooks_file).get("disableAllHooks") is True:
+            return [f"`disableAllHooks` in {self.hooks_file} keeps every hook from running."]
+        return []
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

@@ -1,0 +1,147 @@
+"""What a rollout gives the history index. It needs no SDK, and imports no pydantic."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.digest import (
+    Answered,
+    AnsweredRound,
+    Digest,
+    Facts,
+    Passage,
+    Transcript,
+    Usage,
+)
+from agent_hub.watchers.agents.codex.calls import QUESTION_TOOL
+from agent_hub.watchers.agents.codex.progress import RolloutPosition
+from agent_hub.watchers.agents.codex.rollout import answers_of, call_of, result_id, text_of
+from agent_hub.watchers.formats.fields import Json, count, string
+
+# A call is written when it is made, and as an item when it is done. This many may lie between.
+_RECENT_CALLS = 64
+_OPEN_QUESTIONS = 4
+MAX_TOOL_CHARS = 20_000
+
+
+class _Tally(Struct):
+    facts: Facts = field(default_factory=Facts)
+    recent_calls: list[str] = field(default_factory=list)
+    questions: dict[str, Any] = field(default_factory=dict)
+    # The part of the thread's running totals that is its parent's: input and output.
+    inherited: tuple[int, int] | None = None
+    # The last running totals, and what had been spent when they last started again.
+    total: tuple[int, int] = (0, 0)
+    carried: tuple[int, int] = (0, 0)
+    # Each reply has a usage line of its own, as since 0.167, so the running totals aren't needed.
+    itemized: bool = False
+
+
+class _State(Struct):
+    progress: RolloutPosition = field(default_factory=RolloutPosition)
+    tally: _Tally = field(default_factory=_Tally)
+
+
+def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
+    state = msgspec.msgpack.decode(saved, type=_State) if saved else _State()
+    found, progress = Digest(b"", Facts()), state.progress
+    thread = transcript.subagent or transcript.sdk_uuid
+
+    def reset() -> None:
+        state.tally, found.reset = _Tally(), True
+
+    for item in progress.items(transcript.path, reset, budget):
+        if item["copied"] and transcript.subagent and item["type"] != "tokens":
+            continue  # its parent's chat has these
+        _take(item, state.tally, found)
+        if item["type"] in ("tokens", "usage"):
+            forked = progress.head is not None and progress.head.forked_from is not None
+            _count(item, state.tally, found, thread, forked)
+
+    if transcript.subagent == transcript.sdk_uuid:
+        # A subagent without a parent: its tokens count, but there is no chat for a hit to open.
+        found.passages, found.rounds = [], []
+    facts, head = state.tally.facts, progress.head
+    if head:
+        facts.cwd, facts.branch = head.cwd or facts.cwd, head.branch
+        facts.started_at = head.written_at
+        facts.updated_at = facts.updated_at or head.written_at
+        facts.forked_from = None if transcript.subagent else head.forked_from
+    facts.broken_lines, facts.skipped_lines = progress.broken_lines, progress.tail.skipped
+    found.facts, found.more, found.state = facts, progress.more, msgspec.msgpack.encode(state)
+    return found
+
+
+def _take(item: Json, tally: _Tally, found: Digest) -> None:
+    facts, uuid, ts = tally.facts, item["id"], item["ts"]
+    facts.updated_at = ts or facts.updated_at
+    if call := call_of(item):
+        if uuid not in tally.recent_calls:
+            tally.recent_calls = [*tally.recent_calls[1 - _RECENT_CALLS :], uuid]
+            facts.tool_calls += 1
+            if text := "\n".join(_strings(call[1]))[:MAX_TOOL_CHARS]:
+                found.passages.append(Passage(uuid, "tool", ts, text))
+        if call[0] == QUESTION_TOOL and not item["copied"]:
+            tally.questions = dict(list(tally.questions.items())[1 - _OPEN_QUESTIONS :])
+            tally.questions[uuid] = msgspec.json.encode(call[1].get("questions"))
+        return
+    match item["type"]:
+        case "userMessage":
+            facts.prompts += 1
+            if text := text_of(item):
+                facts.title = facts.title or one_line(text, 120)
+                found.passages.append(Passage(uuid, "prompt", ts, text))
+        case "agentMessage" | "plan" if text := text_of(item):
+            found.passages.append(Passage(uuid, "reply", ts, text))
+        case "output" if uuid in tally.questions:
+            questions = msgspec.json.decode(tally.questions.pop(uuid))
+            if answers := [Answered(*answer) for answer in answers_of(questions, item["text"])]:
+                found.rounds.append(AnsweredRound(uuid, result_id(uuid), ts, answers))
+        case "context":
+            facts.model = string(item["model"]) or facts.model
+            facts.cwd = facts.cwd or string(item["cwd"])
+
+
+def _count(item: Json, tally: _Tally, found: Digest, thread: str, forked: bool) -> None:
+    """Count each reply once. Cached tokens are part of the input, and reasoning of the output."""
+    if item["type"] == "usage":
+        if not item["copied"]:
+            tally.itemized = True
+            found.usage.append(Usage(f"{thread}/{item['id']}", *_pair(item["usage"])))
+        return
+    tally.facts.used_tokens = count(item["last"].get("total_tokens")) or None
+    total, last = _pair(item["total"]), _pair(item["last"])
+    if item["copied"]:
+        tally.inherited = total
+    elif not tally.itemized:
+        if tally.inherited is None:
+            tally.inherited = _less(total, last) if forked else (0, 0)
+        elif total != tally.total and (total[0] < tally.total[0] or total == last):
+            # The running totals start again after a resume.
+            tally.carried, tally.inherited = _spent(tally), _less(total, last)
+        tally.total = total
+        found.usage.append(Usage(thread, *_spent(tally)))
+
+
+def _spent(tally: _Tally) -> tuple[int, int]:
+    since = _less(tally.total, tally.inherited or (0, 0))
+    return tally.carried[0] + since[0], tally.carried[1] + since[1]
+
+
+def _pair(usage: Json) -> tuple[int, int]:
+    return count(usage.get("input_tokens")), count(usage.get("output_tokens"))
+
+
+def _less(tokens: tuple[int, int], part: tuple[int, int]) -> tuple[int, int]:
+    return max(tokens[0] - part[0], 0), max(tokens[1] - part[1], 0)
+
+
+def _strings(value: Any, depth: int = 6) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif depth and isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner, depth - 1)

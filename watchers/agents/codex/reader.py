@@ -1,0 +1,139 @@
+"""The child process that reads Codex's threads through the official SDK.
+
+The SDK takes a second and 40 MiB to import, and its app-server 90 MiB, so the daemon has neither.
+Each line of standard input is a request. Each answer is a line with its length, then that much
+JSON. At the end of its input, which also comes when the daemon dies, it ends its app-servers.
+
+It only ever lists and reads: `thread/resume` would take the thread's writer lock.
+"""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from openai_codex.client import CodexClient, CodexConfig
+from openai_codex.errors import CodexError, JsonRpcError
+from openai_codex.generated.v2_all import ThreadSourceKind
+from pydantic import RootModel
+
+from agent_hub.daemon.core.errors import HubError, NotFound, Unavailable
+from agent_hub.daemon.history.chat import Message, Window
+from agent_hub.daemon.history.paging import page_of
+from agent_hub.watchers.agents.codex.messages import ThreadMessages
+from agent_hub.watchers.agents.codex.progress import RolloutPosition
+from agent_hub.watchers.agents.codex.protocol import GREETING, OFFLINE
+from agent_hub.watchers.formats.fields import Json, mapping, mappings
+
+# By default the list hides `codex exec`'s threads and those of other model providers, and its
+# cursor counts whole seconds, so that paging drops threads. The state database's cursor is exact.
+_EVERY_THREAD = {
+    "sourceKinds": [kind.value for kind in ThreadSourceKind],
+    "modelProviders": [],
+    "useStateDbOnly": True,
+}
+_KEPT_THREADS = 4
+
+
+class Reader:
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+        self._clients: dict[str, CodexClient] = {}
+        # The threads that were read last, so that following one costs only what it appends.
+        self._kept: dict[str, tuple[RolloutPosition, ThreadMessages]] = {}
+
+    def threads(self, home: str, page_size: int) -> Iterator[Json]:
+        for archived in (False, True):
+            query = {**_EVERY_THREAD, "archived": archived, "limit": page_size, "cursor": None}
+            while True:
+                page = self._ask(home, "thread/list", query)
+                for thread in mappings(page.get("data")):
+                    yield {"path": thread.get("path"), "name": thread.get("name")}
+                if not page.get("nextCursor"):
+                    break
+                query["cursor"] = page["nextCursor"]
+
+    def messages(self, home: str | None, thread: str, path: str) -> list[Message]:
+        try:
+            kept = self._continued(path) or self._read(home, thread, path)
+        except OSError as error:
+            raise NotFound(f"Codex's rollout {path} can't be read: {error.strerror}.") from None
+        self._kept[path] = kept
+        if len(self._kept) > _KEPT_THREADS:
+            del self._kept[next(iter(self._kept))]
+        return kept[1].messages()
+
+    def _continued(self, path: str) -> tuple[RolloutPosition, ThreadMessages] | None:
+        if (kept := self._kept.pop(path, None)) is None:
+            return None
+        resets: list[None] = []
+        extended = kept[1].extend(kept[0].items(path, lambda: resets.append(None)))
+        return kept if extended and not resets else None
+
+    def _read(
+        self, home: str | None, thread: str, path: str
+    ) -> tuple[RolloutPosition, ThreadMessages]:
+        # The lines come second, so that they hold every message that the app-server knows.
+        turns, progress = self._turns(home, thread) if home else [], RolloutPosition()
+        return progress, ThreadMessages(list(progress.items(path)), turns)
+
+    def _turns(self, home: str, thread: str) -> list[Json]:
+        try:
+            found = self._ask(home, "thread/read", {"threadId": thread, "includeTurns": True})
+        except JsonRpcError:
+            return []  # Codex does not know this rollout, which then speaks for itself
+        return mappings(mapping(found.get("thread")).get("turns"))
+
+    def _ask(self, home: str, method: str, params: Json) -> Json:
+        # The SDK's own models would refuse a whole thread for one item of a kind that is new.
+        return self._client(home).request(method, params, response_model=RootModel[Json]).root
+
+    def _client(self, home: str) -> CodexClient:
+        if home not in self._clients:
+            about = GREETING["clientInfo"]
+            config = CodexConfig(
+                env={"CODEX_HOME": home},
+                cwd=str(Path(home)),
+                config_overrides=OFFLINE,
+                client_name=about["name"],
+                client_title=about["title"],
+                client_version=about["version"],
+            )
+            client = self._stack.enter_context(CodexClient(config))
+            client.initialize()
+            self._clients[home] = client
+        return self._clients[home]
+
+    def answer(self, request: Json) -> Json:
+        try:
+            if "window" not in request:
+                return {"threads": list(self.threads(request["home"], request["page_size"]))}
+            messages = self.messages(request["home"], request["thread"], request["path"])
+            return {"page": page_of(messages, Window(**request["window"])).model_dump(mode="json")}
+        except HubError as error:
+            return {"error": str(error), "category": error.category}
+        except (CodexError, OSError) as error:
+            return {
+                "error": f"Codex's app-server failed: {error}",
+                "category": Unavailable.category,
+            }
+
+
+def main() -> None:
+    with (
+        contextlib.suppress(BrokenPipeError),  # the daemon is gone
+        # Not `sys.stdout`, which Python would flush into that pipe again at its exit.
+        open(sys.stdout.fileno(), "wb", closefd=False) as answers,
+        contextlib.ExitStack() as stack,
+    ):
+        reader = Reader(stack)
+        for line in sys.stdin.buffer:
+            answer = msgspec.json.encode(reader.answer(json.loads(line)))
+            answers.write(b"%d\n%b" % (len(answer), answer))
+            answers.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The operating system: files, processes, tmux and the user's service manager."""
