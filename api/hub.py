@@ -1,29 +1,49 @@
-"""The parts of a running daemon, which every feature is built from."""
+"""The parts of a running daemon. `wiring.py` builds and starts them, and routes use them."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
+from agent_hub.api.http.render.renderer import Renderer
+from agent_hub.api.http.stream import EventStream
+from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.control.run_store import RunStore
+from agent_hub.daemon.control.runner import Runner, RunServices
+from agent_hub.daemon.control.trust import Trust
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.git.edits import EditTracker
+from agent_hub.daemon.history.listings import AgentListings
+from agent_hub.daemon.history.service import History
+from agent_hub.daemon.inbox.service import Inbox
+from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.presence.loop import PresenceLoop
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.store.database import Database
+from agent_hub.daemon.trace.service import Traces
 from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.docs.library import DocLibrary
+from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
+from agent_hub.watchers.tasks.board_watcher import BoardWatcher
+from agent_hub.watchers.transcripts.providers import Providers
 
 
-@dataclass(eq=False)
-class Hub:
+@dataclass(frozen=True, kw_only=True)
+class Base:
+    """What every feature is built from: the core and presence."""
+
     home: Home
     settings: Settings
     db: Database
+    clock: Clock
     bus: Bus
+    stream: EventStream
     health: Health
     supervisor: Supervisor
     watcher: FileWatcher
@@ -31,23 +51,31 @@ class Hub:
     projects: Projects
     adapters: Adapters
     sessions: Sessions
-    # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
-    portable: bool
-    farewells: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
-
-    def run(self, name: str, loop: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
-        """Run a loop until shutdown. If it fails, that shows in health and it starts again."""
-        return self.supervisor.run(name, loop)
-
-    def spawn(self, name: str, job: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """Run a job once, in the background. It is cancelled at shutdown."""
-        return self.supervisor.spawn(name, job)
+    notes: SessionNotes
+    presence: PresenceLoop
 
     async def catch_up(self) -> None:
         """Bring presence up to date with the disk, before an answer that depends on it."""
         self.watcher.catch_up()
-        await asyncio.shield(self.sessions.settle())  # it must not stop halfway with its caller
+        if not self.presence.is_settled():
+            await self.supervisor.complete("presence", self.presence.settle())
 
-    def on_shutdown(self, farewell: Callable[[], Awaitable[object]]) -> None:
-        """Await this at shutdown, while requests, loops and the database still run."""
-        self.farewells.append(farewell)
+
+@dataclass(frozen=True, kw_only=True)
+class Hub(Base):
+    history: History
+    providers: Providers
+    listings: AgentListings
+    edits: EditTracker
+    boards: Boards
+    board_watcher: BoardWatcher
+    ledgers: Ledgers
+    traces: Traces
+    trace_files: TraceFiles
+    inbox: Inbox
+    runs: RunStore
+    trust: Trust
+    run_services: RunServices
+    runner: Runner
+    docs: DocLibrary
+    renderer: Renderer

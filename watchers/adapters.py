@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -24,9 +24,9 @@ from agent_hub.watchers.system.home import Home
 if TYPE_CHECKING:
     from agent_hub.daemon.core.health import Health
     from agent_hub.daemon.core.supervisor import Supervisor
+    from agent_hub.daemon.presence.intake import EvidenceIntake
     from agent_hub.daemon.presence.ports import ContextWindows
     from agent_hub.daemon.presence.projects import Projects
-    from agent_hub.daemon.presence.sessions import Sessions
     from agent_hub.watchers.system.processes import ProcessTable
     from agent_hub.watchers.system.watcher import FileWatcher
 
@@ -137,7 +137,7 @@ class AdapterContext:
     adapter: Adapter
     home: Home
     settings: Settings
-    sessions: "Sessions"
+    sessions: "EvidenceIntake"
     projects: "Projects"
     processes: "ProcessTable"
     watcher: "FileWatcher"
@@ -156,18 +156,19 @@ class AdapterContext:
 class Adapters:
     """Builds each part once, at its first use. A broken one is reported, and harms no other."""
 
-    def __init__(self, home: Home, settings: Settings, health: "Health") -> None:
-        self._health = health
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        health: "Health",
+        context_of: Callable[[Adapter], AdapterContext],
+    ) -> None:
+        self._health, self._context_of = health, context_of
         self.by_id, faults = find_adapters(home, settings)
         for path, fault in faults.items():
             health.problem(path, fault)
-        self._shared: dict[str, Any] = {"home": home, "settings": settings, "health": health}
         self._parts: dict[tuple[str, str], Any] = {}
         self._faults: dict[tuple[str, str], str] = {}
-
-    def surround(self, **services: Any) -> None:
-        """Supply the rest of `AdapterContext`, which can only be built once this exists."""
-        self._shared |= services
 
     def manifests(self) -> list[Manifest]:
         return [adapter.manifest for adapter in self.by_id.values() if adapter.manifest.agent]
@@ -179,7 +180,7 @@ class Adapters:
             raise NotFound(f"The agent {agent} has no adapter with a {part.replace('_', ' ')}.")
         if key not in self._parts and key not in self._faults:
             try:
-                self._parts[key] = adapter.load(part)(AdapterContext(adapter, **self._shared))
+                self._parts[key] = adapter.load(part)(self._context_of(adapter))
             except Exception as error:
                 self._faults[key] = f"The {part} of {agent} can't be loaded: {error!r}"
                 self._health.problem(f"{agent} {part}", self._faults[key])

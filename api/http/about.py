@@ -1,15 +1,11 @@
-"""The daemon about itself: its health, its adapters and its API."""
+"""The daemon about itself: its health and its adapters."""
 
-import functools
-import json
 import os
 import time
 from typing import Literal
 
-from aiohttp import web
 from pydantic import ConfigDict, Field
 
-from agent_hub.api.http import features
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.model import Model
@@ -78,7 +74,7 @@ async def health(call: ApiCall) -> HealthReport:
             "started_at": _STARTED_AT,
             "watch": hub.watcher.mode,
             "exits": "pidfd" if hub.processes.has_pidfd else "polling",
-            "clients": hub.bus.clients,
+            "clients": hub.stream.clients,
             "problems": hub.health.problems,
             "skipped_files": len(hub.health.skipped),
             **hub.health.figures(),
@@ -111,16 +107,3 @@ async def adapters(call: ApiCall) -> AdapterList:
             for manifest in known.manifests()
         ]
     )
-
-
-@routes.get("/api/openapi.json")
-async def openapi(call: ApiCall) -> web.Response:
-    """Describe this API."""
-    return web.Response(body=_description(), content_type="application/json")
-
-
-@functools.cache
-def _description() -> bytes:
-    from agent_hub.api.http.openapi import describe
-
-    return json.dumps(describe(features.all_routes(), features.all_events())).encode()

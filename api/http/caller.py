@@ -25,6 +25,7 @@ from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
+from agent_hub.watchers.adapters import Adapters
 
 # A subagent has a thread of its own, but is no session: the second names the one that it works for.
 _THREAD_VARIABLES = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
@@ -58,7 +59,7 @@ async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
     pid = call.peer_pid
     agent, under_agent = await _behind_socket(call, pid) if pid else (None, False)
     if agent:
-        return Caller(source, executor_of(call.hub, agent))
+        return Caller(source, executor_of(call.hub.adapters, agent))
     return Caller(source, role="human" if via == "terminal" and not under_agent else None)
 
 
@@ -84,8 +85,8 @@ def _lineage(pid: int | None) -> set[int]:
     raise Forbidden("The hub can't tell which process this request comes from. Use the page.")
 
 
-def executor_of(hub: Hub, agent: Agent) -> Executor:
-    adapter = hub.adapters.by_id.get(agent.agent)
+def executor_of(adapters: Adapters, agent: Agent) -> Executor:
+    adapter = adapters.by_id.get(agent.agent)
     return Executor(
         session_id=agent.session_id,
         sdk_uuid=agent.sdk_uuid,
@@ -101,7 +102,7 @@ async def _named(hub: Hub, name: str) -> Executor:
         raise Invalid(f"agent_session: {one_line(name, 80)!r} is not a session's id.")
     await hub.catch_up()
     try:
-        return executor_of(hub, hub.sessions.peek(name) or await hub.sessions.get(name))
+        return executor_of(hub.adapters, hub.sessions.peek(name) or await hub.history.agent(name))
     except NotFound:
         named = (agent for agent in hub.adapters.by_id if name.startswith(f"ses-{agent}-"))
         return Executor(session_id=name, agent=next(named, None))

@@ -1,42 +1,78 @@
-"""The modules that hold routes.
+"""Every feature's routes and events, and the route that describes them."""
 
-A module may define `routes`, `events` (the models of the events that it sends) and
-`async def start(hub)`, which runs once presence is up and before requests are served.
-"""
+import functools
+import json
 
-import importlib
-from types import ModuleType
+from aiohttp import web
 
-from pydantic import BaseModel
+from agent_hub.api.http import about
+from agent_hub.api.http.board import routes as board
+from agent_hub.api.http.control import chats
+from agent_hub.api.http.git import commits, edits
+from agent_hub.api.http.graph import routes as graph
+from agent_hub.api.http.history import routes as history
+from agent_hub.api.http.inbox import routes as inbox
+from agent_hub.api.http.ledger import routes as ledger
+from agent_hub.api.http.openapi import describe
+from agent_hub.api.http.presence import caller, events, projects, sessions
+from agent_hub.api.http.render import routes as render
+from agent_hub.api.http.routing import ApiCall, Route, Routes
+from agent_hub.api.http.trace import routes as trace
+from agent_hub.daemon.board.model import BoardChange, TaskChange
+from agent_hub.daemon.control.prompts import PromptsChanged
+from agent_hub.daemon.control.runs import ChatEvent
+from agent_hub.daemon.core.events import Event
+from agent_hub.daemon.history.chat import TranscriptNotice
+from agent_hub.daemon.inbox.questions import Question
+from agent_hub.daemon.ledger.model import LedgerEvent
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.trace.model import TraceNotice
 
-from agent_hub.api.http.routing import Route
-
-_MODULES = [
-    "about",
-    "board.routes",
-    "presence.caller",
-    "git.commits",
-    "git.edits",
-    "graph.routes",
-    "history.routes",
-    "ledger.routes",
-    "notifications.routes",
-    "presence.sessions",
-    "presence.projects",
-    "inbox.routes",
-    "render.routes",
-    "control.chats",
-    "trace.routes",
-]
+routes = Routes()
 
 
-def modules() -> list[ModuleType]:
-    return [importlib.import_module(f"{__package__}.{name}") for name in _MODULES]
+@routes.get("/api/openapi.json")
+async def openapi(call: ApiCall) -> web.Response:
+    """Describe this API."""
+    return web.Response(body=_description(), content_type="application/json")
+
+
+@functools.cache
+def _description() -> bytes:
+    return json.dumps(describe(all_routes(), all_events())).encode()
 
 
 def all_routes() -> list[Route]:
-    return [route for module in modules() for route in getattr(module, "routes", ())]
+    return [
+        *routes,
+        *about.routes,
+        *board.routes,
+        *caller.routes,
+        *chats.routes,
+        *commits.routes,
+        *edits.routes,
+        *events.routes,
+        *graph.routes,
+        *history.routes,
+        *inbox.routes,
+        *ledger.routes,
+        *projects.routes,
+        *render.routes,
+        *sessions.routes,
+        *trace.routes,
+    ]
 
 
-def all_events() -> list[type[BaseModel]]:
-    return [event for module in modules() for event in getattr(module, "events", ())]
+def all_events() -> list[type[Event]]:
+    return [
+        sessions.AgentList,
+        Agent,
+        BoardChange,
+        ChatEvent,
+        LedgerEvent,
+        PromptsChanged,
+        Question,
+        TaskChange,
+        TraceNotice,
+        TranscriptNotice,
+    ]

@@ -8,13 +8,12 @@
 returns a model, or an aiohttp response that the route describes by `media_type` or `answer`.
 """
 
-import asyncio
 import contextlib
 import json
 import socket
 import struct
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
 
@@ -30,9 +29,8 @@ MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS's <sys/un.h>
 
-Handler = Callable[..., Awaitable[BaseModel | web.StreamResponse]]
+Handler = Callable[..., Coroutine[Any, Any, BaseModel | web.StreamResponse]]
 H = TypeVar("H", bound=Handler)
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +89,9 @@ class Route:
             if model := self.hints.get("body"):
                 arguments["body"] = _validate(model, await _body(request, self.max_body))
             work = self.handler(ApiCall(hub, request), **arguments)
-            answer = await (work if self.ends_with_client else _to_its_end(work))
+            answer = await (
+                work if self.ends_with_client else hub.supervisor.complete(self.path, work)
+            )
             if isinstance(answer, web.StreamResponse):
                 return answer
             data = answer.model_dump_json(by_alias=True).encode()
@@ -126,16 +126,6 @@ class Routes(list[Route]):
             return handler
 
         return register
-
-
-_running: set[asyncio.Future[Any]] = set()
-
-
-def _to_its_end(work: Awaitable[T]) -> Awaitable[T]:
-    task = asyncio.ensure_future(work)
-    _running.add(task)
-    task.add_done_callback(_running.discard)
-    return asyncio.shield(task)
 
 
 def _validate(model: type[BaseModel], data: object) -> BaseModel:

@@ -55,7 +55,7 @@ class Boards:
         return self.loaded[project]
 
     def announce(self, project: str) -> None:
-        self._bus.publish("board", BoardChange(project=project))
+        self._bus.publish(BoardChange(project=project))
         self.on_announce.notify()
 
     def load_soon(self, project: str) -> None:
@@ -108,7 +108,7 @@ class Boards:
     def _task_changed(self, before: Task | None, after: Task | None) -> None:
         task = after or before
         assert task is not None
-        self._bus.publish("task", TaskChange(**dict(task), removed=after is None))
+        self._bus.publish(TaskChange(**dict(task), removed=after is None))
         if task.error or (before and before.error):
             self._report(before or task, after)
         if owned := [each for each in (before, after) if each and each.owner]:
@@ -127,7 +127,7 @@ class Boards:
             session_id = agent.session_id if agent else name
             held = [task for board in self.loaded.values() for task in board.held_by(session_id)]
             first = min(held, key=lambda t: t.status is not TaskStatus.IN_PROGRESS, default=None)
-            self.owners.sessions.annotate(session_id, task=first.id if first else None)
+            self.owners.notes.annotate(session_id, task=first.id if first else None)
 
     def _agent_changed(self, before: Agent | None, agent: Agent) -> None:
         self.owners.remember(agent)

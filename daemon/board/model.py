@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 
 from agent_hub.daemon.core.actor import Actor, Executor, Source
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.presence.agent import Lifecycle
 
@@ -82,14 +83,18 @@ class Task(Model):
     overdue: str | None = Field(default=None, description="The time limit that it has passed.")
 
 
-class TaskChange(Task):
+class TaskChange(Task, Event):
     """The data of a `task` event."""
+
+    event_name = "task"
 
     removed: bool = False
 
 
-class BoardChange(Model):
+class BoardChange(Event):
     """The data of a `board` event: fetch this project's list again."""
+
+    event_name = "board"
 
     project: str
 

@@ -1,13 +1,14 @@
 """The sessions that tasks name, at hand for the cards, also long after they ended."""
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.core.actor import Executor
 from agent_hub.daemon.core.errors import Conflict, NotFound
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.sessions import Sessions
 
 
@@ -15,10 +16,13 @@ class Owners:
     def __init__(
         self,
         sessions: Sessions,
+        notes: SessionNotes,
+        agent_of: Callable[[str], Awaitable[Agent]],
         executor: Callable[[Agent], Executor],
         keep: Callable[[str], None],
     ) -> None:
-        """`keep` asks for a session's transcript to be kept."""
+        """`agent_of` finds any session. `keep` asks for a session's transcript to be kept."""
+        self.notes, self.agent_of = notes, agent_of
         self.sessions, self.executor, self.keep = sessions, executor, keep
         # The last that is known of each name; None for one that the hub has never seen.
         self._known: dict[str, Agent | None] = {}
@@ -37,7 +41,7 @@ class Owners:
         """Look up the owners that are new to a board."""
         for name in set(cards.holders.values()) - self._known.keys():
             try:
-                agent = self.sessions.peek(name) or await self.sessions.get(name)
+                agent = self.sessions.peek(name) or await self.agent_of(name)
             except (NotFound, Conflict):
                 self._known[name] = None
                 continue
@@ -54,7 +58,7 @@ class Owners:
             if name not in models:
                 models[name] = None
                 with contextlib.suppress(NotFound, Conflict):
-                    models[name] = (await self.sessions.get(name)).model
+                    models[name] = (await self.agent_of(name)).model
             executor.model = models[name]
 
     def _stale(self, cards: Cards, task_id: str, name: str) -> bool:

@@ -285,7 +285,7 @@ class ProjectBoard:
         else:
             return None
         try:
-            text = (await self._owners.sessions.get(session_id)).last_reply
+            text = (await self._owners.agent_of(session_id)).last_reply
         except HubError:
             text = None
         return LastWords(session_id=session_id, text=text)

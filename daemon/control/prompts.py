@@ -13,6 +13,7 @@ from pydantic import Field
 
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.store.database import Database, Parameters
 
@@ -30,8 +31,10 @@ class PendingPrompt(Model):
     created_at: float
 
 
-class PromptsChanged(Model):
+class PromptsChanged(Event):
     """The `prompts` event: a session's queued or unsent prompts have changed."""
+
+    event_name = "prompts"
 
     session_id: str
 
@@ -99,7 +102,7 @@ class PendingPrompts:
     async def _change(self, sql: str, parameters: Parameters) -> list[PendingPrompt]:
         rows = await self._db.write(f"{sql} RETURNING *", parameters)
         for session_id in {row["session_id"] for row in rows}:
-            self._bus.publish("prompts", PromptsChanged(session_id=session_id))
+            self._bus.publish(PromptsChanged(session_id=session_id))
         return [PendingPrompt.model_validate(dict(row)) for row in rows]
 
 

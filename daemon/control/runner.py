@@ -10,7 +10,6 @@ import itertools
 import os
 import time
 import uuid
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import replace
 from functools import partial
@@ -18,6 +17,7 @@ from typing import Any, Protocol
 
 from agent_hub.daemon.control import authoring
 from agent_hub.daemon.control.driver import Driver, RunPlan
+from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts
 from agent_hub.daemon.control.run_journal import RunJournal
 from agent_hub.daemon.control.run_store import RunStore
@@ -40,6 +40,7 @@ from agent_hub.daemon.history.chat import Chat
 from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.evidence import Subject
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.sessions import Sessions
 
 CUT_SHORT = "This run was cut short when the hub stopped or restarted."
@@ -57,6 +58,8 @@ class RunServices(Protocol):
         """Give an agent's name and runtime, by default the first. Raises for a read-only one."""
 
     async def role(self, name: str, project: str) -> Role: ...
+
+    async def agent(self, session_id: str) -> Agent: ...
 
     async def chat(self, session_id: str) -> Chat: ...
 
@@ -77,6 +80,8 @@ class Runner:
         prompts: PendingPrompts,
         trust: Trust,
         sessions: Sessions,
+        notes: SessionNotes,
+        hosted: HostedProcesses,
         bus: Bus,
         inbox: Inbox,
         settings: Settings,
@@ -86,21 +91,11 @@ class Runner:
         self._store, self._sessions, self._bus, self._inbox = store, sessions, bus, inbox
         self._settings, self._services, self._spawn = settings, services, spawn
         self._prompts, self._trust = prompts, trust
-        self._drivers: dict[str, Driver] = {}
+        self._notes, self._hosted, self._drivers = notes, hosted, hosted.drivers
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        # Presence may learn of an exit later than we do.
-        self._exited: deque[tuple[str, int | None]] = deque(maxlen=256)
         self._numbers = itertools.count(1)
         self._stopping = False
         self.on_end: Listeners[[Run]] = Listeners()
-        inbox.is_hosted = self.drives
-
-    def drives(self, agent: Agent) -> bool:
-        """Tell whether the process that speaks for a session is, or was, the hub's."""
-        driver = self._drivers.get(agent.session_id)
-        if driver and driver.pid in (None, agent.pid):
-            return True
-        return (agent.session_id, agent.pid) in self._exited
 
     async def start(self, project: str, wish: NewChat) -> Run:
         role = await self._services.role(wish.role, project) if wish.role else None
@@ -150,7 +145,7 @@ class Runner:
 
     async def cancel(self, session_id: str) -> Run:
         """Interrupt the hub's run of a session, and keep its queued prompts as not sent."""
-        agent = await self._sessions.get(session_id)
+        agent = await self._services.agent(session_id)
         if driver := self._drivers.get(agent.session_id):
             driver.cancel()
             await driver.done.wait()
@@ -161,7 +156,7 @@ class Runner:
         return run
 
     async def status(self, session_id: str) -> RunStatus:
-        agent = await self._sessions.get(session_id)
+        agent = await self._services.agent(session_id)
         can_fork, why_not = False, None
         try:
             if driver := self._drivers.get(agent.session_id):
@@ -275,9 +270,9 @@ class Runner:
         if driver and driver.pid:
             # Presence names one process, and our busy one outranks a terminal that is idle.
             others = self._sessions.holders(session_id) - {driver.pid}
-            if any((session_id, pid) not in self._exited for pid in others):
+            if any((session_id, pid) not in self._hosted.exited for pid in others):
                 return True
-        return not self.drives(agent)
+        return not self._hosted.drives(agent)
 
     def _check_alone(self, session_id: str) -> None:
         if self._held_elsewhere(session_id):
@@ -297,7 +292,7 @@ class Runner:
             raise Conflict("The model can't change during a run. Send again when it has ended.")
 
     async def _sequel(self, session_id: str, wish: NextPrompt) -> RunPlan:
-        agent = await self._sessions.get(session_id)
+        agent = await self._services.agent(session_id)
         run, role = await self._last_run(agent)
         cwd = await self._folder(agent, run)
         model = wish.model or run.model
@@ -397,7 +392,7 @@ class Runner:
                 await self._conclude(driver, end)
             finally:
                 del self._drivers[run.session_id], self._tasks[run.session_id]
-                self._exited.append((run.session_id, driver.pid))
+                self._hosted.exited.append((run.session_id, driver.pid))
                 self._announce(run, "end", state=run.state, error=run.error, task=run.task)
                 self.on_end.notify(run)
                 driver.started.set()
@@ -408,7 +403,7 @@ class Runner:
         driver.closing, run.state, run.error, run.queued = True, end.state, end.error, 0
         await driver.journal.close(driver.unsent_ids, _NOT_SENT.get(end.state, _STOPPED))
         if end.context_window:
-            self._sessions.report_window(run.session_id, end.context_window)
+            self._notes.report_window(run.session_id, end.context_window)
         if run.purpose == "author" and run.state is not RunState.CUT_SHORT:
             try:
                 tasks = await self._services.tasks_by(run.session_id, driver.plan.launch.cwd)
@@ -420,11 +415,11 @@ class Runner:
         self._annotate(run)
 
     def _annotate(self, run: Run) -> None:
-        self._sessions.annotate(run.session_id, hosted=True, role=run.role, reason=run.error)
+        self._notes.annotate(run.session_id, hosted=True, role=run.role, reason=run.error)
 
     def _announce(self, run: Run, kind: Any, **fields: Any) -> None:
         run.seq = next(self._numbers)
         event = ChatEvent(
             type=kind, session_id=run.session_id, seq=run.seq, purpose=run.purpose, **fields
         )
-        self._bus.publish("chat", event)
+        self._bus.publish(event)

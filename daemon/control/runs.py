@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.control.runtime import RunState
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
 
 Prompt = Annotated[str, Field(max_length=200_000, pattern=r"\S")]
@@ -74,8 +75,10 @@ class RunStatus(Run):
     partial_replies: list[PartialReply] = Field(default_factory=list)
 
 
-class ChatEvent(Model):
+class ChatEvent(Event):
     """The `chat` event. Each turn is a `start`, any number of `text`, and an `end`."""
+
+    event_name = "chat"
 
     type: Literal["start", "text", "end"]
     session_id: str

@@ -1,23 +1,26 @@
-"""One task group owns every loop of the daemon."""
+"""One task group owns every task of the daemon, so that shutdown awaits them all."""
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
-from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.core.errors import HubError, Unavailable
 from agent_hub.daemon.core.health import Health
+
+T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 # A loop that has run this long since its last failure counts as well again.
 _RECOVERY_SECONDS = 5.0
+_STOPPING = "The hub is stopping."
 log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self, group: asyncio.TaskGroup, health: Health) -> None:
-        self._group, self._health = group, health
+    def __init__(self, group: asyncio.TaskGroup, health: Health, clock: Clock) -> None:
+        self._group, self._health, self._clock = group, health, clock
         self._tasks: set[asyncio.Task[None]] = set()
         self._stopped = False
 
@@ -45,7 +48,32 @@ class Supervisor:
         task.add_done_callback(lambda _: job.close())  # in case it was cancelled before its start
         return task
 
+    async def complete(self, name: str, job: Coroutine[Any, Any, T]) -> T:
+        """Await a job that goes on if its caller is cancelled, so that no change is half made."""
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+
+        async def run() -> None:
+            try:
+                result = await job
+            except Exception as error:
+                if not outcome.done():
+                    outcome.set_exception(error)
+                elif not isinstance(error, HubError):
+                    raise
+            else:
+                if not outcome.done():
+                    outcome.set_result(result)
+
+        def end(_: object) -> None:
+            job.close()
+            if not outcome.done():
+                outcome.set_exception(Unavailable(_STOPPING))
+
+        self.spawn(name, run()).add_done_callback(end)
+        return await outcome
+
     def stop(self) -> None:
+        """Cancel every task. The task group then awaits them."""
         self._stopped = True
         for task in self._tasks:
             task.cancel()
@@ -59,9 +87,9 @@ class Supervisor:
     async def _restarting(self, name: str, loop: Callable[[], Awaitable[None]]) -> None:
         pause = _FIRST_PAUSE
         while True:
-            started = time.monotonic()
-            recovery = asyncio.get_running_loop().call_later(
-                _RECOVERY_SECONDS, self._health.problem, name, None
+            started = self._clock.monotonic()
+            recovery = self._clock.call_later(
+                _RECOVERY_SECONDS, lambda: self._health.problem(name, None)
             )
             try:
                 await loop()
@@ -77,7 +105,7 @@ class Supervisor:
                 return
             finally:
                 recovery.cancel()
-            if time.monotonic() - started > _LONGEST_PAUSE:
+            if self._clock.monotonic() - started > _LONGEST_PAUSE:
                 pause = _FIRST_PAUSE
-            await asyncio.sleep(pause)
+            await self._clock.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)

@@ -16,6 +16,7 @@ from agent_hub.daemon.git import collisions
 from agent_hub.daemon.git.collisions import FileEdit
 from agent_hub.daemon.git.store import GitStore
 from agent_hub.daemon.presence.agent import Agent, Collision
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.sessions import Sessions
 
 # One commit changes several watched files, and an agent's edits come in runs.
@@ -50,17 +51,27 @@ class _SharedCheckout:
 
 class EditTracker:
     def __init__(
-        self, *, sessions: Sessions, store: GitStore, checkouts: Checkouts, health: Health
+        self,
+        *,
+        sessions: Sessions,
+        notes: SessionNotes,
+        store: GitStore,
+        checkouts: Checkouts,
+        health: Health,
     ) -> None:
-        self.store = store
+        self.store, self._notes = store, notes
         self._sessions, self._checkouts, self._health = sessions, checkouts, health
         # What is stored already for each session in memory, by absolute path.
         self._stored: dict[str, dict[str, float]] = {}
-        self._unstored = {agent.session_id for agent in sessions.recent()}
+        self._unstored: set[str] = set()
         self._merged: dict[str, str] = {}
-        self._contests: dict[str, _SharedCheckout] = {}
+        self._shared: dict[str, _SharedCheckout] = {}
         self._told: dict[str, list[Collision]] = {}
         self._wake, self._storing = asyncio.Event(), asyncio.Lock()
+
+    def start(self) -> None:
+        sessions = self._sessions
+        self._unstored |= {agent.session_id for agent in sessions.recent()}
         sessions.on_edits(self._edited)
         sessions.on_change(self._changed)
         sessions.on_reaped(lambda identity, _: self._stored.pop(identity.session_id, None))
@@ -116,19 +127,19 @@ class EditTracker:
     async def _review(self) -> None:
         live = [agent.session_id for agent in self._sessions.live()]
         contested = _by_worktree(await self.store.contested(live))
-        for worktree in self._contests.keys() - contested.keys():
-            self._watch(self._contests.pop(worktree), set())
+        for worktree in self._shared.keys() - contested.keys():
+            self._watch(self._shared.pop(worktree), set())
             self._health.skip(worktree, None)
         found: defaultdict[str, list[Collision]] = defaultdict(list)
         for worktree, edits in sorted(contested.items()):
-            contest = self._contests.setdefault(worktree, _SharedCheckout())
+            contest = self._shared.setdefault(worktree, _SharedCheckout())
             if contest.stale or contest.edits != edits:
                 await self._check(worktree, contest, edits)
             for session_id, theirs in collisions.among(contest.pending).items():
                 found[session_id] += theirs
         for session_id in found.keys() | self._told.keys():
             if found.get(session_id) != self._told.get(session_id):
-                self._sessions.annotate(session_id, collisions=found.get(session_id))
+                self._notes.annotate(session_id, collisions=found.get(session_id))
         self._told = dict(found)
 
     async def _check(self, worktree: str, contest: _SharedCheckout, edits: set[FileEdit]) -> None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.history.chat import TranscriptNotice
 from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.packing import FoundFile
 from agent_hub.daemon.presence.sessions import Sessions
@@ -19,7 +20,7 @@ _MAX_PATHS = 4000
 
 @dataclass(slots=True)
 class _Notice:
-    event: dict[str, str | None]
+    event: TranscriptNotice
     quiet_until: float = 0.0
     # The file changed within the quiet time, and a timer will tell.
     held: bool = False
@@ -60,15 +61,15 @@ class TranscriptAnnouncer:
 
     def _announce(self, file: FoundFile, session_id: str) -> None:
         transcript = file.transcript
-        event = {
-            "session_id": session_id,
-            "sdk_uuid": transcript.sdk_uuid,
-            "subagent": transcript.subagent or None,
-        }
+        event = TranscriptNotice(
+            session_id=session_id,
+            sdk_uuid=transcript.sdk_uuid,
+            subagent=transcript.subagent or None,
+        )
         self._known[transcript.path] = _Notice(event)
         self.touched(transcript.path)
 
     def _send(self, notice: _Notice) -> None:
         notice.held, notice.quiet_until = False, time.monotonic() + QUIET_SECONDS
-        self._bus.publish("transcript", notice.event)
-        self.on_sent.notify(str(notice.event["session_id"]))
+        self._bus.publish(notice.event)
+        self.on_sent.notify(notice.event.session_id)

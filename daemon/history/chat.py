@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.history.digest import Digester, Transcript
 
@@ -308,8 +309,10 @@ class Forgotten(Model):
     live: list[str] = Field(description="Those that still run, and so stay in presence for now.")
 
 
-class TranscriptNotice(Model):
+class TranscriptNotice(Event):
     """The `transcript` event: fetch what follows your `after` cursor."""
+
+    event_name = "transcript"
 
     session_id: str
     sdk_uuid: str

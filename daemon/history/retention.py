@@ -16,6 +16,7 @@ from agent_hub.daemon.history.packing import FoundFile, Origin
 from agent_hub.daemon.history.retention_store import Own, RetentionStore
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.loop import PresenceLoop
 from agent_hub.daemon.presence.sessions import Sessions
 
 _REST_SECONDS = 0.25
@@ -47,7 +48,9 @@ class Retention:
         snapshot_store: Snapshots,
         retention_store: RetentionStore,
         sessions: Sessions,
+        presence: PresenceLoop,
     ) -> None:
+        self._presence = presence
         self._index, self._indexer, self._snapshot_store = index, indexer, snapshot_store
         self._retention_store, self._sessions = retention_store, sessions
         self._listeners: list[ForgetListener] = []
@@ -121,7 +124,7 @@ class Retention:
             for listener in self._listeners:
                 await listener(named)
             for _, _, session_id in named:
-                await self._sessions.forget(session_id)
+                await self._presence.forget(session_id)
             # One that ended just now is still in presence, and gets another turn.
             shown = [name for _, _, name in named if self._sessions.peek(name)]
             done = [(agent, uuid) for agent, uuid, name in named if name not in shown]

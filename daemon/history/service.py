@@ -26,7 +26,7 @@ from agent_hub.daemon.history.chat import (
     Window,
 )
 from agent_hub.daemon.history.digest import Digest, Transcript
-from agent_hub.daemon.history.index import files, queries
+from agent_hub.daemon.history.index import files, queries, writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import IndexedRound
 from agent_hub.daemon.history.indexer import Indexer
@@ -59,11 +59,11 @@ class History:
     index: Index
     indexer: Indexer
     catalog: Catalog
-    keeper: Retention
+    retention: Retention
     retention_store: RetentionStore
     changes: TranscriptChanges
     sessions: Sessions
-    notices: TranscriptAnnouncer
+    announcer: TranscriptAnnouncer
     # Gives an agent's provider, or raises a HubError that says why it has none.
     provider_of: Callable[[str], ChatProvider]
 
@@ -85,7 +85,17 @@ class History:
         await self.changes.settle()
         await self.indexer.wait_idle()
 
-    async def match_ids(self) -> None:
+    async def check_index(self) -> None:
+        with contextlib.suppress(Unavailable):  # damage starts a rebuild; the loops say the rest
+            await self._match_ids()
+            await self.changes.settle()
+            await self.index.check()
+
+    async def rename(self, kept: Identity) -> None:
+        """Give a session's rows the hub id that it kept when two ids turned out to be one."""
+        await self.index.write(writes.rename, *own_id(kept), kept.session_id)
+
+    async def _match_ids(self) -> None:
         """Rebuild an index whose hub ids are of another `hub.db`, as after a restore."""
         if row := await self.index.read(queries.sample):
             with contextlib.suppress(NotFound, Conflict):
@@ -133,8 +143,11 @@ class History:
         """Index a session's files to their ends now."""
         await self._catch_up(await self.resolve(name))
 
-    async def complete(self, agent: Agent) -> Agent:
-        """Fill in a finished session's Agent from its transcript."""
+    async def agent(self, name: str) -> Agent:
+        """Give any session's Agent. That of a finished one is filled in from its transcript."""
+        agent = await self.sessions.last_known(name)
+        if agent.lifecycle.live:
+            return agent
         try:
             chat = await self.chat(agent.session_id)
         except (NotFound, Conflict):
@@ -156,7 +169,7 @@ class History:
 
     def keep(self, name: str) -> None:
         """Keep a snapshot of a session, by any whole id, from now on."""
-        self.keeper.keep(name)
+        self.retention.keep(name)
 
     async def rounds(self, after: int, limit: int) -> list[IndexedRound]:
         """List the answered questions of all sessions, in the order in which they were indexed."""
@@ -167,11 +180,11 @@ class History:
 
     def on_transcript(self, callback: Callable[[str], object]) -> None:
         """Call back with the hub id at each `transcript` event."""
-        self.notices.on_sent(callback)
+        self.announcer.on_sent(callback)
 
     def on_forget(self, listener: ForgetListener) -> None:
         """Await this within each `forget`. It may be called again for the same sessions."""
-        self.keeper.on_forget(listener)
+        self.retention.on_forget(listener)
 
     def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
         return self.retention_store.is_forgotten(agent, sdk_uuid)

@@ -10,17 +10,21 @@ from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.listings import Spawn
 from agent_hub.daemon.history.packing import FoundFile
 from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.sessions import Sessions
 
 
 class TranscriptFlags:
-    def __init__(self, index: Index, sessions: Sessions, spawn: Spawn) -> None:
+    def __init__(self, index: Index, sessions: Sessions, notes: SessionNotes, spawn: Spawn) -> None:
         self._index, self._sessions, self._spawn = index, sessions, spawn
         # The path of each flagged session's transcript, by hub id.
         self._flagged: dict[str, str] = {}
-        sessions.on_change(self._agent_changed)
-        sessions.on_reaped(lambda identity, _: self._lower(identity.session_id))
-        for agent in sessions.recent():
+        self._notes = notes
+
+    def start(self) -> None:
+        self._sessions.on_change(self._agent_changed)
+        self._sessions.on_reaped(lambda identity, _: self._lower(identity.session_id))
+        for agent in self._sessions.recent():
             self._agent_changed(None, agent)
 
     def stored(self, entry: IndexEntry) -> None:
@@ -48,8 +52,8 @@ class TranscriptFlags:
         agent = self._sessions.peek(session_id)
         if agent and not agent.has_transcript and not file.transcript.subagent:
             self._flagged[agent.session_id] = file.transcript.path
-            self._sessions.annotate(agent.session_id, has_transcript=True)
+            self._notes.annotate(agent.session_id, has_transcript=True)
 
     def _lower(self, session_id: str) -> None:
         if self._flagged.pop(session_id, None):
-            self._sessions.annotate(session_id, has_transcript=None)
+            self._notes.annotate(session_id, has_transcript=None)

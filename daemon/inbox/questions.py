@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, StrictBool
 
 from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
 from agent_hub.daemon.presence.agent import Agent, Lifecycle, WaitingFor
 
@@ -57,8 +58,10 @@ class Need(Model):
     subagent: str | None = Field(default=None, description="The id of the subagent that asks.")
 
 
-class Question(Need):
+class Question(Need, Event):
     """An item of the inbox. As a `question` event, any state but `open` means that it left."""
+
+    event_name = "question"
 
     id: str
     session_id: str

@@ -35,6 +35,7 @@ from agent_hub.daemon.inbox.questions import (
     needs_answer,
 )
 from agent_hub.daemon.presence.agent import Agent, WaitingFor
+from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.rules import SKEW_SECONDS
 from agent_hub.daemon.presence.sessions import Sessions
 
@@ -73,11 +74,14 @@ class Inbox:
     def __init__(
         self,
         sessions: Sessions,
+        notes: SessionNotes,
         bus: Bus,
         calls: OpenCalls,
         spawn: Callable[[str, Coroutine[Any, Any, object]], asyncio.Task[None]],
+        is_hosted: Callable[[Agent], bool],
         agents_with_hook: Collection[str] = (),
     ) -> None:
+        """`is_hosted` tells a hub chat, which asks by itself and has no terminal."""
         self._agents_with_hook = agents_with_hook
         self._started_at = time.time()
         self.stopping = False
@@ -87,8 +91,12 @@ class Inbox:
         self._closed: dict[str, QuestionState] = {}
         # By session: the `since` of a wait that has no item, and the task that will give it one.
         self._awaiting_hook: dict[str, tuple[float, asyncio.Task[None]]] = {}
-        # Tells a hub chat, which asks by itself and has no terminal.
-        self.is_hosted: Callable[[Agent], bool] = lambda _: False
+        self._notes, self._is_hosted = notes, is_hosted
+
+    def start(self) -> None:
+        self._sessions.on_change(lambda _, agent: self.review(agent.session_id))
+        for agent in self._sessions.live():
+            self.review(agent.session_id)
 
     def questions(self) -> list[Question]:
         """List the open items, oldest first."""
@@ -193,7 +201,7 @@ class Inbox:
     def _list(self, item: _Item) -> None:
         if not item.listed:
             item.listed = True
-            self._bus.publish("question", item.question)
+            self._bus.publish(item.question)
             self._set_activity(item.question.session_id)
 
     def _set_activity(self, session_id: str) -> None:
@@ -205,7 +213,7 @@ class Inbox:
         if len(own) > 1:
             self._with_several.add(session_id)
         if session_id in self._with_several:
-            self._sessions.annotate(session_id, activity=own[0].summary if own else None)
+            self._notes.annotate(session_id, activity=own[0].summary if own else None)
         if not own:
             self._with_several.discard(session_id)
 
@@ -220,7 +228,7 @@ class Inbox:
             self._closed[question.id] = state
             if len(self._closed) > _REMEMBERED:
                 del self._closed[next(iter(self._closed))]
-            self._bus.publish("question", question)
+            self._bus.publish(question)
             self._set_activity(question.session_id)
         if agent := self._sessions.peek(question.session_id):
             self._expect_hook(agent)
@@ -240,7 +248,7 @@ class Inbox:
             self._close(item)
 
     def _expect_hook(self, agent: Agent) -> None:
-        unlisted = needs_answer(agent) and not (self._of(agent) or self.is_hosted(agent))
+        unlisted = needs_answer(agent) and not (self._of(agent) or self._is_hosted(agent))
         since = agent.since if unlisted else None
         awaited, task = self._awaiting_hook.get(agent.session_id, (None, None))
         if since == awaited:
@@ -274,7 +282,7 @@ class Inbox:
             question.asks, question.plan = call.asks, call.plan
             question.kind = kind if asks else call.kind
             question.summary = agent.activity or call.summary
-            self._bus.publish("question", question)
+            self._bus.publish(question)
 
 
 def _leave_to_terminal(item: _Item) -> None:

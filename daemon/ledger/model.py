@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
 
 FailureKind = Literal[
@@ -95,8 +96,10 @@ class Dismissal(Input):
     cited: str = Field(description="The word that is no citation, such as E501.")
 
 
-class LedgerEvent(Model):
+class LedgerEvent(Event):
     """The new entries of a round or an amendment, or the entries that an annotation changed."""
+
+    event_name = "ledger"
 
     session_id: str
     change: Literal["round", "annotated", "dismissed"]

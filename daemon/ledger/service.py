@@ -84,7 +84,7 @@ class Ledgers:
                 ids[owner] = named[owner.sdk_uuid]
         for owner, entries in await self._store.append(new) if new else ():
             event = LedgerEvent(session_id=ids[owner], change="round", entries=entries)
-            self._bus.publish("ledger", event)
+            self._bus.publish(event)
 
     async def get(self, identity: Identity) -> SessionLedger:
         entries, rounds = await self._store.read(_owner(identity))
@@ -103,7 +103,7 @@ class Ledgers:
             changed = [entry for entry in entries if entry.id in named]
             await self._store.annotate(_owner(identity), changed)
         event = LedgerEvent(session_id=identity.session_id, change="annotated", entries=changed)
-        self._bus.publish("ledger", event)
+        self._bus.publish(event)
         return changed
 
     async def amend(self, identity: Identity, amendment: Amendment, now: float) -> Entry:
@@ -113,7 +113,7 @@ class Ledgers:
             old = rules.amended(entries, amendment)
             entry = await self._store.amend(_owner(identity), old, amendment.answer, now)
         event = LedgerEvent(session_id=identity.session_id, change="round", entries=[entry])
-        self._bus.publish("ledger", event)
+        self._bus.publish(event)
         return entry
 
     async def dismiss(self, identity: Identity, cited: str) -> None:
@@ -123,7 +123,7 @@ class Ledgers:
                 raise Invalid(f"No answer in this ledger cites {one_line(cited, 80)}.")
             await self._store.dismiss(_owner(identity), cited)
         event = LedgerEvent(session_id=identity.session_id, change="dismissed", entries=[])
-        self._bus.publish("ledger", event)
+        self._bus.publish(event)
 
     async def forget(self, owners: list[LedgerOwner]) -> None:
         if owners:

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
 
 
@@ -50,8 +51,10 @@ class Collision(Model):
     session_ids: list[str]
 
 
-class Agent(Model):
+class Agent(Event):
     """A session's verdict and facts. Whatever is not known is null."""
+
+    event_name = "agent"
 
     session_id: str
     aliases: list[str] = Field(default_factory=list)

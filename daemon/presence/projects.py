@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.text import one_line
@@ -13,6 +14,9 @@ from agent_hub.daemon.store.database import Database
 
 # The folders in a repository where agents put its worktrees, which they remove when they end.
 _NESTED_WORKTREE = re.compile(r"/\.(?:claude/)?worktrees/[^/]")
+
+# How often folders that are gone are let go, so that scratch projects cost nothing for good.
+REVIEW_SECONDS = 600
 
 
 class Projects:
@@ -44,6 +48,11 @@ class Projects:
         """Notice the projects whose folders have gone, or come back."""
         for root in self._roots | self._present:
             self._review(root)
+
+    async def keep_reviewing(self, clock: Clock, seconds: float) -> None:
+        while True:
+            await clock.sleep(min(max(seconds, 1), REVIEW_SECONDS))
+            self.review()
 
     def locate(self, cwd: str) -> Place:
         """Say where a folder belongs; for one that is gone, where it belonged."""

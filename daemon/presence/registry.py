@@ -1,13 +1,16 @@
 """The sessions in memory, and which of them each source and each subject belongs to."""
 
+import asyncio
 from dataclasses import replace
 
+from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.evidence import Record, Status, Subject
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.reports import Report, ReportQueue
 from agent_hub.daemon.presence.rules import Verdict
-from agent_hub.daemon.presence.session import Session
+from agent_hub.daemon.presence.session import Session, list_order
 from agent_hub.daemon.presence.timeline import LifecycleLog
 from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore, Witness
 
@@ -16,17 +19,38 @@ REPLACED = "Its process went on to another session, as after /clear"
 
 class SessionRegistry:
     def __init__(
-        self, identities: IdentityStore, verdicts: VerdictStore, claims: ReportQueue
+        self, identities: IdentityStore, verdicts: VerdictStore, reports: ReportQueue
     ) -> None:
-        self._identities, self._verdicts, self._claims = identities, verdicts, claims
+        self._identities, self._verdicts, self._reports = identities, verdicts, reports
         self.sessions: dict[str, Session] = {}
         self._by_name: dict[str, Session] = {}
         self._by_subject: dict[Subject, Session] = {}
         self._by_source: dict[str, Session] = {}
+        # The sessions to judge again. `wake` is set whenever the loop has something to do.
+        self.stale: dict[Session, None] = {}
+        self.wake = asyncio.Event()
+        # The Agent before (None if it is new to the hub) and after.
+        self.on_change: Listeners[[Agent | None, Agent]] = Listeners()
+        # The hub id of a session whose edited files changed.
+        self.on_edits: Listeners[[str]] = Listeners()
+        # A finished session leaves memory: its identity, and the sources that spoke of it.
+        self.on_reaped: Listeners[[Identity, list[str]]] = Listeners()
 
     def find(self, name: str) -> Session | None:
         """Look a session up by any of its whole ids."""
         return self.sessions.get(name) or self._by_name.get(name)
+
+    def agent(self, name: str) -> Agent | None:
+        session = self.find(name)
+        return session.agent if session else None
+
+    def live(self) -> list[Agent]:
+        agents = (session.agent for session in self.sessions.values())
+        return sorted((agent for agent in agents if agent and agent.lifecycle.live), key=list_order)
+
+    def mark_stale(self, session: Session) -> None:
+        self.stale[session] = None
+        self.wake.set()
 
     def holds(self, session: Session) -> bool:
         """Tell whether it is still here, and was neither merged nor reaped."""
@@ -63,15 +87,15 @@ class SessionRegistry:
             self._by_source[witness.source] = session
         return session
 
-    async def place(self, source: str, claim: Report, now: float) -> list[Session]:
-        """Hand a claim to its session, and return the sessions that it changed."""
-        former, piece = self._by_source.get(source), claim.piece
+    async def place(self, source: str, report: Report, now: float) -> list[Session]:
+        """Hand a report to its session, and return the sessions that it changed."""
+        former, piece = self._by_source.get(source), report.piece
         if piece is None:
-            self._claims.drop(source)
+            self._reports.drop(source)
             self._by_source.pop(source, None)
             return [former] if former and former.pieces.pop(source, None) else []
         started_at = piece.started_at if isinstance(piece, Status | Record) else None
-        session = await self._session(claim.subject, started_at or now)
+        session = await self._session(report.subject, started_at or now)
         former = self._by_source.get(source)  # a merge may have moved it
         self._by_source[source] = session
         session.pieces[source] = piece
@@ -95,7 +119,7 @@ class SessionRegistry:
         sources = [source for source in session.pieces if self._by_source.get(source) is session]
         for source in sources:
             del self._by_source[source]
-            self._claims.drop(source)
+            self._reports.drop(source)
         return sources
 
     async def _session(self, subject: Subject, started_at: float) -> Session:

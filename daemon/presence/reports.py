@@ -24,39 +24,41 @@ class ReportQueue:
         self._changed: dict[str, None] = {}
         self._by_pid: dict[int, set[str]] = {}
 
-    def put(self, source: str, claim: Report) -> bool:
-        """Note a claim, and tell whether it is news."""
+    def put(self, source: str, report: Report) -> bool:
+        """Note a report, and tell whether it is news."""
         before = self._current.get(source)
-        if claim == before:
+        if report == before:
             return False
         self.drop(source)
-        self._current[source] = claim
+        self._current[source] = report
         self._changed[source] = None
-        if (pid := _pid(claim)) is not None:
+        if (pid := _pid(report)) is not None:
             self._by_pid.setdefault(pid, set()).add(source)
-            if isinstance(claim.piece, Record):  # it may change whom the process's status is about
+            if isinstance(report.piece, Record):  # it may change whom the process's status is about
                 for other in self._by_pid[pid]:
-                    if claim.piece.replaces or isinstance(self._current[other].piece, Status):
+                    if report.piece.replaces or isinstance(self._current[other].piece, Status):
                         self._changed[other] = None
         return True
 
     def withdraw(self, source: str, now: float) -> bool:
         """Note that a source is gone. What it said of a process stays, marked as withdrawn."""
-        claim = self._current.get(source)
-        if claim is None:
+        report = self._current.get(source)
+        if report is None:
             return False
-        if not isinstance(claim.piece, Status | Record):
-            return self.put(source, Report(claim.subject, None))
-        if claim.piece.withdrawn:
+        if not isinstance(report.piece, Status | Record):
+            return self.put(source, Report(report.subject, None))
+        if report.piece.withdrawn:
             return False
         # A record keeps its time, or an old one that is cleaned away would become the newest.
-        at = now if isinstance(claim.piece, Status) else claim.piece.at
-        return self.put(source, Report(claim.subject, replace(claim.piece, withdrawn=True, at=at)))
+        at = now if isinstance(report.piece, Status) else report.piece.at
+        return self.put(
+            source, Report(report.subject, replace(report.piece, withdrawn=True, at=at))
+        )
 
     def drop(self, source: str) -> None:
         self._changed.pop(source, None)
-        claim = self._current.pop(source, None)
-        if claim and (pid := _pid(claim)) is not None:
+        report = self._current.pop(source, None)
+        if report and (pid := _pid(report)) is not None:
             self._by_pid[pid].discard(source)
             if not self._by_pid[pid]:
                 del self._by_pid[pid]
@@ -74,14 +76,14 @@ class ReportQueue:
         self._changed = {}
         return sorted(changed, key=lambda item: not isinstance(item[1].piece, Record))
 
-    def _corrected(self, claim: Report) -> Report:
+    def _corrected(self, report: Report) -> Report:
         """Apply the rule that a process has one current session, which its newest start names.
 
         After `/clear`, some versions of Claude Code keep the old id in their pid file.
         """
-        piece, subject, pid = claim.piece, claim.subject, _pid(claim)
+        piece, subject, pid = report.piece, report.subject, _pid(report)
         if pid is None or not isinstance(piece, Status | Record):
-            return claim
+            return report
         began = piece.started_at or piece.at
         later = [
             (other.piece.started_at, other.piece, other.subject)
@@ -95,23 +97,23 @@ class ReportQueue:
             and self._is_here(other.piece)
         ]
         if not later or not self._is_here(piece):  # else they share a number, and no process
-            return claim
+            return report
         started_at, record, successor = max(later, key=lambda start: start[0])
         starts = {p.start for p in (piece.process, record.process) if p and p.start}
         if successor.sdk_uuid == subject.sdk_uuid or len(starts) > 1:
-            return claim
+            return report
         if isinstance(piece, Status):
             if piece.shared or piece.doing is None:  # a lock names its session for certain
-                return claim
+                return report
             return Report(successor, replace(piece, started_at=started_at, title=None))
         if record.replaces and piece.ended_at is None:
             return Report(subject, replace(piece, ended_at=started_at))
-        return claim
+        return report
 
     def _is_here(self, piece: Status | Record) -> bool:
         return piece.process is not None and self._probe(piece.process) is not Liveness.UNCHECKABLE
 
 
-def _pid(claim: Report) -> int | None:
-    piece = claim.piece
+def _pid(report: Report) -> int | None:
+    piece = report.piece
     return piece.process.pid if isinstance(piece, Status | Record) and piece.process else None

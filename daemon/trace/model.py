@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.history.chat import ToolCategory
 
@@ -100,7 +101,9 @@ class RawTrace(Model):
     total: int
 
 
-class TraceNotice(Model):
+class TraceNotice(Event):
     """A session's trace file has grown."""
+
+    event_name = "trace"
 
     session_id: str

@@ -111,13 +111,8 @@ def test_more_folders_of_an_agent_can_be_configured(unstarted_hub, stand_in):
 
 def test_the_daemon_loads_no_sdk_and_status_loads_no_server():
     def loaded(*modules):
-        code = f"import sys, {', '.join(modules)}; {{}}; print(*sys.modules)"
-        features = "agent_hub.api.http.features.modules()" if "serve" in modules[0] else "0"
-        return set(
-            subprocess.check_output(
-                [sys.executable, "-c", code.format(features)], text=True
-            ).split()
-        )
+        code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+        return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
     assert not loaded("agent_hub.api.serve") & {
         "claude_agent_sdk",

@@ -1,30 +1,14 @@
-import contextlib
 import gc
 import logging
 import shlex
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from agent_hub.watchers.system.home import Home
-
-
-@contextlib.contextmanager
-def _lean_imports() -> Iterator[None]:
-    """Have asyncio and aiohttp load as on a Python without TLS, which the daemon never speaks.
-
-    aiohttp would read every root certificate at import, for 4 MiB and a sixth of the start.
-    """
-    hidden = sys.modules.setdefault("ssl", None) is None  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules["ssl"]
 
 
 def _program() -> str:
@@ -40,8 +24,7 @@ def _program() -> str:
 def command(port: int | None) -> None:
     """Run the daemon."""
     gc.disable()  # imports make no garbage; the daemon turns it on once it serves
-    with _lean_imports():
-        from agent_hub.api.serve import serve
+    from agent_hub.api.serve import serve
 
     def ready(url: str, token: str) -> None:
         # The token goes to a terminal, but never into a log.

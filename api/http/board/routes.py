@@ -1,29 +1,16 @@
-"""The task board's routes, and its wiring to the watcher, the sessions and git."""
-
-import functools
-from pathlib import Path
+"""The task board's routes."""
 
 from aiohttp import web
 
-from agent_hub.api.http.caller import CallerQuery, executor_of, identify
-from agent_hub.api.http.git.edits import uncommitted
-from agent_hub.api.http.history.routes import history
+from agent_hub.api.http.caller import CallerQuery, identify
 from agent_hub.api.http.routing import ApiCall, Routes
-from agent_hub.api.hub import Hub
-from agent_hub.daemon.board import ids
-from agent_hub.daemon.board.archiver import TaskArchiver
-from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.board.model import (
-    BoardChange,
     Claimed,
     Logged,
-    TaskChange,
     TaskDetail,
     TaskHistory,
     TaskList,
 )
-from agent_hub.daemon.board.owners import Owners
-from agent_hub.daemon.board.releaser import TaskReleaser
 from agent_hub.daemon.board.requests import (
     HistoryFilter,
     LogEntry,
@@ -34,12 +21,8 @@ from agent_hub.daemon.board.requests import (
     TaskMove,
 )
 from agent_hub.daemon.board.service import ProjectBoard
-from agent_hub.watchers.system.watcher import Watch
-from agent_hub.watchers.tasks.config import CONFIG
-from agent_hub.watchers.tasks.folder import Folder
 
 routes = Routes()
-events = [TaskChange, BoardChange]
 
 
 class BoardQuery(CallerQuery):
@@ -50,62 +33,18 @@ class HistoryQuery(BoardQuery, HistoryFilter):
     pass
 
 
-@functools.cache
-def board(hub: Hub) -> Boards:
-    return Boards(
-        db=hub.db,
-        bus=hub.bus,
-        health=hub.health,
-        owners=Owners(hub.sessions, functools.partial(executor_of, hub), history(hub).keep),
-        folder_of=lambda project: Folder(project, hub.settings.tasks_dir),
-    )
-
-
-@functools.cache
-def _watch_config(hub: Hub, project: str) -> None:
-    """Only a board that someone looks at needs its config watched: the rules read it anew."""
-    watch = hub.watcher.watch_file(Path(project, CONFIG), lambda _: None)
-    # Set afterwards, so that the watch's first look is not announced as a change.
-    watch.callback = lambda _: board(hub).announce(project)
-
-
-async def start(hub: Hub) -> None:
-    boards = board(hub)
-    watches: dict[str, Watch] = {}
-
-    def add(project: str) -> None:
-        def changed(path: Path) -> None:
-            if ids.is_task_file(path.name):
-                boards.file_changed(project, path.name)
-
-        folder = Path(project, hub.settings.tasks_dir)
-        watches[project] = hub.watcher.watch(folder, changed, bulk=True)
-        boards.load_soon(project)
-
-    for project in hub.projects.roots():
-        add(project)
-    hub.projects.on_added(add)
-    hub.projects.on_removed(lambda project: watches.pop(project).close())
-    left_behind = functools.partial(uncommitted, hub)
-    keeper = TaskReleaser(boards, hub.settings, hub.health, left_behind, history(hub).chat)
-    hub.run("task files", boards.run)
-    hub.run("task keeper", keeper.run)
-    hub.run("task archivist", TaskArchiver(boards, hub.health, hub.projects.roots).run)
-    hub.on_shutdown(keeper.save)
-
-
 async def _board(call: ApiCall, query: BoardQuery) -> ProjectBoard:
-    return await board(call.hub).of(call.project(query.project))
+    return await call.hub.boards.of(call.project(query.project))
 
 
 @routes.get("/api/board/list", answer=TaskList)
 async def tasks(call: ApiCall, query: BoardQuery) -> web.Response:
     """List a project's tasks by priority, with the board's columns and a form's choices."""
     found = await _board(call, query)
-    _watch_config(call.hub, found.project)
+    call.hub.board_watcher.watch_config(found.project)
     # While a client is attached, the watcher is only milliseconds behind the disk.
     listing = await found.listing(
-        quick=call.hub.bus.clients > 0 and call.hub.watcher.mode == "native"
+        quick=call.hub.stream.clients > 0 and call.hub.watcher.mode == "native"
     )
     return web.Response(body=listing, content_type="application/json")
 

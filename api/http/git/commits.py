@@ -6,9 +6,8 @@ import time
 
 from pydantic import Field
 
-from agent_hub.api.http.board.routes import board
 from agent_hub.api.http.caller import identify
-from agent_hub.api.http.git.edits import InCheckout, checkout, edits
+from agent_hub.api.http.git.edits import InCheckout, checkout
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.board.model import Task, TaskStatus
 from agent_hub.daemon.board.service import ProjectBoard
@@ -31,7 +30,7 @@ class DiffQuery(Input):
 async def diff(call: ApiCall, id: str, query: DiffQuery) -> FileDiff:
     """Give the unified diff of one file in one commit."""
     project = call.project(query.project)
-    await (await board(call.hub).of(project)).detail(id)
+    await (await call.hub.boards.of(project)).detail(id)
     return await asyncio.to_thread(file_diff, project, query.sha, query.file)
 
 
@@ -42,15 +41,15 @@ async def report_commit(call: ApiCall, query: InCheckout, body: CommitReport) ->
     caller = dataclasses.replace(await identify(call, body.agent_session), source="git")
     commit = await asyncio.to_thread(read_commit, worktree, body.sha)
     if caller.session_id:
-        await edits(call.hub).store.add_committer(project, commit.sha, caller.session_id)
+        await call.hub.edits.store.add_committer(project, commit.sha, caller.session_id)
     # An edit is pending if it is newer than its file's last commit, so those left are dated anew.
     left = [
         FileEdit(session_id, project, worktree, path, time.time())
         for path in body.left.keys() & commit.files
         for session_id in body.left[path]
     ]
-    await edits(call.hub).renew(left)
-    tasks, logged = await board(call.hub).of(project), False
+    await call.hub.edits.renew(left)
+    tasks, logged = await call.hub.boards.of(project), False
     if task := _active_task(tasks, caller):
         logged = await tasks.log_commit(
             task.id,

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import os
 import re
 import time
@@ -10,22 +9,15 @@ import time
 from pydantic import Field
 
 from agent_hub.api.http.caller import CallerQuery, identify
-from agent_hub.api.http.history.routes import history
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import HubError
-from agent_hub.daemon.git import replay, shell
+from agent_hub.daemon.git import replay
 from agent_hub.daemon.git.collisions import editors
-from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.git.model import PendingEdits
-from agent_hub.daemon.git.store import GitStore
-from agent_hub.daemon.history.chat import Message, Window
 from agent_hub.daemon.presence.agent import Lifecycle
-from agent_hub.watchers.git import status
-from agent_hub.watchers.git.checkouts import GitCheckouts
+from agent_hub.watchers.git.uncommitted import newest_messages
 
-# How much of a session is searched for shell commands and edits.
-_NEWEST_MESSAGES, _NEWEST_SUBAGENTS = Window(limit=500), 5
 _OWN_COMMAND = re.compile(r"agent-hub\W* commit\b|--mine\b")
 # The whole wait is spent where the transcript does not spell the command, as with a script.
 _TRANSCRIPT_WAIT_SECONDS = 3.0
@@ -43,46 +35,6 @@ class EditsQuery(InCheckout):
     )
 
 
-@functools.cache
-def edits(hub: Hub) -> EditTracker:
-    return EditTracker(
-        sessions=hub.sessions,
-        store=GitStore(hub.db),
-        checkouts=GitCheckouts(hub.watcher),
-        health=hub.health,
-    )
-
-
-async def start(hub: Hub) -> None:
-    tracked = edits(hub)
-    history(hub).on_forget(lambda gone: tracked.store.forget(hub_id for _, _, hub_id in gone))
-    hub.run("collisions", tracked.run)
-
-
-async def uncommitted(hub: Hub, session_id: str) -> list[str]:
-    """List the files that a session, live or not, edited and nobody committed."""
-    agent = await hub.sessions.get(session_id)
-    paths = {edit.path for edit in await edits(hub).pending([agent.session_id])}
-    if agent.worktree:
-        with contextlib.suppress(HubError):  # no transcript, or the worktree is gone
-            paths |= await _written_by_shell(hub, agent.session_id, agent.worktree)
-    return sorted(paths)
-
-
-async def _written_by_shell(hub: Hub, session_id: str, worktree: str) -> set[str]:
-    changed_at = await asyncio.to_thread(status.changed_at, worktree)
-    return await asyncio.to_thread(shell.written, await _messages(hub, session_id), changed_at)
-
-
-async def _messages(hub: Hub, session_id: str) -> list[Message]:
-    pages = [await history(hub).read(session_id, _NEWEST_MESSAGES)]
-    for subagent in pages[0].subagents[-_NEWEST_SUBAGENTS:]:
-        with contextlib.suppress(HubError):
-            pages.append(await history(hub).read(session_id, _NEWEST_MESSAGES, subagent.id))
-    messages = (message for page in pages for message in page.messages)
-    return sorted(messages, key=lambda message: message.ts or 0.0)
-
-
 async def _replacements(
     hub: Hub, worktree: str, files: dict[str, list[str]]
 ) -> dict[str, dict[str, list[replay.Replacement]]]:
@@ -92,8 +44,10 @@ async def _replacements(
     }
     for session_id in {session_id for sessions in files.values() for session_id in sessions}:
         with contextlib.suppress(HubError):  # with no transcript, its edits can't be told apart
-            folder = (await hub.sessions.get(session_id)).cwd or worktree
-            for file, replacement in replay.replacements(await _messages(hub, session_id)):
+            folder = (await hub.history.agent(session_id)).cwd or worktree
+            for file, replacement in replay.replacements(
+                await newest_messages(hub.history, session_id)
+            ):
                 path = os.path.relpath(os.path.realpath(os.path.join(folder, file)), worktree)
                 if session_id in files.get(path, ()):
                     found[path][session_id].append(replacement)
@@ -137,7 +91,7 @@ async def pending_edits(call: ApiCall, query: EditsQuery) -> PendingEdits:
         await _wait_for_own_command(hub, caller)
     await hub.catch_up()
     sessions = {agent.session_id for agent in hub.sessions.live()} | ({caller} if caller else set())
-    files = editors(await edits(hub).pending(sessions, worktree))
+    files = editors(await hub.edits.pending(sessions, worktree))
     shared = {path: ids for path, ids in files.items() if caller in ids and len(ids) > 1}
     replacements = await _replacements(hub, worktree, shared) if query.mine else {}
     return PendingEdits(

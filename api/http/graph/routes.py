@@ -8,8 +8,7 @@ import os
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from agent_hub.api.http.board.routes import board
-from agent_hub.api.http.git.edits import InCheckout, checkout, edits
+from agent_hub.api.http.git.edits import InCheckout, checkout
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import HubError
@@ -26,7 +25,6 @@ from agent_hub.daemon.graph.requests import DocSearch, GraphAround, GraphQuery
 
 if TYPE_CHECKING:
     from agent_hub.daemon.graph.walk import Graph
-    from agent_hub.watchers.docs.library import DocLibrary
 
 MAX_COMMITS = 1000
 MAX_EDITS = 20_000
@@ -49,18 +47,11 @@ class ContextQuery(InCheckout, GraphAround):
     pass
 
 
-@functools.cache
-def library(hub: Hub) -> "DocLibrary":
-    from agent_hub.watchers.docs.library import DocLibrary
-
-    return DocLibrary(hub.home.cache_dir / "doc-index")
-
-
 @routes.get("/api/docs/search")
 async def search_docs(call: ApiCall, query: DocsQuery) -> DocHits:
     """Search the Markdown files of a checkout, section by section."""
     project, root = await checkout(call, query)
-    search = functools.partial(library(call.hub).search, board=project)
+    search = functools.partial(call.hub.docs.search, board=project)
     return await asyncio.to_thread(search, root, query.query, query.limit, query.source_type)
 
 
@@ -96,10 +87,10 @@ async def _graph(hub: Hub, project: str, root: str, question: str) -> "Graph":
 
     tasks, logged = await _tasks(hub, project)
     sessions = await _sessions(hub, project)
-    committers = await edits(hub).store.committers(project)
+    committers = await hub.edits.store.committers(project)
 
     def build() -> "Graph":
-        contents = library(hub).contents(root)
+        contents = hub.docs.contents(root)
         named, similar = files_matching(question, contents.files)
         commits = recent_commits(root, MAX_COMMITS)
         for path in named[:_MAX_NAMED_FILES]:
@@ -121,7 +112,7 @@ async def _graph(hub: Hub, project: str, root: str, question: str) -> "Graph":
 
 async def _tasks(hub: Hub, project: str) -> tuple[list[TaskFacts], list[Commit]]:
     """Return the tasks, and the commits that were logged to them, which git may have dropped."""
-    tasks = await board(hub).of(project)
+    tasks = await hub.boards.of(project)
     events, facts, commits = await tasks.events(), [], []
     for task in tasks.tasks():
         history = events.get(task.id, [])
@@ -152,9 +143,9 @@ async def _tasks(hub: Hub, project: str) -> tuple[list[TaskFacts], list[Commit]]
 
 
 async def _sessions(hub: Hub, project: str) -> list[SessionFacts]:
-    await edits(hub).catch_up()
+    await hub.edits.catch_up()
     edited: defaultdict[str, list[str]] = defaultdict(list)
-    for edit in await edits(hub).store.edits_in(project, MAX_EDITS):
+    for edit in await hub.edits.store.edits_in(project, MAX_EDITS):
         edited[edit.session_id].append(edit.path)
     recent = (agent for agent in hub.sessions.recent() if agent.project == project)
     return [
@@ -168,7 +159,7 @@ async def _describe_sessions(hub: Hub, found: Subgraph) -> None:
     for node in found.nodes:
         if node.kind == "session":
             with contextlib.suppress(HubError):
-                agent = await hub.sessions.get(node.name)
+                agent = await hub.history.agent(node.name)
                 node.title, node.state = agent.title, agent.lifecycle
 
 

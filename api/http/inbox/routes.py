@@ -1,23 +1,17 @@
 """The inbox: what agents ask of the user, and the answers."""
 
-import functools
 import time
 from typing import Annotated
 
 from pydantic import Field
 
 from agent_hub.api.http.caller import require_user
-from agent_hub.api.http.history.routes import history
 from agent_hub.api.http.routing import ApiCall, Routes
-from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Forbidden
 from agent_hub.daemon.core.model import Input, Model
-from agent_hub.daemon.inbox.open_calls import OpenCalls
 from agent_hub.daemon.inbox.questions import Decision, Need, Question, Reply
-from agent_hub.daemon.inbox.service import Inbox
 
 routes = Routes()
-events = [Question]
 
 
 class QuestionList(Model):
@@ -35,23 +29,18 @@ class HookAnswer(Model):
     ask_again: bool = Field(default=False, description="The daemon is stopping. Ask the next one.")
 
 
-@functools.cache
-def inbox(hub: Hub) -> Inbox:
-    return Inbox(hub.sessions, hub.bus, OpenCalls(history(hub).read), hub.spawn, {"claude"})
-
-
 @routes.get("/api/questions")
 async def questions(call: ApiCall) -> QuestionList:
     """List the permission requests, questions and plans that wait for the user, oldest first."""
     await call.hub.catch_up()
-    return QuestionList(questions=inbox(call.hub).questions())
+    return QuestionList(questions=call.hub.inbox.questions())
 
 
 @routes.post("/api/questions/{id}")
 async def answer(call: ApiCall, id: str, body: Reply) -> Question:
     """Answer one request. An answer that comes late, or from inside an agent, is refused."""
     await require_user(call, "answer")
-    return inbox(call.hub).answer(id, body)
+    return call.hub.inbox.answer(id, body)
 
 
 @routes.post("/api/questions", ends_with_client=True)
@@ -62,20 +51,7 @@ async def ask(call: ApiCall, body: HookRequest) -> HookAnswer:
         raise Forbidden("Only a hook may ask, over the status socket.")
     await hub.catch_up()
     identity = await hub.sessions.resolve(body.session)
-    decision = await inbox(hub).ask_beside_terminal(
+    decision = await hub.inbox.ask_beside_terminal(
         identity.session_id, identity.agent, body.need, body.asked_at or time.time()
     )
-    return HookAnswer(decision=decision, ask_again=decision is None and inbox(hub).stopping)
-
-
-async def start(hub: Hub) -> None:
-    box = inbox(hub)
-
-    async def let_hooks_go() -> None:
-        box.close()
-
-    hub.sessions.on_change(lambda _, agent: box.review(agent.session_id))
-    history(hub).on_transcript(box.review_transcript)
-    for agent in hub.sessions.live():
-        box.review(agent.session_id)
-    hub.on_shutdown(let_hooks_go)
+    return HookAnswer(decision=decision, ask_again=decision is None and hub.inbox.stopping)

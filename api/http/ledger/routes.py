@@ -2,15 +2,12 @@
 
 import asyncio
 import contextlib
-import functools
 import time
-from collections.abc import Sequence
 
 from pydantic import Field
 
-from agent_hub.api.http.board.routes import BoardQuery, board
+from agent_hub.api.http.board.routes import BoardQuery
 from agent_hub.api.http.caller import require_user
-from agent_hub.api.http.history.routes import history
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound
@@ -23,18 +20,14 @@ from agent_hub.daemon.ledger.model import (
     Dismissal,
     Entry,
     Ledger,
-    LedgerEvent,
     SessionLedger,
     Validation,
 )
-from agent_hub.daemon.ledger.service import Ledgers
-from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
 from agent_hub.daemon.presence.identity import Identity
 
 CALL_WAIT_SECONDS = 3.0
 
 routes = Routes()
-events = [LedgerEvent]
 
 
 class LedgerQuery(Input):
@@ -69,24 +62,10 @@ class TaskDecisions(Model):
     ledgers: list[SessionLedger]
 
 
-@functools.cache
-def ledgers(hub: Hub) -> Ledgers:
-    return Ledgers(LedgerStore(hub.db), history(hub), hub.sessions.identities, hub.bus)
-
-
-async def start(hub: Hub) -> None:
-    async def forget(sessions: Sequence[tuple[str, str, str]]) -> None:
-        await ledgers(hub).forget([LedgerOwner(agent, sdk_uuid) for agent, sdk_uuid, _ in sessions])
-
-    history(hub).on_rounds(ledgers(hub).wake)
-    history(hub).on_forget(forget)
-    hub.run("ledger", ledgers(hub).run)
-
-
 @routes.get("/api/ledger/{id}")
 async def ledger(call: ApiCall, id: str, query: LedgerQuery) -> SessionLedger:
     """List a session's decisions."""
-    return await ledgers(call.hub).get(await _caught_up(call.hub, id, query.after_call))
+    return await call.hub.ledgers.get(await _caught_up(call.hub, id, query.after_call))
 
 
 @routes.get("/api/ledger/{id}/show")
@@ -124,7 +103,7 @@ async def annotate(
 ) -> AnnotatedEntries:
     """Name the sections and the parents of entries."""
     identity = await _caught_up(call.hub, id, query.after_call)
-    entries = await ledgers(call.hub).annotate(identity, body.entries)
+    entries = await call.hub.ledgers.annotate(identity, body.entries)
     return AnnotatedEntries(entries=entries, text=rules.round_text(entries))
 
 
@@ -132,15 +111,15 @@ async def annotate(
 async def amend(call: ApiCall, id: str, body: Amendment) -> Entry:
     """Supersede a decision with a new answer. A request from inside an agent is refused."""
     await require_user(call, "amend a decision")
-    return await ledgers(call.hub).amend(await _caught_up(call.hub, id), body, time.time())
+    return await call.hub.ledgers.amend(await _caught_up(call.hub, id), body, time.time())
 
 
 @routes.post("/api/ledger/{id}/dismiss")
 async def dismiss(call: ApiCall, id: str, query: LedgerQuery, body: Dismissal) -> Validation:
     """Record that a word such as E501 cites nothing, and validate again."""
     identity = await _caught_up(call.hub, id, query.after_call)
-    await ledgers(call.hub).dismiss(identity, body.cited)
-    return await asyncio.to_thread(assembly.check, await ledgers(call.hub).get(identity))
+    await call.hub.ledgers.dismiss(identity, body.cited)
+    return await asyncio.to_thread(assembly.check, await call.hub.ledgers.get(identity))
 
 
 @routes.post("/api/ledger/show")
@@ -164,20 +143,20 @@ async def assemble_sent(call: ApiCall, body: SentLedger) -> AssembledPrompt:
 @routes.get("/api/board/task/{id}/decisions")
 async def task_decisions(call: ApiCall, id: str, query: BoardQuery) -> TaskDecisions:
     """List the ledgers of the sessions that worked on a task."""
-    task = await (await board(call.hub).of(call.project(query.project))).detail(id)
+    task = await (await call.hub.boards.of(call.project(query.project))).detail(id)
     found: dict[str, SessionLedger] = {}
     for name in task.sessions:
         # A task file may name a session of another machine.
         with contextlib.suppress(NotFound, Conflict):
             identity = await _caught_up(call.hub, name)
             if name in identity.names:
-                found[identity.session_id] = await ledgers(call.hub).get(identity)
+                found[identity.session_id] = await call.hub.ledgers.get(identity)
     return TaskDecisions(ledgers=[each for each in found.values() if each.entries])
 
 
 async def _caught_up(hub: Hub, id: str, call_id: str | None = None) -> Identity:
     """Resolve an id, and bring that session's ledger up to the end of its transcript."""
-    identity = await history(hub).resolve(id)
+    identity = await hub.history.resolve(id)
     deadline = time.monotonic() + CALL_WAIT_SECONDS
     while call_id and time.monotonic() < deadline:
         if await _has_call(hub, identity, call_id):
@@ -185,15 +164,15 @@ async def _caught_up(hub: Hub, id: str, call_id: str | None = None) -> Identity:
         await asyncio.sleep(0.05)
     # What is stored outlives the transcript, and can be read while the index or the disk fails.
     with contextlib.suppress(HubError):
-        await history(hub).catch_up(identity.session_id)
+        await hub.history.catch_up(identity.session_id)
     with contextlib.suppress(HubError):
-        await ledgers(hub).take_rounds()
+        await hub.ledgers.take_rounds()
     return identity
 
 
 async def _has_call(hub: Hub, identity: Identity, call_id: str) -> bool:
     try:
-        page = await history(hub).read(identity.session_id, Window(limit=30))
+        page = await hub.history.read(identity.session_id, Window(limit=30))
     except HubError:
         return False
     blocks = (block for message in page.messages for block in message.blocks)

@@ -1,17 +1,13 @@
 """The known projects."""
 
-import asyncio
 import os
 
 from pydantic import Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
-from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.model import Input, Model
 
-# How often folders that are gone are let go, so that scratch projects cost nothing for good.
-REVIEW_SECONDS = 600
 routes = Routes()
 
 
@@ -57,12 +53,3 @@ async def remove(call: ApiCall, query: ProjectQuery) -> Project:
     if live := [agent.session_id for agent in call.hub.sessions.live() if agent.project == root]:
         raise Conflict(f"{root} has a live session, {live[0]}. Remove it once that has ended.")
     return _project(await call.hub.projects.remove(root))
-
-
-async def start(hub: Hub) -> None:
-    async def review() -> None:
-        while True:
-            await asyncio.sleep(min(max(hub.settings.keep_finished_seconds, 1), REVIEW_SECONDS))
-            hub.projects.review()
-
-    hub.run("projects", review)

@@ -1,30 +1,25 @@
-"""Who is live, and the stream of changes."""
+"""Who is live, and what each session does."""
 
-import asyncio
-import contextlib
 import time
 from collections import Counter
 
-from aiohttp import web
 from pydantic import Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
-from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
 from agent_hub.daemon.presence.agent import Agent, Group, Lifecycle, Terminal, WaitingFor
 from agent_hub.watchers.system import tmux
 
-HEARTBEAT_SECONDS = 15.0
 JUST_DIED_SECONDS = 600.0
 routes = Routes()
 
 
-class AgentList(Model):
+class AgentList(Event):
+    event_name = "snapshot"
+
     agents: list[Agent]
-
-
-events = [AgentList, Agent]
 
 
 class ActiveSessions(Model):
@@ -116,74 +111,31 @@ async def active(call: ApiCall, query: Filter) -> ActiveSessions:
 async def session(call: ApiCall, id: str) -> Agent:
     """Give one session, also long after its end."""
     await call.hub.catch_up()
-    return await call.hub.sessions.get(id)
+    return await call.hub.history.agent(id)
 
 
 @routes.post("/api/sessions/{id}/seen")
 async def seen(call: ApiCall, id: str) -> Agent:
     """Note that the user has looked at the session's finished turn."""
-    return await call.hub.sessions.mark_seen(id)
+    await call.hub.presence.mark_seen(id)
+    return await call.hub.history.agent(id)
 
 
 @routes.post("/api/sessions/{id}/dismiss")
 async def dismiss(call: ApiCall, id: str) -> Agent:
     """Take a session that can't be checked off the live list, until it gives a sign of life."""
     await call.hub.catch_up()
-    return await call.hub.sessions.dismiss(id)
+    await call.hub.presence.dismiss(id)
+    return await call.hub.history.agent(id)
 
 
 @routes.post("/api/sessions/{id}/jump")
 async def jump(call: ApiCall, id: str) -> Jump:
     """Bring the session's tmux pane to the front, which counts as a look."""
-    agent = await call.hub.sessions.get(id)
+    agent = await call.hub.history.agent(id)
     if agent.terminal is None:
         state = "does not run in tmux" if agent.lifecycle.live else f"is {agent.lifecycle}"
         raise Conflict(f"{agent.session_id} {state}, so there is no pane to jump to.")
     attached = await tmux.focus(agent.terminal)
-    await call.hub.sessions.mark_seen(agent.session_id)
+    await call.hub.presence.mark_seen(agent.session_id)
     return Jump(session_id=agent.session_id, terminal=agent.terminal, attached=attached)
-
-
-@routes.get("/api/stream/events", media_type="text/event-stream", ends_with_client=True)
-async def stream(call: ApiCall) -> web.StreamResponse:
-    """Stream every change as server-sent events, after a `snapshot` of the live agents."""
-    hub, request = call.hub, call.request
-
-    def disconnect() -> None:
-        if request.transport:
-            request.transport.abort()
-
-    def send_now(frames: bytes) -> bool:
-        """Spare a client that keeps up the turn of the loop that waking this task would take."""
-        transport = request.transport
-        if transport is None or transport.is_closing() or transport.get_write_buffer_size():
-            return False
-        transport.write(b"%x\r\n%b\r\n" % (len(frames), frames) if chunked else frames)
-        return True
-
-    await hub.catch_up()
-    subscription = hub.bus.subscribe(
-        request.headers.get("Last-Event-ID"),
-        lambda: AgentList(agents=hub.sessions.live()),
-        disconnect,
-    )
-    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    try:
-        with contextlib.suppress(ConnectionError):
-            await response.prepare(request)
-            chunked, subscription.send_now = "Transfer-Encoding" in response.headers, send_now
-            while frames := await subscription.take():
-                await response.write(frames)
-                del frames  # or each client's snapshot would stay in memory while it keeps up
-    finally:
-        hub.bus.unsubscribe(subscription)
-    return response
-
-
-async def start(hub: Hub) -> None:
-    async def beat() -> None:
-        while True:
-            await asyncio.sleep(HEARTBEAT_SECONDS)
-            hub.bus.heartbeat()
-
-    hub.run("heartbeats", beat)

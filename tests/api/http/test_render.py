@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_hub.api.http.render import child as render
-from agent_hub.api.http.render.routes import MAX_PIECES, Piece, Renderer
+from agent_hub.api.http.render.renderer import Piece, Renderer
+from agent_hub.api.http.render.routes import MAX_PIECES
 
 TAGS = {"a", "b", "blockquote", "br", "code", "div", "em", "h3", "h4", "h5", "h6", "hr", "i", "li"}
 TAGS |= {"ol", "p", "pre", "s", "span", "strong", "table", "tbody", "td", "th", "thead", "tr", "ul"}

@@ -1,7 +1,11 @@
+import asyncio
 import contextlib
 import socket
 
-from agent_hub.daemon.core import bus
+from agent_hub.api.http.stream import HEARTBEAT_SECONDS, MAX_CLIENTS, REPLAY_BYTES, EventStream
+from agent_hub.daemon.board.model import BoardChange
+from agent_hub.daemon.core.bus import Bus
+from tests.rig.clock import FakeClock
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import assistant
 
@@ -60,8 +64,8 @@ def test_a_client_that_pauses_and_catches_up_gets_every_event_in_order(hub, stan
 
 
 def test_clients_past_the_limit_are_refused_and_a_closed_one_frees_its_place(hub):
-    clients = [silent_client(hub) for _ in range(bus.MAX_CLIENTS)]
-    eventually(lambda: hub.get("/api/health")["clients"] == bus.MAX_CLIENTS)
+    clients = [silent_client(hub) for _ in range(MAX_CLIENTS)]
+    eventually(lambda: hub.get("/api/health")["clients"] == MAX_CLIENTS)
     assert "limit" in hub.request("GET", "/api/stream/events").error["message"]
     for client in clients:
         client.close()
@@ -69,11 +73,14 @@ def test_clients_past_the_limit_are_refused_and_a_closed_one_frees_its_place(hub
 
 
 async def test_heartbeats_are_comments_and_old_events_are_not_resumed():
-    events = bus.Bus()
-    client = events.subscribe(None, dict, on_overflow=lambda: None)
+    bus, clock, snapshot = Bus(), FakeClock(), BoardChange(project="snapshot")
+    events = EventStream(bus, clock)
+    client = events.subscribe(None, lambda: snapshot, on_overflow=lambda: None)
     first_id = (await client.take()).split()[1].decode()
-    events.heartbeat()
+    beating = asyncio.create_task(events.send_heartbeats())
+    await clock.advance(HEARTBEAT_SECONDS)
+    beating.cancel()
     assert await client.take() == b": heartbeat\n\n"
-    events.publish("task", {"text": "x" * bus.REPLAY_BYTES})
-    late = events.subscribe(first_id, dict, on_overflow=lambda: None)
-    assert b"event: snapshot\n" in await late.take()
+    bus.publish(BoardChange(project="x" * REPLAY_BYTES))
+    late = events.subscribe(first_id, lambda: snapshot, on_overflow=lambda: None)
+    assert b'event: board\ndata: {"project":"snapshot"}' in await late.take()

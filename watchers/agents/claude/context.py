@@ -21,8 +21,8 @@ _SETTINGS_SECONDS = 10
 
 
 class ClaudeWindows:
-    def __init__(self, around: AdapterContext) -> None:
-        self._around = around
+    def __init__(self, context: AdapterContext) -> None:
+        self._context = context
         table = json.loads(Path(__file__).with_name("windows.json").read_text("utf-8"))
         self._table: dict[str, dict[str, int]] = table["models"]
 
@@ -49,7 +49,7 @@ class ClaudeWindows:
 
     def _variables(self, cwd: str | None, pid: int | None) -> dict[str, str]:
         """Gather the settings' and the process's variables, with the chosen model among them."""
-        files = [f"{home}/settings.json" for home in self._around.homes[:1]]
+        files = [f"{home}/settings.json" for home in self._context.homes[:1]]
         files += [f"{cwd}/.claude/settings{local}.json" for local in ("", ".local") if cwd]
         variables: dict[str, str] = {}
         for file in files:
@@ -58,8 +58,8 @@ class ClaudeWindows:
                 variables["ANTHROPIC_MODEL"] = chosen
             variables |= {name: str(value) for name, value in mapping(settings["env"]).items()}
         if pid:
-            variables |= self._around.processes.variables(pid)
-            if chosen := self._around.processes.option(pid, "--model"):
+            variables |= self._context.processes.variables(pid)
+            if chosen := self._context.processes.option(pid, "--model"):
                 variables["ANTHROPIC_MODEL"] = chosen
         return variables
 

@@ -15,8 +15,8 @@ _MAX_KEY = 200
 
 
 class LiveTranscript:
-    def __init__(self, around: AdapterContext, uuid: str) -> None:
-        self._around, self._subject = around, Subject(around.agent, uuid)
+    def __init__(self, context: AdapterContext, uuid: str) -> None:
+        self._context, self._subject = context, Subject(context.agent, uuid)
         self._name = f"{uuid}.jsonl"
         self._process_start = 0.0
         self._path: Path | None = None
@@ -35,7 +35,7 @@ class LiveTranscript:
             return
         # The folder's name is only a guess: long ones get a hash, and settings can move it.
         key = re.sub(r"[^A-Za-z0-9]", "-", cwd or "")
-        for home in self._around.homes:
+        for home in self._context.homes:
             projects = home / "projects"
             if 0 < len(key) <= _MAX_KEY:
                 self.expect(projects / key)
@@ -53,7 +53,7 @@ class LiveTranscript:
                 lambda from_start: TurnTracker(from_start=from_start),
                 lambda tracker: self._main_changed(path, tracker),
             )
-            self._watches[path] = self._around.watcher.watch_file(path, follower.read)
+            self._watches[path] = self._context.watcher.watch_file(path, follower.read)
 
     def close(self) -> None:
         for watch in self._watches.values():
@@ -69,7 +69,7 @@ class LiveTranscript:
         if tracker is None:
             if path == self._path:
                 self._path = self._main = None
-                self._around.sessions.withdraw(str(path))
+                self._context.sessions.withdraw(str(path))
                 self.look(None, None)  # it may have moved
             return
         if tracker is self._main and tracker.lines_that_count == self._lines_reported:
@@ -77,12 +77,12 @@ class LiveTranscript:
         if self._path not in (None, path):
             if self._is_found() and not tracker.has_messages:
                 return
-            self._around.sessions.withdraw(str(self._path))
+            self._context.sessions.withdraw(str(self._path))
         self._path, self._main, self._lines_reported = path, tracker, tracker.lines_that_count
         if tracker.has_delegated:
             folder = path.with_suffix("") / "subagents"
             if folder not in self._watches:
-                self._watches[folder] = self._around.watcher.watch(folder, self._subagent_file)
+                self._watches[folder] = self._context.watcher.watch(folder, self._subagent_file)
         self._report()
 
     def _subagent_file(self, path: Path) -> None:
@@ -109,7 +109,7 @@ class LiveTranscript:
             own = turn.open_calls > turn.subagents or turn.waiting_for
             if turn.subagents and busiest.activity and not own:
                 turn = replace(turn, activity=busiest.activity)
-        self._around.sessions.report(str(self._path), self._subject, turn)
+        self._context.sessions.report(str(self._path), self._subject, turn)
 
 
 def _names(folder: Path) -> list[str]:

@@ -15,22 +15,22 @@ from agent_hub.watchers.agents.claude.pid_file import read_pid_file
 
 
 class ClaudePresence:
-    def __init__(self, around: AdapterContext) -> None:
-        self._around = around
+    def __init__(self, context: AdapterContext) -> None:
+        self._context = context
         self._statuses: dict[Path, tuple[str, Status]] = {}
         self._transcripts: dict[str, LiveTranscript] = {}
 
     async def run(self, ready: Callable[[], None]) -> None:
-        around = self._around
+        context = self._context
         closers = [
-            around.sessions.on_change(self._changed),
-            around.sessions.on_reaped(self._reaped),
+            context.sessions.on_change(self._changed),
+            context.sessions.on_reaped(self._reaped),
         ]
         try:
-            for home in around.homes:
-                closers.append(around.watcher.watch(home / "projects", self._project_folder).close)
-                closers.append(around.watcher.watch(home / "sessions", self._pid_file).close)
-            for agent in around.sessions.live():
+            for home in context.homes:
+                closers.append(context.watcher.watch(home / "projects", self._project_folder).close)
+                closers.append(context.watcher.watch(home / "sessions", self._pid_file).close)
+            for agent in context.sessions.live():
                 self._changed(None, agent)
             ready()
             await asyncio.Event().wait()
@@ -43,7 +43,7 @@ class ClaudePresence:
     def _pid_file(self, path: Path) -> None:
         if path.suffix != ".json":
             return  # the `*.key` files beside them are secrets
-        sessions, health = self._around.sessions, self._around.health
+        sessions, health = self._context.sessions, self._context.health
         try:
             uuid, status = read_pid_file(path)
         except FileNotFoundError:
@@ -65,7 +65,7 @@ class ClaudePresence:
                 began = max(former.started_at or 0.0, status.started_at or 0.0)
                 status = replace(status, started_at=began or None)
         self._statuses[path] = (uuid, status)
-        sessions.report(str(path), Subject(self._around.agent, uuid), status)
+        sessions.report(str(path), Subject(self._context.agent, uuid), status)
         self._transcript(uuid).look(status.cwd, process_start)
 
     def _project_folder(self, folder: Path) -> None:
@@ -74,15 +74,15 @@ class ClaudePresence:
 
     def _changed(self, _: Agent | None, agent: Agent) -> None:
         """Follow a session that only a record names, as with a version that has no pid file."""
-        ours = agent.agent == self._around.agent
+        ours = agent.agent == self._context.agent
         if ours and agent.sdk_uuid and agent.lifecycle.live and not agent.has_transcript:
             self._transcript(agent.sdk_uuid).look(agent.cwd, None)
 
     def _reaped(self, identity: Identity, _: list[str]) -> None:
-        if identity.agent == self._around.agent and identity.sdk_uuid in self._transcripts:
+        if identity.agent == self._context.agent and identity.sdk_uuid in self._transcripts:
             self._transcripts.pop(identity.sdk_uuid).close()
 
     def _transcript(self, uuid: str) -> LiveTranscript:
         if uuid not in self._transcripts:
-            self._transcripts[uuid] = LiveTranscript(self._around, uuid)
+            self._transcripts[uuid] = LiveTranscript(self._context, uuid)
         return self._transcripts[uuid]

@@ -44,11 +44,11 @@ _Value = TypeVar("_Value")
 
 
 class CodexPresence:
-    def __init__(self, around: AdapterContext) -> None:
-        self._around = around
+    def __init__(self, context: AdapterContext) -> None:
+        self._context = context
 
     async def run(self, ready: Callable[[], None]) -> None:
-        homes = [_Home(self._around, home) for home in self._around.homes]
+        homes = [_Home(self._context, home) for home in self._context.homes]
         try:
             for home in homes:
                 await home.open()
@@ -65,8 +65,8 @@ class CodexPresence:
 class _Home:
     """The threads of one `CODEX_HOME`."""
 
-    def __init__(self, around: AdapterContext, folder: Path) -> None:
-        self.folder, self._around, self._sessions = folder, around, around.sessions
+    def __init__(self, context: AdapterContext, folder: Path) -> None:
+        self.folder, self._context, self._sessions = folder, context, context.sessions
         self._threads: dict[str, Thread] = {}
         self._watches: list[Watch] = []
         # Whose holder to look for, whose rollout to read, and who has left since the last step.
@@ -83,9 +83,9 @@ class _Home:
         self._checked: set[Thread] = set()
 
     async def open(self) -> None:
-        watch = self._around.watcher.watch(self.folder / "thread-writer-locks", self._lock_changed)
+        watch = self._context.watcher.watch(self.folder / "thread-writer-locks", self._lock_changed)
         self._watches.append(watch)
-        self._around.processes.on_exit(self._exited)
+        self._context.processes.on_exit(self._exited)
         await self._step()
         for thread in self._threads.values():
             if thread.holder is None:
@@ -122,13 +122,13 @@ class _Home:
                 return
             self._release(thread, "Codex closed it")
         if inode is None:
-            self._around.health.skip(lock, None)
+            self._context.health.skip(lock, None)
             if thread:
                 self._closed.append(self._threads.pop(thread.id))
                 thread.close()
                 self._wake.set()
         elif thread is None and len(self._threads) >= MAX_THREADS:
-            self._around.health.skip(lock, f"there are more than {MAX_THREADS} locks")
+            self._context.health.skip(lock, f"there are more than {MAX_THREADS} locks")
         else:
             self._seek_holder(thread := thread or self._add(lock))
             for pause in _RETRY_SECONDS:
@@ -181,7 +181,7 @@ class _Home:
             # Codex names all its threads after the first client that greets it, which must
             # therefore be the terminal: a thread that it holds shows that one has.
             if not self._has_shared() or not (self.folder / control.SOCKET).exists():
-                self._around.health.problem(part, None)
+                self._context.health.problem(part, None)
                 failures = 0
                 continue
             began, problem = time.monotonic(), None
@@ -191,7 +191,7 @@ class _Home:
                 pass  # a killed daemon's socket
             except OSError as error:
                 problem = f"Its threads are followed by their files alone, as {error}."
-            self._around.health.problem(part, problem)
+            self._context.health.problem(part, problem)
             for thread in self._threads.values():
                 thread.state = control.State()
             self._early.clear()
@@ -206,7 +206,7 @@ class _Home:
     def _daemon_said(
         self, thread_id: str, state: control.State, description: control.Description | None
     ) -> None:
-        self._around.health.problem(f"codex daemon in {self.folder}", None)
+        self._context.health.problem(f"codex daemon in {self.folder}", None)
         thread = self._threads.get(thread_id)
         if thread is None:  # or one of the helpers that make titles, which have no lock
             before = self._early.get(thread_id, (state, None))[1]
@@ -280,7 +280,7 @@ class _Home:
                     self._release(thread, "Codex closed it")
                     thread.holder = None
                 continue
-            if self._around.processes.probe(holder.process) is Liveness.GONE:
+            if self._context.processes.probe(holder.process) is Liveness.GONE:
                 if not thread.lock.exists():
                     continue  # it came and went
                 self._sessions.report(
@@ -292,14 +292,14 @@ class _Home:
                 self._daemon_may_run.set()
             if self._names_watch is None:
                 index = self.folder / "session_index.jsonl"
-                self._names_watch = self._around.watcher.watch_file(index, self._names_changed)
+                self._names_watch = self._context.watcher.watch_file(index, self._names_changed)
                 self._watches.append(self._names_watch)
 
     async def _watch_rollouts(self, thread: Thread) -> None:
         folders = await asyncio.to_thread(thread.day_folders)
         if self._threads.get(thread.id) is thread:
             for folder in folders - {Path(watch.folder) for watch in thread.watches}:
-                watch = self._around.watcher.watch(
+                watch = self._context.watcher.watch(
                     folder, lambda path: self._rollout_changed(thread, path)
                 )
                 thread.watches.append(watch)
@@ -336,7 +336,7 @@ class _Home:
     def _left_behind(self, thread: Thread) -> None:
         """Note that the process which held a lock in the hub's last run did not remove it."""
         source = str(thread.lock)
-        before, probe = self._sessions.said(source), self._around.processes.probe
+        before, probe = self._sessions.said(source), self._context.processes.probe
         if isinstance(before, Status) and probe(before.process) is Liveness.GONE:
             left = replace(before, withdrawn=False, released=None)
             self._sessions.report(source, self._subject(thread), left)
@@ -355,7 +355,7 @@ class _Home:
         return [t for t in self._threads.values() if t.root == thread.id and t.holder]
 
     def _subject(self, thread: Thread) -> Subject:
-        return Subject(self._around.agent, thread.id)
+        return Subject(self._context.agent, thread.id)
 
 
 def _inode(path: Path) -> int | None:

@@ -15,13 +15,13 @@ from agent_hub.watchers.formats.coding_os.workflow import Workflows
 
 
 class RecordPresence:
-    def __init__(self, around: AdapterContext) -> None:
-        self._around = around
+    def __init__(self, context: AdapterContext) -> None:
+        self._context = context
 
     async def run(self, ready: Callable[[], None]) -> None:
-        around = self._around
+        context = self._context
         folders = StateFolders(
-            around.home, around.projects, around.watcher, partial(_Records, around)
+            context.home, context.projects, context.watcher, partial(_Records, context)
         )
         with contextlib.closing(folders):
             ready()
@@ -31,13 +31,13 @@ class RecordPresence:
 class _Records:
     """The records of one state folder. `project` is None for the hub's own home."""
 
-    def __init__(self, around: AdapterContext, folder: Path, project: str | None) -> None:
-        self._around, self._project = around, project
+    def __init__(self, context: AdapterContext, folder: Path, project: str | None) -> None:
+        self._context, self._project = context, project
         self._agent = folder.name if project and is_name(folder.name) else None
         self._sessions = folder / "sessions"
-        self._workflows = Workflows(around, folder, has_panels=project is not None)
-        self._unsubscribe = around.sessions.on_reaped(self._reaped)
-        self._watch = around.watcher.watch(self._sessions, self._record)
+        self._workflows = Workflows(context, folder, has_panels=project is not None)
+        self._unsubscribe = context.sessions.on_reaped(self._reaped)
+        self._watch = context.watcher.watch(self._sessions, self._record)
 
     def close(self) -> None:
         self._unsubscribe()
@@ -47,7 +47,7 @@ class _Records:
     def _record(self, path: Path) -> None:
         if path.suffix != ".json" or path.name.startswith("."):
             return
-        sessions, health = self._around.sessions, self._around.health
+        sessions, health = self._context.sessions, self._context.health
         try:
             subject, record = read_record(path, self._agent, self._project)
         except FileNotFoundError:

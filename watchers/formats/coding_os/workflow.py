@@ -41,8 +41,8 @@ class _Chain:
 class Workflows:
     """Follows the sessions of one state folder."""
 
-    def __init__(self, around: AdapterContext, folder: Path, *, has_panels: bool) -> None:
-        self._around, self._folder = around, folder
+    def __init__(self, context: AdapterContext, folder: Path, *, has_panels: bool) -> None:
+        self._context, self._folder = context, folder
         self._subjects: dict[str, Subject] = {}
         self._chains: dict[str, tuple[str, ...]] = {}
         self._closers: dict[str, list[Callable[[], None]]] = {}
@@ -50,7 +50,7 @@ class Workflows:
         self._watches: dict[Path, Watch] = {}
         if has_panels:
             panels = folder / "panels"
-            self._watches[panels] = around.watcher.watch(panels, self._panel_folder)
+            self._watches[panels] = context.watcher.watch(panels, self._panel_folder)
             self._panel_folder(folder)  # markers can also lie directly in the agent's folder
 
     def follow(self, subject: Subject) -> None:
@@ -85,12 +85,12 @@ class Workflows:
                 self._report(session_id)
 
         follower = Follower(path, _Chain, changed)
-        watch = self._around.watcher.watch_file(path, follower.read)
+        watch = self._context.watcher.watch_file(path, follower.read)
         self._closers[session_id] += [watch.close, follower.close]
 
     def _panel_folder(self, folder: Path) -> None:
         if folder.is_dir() and folder not in self._watches:
-            self._watches[folder] = self._around.watcher.watch(folder, self._marker)
+            self._watches[folder] = self._context.watcher.watch(folder, self._marker)
         elif not folder.is_dir() and folder in self._watches:
             self._watches.pop(folder).close()
             self._panels.pop(folder, None)
@@ -120,7 +120,7 @@ class Workflows:
             chain=self._chains.get(session_id) or _listed(found.get(_ROLES, "")),
             skills=_names(found.get(_SKILLS, "").split()),
         )
-        self._around.sessions.report(f"workflow {session_id} {self._folder}", subject, workflow)
+        self._context.sessions.report(f"workflow {session_id} {self._folder}", subject, workflow)
 
 
 def _markers_of(subject: Subject, panel: Panel) -> Panel:

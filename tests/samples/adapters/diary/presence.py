@@ -7,11 +7,11 @@ from agent_hub.watchers.formats.jsonl import decode
 
 
 class DiaryPresence:
-    def __init__(self, around):
-        self._around = around
+    def __init__(self, context):
+        self._context = context
 
     async def run(self, ready):
-        watch = self._around.watcher.watch(self._around.homes[0], self._changed)
+        watch = self._context.watcher.watch(self._context.homes[0], self._changed)
         try:
             ready()
             await asyncio.Event().wait()
@@ -19,7 +19,7 @@ class DiaryPresence:
             watch.close()
 
     def _changed(self, path):
-        sessions = self._around.sessions
+        sessions = self._context.sessions
         if path.suffix != ".pid":
             return
         if not path.exists():
@@ -28,4 +28,4 @@ class DiaryPresence:
             process = Process(said["pid"], ran_at=said["at"])
             doing = Doing.WORKING if said["busy"] else Doing.IDLE
             status = Status(process, said["at"], doing, cwd=said["cwd"])
-            sessions.report(str(path), Subject(self._around.agent, path.stem), status)
+            sessions.report(str(path), Subject(self._context.agent, path.stem), status)

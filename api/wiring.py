@@ -1,0 +1,411 @@
+"""Builds every object of the daemon, in order, and then starts them.
+
+Each `_build_*` function makes one feature from those before it, connects it to them, and adds its
+steps to the `Lifetime`. No step runs until everything is built and connected.
+"""
+
+import asyncio
+import contextlib
+import os
+import sys
+from functools import partial
+
+from agent_hub.api.http.caller import executor_of
+from agent_hub.api.http.render.renderer import Renderer
+from agent_hub.api.http.stream import EventStream
+from agent_hub.api.hub import Base, Hub
+from agent_hub.daemon import __version__
+from agent_hub.daemon.board.archiver import TaskArchiver
+from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.board.owners import Owners
+from agent_hub.daemon.board.releaser import TaskReleaser
+from agent_hub.daemon.control.hosted import HostedProcesses
+from agent_hub.daemon.control.prompts import PendingPrompts
+from agent_hub.daemon.control.run_store import RunStore
+from agent_hub.daemon.control.runner import Runner
+from agent_hub.daemon.control.trust import Trust
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.git.edits import EditTracker
+from agent_hub.daemon.git.store import GitStore
+from agent_hub.daemon.history import words
+from agent_hub.daemon.history.admission import Admission
+from agent_hub.daemon.history.announcer import TranscriptAnnouncer
+from agent_hub.daemon.history.catalog import Catalog
+from agent_hub.daemon.history.exclusion import Exclusion
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.listings import AgentListings
+from agent_hub.daemon.history.retention import Retention
+from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.history.service import History
+from agent_hub.daemon.history.transcript_flags import TranscriptFlags
+from agent_hub.daemon.inbox.open_calls import OpenCalls
+from agent_hub.daemon.inbox.service import Inbox
+from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
+from agent_hub.daemon.notifications.queue import NotificationQueue
+from agent_hub.daemon.presence.agent_builder import AgentBuilder
+from agent_hub.daemon.presence.identity_store import IdentityStore
+from agent_hub.daemon.presence.intake import EvidenceIntake
+from agent_hub.daemon.presence.loop import PresenceLoop
+from agent_hub.daemon.presence.notes import SessionNotes
+from agent_hub.daemon.presence.projects import Projects
+from agent_hub.daemon.presence.registry import SessionRegistry
+from agent_hub.daemon.presence.reports import ReportQueue
+from agent_hub.daemon.presence.sessions import Sessions
+from agent_hub.daemon.presence.verdict_store import VerdictStore
+from agent_hub.daemon.store.database import Database
+from agent_hub.daemon.trace.service import Traces
+from agent_hub.watchers.adapters import AdapterContext, Adapters
+from agent_hub.watchers.agents.run_services import AgentRunServices
+from agent_hub.watchers.docs.library import DocLibrary
+from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
+from agent_hub.watchers.git.checkouts import GitCheckouts
+from agent_hub.watchers.git.place import locate
+from agent_hub.watchers.git.uncommitted import uncommitted
+from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.notifications import NotificationSender
+from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.watcher import FileWatcher
+from agent_hub.watchers.tasks.board_watcher import BoardWatcher
+from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.transcripts.finder import Finder
+from agent_hub.watchers.transcripts.providers import Providers
+from agent_hub.watchers.transcripts.snapshots import SnapshotStore
+
+# How long the adapters' first look at their files may hold up the start.
+_FIRST_LOOK_SECONDS = 2.0
+
+
+def build(
+    home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup
+) -> tuple[Hub, Lifetime]:
+    base, life = _build_base(home, settings, db, group)
+    history, providers, listings = _build_history(base, life)
+    edits = _build_git(base, life, history)
+    boards, board_watcher = _build_board(base, life, history, edits)
+    ledgers = _build_ledger(base, life, history)
+    traces, trace_files = _build_trace(base, life, history)
+    hosted = HostedProcesses()
+    inbox = _build_inbox(base, life, history, hosted)
+    runs, trust = RunStore(db), Trust(db)
+    run_services = AgentRunServices(home, base.adapters, history, boards)
+    runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services)
+    _build_notifications(base, life, runner, hosted)
+    renderer = Renderer()
+    life.on_stop(renderer.close)
+    hub = Hub(
+        **vars(base),
+        history=history,
+        providers=providers,
+        listings=listings,
+        edits=edits,
+        boards=boards,
+        board_watcher=board_watcher,
+        ledgers=ledgers,
+        traces=traces,
+        trace_files=trace_files,
+        inbox=inbox,
+        runs=runs,
+        trust=trust,
+        run_services=run_services,
+        runner=runner,
+        docs=DocLibrary(home.cache_dir / "doc-index"),
+        renderer=renderer,
+    )
+    return hub, life
+
+
+def _build_base(
+    home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup
+) -> tuple[Base, Lifetime]:
+    clock, bus, health = SystemClock(), Bus(), Health()
+    supervisor, stream = Supervisor(group, health, clock), EventStream(bus, clock)
+    watcher = FileWatcher(health, native=settings.watch == "native")
+    # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
+    portable = sys.platform != "linux" or os.environ.get("AGENT_HUB_PORTABLE") == "1"
+    processes, projects = ProcessTable(portable=portable), Projects(db, locate)
+
+    identities, verdicts = IdentityStore(db), VerdictStore(db, health)
+    reports = ReportQueue(processes.probe)
+    registry = SessionRegistry(identities, verdicts, reports)
+    notes = SessionNotes(registry)
+    context_of = partial(
+        AdapterContext,
+        home=home,
+        settings=settings,
+        sessions=EvidenceIntake(registry, reports, clock),
+        projects=projects,
+        processes=processes,
+        watcher=watcher,
+        health=health,
+        supervisor=supervisor,
+    )
+    adapters = Adapters(home, settings, health, context_of)
+    sessions = Sessions(
+        registry=registry,
+        notes=notes,
+        identities=identities,
+        verdicts=verdicts,
+        agent_builder=AgentBuilder(projects, processes, adapters, settings.context_windows),
+        processes=processes,
+        clock=clock,
+        keep_seconds=settings.keep_finished_seconds,
+    )
+    presence = PresenceLoop(
+        sessions=sessions,
+        registry=registry,
+        reports=reports,
+        notes=notes,
+        verdicts=verdicts,
+        processes=processes,
+        bus=bus,
+        health=health,
+        clock=clock,
+        reread=watcher.reread,
+        keep_seconds=settings.keep_finished_seconds,
+    )
+    base = Base(
+        home=home,
+        settings=settings,
+        db=db,
+        clock=clock,
+        bus=bus,
+        stream=stream,
+        health=health,
+        supervisor=supervisor,
+        watcher=watcher,
+        processes=processes,
+        projects=projects,
+        adapters=adapters,
+        sessions=sessions,
+        notes=notes,
+        presence=presence,
+    )
+
+    def pace_watcher(*_: object) -> None:
+        watcher.hurry(stream.clients > 0 or sessions.any_live())
+
+    stream.on_clients(pace_watcher)
+    sessions.on_change(pace_watcher)
+    watcher.on_resume(presence.look_again)
+
+    life = Lifetime(supervisor)
+    life.core_loop("verdicts", verdicts.run)
+    life.step(projects.load)
+    life.step(presence.restore)
+    life.step(partial(_start_presence_sources, base))
+    life.step(pace_watcher)
+    life.core_loop("file watcher", watcher.run)
+    life.core_loop("presence", presence.run)
+    life.loop("heartbeats", stream.send_heartbeats)
+    life.loop("projects", partial(projects.keep_reviewing, clock, settings.keep_finished_seconds))
+    life.on_stop(presence.close)
+    return base, life
+
+
+async def _start_presence_sources(base: Base) -> None:
+    """Judge nobody until every source has had its first look, or a live agent might seem gone."""
+    looked = []
+    for agent, source in base.adapters.parts("presence").items():
+        looked.append(ready := asyncio.Event())
+        base.supervisor.run(f"{agent} presence", partial(source.run, ready.set))
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_FIRST_LOOK_SECONDS):
+            for ready in looked:
+                await ready.wait()
+    await base.presence.settle()
+    await base.presence.settle()  # the projects of the sessions just found may hold more evidence
+
+
+def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, AgentListings]:
+    sessions, health, spawn = base.sessions, base.health, base.supervisor.spawn
+    providers = Providers(base.adapters, health)
+    exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
+    index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
+    admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
+    indexer = Indexer(index, providers.digesters, admission, health)
+    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities)
+    finder = Finder(index, indexer, base.watcher, health, snapshots.copies)
+    announcer = TranscriptAnnouncer(base.bus, sessions)
+    flags = TranscriptFlags(index, sessions, base.notes, spawn)
+    retention = Retention(index, indexer, snapshots, retention_store, sessions, base.presence)
+    history = History(
+        index=index,
+        indexer=indexer,
+        catalog=Catalog(index, providers.working, sessions, retention_store),
+        retention=retention,
+        retention_store=retention_store,
+        changes=finder,
+        sessions=sessions,
+        announcer=announcer,
+        provider_of=providers.get,
+    )
+
+    finder.on_touched(announcer.touched)
+    finder.on_changed(announcer.changed)
+    finder.on_changed(flags.changed)
+    indexer.on_stored(announcer.stored)
+    indexer.on_stored(flags.stored)
+    index.on_emptied(finder.start_over)
+    sessions.identities.on_merge(lambda _, kept: spawn("rename", history.rename(kept)))
+    health.show("indexing", lambda: history.progress().model_dump())
+
+    if not os.path.exists(base.home.index_db) and providers.any_used():
+        life.first(indexer.expect_backlog)  # its readers load on another core meanwhile
+    life.step(retention_store.load)
+    life.step(
+        partial(providers.add_sources, finder, snapshots, base.home, base.projects, base.watcher)
+    )
+    life.step(finder.start_over)
+    life.step(flags.start)
+    life.loop("history", finder.run)
+    life.loop("history backlog", indexer.run)
+    life.loop("reading many appends", indexer.crowd.run)
+    life.loop("snapshots", retention.run)
+    life.loop("index check", history.check_index)
+    life.on_stop(providers.close)
+    return history, providers, AgentListings(index, indexer, providers.working, spawn)
+
+
+def _build_git(base: Base, life: Lifetime, history: History) -> EditTracker:
+    edits = EditTracker(
+        sessions=base.sessions,
+        notes=base.notes,
+        store=GitStore(base.db),
+        checkouts=GitCheckouts(base.watcher),
+        health=base.health,
+    )
+    history.on_forget(lambda gone: edits.store.forget(hub_id for *_, hub_id in gone))
+    life.step(edits.start)
+    life.loop("collisions", edits.run)
+    return edits
+
+
+def _build_board(
+    base: Base, life: Lifetime, history: History, edits: EditTracker
+) -> tuple[Boards, BoardWatcher]:
+    settings, health = base.settings, base.health
+    executor = partial(executor_of, base.adapters)
+    boards = Boards(
+        db=base.db,
+        bus=base.bus,
+        health=health,
+        owners=Owners(base.sessions, base.notes, history.agent, executor, history.keep),
+        folder_of=lambda project: Folder(project, settings.tasks_dir),
+    )
+    watcher = BoardWatcher(boards, base.watcher, base.projects, settings.tasks_dir)
+    left_behind = partial(uncommitted, history, edits)
+    releaser = TaskReleaser(boards, settings, health, left_behind, history.chat)
+    life.step(watcher.start)
+    life.loop("task files", boards.run)
+    life.loop("task release", releaser.run)
+    life.loop("task archiving", TaskArchiver(boards, health, base.projects.roots).run)
+    life.on_stop(releaser.save)
+    return boards, watcher
+
+
+def _build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:
+    ledgers = Ledgers(LedgerStore(base.db), history, base.sessions.identities, base.bus)
+    history.on_rounds(ledgers.wake)
+    history.on_forget(
+        lambda gone: ledgers.forget([LedgerOwner(agent, sdk_uuid) for agent, sdk_uuid, _ in gone])
+    )
+    life.loop("ledger", ledgers.run)
+    return ledgers
+
+
+def _build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, TraceFiles]:
+    traces = Traces(history.read)
+    files = TraceFiles(
+        home=base.home,
+        db=base.db,
+        sessions=base.sessions,
+        projects=base.projects,
+        watcher=base.watcher,
+        bus=base.bus,
+        is_watched=lambda: base.stream.clients > 0,
+    )
+
+    async def forget(gone: list[tuple[str, str, str]]) -> None:
+        for *_, hub_id in gone:
+            traces.drop(hub_id)
+        await files.delete([hub_id for *_, hub_id in gone])
+
+    history.on_forget(forget)
+    life.loop("traces", files.announce_growth)
+    life.loop("old traces", files.delete_expired)
+    return traces, files
+
+
+def _build_inbox(base: Base, life: Lifetime, history: History, hosted: HostedProcesses) -> Inbox:
+    calls = OpenCalls(history.read)
+    inbox = Inbox(
+        base.sessions, base.notes, base.bus, calls, base.supervisor.spawn, hosted.drives, {"claude"}
+    )
+    history.on_transcript(inbox.review_transcript)
+    life.step(inbox.start)
+    life.on_stop(inbox.close)
+    return inbox
+
+
+def _build_control(
+    base: Base,
+    life: Lifetime,
+    history: History,
+    inbox: Inbox,
+    hosted: HostedProcesses,
+    store: RunStore,
+    trust: Trust,
+    services: AgentRunServices,
+) -> Runner:
+    prompts = PendingPrompts(base.db, base.bus)
+    runner = Runner(
+        store=store,
+        prompts=prompts,
+        trust=trust,
+        sessions=base.sessions,
+        notes=base.notes,
+        hosted=hosted,
+        bus=base.bus,
+        inbox=inbox,
+        settings=base.settings,
+        services=services,
+        spawn=base.supervisor.spawn,
+    )
+
+    async def recover() -> None:
+        with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting
+            await runner.recover()
+
+    history.on_forget(lambda gone: store.forget([hub_id for *_, hub_id in gone]))
+    history.on_forget(lambda gone: prompts.forget([hub_id for *_, hub_id in gone]))
+    life.step(recover)
+    life.on_stop(runner.stop)
+    return runner
+
+
+def _build_notifications(
+    base: Base, life: Lifetime, runner: Runner, hosted: HostedProcesses
+) -> None:
+    settings = base.settings.notifications
+    if not (settings.desktop or settings.command):
+        return
+    queue = NotificationQueue(
+        base.sessions,
+        base.health,
+        settings.events,
+        deliver=NotificationSender(settings).deliver,
+        is_ours=hosted.drives,
+        started_at=base.clock.now(),
+    )
+    # What presence finds at the start is no news, so the queue listens only after that.
+    life.step(partial(base.sessions.on_change, queue.changed))
+    runner.on_end(queue.run_ended)
+    life.loop("notifier", queue.run)

@@ -1,0 +1,10 @@
+"""The base of everything that the bus carries."""
+
+from typing import ClassVar
+
+from agent_hub.daemon.core.model import Model
+
+
+class Event(Model):
+    # The name by which clients know this kind of event. It stands nowhere else.
+    event_name: ClassVar[str]
