@@ -31,7 +31,7 @@ lint: system-packages .venv/test-ready build/links
 	PYTHONPATH=build/links $(BIN)/lint-imports --no-logo
 	sh scripts/check-ui.sh $(BIN)/python
 
-# `make bench ARGS="--sessions 200"` is quicker. docs/performance.md has the other benchmarks.
+# `make bench ARGS="--sessions 200"` is quicker. docs/reference/performance.md has the other benchmarks.
 bench: .venv/test-ready
 	$(BIN)/python -m tests.bench.peer $(ARGS)
 

@@ -49,7 +49,11 @@ def commands_table():
         yield f"| `{usage}` | {command.get_short_help_str(200)} | {flags} |"
 
 
-TABLES = {"presence.md": rules_table, "api.md": routes_table, "cli.md": commands_table}
+TABLES = {
+    "reference/presence.md": rules_table,
+    "reference/api.md": routes_table,
+    "reference/cli.md": commands_table,
+}
 
 
 def refreshed(page):

@@ -21,9 +21,9 @@ def test_the_rules_routes_and_commands_are_the_codes(page):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("api.md", Agent.model_fields),
-        ("configuration.md", SETTINGS - {"notifications"}),
-        ("mcp.md", [tool.name for tool in all_tools()]),
+        ("reference/api.md", Agent.model_fields),
+        ("reference/configuration.md", SETTINGS - {"notifications"}),
+        ("reference/mcp.md", [tool.name for tool in all_tools()]),
     ],
     ids=["fields", "settings", "tools"],
 )
@@ -31,7 +31,7 @@ def test_every_name_is_on_its_page(page, names):
     assert [name for name in names if f"`{name}`" not in (DOCS / page).read_text()] == []
 
 
-@pytest.mark.parametrize("path", [README, *sorted(DOCS.glob("*.md"))], ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [README, *sorted(DOCS.rglob("*.md"))], ids=lambda path: path.name)
 def test_links_lead_somewhere_and_the_readme_leads_to_each_page(path):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", path.read_text(), flags=re.S)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -40,4 +40,4 @@ def test_links_lead_somewhere_and_the_readme_leads_to_each_page(path):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-    assert path == README or f"(docs/{path.name})" in README.read_text()
+    assert path == README or f"({path.relative_to(ROOT)})" in README.read_text()

@@ -1,4 +1,4 @@
-"""The settings of `config.yaml`. Every one is optional; docs/configuration.md explains them."""
+"""The settings of `config.yaml`. Every one is optional, and the manual explains them."""
 
 from typing import Annotated, Literal
 
