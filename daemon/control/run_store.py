@@ -31,7 +31,8 @@ class RunStore:
         await self._db.write(
             """
             INSERT OR REPLACE INTO runs
-            VALUES (:session_id, :purpose, :state, :error, :role, :model, :task, :cwd, :role_file)
+            VALUES (:session_id, :purpose, :state, :error, :role, :model, :task, :cwd, :role_file,
+                    :ended_at)
             """,
             run.model_dump(mode="json") | {"role_file": role and role.model_dump_json()},
         )
@@ -99,6 +100,6 @@ class RunStore:
         # Asked first, so that a start with nothing to do needs no room on the disk.
         if await self._db.row("SELECT 1 FROM runs WHERE state = ?", (RunState.RUNNING,)):
             await self._db.write(
-                "UPDATE runs SET state = ?, error = ? WHERE state = ?",
-                (RunState.CUT_SHORT, error, RunState.RUNNING),
+                "UPDATE runs SET state = ?, error = ?, ended_at = ? WHERE state = ?",
+                (RunState.CUT_SHORT, error, time.time(), RunState.RUNNING),
             )

@@ -402,6 +402,7 @@ class Runner:
         run = driver.run
         driver.closing, run.state, run.error, run.queued = True, end.state, end.error, 0
         await driver.journal.close(driver.unsent_ids, _NOT_SENT.get(end.state, _STOPPED))
+        run.ended_at = time.time()
         if end.context_window:
             self._notes.report_window(run.session_id, end.context_window)
         if run.purpose == "author" and run.state is not RunState.CUT_SHORT:

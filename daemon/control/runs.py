@@ -42,6 +42,7 @@ class Run(Model):
     purpose: Literal["chat", "author"] = "chat"
     state: RunState | None = Field(default=None, description="Null if the hub never ran it.")
     error: str | None = Field(default=None, description="Why it failed or was cut short.")
+    ended_at: float | None = None
     role: str | None = None
     model: str | None = None
     task: str | None = Field(default=None, description="The task that an author wrote.")

@@ -1,3 +1,5 @@
+ALTER TABLE runs ADD COLUMN ended_at REAL;
+
 -- Prompts that the hub has accepted and that no agent has taken.
 CREATE TABLE pending_prompts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
