@@ -120,6 +120,10 @@ def test_an_edit_loses_nothing_and_its_errors_are_in_sight(hub, board, visitor):
     expect(page.get_by_label("Title", exact=True)).to_be_focused()
     page.keyboard.type("stray text\n")
     expect(page.locator("#toast")).to_contain_text("Enter to save")
+    for name in ("Discard", "Save"):
+        button(page, name).press("Space")
+    expect(page.get_by_label("Title", exact=True)).to_have_value(re.compile("stray text"))
+    assert stored(hub)["title"] == "Tides"
     page.get_by_label("Title", exact=True).fill("Tides")
     page.get_by_label("Labels").fill(page.get_by_label("Labels").input_value() + ", c")
     page.get_by_label("Description").fill("## Work Log\n- my plan")

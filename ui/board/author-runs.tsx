@@ -29,7 +29,7 @@ export function AuthorRuns({ project }: { project: string }) {
     <section class="author-runs" aria-label="Tasks that an agent writes">
       {runs.map((run) => (
         <AuthorNotice key={run.session_id} run={run} prompt={run.prompt}>
-          <button class="button" onClick={() => dismiss(run.session_id)}>
+          <button class="button" data-decides onClick={() => dismiss(run.session_id)}>
             Dismiss
           </button>
         </AuthorNotice>

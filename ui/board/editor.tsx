@@ -57,7 +57,12 @@ export function Editor({
         <span class="grow" role="status">
           {edit.leaving && "You have unsaved changes. Save or discard them to close."}
         </span>
-        <button class="button" type="button" onClick={edit.end}>
+        <button
+          class="button"
+          type="button"
+          data-decides={edit.dirty || undefined}
+          onClick={edit.end}
+        >
           {edit.dirty ? "Discard" : "Cancel"}
         </button>
         {clashing ? (
@@ -71,7 +76,7 @@ export function Editor({
             Replace theirs with mine
           </button>
         ) : (
-          <button key="save" class="button primary">
+          <button key="save" class="button primary" data-decides={edit.draft?.byKey || undefined}>
             Save
           </button>
         )}
