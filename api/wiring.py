@@ -17,6 +17,7 @@ from agent_hub.api.hub import Base, Hub
 from agent_hub.daemon import __version__
 from agent_hub.daemon.board.archiver import TaskArchiver
 from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.board.missing import STASH_LIMITS
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.releaser import TaskReleaser
 from agent_hub.daemon.control.hosted import HostedProcesses
@@ -31,6 +32,7 @@ from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.git.store import GitStore
 from agent_hub.daemon.history import words
@@ -299,6 +301,7 @@ def _build_board(
         health=health,
         owners=Owners(base.sessions, base.notes, history.agent, executor, history.keep),
         folder_of=lambda project: Folder(project, settings.tasks_dir),
+        stash_queue=WorkQueue("task stashes", STASH_LIMITS, health, base.clock),
     )
     watcher = BoardWatcher(boards, base.watcher, base.projects, settings.tasks_dir)
     left_behind = partial(uncommitted, history, edits)

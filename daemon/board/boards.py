@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from agent_hub.daemon.board.cards import Cards
 from agent_hub.daemon.board.files import TaskFiles
+from agent_hub.daemon.board.missing import MissingTasks
 from agent_hub.daemon.board.model import BoardChange, Task, TaskChange, TaskStatus
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.ports import TaskFolder
@@ -15,6 +16,7 @@ from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.errors import Invalid, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.store.database import Database
@@ -32,9 +34,11 @@ class Boards:
         health: Health,
         owners: Owners,
         folder_of: Callable[[str], TaskFolder],
+        stash_queue: WorkQueue,
     ) -> None:
         self._db, self._bus, self._health = db, bus, health
         self.owners, self._folder_of = owners, folder_of
+        self._stash_queue = stash_queue
         self.loaded: dict[str, ProjectBoard] = {}
         self._loading: dict[str, asyncio.Lock] = {}
         # The files that the watcher has named and that are still to be read, by project.
@@ -87,7 +91,8 @@ class Boards:
         folder = self._folder_of(project)
         cards = Cards(project, folder.relative, self.owners.agent)
         files = TaskFiles(folder, TaskStore(self._db, project), cards, self.owners.keep)
-        board = ProjectBoard(project, files, self.owners)
+        missing = MissingTasks(project, folder, self._stash_queue)
+        board = ProjectBoard(project, files, self.owners, missing)
         await files.load()
         with contextlib.suppress(Invalid):  # first, so that each card is made with its time limit
             await board.policy()

@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 
 from agent_hub.daemon.board.ports import TaskFolder
+from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 
 # A list of tasks waits no longer than this for git.
-_GIT_SECONDS = 2.0
+STASH_LIMITS = Limits(seconds=2, threads_per_key=1)
 
 
 class MissingTasks:
-    def __init__(self, folder: TaskFolder) -> None:
-        self._folder = folder
+    def __init__(self, project: str, folder: TaskFolder, queue: WorkQueue) -> None:
+        self._project, self._folder, self._queue = project, folder, queue
         self._lock = asyncio.Lock()
         # The missing ids that no stash held when git was last asked. It is not asked again.
         self._not_stashed: set[str] = set()
@@ -22,9 +24,11 @@ class MissingTasks:
             self._not_stashed &= missing
             if missing - self._not_stashed:
                 stash = None
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(_GIT_SECONDS):
-                        stash = await asyncio.to_thread(self._folder.stash_with, missing)
+                with contextlib.suppress(Unavailable):
+                    what = f"Looking for tasks in the git stashes of {self._project}"
+                    stash = await self._queue.run(
+                        self._project, what, self._folder.stash_with, missing
+                    )
                 if stash:
                     name, held = stash
                     return (

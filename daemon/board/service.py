@@ -30,10 +30,11 @@ from agent_hub.daemon.core.text import one_line
 
 
 class ProjectBoard:
-    def __init__(self, project: str, files: TaskFiles, owners: Owners) -> None:
+    def __init__(
+        self, project: str, files: TaskFiles, owners: Owners, missing: MissingTasks
+    ) -> None:
         self.project, self.files, self.cards = project, files, files.cards
-        self._owners = owners
-        self._missing = MissingTasks(files.folder)
+        self._owners, self._missing = owners, missing
 
     # Reading
 
