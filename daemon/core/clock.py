@@ -1,8 +1,9 @@
 """Time, as the core reads it and waits for it. Tests pass a clock that they move by hand."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import Protocol
 
 
@@ -33,3 +34,23 @@ class SystemClock:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+
+@contextlib.asynccontextmanager
+async def deadline(clock: Clock, seconds: float | None) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, but by the given clock. None means no deadline."""
+    async with asyncio.timeout(None) as scope:
+        timer = None if seconds is None else clock.call_later(seconds, lambda: scope.reschedule(0))
+        try:
+            yield
+        finally:
+            if timer:
+                timer.cancel()
+
+
+async def wait_for_event(clock: Clock, event: asyncio.Event, seconds: float | None) -> bool:
+    """Wait until the event is set or the time is over, and tell whether it is set."""
+    with contextlib.suppress(TimeoutError):
+        async with deadline(clock, seconds):
+            await event.wait()
+    return event.is_set()
