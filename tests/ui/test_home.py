@@ -225,7 +225,7 @@ def test_the_detail_says_why_and_hides_what_is_empty(hub, visitor, stand_in):
     check_access(page)
 
     page.keyboard.press("ArrowDown")
-    expect(detail).to_be_visible()
+    expect(detail.locator(".sheet-body")).to_be_focused()
     page.keyboard.press("j")
     for text in ("GateCOMPLEX 3", "Roleanalyst", "Chainanalyst → reviewer"):
         expect(page.get_by_role("dialog", name="aider")).to_contain_text(text)

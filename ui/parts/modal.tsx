@@ -8,6 +8,9 @@ import { OfflineBanner, dialogs } from "./offline";
 let pressed: EventTarget | null = null;
 addEventListener("pointerdown", ({ target }) => (pressed = target), true);
 
+/** The kinds whose content has an `autofocus` of its own. */
+const OWN_FOCUS = ["palette", "form", "drawer"];
+
 interface Props {
   /** Its class, which also names it to `useKeys`. */
   kind: string;
@@ -52,7 +55,7 @@ export function Modal({ kind, label, dismiss, children }: Props) {
         if (target === currentTarget && pressed === currentTarget) dismiss();
       }}
     >
-      <div class="sheet" tabIndex={-1} autofocus={kind !== "palette" && kind !== "form"}>
+      <div class="sheet" tabIndex={-1} autofocus={!OWN_FOCUS.includes(kind)}>
         <OfflineBanner dialog={id} />
         {children}
       </div>
