@@ -63,7 +63,7 @@ def test_old_tasks_are_archived_where_the_config_asks_for_it(hub):
     stay = [
         by_hand(board, 1, f"{done}\nlabels: [Keep]"),
         by_hand(board, 2, "status: complete"),
-        by_hand(board, 3, f"{done}\ntitle: [broken"),
+        by_hand(board, 3, f"{done}\nlabels: [broken"),
         by_hand(board, 4, old),
         by_hand(board, 5, "depends_on: [4, 6]"),
     ]
