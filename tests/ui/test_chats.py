@@ -68,7 +68,7 @@ def test_a_terminals_chat_is_followed_live_with_diffs_subagents_and_a_trace(rig,
     expect(page.locator(".diff .removed")).to_contain_text("x = 1")
     expect(page.locator(".diff .added")).to_contain_text("x = 2")
     page.get_by_role("button", name="Agent Look around").click()
-    expect(page.locator("hub-reader hub-reader .reply")).to_contain_text("ok")
+    expect(page.get_by_role("group", name="Subagent").locator(".reply")).to_contain_text("ok")
     expect(button(page, "Fork and send")).to_be_visible()
     check_access(page)
 
@@ -185,7 +185,7 @@ def test_search_and_filters_lead_to_the_message(hub, visitor):
     page = visitor.open("/chats")
     rows = page.get_by_role("navigation", name="Chats").locator(".chat-row")
     expect(rows).to_have_count(2)
-    page.locator("hub-chat-list").get_by_label("Project").select_option(str(hub.project))
+    page.get_by_role("search").get_by_label("Project").select_option(str(hub.project))
     expect(rows).to_have_count(1)
 
     page.get_by_label("Search all chats").fill("needle")

@@ -133,20 +133,23 @@ def test_a_chat_opened_in_mid_reply_shows_the_reply_from_its_start(rig, hub, vis
 def test_a_redraw_does_not_undo_a_scroll_that_has_just_begun(visitor):
     _, page = long_chat(visitor)
     # The browser tells of a scroll only at its next frame.
-    page.locator("hub-reader").evaluate(
-        "it => { it.firstElementChild.scrollTop -= 300; it.draw() }"
+    page.get_by_role("region", name="Conversation").evaluate(
+        """it => {
+            it.scrollTop -= 300;
+            history.replaceState(null, "", "?q=redraw");
+            dispatchEvent(new Event("popstate"));
+        }"""
     )
     expect(button(page, "Latest")).to_be_visible()
 
 
 def test_text_that_shrinks_as_the_composer_grows_is_no_scroll_by_the_user(visitor):
     transcript, page = long_chat(visitor)
-    page.locator("hub-reader").evaluate(
+    page.get_by_role("region", name="Conversation").evaluate(
         """it => {
             it.querySelector(".page:last-of-type > .reply:last-child").hidden = true;
-            it.firstElementChild.scrollTop; // the browser moves the position up to the new end
+            it.scrollTop; // the browser moves the position up to the new end
             document.querySelector(".dock").style.height = "300px";
-            it.draw();
         }"""
     )
     transcript.turn("more", "an addition")

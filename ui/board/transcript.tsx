@@ -1,7 +1,7 @@
 // The chats of the sessions that touched a task. The owner's opens first.
 
 import { go, here, links, param } from "../core/router";
-import { h } from "preact";
+import { Reader } from "../history/reader";
 import { Select } from "../parts/filters";
 import { sessionName } from "./who";
 
@@ -27,7 +27,7 @@ export function Transcript({ task: { sessions, last_owner, owner } }: { task: Ap
           Open in Chats
         </a>
       </div>
-      {h("hub-reader", { key: id, sessionId: id, class: "reader" })}
+      <Reader key={id} sessionId={id} />
     </>
   );
 }

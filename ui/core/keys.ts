@@ -47,9 +47,9 @@ export function useKeys(
 }
 
 let made = 0;
-export const nextOrder = () => made++;
+const nextOrder = () => made++;
 
-export function addScope(scope: Scope) {
+function addScope(scope: Scope) {
   scopes.push(scope);
   scopes.sort((a, b) => b.order - a.order);
   return () => void scopes.splice(scopes.indexOf(scope), 1);

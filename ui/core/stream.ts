@@ -11,6 +11,7 @@ export interface Events {
   transcript: Api.TranscriptNotice;
   trace: Api.TraceNotice;
   chat: Api.ChatEvent;
+  prompts: Api.PromptsChanged;
   task: Api.TaskChange;
   board: Api.BoardChange;
   question: Api.Question;
@@ -23,6 +24,7 @@ const KINDS: (keyof Events)[] = [
   "transcript",
   "trace",
   "chat",
+  "prompts",
   "task",
   "board",
   "question",

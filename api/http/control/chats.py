@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import Field
 
-from agent_hub.api.http.caller import identify
+from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.control.prompts import PendingPrompt
@@ -18,7 +18,7 @@ from agent_hub.daemon.control.runs import (
     TaskWish,
 )
 from agent_hub.daemon.control.trust import ProjectTrust, TrustAnswer
-from agent_hub.daemon.core.errors import Forbidden, NotFound
+from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.watchers.formats.role_files import RoleFiles
@@ -31,6 +31,7 @@ class RunProject(Input):
 
 
 class TrustQuery(RunProject):
+    agent: str | None = Field(default=None, description="By default, the first that can chat.")
     session: str | None = Field(default=None, description="In place of `project`: a chat's.")
 
 
@@ -91,17 +92,15 @@ async def project_trust(call: ApiCall, query: TrustQuery) -> ProjectTrust:
         project = await services.project_of(await hub.runner.folder(agent))
         runtime, sdk_uuid = services.runtime(agent.agent)[1], agent.sdk_uuid
     else:
-        project, runtime, sdk_uuid = call.project(query.project), services.runtime(None)[1], None
+        project, sdk_uuid = call.project(query.project), None
+        runtime = services.runtime(query.agent)[1]
     return ProjectTrust(project=project, trusted=await hub.trust.of(project, runtime, sdk_uuid))
 
 
 @routes.post("/api/cognition/trust")
 async def answer_trust(call: ApiCall, query: TrustQuery, body: TrustAnswer) -> ProjectTrust:
     """Store whether the user trusts a project. An answer from inside an agent is refused."""
-    if (await identify(call)).executor:
-        raise Forbidden(
-            "This answer comes from inside an agent. Only the user may trust a project."
-        )
+    await require_user(call, "trust a project")
     await call.hub.trust.answer((await project_trust(call, query)).project, body.trusted)
     return await project_trust(call, query)
 

@@ -1,0 +1,184 @@
+// The form that starts a chat. Agents, models and roles all come from the daemon.
+
+import { useRef } from "preact/hooks";
+import { call } from "../core/api";
+import { basename, words } from "../core/format";
+import { useMounted, useResource } from "../core/hooks";
+import { MODIFIER, submitOnModEnter } from "../core/keys";
+import { go, links } from "../core/router";
+import { store } from "../core/store";
+import { preferences } from "../core/stored";
+import { Command, FormError } from "../parts/feedback";
+import { Field, Select, currentProject, projectOptions } from "../parts/filters";
+import { ModelSelect, starters, whyNoChat } from "../parts/starters";
+import { type NewChatDraft, fillDraft, newChatDraft, offeredPrompt } from "./new-chat-draft";
+import "./new-chat.css";
+import { useSending } from "./run";
+import { TrustQuestion, useTrust } from "./trust";
+
+/** The form is `opened` when the user asked for it, and did not just open the list beside it. */
+export function NewChat({ opened }: { opened: boolean }) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const draft = newChatDraft.value;
+  const { prompt = "", role = "", model = "" } = draft;
+  const project = draft.project || currentProject();
+  const agent = draft.agent || (starters()[0]?.id ?? "");
+  const adapter = starters().find(({ id }) => id === agent);
+  const sending = useSending();
+  const trust = useTrust({ project: adapter ? project : null, agent });
+  const roles = useRoles(project);
+  const chosen = roles.find(({ name }) => name === role);
+  const clearError = () => void (sending.error.value = undefined);
+  useMounted(() => opened && box.current?.focus(), [opened]);
+
+  /** The project is kept from the first change on, so that the prompt can't drift to another. */
+  function change(fields: Partial<NewChatDraft>) {
+    newChatDraft.value = { ...newChatDraft.value, project, ...fields };
+    clearError();
+  }
+
+  function submit(event: Event) {
+    event.preventDefault();
+    if (!adapter || !project) return;
+    sending.run(async () => {
+      if (!prompt.trim()) throw new Error("Write what the agent should do.");
+      await trust.require();
+      const wish = { prompt, agent, role: role || null, model: model || null };
+      const run = await call("POST /api/cognition/chat", { project }, wish);
+      if (newChatDraft.value.prompt === prompt) newChatDraft.value = {};
+      preferences.set("project", project);
+      store.started.value = run.session_id;
+      if (box.current) go(links.chat(run.session_id));
+    });
+  }
+
+  return (
+    <div class="new-chat-pane">
+      <form class="new-chat stack" onSubmit={submit} onKeyDown={submitOnModEnter}>
+        <h1>New chat</h1>
+        <p class="muted">
+          It runs as it would in your terminal, with your login and your permission rules.
+        </p>
+        {store.projects.value?.length === 0 && (
+          <div class="notice stack">
+            A chat needs a project. Start an agent in a repository, or run this there:
+            <Command text="agent-hub project add ." />
+          </div>
+        )}
+        <Offer typed={prompt} />
+        <Field label="Prompt">
+          <textarea
+            ref={box}
+            rows={7}
+            placeholder="What should the agent do?"
+            readOnly={sending.busy.value}
+            value={prompt}
+            onInput={({ currentTarget }) => change({ prompt: currentTarget.value })}
+          />
+        </Field>
+        <AgentChoice agent={agent} onChange={(agent) => change({ agent, model: "" })} />
+        <div class="fields">
+          <Field label="Project">
+            <Select
+              value={project}
+              options={projectOptions()}
+              onChange={(project) => change({ project, role: "" })}
+            />
+          </Field>
+          <Field label="Role">
+            <Select
+              value={role}
+              options={[
+                { value: "", label: "None" },
+                ...roles.map(({ name }) => ({ value: name, label: words(name) })),
+              ]}
+              onChange={(role) => change({ role })}
+            />
+          </Field>
+          {adapter && (
+            <Field label="Model">
+              <ModelSelect
+                adapter={adapter}
+                value={model}
+                onChange={(model) => change({ model })}
+              />
+            </Field>
+          )}
+        </div>
+        <TrustQuestion trust={trust} onAnswer={clearError} />
+        <FormError error={sending.error.value ?? chosen?.error} />
+        <div class="line">
+          <span class="grow caption">{chosen?.description}</span>
+          <span class="keys wide-only">
+            <kbd>{MODIFIER}</kbd>
+            <kbd>Enter</kbd>
+          </span>
+          <button class="button primary" disabled={sending.busy.value || !adapter || !project}>
+            {sending.busy.value ? "Starting…" : "Start chat"}
+          </button>
+        </div>
+      </form>
+    </div>
+  );
+}
+
+function useRoles(project: string) {
+  const roles = useResource(() => call("GET /api/cognition/roles", { project }), [project]);
+  // A role is a file, which the user may just have written in another window.
+  useMounted((signal) => addEventListener("focus", roles.load, { signal }), [roles]);
+  return roles.value?.details ?? [];
+}
+
+function AgentChoice({ agent, onChange }: { agent: string; onChange: (agent: string) => void }) {
+  return (
+    <fieldset class="field">
+      <legend>Agent</legend>
+      <div class="choices">
+        {store.adapters.value?.map((it) => (
+          <label class="choice" key={it.id}>
+            <input
+              type="radio"
+              name="agent"
+              checked={it.id === agent}
+              disabled={Boolean(whyNoChat(it))}
+              onChange={() => onChange(it.id)}
+            />
+            <span>
+              <b>{it.label}</b>
+              <small>{whyNoChat(it)}</small>
+            </span>
+          </label>
+        ))}
+      </div>
+    </fieldset>
+  );
+}
+
+/** Asks what to do with a prompt that another page brought, as the form had one already. */
+function Offer({ typed }: { typed: string }) {
+  const offer = offeredPrompt.value;
+  if (!offer) return null;
+  const choice = (label: string, action?: () => void) => (
+    <button
+      type="button"
+      class="button"
+      onClick={() => {
+        action?.();
+        offeredPrompt.value = null;
+      }}
+    >
+      {label}
+    </button>
+  );
+  return (
+    <div class="notice stack" role="status">
+      You had a draft here, so the prompt that you brought
+      {offer.project && ` from ${basename(offer.project)}`} is not filled in yet.
+      <div class="line wrap">
+        {choice("Add it below", () => fillDraft(`${typed}\n\n${offer.prompt}`, ""))}
+        {choice("Replace my draft", () => fillDraft(offer.prompt, offer.project))}
+        {choice("Leave it out")}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,53 @@
+// The prompts that wait for a turn to end, and those that were not sent.
+
+import { call } from "../core/api";
+import type { Resource } from "../core/resource";
+import { attempt } from "../core/toast";
+
+interface Props {
+  run: Resource<Api.RunStatus>;
+  onSend: (prompt: Api.PendingPrompt) => unknown;
+  /** Takes the text of a prompt that has left the list, for the user to change. */
+  onEdit: (text: string) => void;
+}
+
+export function PendingPrompts({ run, onSend, onEdit }: Props) {
+  if (!run.value?.prompts.length) return null;
+  const { prompts, can_send } = run.value;
+  const remove = ({ id, session_id }: Api.PendingPrompt) =>
+    attempt(
+      call("DELETE /api/cognition/chat/{id}/prompts/{prompt}", { id: session_id, prompt: `${id}` }),
+    );
+  return (
+    <ul class="pending-prompts" aria-label="Prompts that the agent does not have">
+      {prompts.map((prompt) => {
+        const queued = prompt.state === "queued";
+        return (
+          <li key={prompt.id}>
+            <p class="verbatim" tabIndex={0}>
+              {prompt.text}
+            </p>
+            <div class="line wrap">
+              <span class={queued ? "tag" : "tag warn"}>{queued ? "Queued" : "Not sent"}</span>
+              <span class="grow caption">{prompt.reason}</span>
+              {!queued && can_send && (
+                <button class="button" data-decides onClick={() => onSend(prompt)}>
+                  Send again
+                </button>
+              )}
+              <button
+                class="button quiet"
+                onClick={async () => (await remove(prompt)) && onEdit(prompt.text)}
+              >
+                Edit
+              </button>
+              <button class="button quiet" data-decides onClick={() => remove(prompt)}>
+                Discard
+              </button>
+            </div>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

@@ -1,0 +1,57 @@
+// The chats and messages that match the list's filters, a page at a time.
+
+import { call } from "../core/api";
+import { Resource } from "../core/resource";
+import { filters } from "./filters";
+
+const PAGE = 40;
+// Fewer in a search, so that the matching messages below them are within reach.
+const TITLES_IN_A_SEARCH = 12;
+
+interface Found {
+  asked: ReturnType<typeof filters>;
+  chats: Api.ChatList;
+  hits?: Api.Hits;
+}
+
+const distinct = (chats: Api.Chat[]) =>
+  [...Map.groupBy(chats, (chat) => chat.session_id).values()].map(([first]) => first);
+
+export class FoundChats {
+  readonly resource: Resource<Found> = new Resource(() => this.#fetch());
+
+  async #fetch(): Promise<Found> {
+    const asked = filters();
+    const limit = asked.q ? TITLES_IN_A_SEARCH : PAGE;
+    const [chats, hits] = await Promise.all([
+      call("GET /api/cognition/chats", { ...asked, limit }),
+      asked.q ? call("GET /api/search", { ...asked, limit: PAGE }) : undefined,
+    ]);
+    const before = this.resource.value;
+    if (!before || JSON.stringify(before.asked) !== JSON.stringify(asked))
+      return { asked, chats, hits };
+    if (before.chats.sessions.length > limit) {
+      // The further pages that the user asked for stay below the fresh first one.
+      chats.sessions = distinct([...chats.sessions, ...before.chats.sessions]);
+      chats.next_cursor = before.chats.next_cursor;
+    }
+    return { asked: before.asked, chats, hits };
+  }
+
+  async moreChats({ asked, chats: { next_cursor: cursor } }: Found) {
+    const next = await call("GET /api/cognition/chats", { ...asked, limit: PAGE, cursor });
+    // The list may have been refreshed, or filtered anew, meanwhile.
+    const now = this.resource.value;
+    if (now?.asked !== asked) return;
+    const sessions = distinct([...now.chats.sessions, ...next.sessions]);
+    this.resource.value = { ...now, chats: { ...next, sessions } };
+  }
+
+  async moreHits({ asked, hits }: Found) {
+    const cursor = hits?.next_cursor;
+    const next = await call("GET /api/search", { ...asked, limit: PAGE, cursor });
+    const now = this.resource.value;
+    if (now?.asked !== asked || !now.hits || now.hits.next_cursor !== cursor) return;
+    this.resource.value = { ...now, hits: { ...next, hits: [...now.hits.hits, ...next.hits] } };
+  }
+}
