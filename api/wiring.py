@@ -32,7 +32,7 @@ from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
-from agent_hub.daemon.core.work_queue import WorkQueue
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.git.store import GitStore
 from agent_hub.daemon.history import words
@@ -77,6 +77,7 @@ from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.tasks.board_watcher import BoardWatcher
 from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.transcripts.containers import Containers
 from agent_hub.watchers.transcripts.finder import Finder
 from agent_hub.watchers.transcripts.providers import Providers
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
@@ -148,6 +149,7 @@ def _build_base(
         watcher=watcher,
         health=health,
         supervisor=supervisor,
+        work=WorkQueue("reading agents' files", Limits(seconds=60), health, clock),
     )
     adapters = Adapters(home, settings, health, context_of)
     sessions = Sessions(
@@ -228,31 +230,42 @@ async def _start_presence_sources(base: Base) -> None:
 
 def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, AgentListings]:
     sessions, health, spawn = base.sessions, base.health, base.supervisor.spawn
+    clock = base.clock
+    finding = WorkQueue("finding transcripts", Limits(seconds=60), health, clock)
+    indexing = WorkQueue("indexing transcripts", Limits(seconds=30), health, clock)
+    reading = WorkQueue("reading excluded transcripts", Limits(seconds=200), health, clock)
+    copying = WorkQueue("copying transcripts", Limits(600, threads_per_key=1), health, clock)
     providers = Providers(base.adapters, health)
     exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
     index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
-    indexer = Indexer(index, providers.digesters, admission, health)
-    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities)
-    finder = Finder(index, indexer, base.watcher, health, snapshots.copies)
-    announcer = TranscriptAnnouncer(base.bus, sessions)
+    indexer = Indexer(index, providers.digesters, admission, indexing, health, clock)
+    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities, providers.working)
+    containers = Containers(index, base.watcher, finding, health, clock)
+    finder = Finder(
+        index, indexer, base.watcher, containers, finding, health, clock, snapshots.copies
+    )
+    announcer = TranscriptAnnouncer(base.bus, sessions, clock)
     flags = TranscriptFlags(index, sessions, base.notes, spawn)
-    retention = Retention(index, indexer, snapshots, retention_store, sessions, base.presence)
+    retention = Retention(
+        index, indexer, snapshots, retention_store, sessions, base.presence, copying, clock
+    )
     history = History(
         index=index,
         indexer=indexer,
-        catalog=Catalog(index, providers.working, sessions, retention_store),
+        catalog=Catalog(index, providers.working, sessions, retention_store, clock),
         retention=retention,
         retention_store=retention_store,
         changes=finder,
         sessions=sessions,
         announcer=announcer,
+        work=reading,
         provider_of=providers.get,
     )
 
     finder.on_touched(announcer.touched)
     finder.on_changed(announcer.changed)
-    finder.on_changed(flags.changed)
+    finder.on_removed(flags.removed)
     indexer.on_stored(announcer.stored)
     indexer.on_stored(flags.stored)
     index.on_emptied(finder.start_over)
@@ -263,17 +276,25 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
         life.first(indexer.expect_backlog)  # its readers load on another core meanwhile
     life.step(retention_store.load)
     life.step(
-        partial(providers.add_sources, finder, snapshots, base.home, base.projects, base.watcher)
+        partial(
+            providers.add_sources,
+            finder,
+            containers,
+            snapshots,
+            base.home,
+            base.projects,
+            base.watcher,
+        )
     )
     life.step(finder.start_over)
     life.step(flags.start)
     life.loop("history", finder.run)
     life.loop("history backlog", indexer.run)
-    life.loop("reading many appends", indexer.crowd.run)
+    life.loop("reading many appends", indexer.append_reader.run)
     life.loop("snapshots", retention.run)
     life.loop("index check", history.check_index)
     life.on_stop(providers.close)
-    return history, providers, AgentListings(index, indexer, providers.working, spawn)
+    return history, providers, AgentListings(index, indexer, providers.working, spawn, clock)
 
 
 def _build_git(base: Base, life: Lifetime, history: History) -> EditTracker:

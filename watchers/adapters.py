@@ -24,6 +24,7 @@ from agent_hub.watchers.system.home import Home
 if TYPE_CHECKING:
     from agent_hub.daemon.core.health import Health
     from agent_hub.daemon.core.supervisor import Supervisor
+    from agent_hub.daemon.core.work_queue import WorkQueue
     from agent_hub.daemon.presence.intake import EvidenceIntake
     from agent_hub.daemon.presence.ports import ContextWindows
     from agent_hub.daemon.presence.projects import Projects
@@ -143,6 +144,8 @@ class AdapterContext:
     watcher: "FileWatcher"
     health: "Health"
     supervisor: "Supervisor"
+    # For blocking reads of the agent's files.
+    work: "WorkQueue"
 
     @property
     def agent(self) -> str:

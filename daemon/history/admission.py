@@ -35,21 +35,21 @@ class Admission:
         named = is_name(uuid) and (not subagent or is_name(subagent))
         return named and not self._retention_store.is_forgotten(agent, uuid)
 
-    async def admit(self, parcels: list[tuple[ReadJob, PackedDigest, int]]) -> list[IndexEntry]:
-        """Make an entry of each job, its parcel, and the row id of its first passage."""
+    async def admit(self, steps: list[tuple[ReadJob, PackedDigest, int]]) -> list[IndexEntry]:
+        """Make an entry of each job, its packed digest, and the row id of its first passage."""
         entries: list[IndexEntry] = []
         new: list[IndexEntry] = []
         projects: dict[str | None, str] = {}
-        for job, parcel, first in parcels:
-            cwd, known = _folder(parcel), self._admitted.get(job.file.key)
-            if known and known[0] == cwd and not _former_folders(parcel):
-                entries.append(IndexEntry(job, parcel, known[2], known[1], first))
-            elif any(self._excludes(job.file, one) for one in (cwd, *_former_folders(parcel))):
+        for job, packed, first in steps:
+            cwd, known = _folder(packed), self._admitted.get(job.file.key)
+            if known and known[0] == cwd and not _former_folders(packed):
+                entries.append(IndexEntry(job, packed, known[2], known[1], first))
+            elif any(self._excludes(job.file, one) for one in (cwd, *_former_folders(packed))):
                 entries.append(IndexEntry(job, None))
             else:
                 if cwd and cwd not in projects:
                     projects[cwd] = (await self._projects.note(cwd)).project
-                new.append(IndexEntry(job, parcel, None, projects.get(cwd), first))
+                new.append(IndexEntry(job, packed, None, projects.get(cwd), first))
         return entries + await self._name(new)
 
     def _excludes(self, file: FoundFile, cwd: str | None) -> bool:
@@ -62,7 +62,7 @@ class Admission:
         starts: dict[str, dict[str, float]] = defaultdict(dict)
         for entry in entries:
             agent, uuid, _ = entry.job.file.key
-            start = entry.parcel and entry.parcel.digest.facts.started_at
+            start = entry.packed and entry.packed.digest.facts.started_at
             start = start if start and math.isfinite(start) else entry.job.file.stamp.mtime_ns / 1e9
             starts[agent][uuid] = min(start, starts[agent].get(uuid, start))
         ids = {
@@ -78,16 +78,16 @@ class Admission:
         named = []
         for entry in entries:
             agent, uuid, _ = key = entry.job.file.key
-            self._admitted[key] = (_folder(entry.parcel), entry.project, ids[agent][uuid])
+            self._admitted[key] = (_folder(entry.packed), entry.project, ids[agent][uuid])
             named.append(replace(entry, session_id=ids[agent][uuid]))
         return named
 
 
-def _former_folders(parcel: PackedDigest) -> list[str]:
-    return [cwd for cwd in parcel.digest.facts.former_cwds if is_path(cwd)]
+def _former_folders(packed: PackedDigest) -> list[str]:
+    return [cwd for cwd in packed.digest.facts.former_cwds if is_path(cwd)]
 
 
-def _folder(parcel: PackedDigest | None) -> str | None:
+def _folder(packed: PackedDigest | None) -> str | None:
     """Give the working folder, if it can be one on this machine."""
-    cwd = parcel.digest.facts.cwd if parcel else None
+    cwd = packed.digest.facts.cwd if packed else None
     return cwd if cwd and is_path(cwd) else None

@@ -3,11 +3,10 @@
 A notice does not wait for the index, because reading a chat first brings its files up to date.
 """
 
-import asyncio
-import time
 from dataclasses import dataclass
 
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.history.chat import TranscriptNotice
 from agent_hub.daemon.history.index.writes import IndexEntry
@@ -19,18 +18,18 @@ _MAX_PATHS = 4000
 
 
 @dataclass(slots=True)
-class _Notice:
+class _Throttle:
     event: TranscriptNotice
     quiet_until: float = 0.0
-    # The file changed within the quiet time, and a timer will tell.
+    # The file changed within the quiet time, so a timer will send the event.
     held: bool = False
 
 
 class TranscriptAnnouncer:
-    def __init__(self, bus: Bus, sessions: Sessions) -> None:
-        self._bus, self._sessions = bus, sessions
-        # By path, for the files that changed lately. None while the session has no hub id.
-        self._known: dict[str, _Notice | None] = {}
+    def __init__(self, bus: Bus, sessions: Sessions, clock: Clock) -> None:
+        self._bus, self._sessions, self._clock = bus, sessions, clock
+        # By location, for the files that changed lately. None while the session has no hub id.
+        self._known: dict[str, _Throttle | None] = {}
         self.on_sent: Listeners[[str]] = Listeners()
         sessions.identities.on_merge(lambda *_: self._known.clear())
 
@@ -38,15 +37,15 @@ class TranscriptAnnouncer:
         notice = self._known.get(path)
         if notice is None or notice.held:
             return
-        if (wait := notice.quiet_until - time.monotonic()) > 0:
+        if (wait := notice.quiet_until - self._clock.monotonic()) > 0:
             notice.held = True
-            asyncio.get_running_loop().call_later(wait, self._send, notice)
+            self._clock.call_later(wait, lambda: self._send(notice))
         else:
             self._send(notice)
 
     def changed(self, file: FoundFile) -> None:
         """Take a change of a file that `touched` may not have known."""
-        path = file.transcript.path
+        path = file.transcript.location
         if self._known.get(path) is None:
             if len(self._known) >= _MAX_PATHS:
                 del self._known[next(iter(self._known))]
@@ -55,7 +54,7 @@ class TranscriptAnnouncer:
                 self._announce(file, agent.session_id)
 
     def stored(self, entry: IndexEntry) -> None:
-        path = entry.job.file.transcript.path
+        path = entry.job.file.transcript.location
         if entry.session_id and path in self._known and self._known[path] is None:
             self._announce(entry.job.file, entry.session_id)
 
@@ -66,10 +65,10 @@ class TranscriptAnnouncer:
             sdk_uuid=transcript.sdk_uuid,
             subagent=transcript.subagent or None,
         )
-        self._known[transcript.path] = _Notice(event)
-        self.touched(transcript.path)
+        self._known[transcript.location] = _Throttle(event)
+        self.touched(transcript.location)
 
-    def _send(self, notice: _Notice) -> None:
-        notice.held, notice.quiet_until = False, time.monotonic() + QUIET_SECONDS
+    def _send(self, notice: _Throttle) -> None:
+        notice.held, notice.quiet_until = False, self._clock.monotonic() + QUIET_SECONDS
         self._bus.publish(notice.event)
         self.on_sent.notify(notice.event.session_id)

@@ -2,15 +2,15 @@
 
 import json
 import math
-import time
 from collections.abc import Sequence
 from sqlite3 import Row
 from typing import Any
 
 from msgspec import msgpack
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid
-from agent_hub.daemon.history.chat import Chat, ChatProvider, Hit, Subagent, Totals
+from agent_hub.daemon.history.chat import Chat, ConversationSource, Hit, Subagent, Totals
 from agent_hub.daemon.history.digest import Facts
 from agent_hub.daemon.history.index import queries
 from agent_hub.daemon.history.index.connections import Index
@@ -33,11 +33,12 @@ class Catalog:
     def __init__(
         self,
         index: Index,
-        providers: dict[str, ChatProvider],
+        providers: dict[str, ConversationSource],
         sessions: Sessions,
         retention_store: RetentionStore,
+        clock: Clock,
     ) -> None:
-        self._index, self._providers = index, providers
+        self._index, self._providers, self._clock = index, providers, clock
         self._sessions, self._retention_store = sessions, retention_store
         # The chats listed lately, by their rows. They expire, as a window depends on settings too.
         self._listed: dict[Row, Chat] = {}
@@ -48,11 +49,11 @@ class Catalog:
         self, only: ChatFilter, cursor: str | None, limit: int
     ) -> tuple[list[Chat], int, str | None]:
         """Give a page of chats, how many there are, and the cursor of the next page."""
-        after = _place(cursor) if cursor else None
+        after = _parse_cursor(cursor) if cursor else None
         rows, total = await self._index.read(queries.chats, only, after, limit + 1)
         last = rows[limit - 1] if len(rows) > limit else None
         following = f"{last['updated_at']!r}_{last['id']}" if last else None
-        return await self._describe_again(rows[:limit]), total, following
+        return await self._describe_cached(rows[:limit]), total, following
 
     async def search(
         self, text: str, only: ChatFilter, cursor: str | None, limit: int
@@ -60,7 +61,7 @@ class Catalog:
         """Give the hits, newest first, and the cursor of the next ones."""
         query, below = Query.parse(text), _NO_ROW
         if cursor:
-            prefix, below = _place(cursor)
+            prefix, below = _parse_cursor(cursor)
             query = (query.widened() if prefix else None) or query
         if not query.terms:
             return [], None
@@ -96,9 +97,9 @@ class Catalog:
         reported = await self._retention_store.reported_windows([row["session_id"] for row in rows])
         return [self._chat(row, reported.get(row["session_id"])) for row in rows]
 
-    async def _describe_again(self, rows: list[Row]) -> list[Chat]:
-        if time.monotonic() - self._listed_at > _LISTED_SECONDS:
-            self._listed, self._listed_at = {}, time.monotonic()
+    async def _describe_cached(self, rows: list[Row]) -> list[Chat]:
+        if self._clock.monotonic() - self._listed_at > _LISTED_SECONDS:
+            self._listed, self._listed_at = {}, self._clock.monotonic()
         chats = {row: chat for row in rows if (chat := self._listed.get(row))}
         if missing := [row for row in rows if row not in chats]:
             chats |= zip(missing, await self.describe(missing), strict=True)
@@ -192,7 +193,7 @@ def subagents_of(own: ChatRow, rows: Sequence[ChatRow]) -> list[Subagent]:
     return found
 
 
-def _place(cursor: str) -> tuple[float, int]:
+def _parse_cursor(cursor: str) -> tuple[float, int]:
     first, _, second = cursor.partition("_")
     try:
         if math.isfinite(float(first)) and 0 <= int(second) <= _NO_ROW:

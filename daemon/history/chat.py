@@ -1,11 +1,11 @@
 """The one shape of every agent's conversations, and the port through which adapters give it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar, TypeVarTuple
 
 from pydantic import Field, model_validator
 
@@ -15,6 +15,9 @@ from agent_hub.daemon.history.digest import Digester, Transcript
 
 # A tool's output is cut here, and `omitted` says by how much.
 MAX_RESULT_CHARS = 50_000
+
+_T = TypeVar("_T")
+_Arguments = TypeVarTuple("_Arguments")
 
 
 class ToolCategory(StrEnum):
@@ -342,6 +345,14 @@ class ListedChat:
     title: str | None = None
 
 
+class BlockingWork(Protocol):
+    """A bounded queue of threads. See `WorkQueue`."""
+
+    async def run(
+        self, key: str, what: str, function: Callable[[*_Arguments], _T], *arguments: *_Arguments
+    ) -> _T: ...
+
+
 class HasHomes(Protocol):
     """What a provider needs of the `AdapterContext` that every part of an adapter gets."""
 
@@ -349,29 +360,24 @@ class HasHomes(Protocol):
     def homes(self) -> Sequence[Path]:
         """The agent's folders, such as `~/.claude`. They need not exist."""
 
+    @property
+    def work(self) -> BlockingWork:
+        """Runs blocking reads off the event loop, with a deadline."""
 
-class ChatProvider(ABC):
+
+class ConversationSource(ABC):
     """One agent's conversations. `chat_provider` in its `adapter.yaml` names a subclass.
 
-    The hub walks and watches `roots`, keeps the index from `digest`, and serves lists and searches
-    from that index. Plain methods run in a thread. A HubError's text reaches the user.
+    Derive from `ChatProvider` if each conversation has its own file, and from `ContainerProvider`
+    if many share one. The hub keeps the index from `digest`, and serves lists and searches from
+    that index. Plain methods run in a thread. A HubError's text reaches the user.
     """
 
     # Whether the hub may continue these chats.
     writable: ClassVar[bool] = False
-    # How many levels of folders below a root may hold transcripts.
-    depth: ClassVar[int] = 0
 
     def __init__(self, context: HasHomes) -> None:
-        self.homes = context.homes
-
-    @abstractmethod
-    def roots(self) -> Sequence[Path]:
-        """Name the folders under which the transcripts lie."""
-
-    @abstractmethod
-    def identify(self, path: Path) -> Transcript | None:
-        """Say whose transcript a file under a root is, or None if it is none (or none yet)."""
+        self.context, self.homes = context, context.homes
 
     @property
     @abstractmethod
@@ -381,14 +387,6 @@ class ChatProvider(ABC):
     @abstractmethod
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
         """Read messages. `state` is from an up-to-date digest. The file may be a snapshot."""
-
-    def enters(self, folder: Path) -> bool:
-        """Tell whether a folder below a root is worth walking and watching."""
-        return True
-
-    def is_stub(self, path: Path) -> bool:
-        """Tell whether a chat's file holds no message, so that any other file of it goes first."""
-        return False
 
     def session_in(self, path: Path) -> str | None:
         """Read the agent's id of the session from a copy whose name does not tell it."""
@@ -406,4 +404,27 @@ class ChatProvider(ABC):
         return None
 
     async def close(self) -> None:  # noqa: B027
-        """End whatever `read` or `listing` started."""
+        """End any process that `read` or `listing` started."""
+
+
+class ChatProvider(ConversationSource):
+    """A source with one file for each conversation. The hub walks and watches `roots`."""
+
+    # How many levels of folders below a root may hold transcripts.
+    depth: ClassVar[int] = 0
+
+    @abstractmethod
+    def roots(self) -> Sequence[Path]:
+        """Name the folders under which the transcripts lie."""
+
+    @abstractmethod
+    def identify(self, path: Path) -> Transcript | None:
+        """Say whose transcript a file under a root is, or None if it is none (or none yet)."""
+
+    def enters(self, folder: Path) -> bool:
+        """Tell whether a folder below a root is worth walking and watching."""
+        return True
+
+    def is_stub(self, path: Path) -> bool:
+        """Tell whether a chat's file holds no message, so that any other file of it goes first."""
+        return False

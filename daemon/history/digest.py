@@ -11,11 +11,18 @@ from msgspec import Struct, field
 
 
 class Transcript(Struct, frozen=True):
-    """One file of a conversation: a chat's own, or that of one of its subagents."""
+    """Where one conversation is stored: a chat's own messages, or those of one subagent."""
 
     path: str
     sdk_uuid: str
     subagent: str = ""
+    # Its key within `path`, if that file holds many conversations. Empty if it has its own file.
+    key: str = ""
+
+    @property
+    def location(self) -> str:
+        """Name the conversation's place, for messages and look-ups."""
+        return f"{self.path}#{self.key}" if self.key else self.path
 
 
 class Facts(Struct, omit_defaults=True):
@@ -96,7 +103,7 @@ class Digest(Struct):
     passages: list[Passage] = field(default_factory=list)
     usage: list[Usage] = field(default_factory=list)
     rounds: list[AnsweredRound] = field(default_factory=list)
-    # The file was truncated or replaced: what earlier steps found is void.
+    # What earlier steps found is void, as the file was replaced or a message was edited.
     reset: bool = False
     # The budget ran out before the file did.
     more: bool = False

@@ -1,4 +1,4 @@
-"""Keeping the index up to date with the transcript files that were sighted.
+"""Keeping the index up to date with the transcript files that were found.
 
 A little to read is read at once: in a thread, or in a child process if many files grow at a time.
 A lot goes to the backlog, which other children work through, newest first, while the daemon inserts
@@ -13,16 +13,19 @@ import asyncio
 import contextlib
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from agent_hub.daemon.core import memory
+from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import MAX_SKIPPED, Health
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.bundles import BUNDLE_CHARS
 from agent_hub.daemon.history.chat import Progress
-from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.daemon.history.index import files, writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
@@ -50,7 +53,7 @@ _MERGE_SHARE = 0.25
 # A file is allotted one row id for this many bytes. One that needs more is put on top instead.
 _BYTES_PER_ID = 800
 _MIDDLE_ID = 2**40
-_LINGER_SECONDS = 1.0
+_IDLE_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -61,11 +64,18 @@ class _Plan:
 
 class Indexer:
     def __init__(
-        self, index: Index, digesters: Mapping[str, Digester], admission: Admission, health: Health
+        self,
+        index: Index,
+        digesters: Mapping[str, Digester],
+        admission: Admission,
+        work: WorkQueue,
+        health: Health,
+        clock: Clock,
     ) -> None:
         self._index, self._digesters = index, digesters
+        self._work, self._clock = work, clock
         self._admission, self._health = admission, health
-        self._readers, self.crowd = ReaderPool(digesters), AppendReader(digesters)
+        self._readers, self.append_reader = ReaderPool(digesters), AppendReader(digesters)
         # Taken from the end, where the newest are.
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
@@ -97,8 +107,8 @@ class Indexer:
 
     def waiting(self, sdk_uuid: str | None = None) -> list[FoundFile]:
         """List the files in the backlog, or only those of one session."""
-        sighted = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
-        return [file for file in sighted if sdk_uuid in (None, file.transcript.sdk_uuid)]
+        found = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
+        return [file for file in found if sdk_uuid in (None, file.transcript.sdk_uuid)]
 
     def failure(self, agent: str, sdk_uuid: str) -> str | None:
         """Say why a chat's own file could not be read."""
@@ -107,13 +117,13 @@ class Indexer:
     async def wait_idle(self) -> None:
         await self._idle.wait()
 
-    async def update(self, sighted: Iterable[FoundFile], *, now: bool = False) -> None:
+    async def update(self, found: Iterable[FoundFile], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
-        sighted = [file for file in sighted if self._admission.wants(file)]
+        found = [file for file in found if self._admission.wants(file)]
         # A stub must not take the place of a file that waits in the backlog.
-        stubs = (file.key for file in sighted if file.stub)
-        sighted += [self._backlog[key].job.file for key in stubs if key in self._backlog]
-        jobs = await self._index.read(files.jobs_for, sighted) if sighted else {}
+        stubs = (file.key for file in found if file.stub)
+        found += [self._backlog[key].job.file for key in stubs if key in self._backlog]
+        jobs = await self._index.read(files.jobs_for, found) if found else {}
         plans = self._plan(jobs.values())
         while plans:
             inline, later = _split(plans, at_least_one=now)
@@ -122,14 +132,14 @@ class Indexer:
             if not inline:
                 return
             if not now and sum(plan.job.base is not None for plan in inline) > _INLINE_APPENDS:
-                results = await self.crowd.read([plan.job for plan in inline])
+                results = await self.append_reader.read([plan.job for plan in inline])
             else:
-                results = await asyncio.to_thread(self._pack, inline)
+                results = await self._read_inline(inline)
             plans = await self._store(inline, results) + later * now
 
-    async def drop(self, paths: list[str]) -> None:
+    async def drop(self, transcripts: list[Transcript]) -> None:
         """Remove what was read from these files, unless another copy has taken their place."""
-        await self._index.write(writes.remove_paths, paths)
+        await self._index.write(writes.remove_paths, transcripts)
         self._stored = await self._index.write(files.count)
 
     async def erase(self, sessions: list[tuple[str, str]]) -> int:
@@ -160,11 +170,11 @@ class Indexer:
             self._backlog = dict(self._backlog)  # a dict never shrinks
             if taken > await self._index.read(files.size) * _MERGE_SHARE:
                 await self._merge()
-            await self._give_back()
+            await self._release_memory()
 
-    async def _give_back(self) -> None:
+    async def _release_memory(self) -> None:
         await self._index.tidy()
-        await asyncio.to_thread(memory.trim)
+        await self._work.run("memory", "Releasing memory", memory.trim)
 
     async def _drain(self) -> int:
         """Store the batches in order while later ones are read, and give their size in all."""
@@ -180,7 +190,7 @@ class Indexer:
                 ahead.append((batch, asyncio.create_task(reading, name="backlog batch")))
 
         try:
-            while ahead or self._backlog or await self._more_comes():
+            while ahead or self._backlog or await self._wait_for_more():
                 read_ahead()
                 if not ahead:
                     continue
@@ -201,17 +211,17 @@ class Indexer:
 
         A new backlog goes first, and FTS5 then does the rest bit by bit as it is written to.
         """
-        await self._give_back()
+        await self._release_memory()
         more = await self._index.write(writes.merge, begin=True)
         while more and not self._backlog:
             more = await self._index.write(writes.merge, begin=False)
 
-    async def _more_comes(self) -> bool:
+    async def _wait_for_more(self) -> bool:
         """Keep the child a moment, so that a steady load does not start one after another."""
         self._wake.clear()
         self._idle.set()
         try:
-            await asyncio.wait_for(self._wake.wait(), _LINGER_SECONDS)
+            await asyncio.wait_for(self._wake.wait(), _IDLE_SECONDS)
         except TimeoutError:
             return False
         return True
@@ -252,36 +262,44 @@ class Indexer:
         self._high += count
         return range(self._high - count, self._high)
 
-    def _pack(self, plans: list[_Plan]) -> list[PackedDigest | ReadFailure]:
-        return [pack(self._digesters[plan.job.file.agent], plan.job) for plan in plans]
+    async def _read_inline(self, plans: list[_Plan]) -> list[PackedDigest | ReadFailure]:
+        def read() -> list[PackedDigest | ReadFailure]:
+            return [pack(self._digesters[plan.job.file.agent], plan.job) for plan in plans]
+
+        first = plans[0].job.file.transcript.location
+        try:
+            return await self._work.run(first, f"Indexing {first}", read)
+        except Unavailable:  # a child process can be killed, and finds which file is at fault
+            return await self.append_reader.read([plan.job for plan in plans])
 
     async def _store(
         self, plans: list[_Plan], results: list[PackedDigest | ReadFailure]
     ) -> list[_Plan]:
         """Store the steps taken, and give those that must follow."""
         read: dict[Key, _Plan] = {}
-        parcels: list[tuple[ReadJob, PackedDigest, int]] = []
+        steps: list[tuple[ReadJob, PackedDigest, int]] = []
         for plan, result in zip(plans, results, strict=True):
             self._note(plan.job.file, result)
             if isinstance(result, PackedDigest):
                 needed = sum(count for count, _ in result.bundles)
                 ids = plan.ids if needed <= len(plan.ids) else self._ids_above(needed)
                 plan.ids, read[plan.job.file.key] = ids[needed:], plan
-                parcels.append((plan.job, result, ids.start))
-        if not parcels:
+                steps.append((plan.job, result, ids.start))
+        if not steps:
             return []
-        entries = await self._admission.admit(parcels)
+        now = self._clock.now()
+        entries = [replace(entry, at=now) for entry in await self._admission.admit(steps)]
         stored, following, count = await self._index.write(_commit, entries, self._admission)
         self._stored = self._stored if count is None else count
         for entry in stored:
             self.on_stored.notify(entry)
-        if any(entry.parcel and entry.parcel.digest.rounds for entry in stored):
+        if any(entry.packed and entry.packed.digest.rounds for entry in stored):
             self.on_rounds.notify()
         return [_Plan(job, read[key].ids) for key, job in following.items()]
 
     def _note(self, file: FoundFile, result: PackedDigest | ReadFailure) -> None:
         why = result.why if isinstance(result, ReadFailure) and not result.gone else None
-        self._health.skip(file.transcript.path, why)
+        self._health.skip(file.transcript.location, why)
         self._failures.pop(file.key, None)
         if why and len(self._failures) < MAX_SKIPPED:
             self._failures[file.key] = why
@@ -313,7 +331,7 @@ def _commit(
     for entry, taken in zip(entries, writes.store(db, entries), strict=True):
         if taken:
             stored.append(entry)
-        if not taken or (entry.parcel and entry.parcel.digest.more):
+        if not taken or (entry.packed and entry.packed.digest.more):
             unfinished.append(entry.job.file)
     added = any(entry.job.base is None for entry in stored)
     return stored, files.jobs_for(db, unfinished), files.count(db) if added else None

@@ -1,12 +1,13 @@
-"""Asking agents for their own lists of chats, which may start a process: only when it is wanted."""
+"""Asks agents for their own lists of chats. That may start a process, so it is done on demand."""
 
 import os
-import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import ChatProvider, ListedChat
+from agent_hub.daemon.history.chat import ChatProvider, ConversationSource, ListedChat
+from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.index import writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
@@ -19,10 +20,15 @@ Spawn = Callable[[str, Coroutine[Any, Any, object]], object]
 
 class AgentListings:
     def __init__(
-        self, index: Index, indexer: Indexer, providers: dict[str, ChatProvider], spawn: Spawn
+        self,
+        index: Index,
+        indexer: Indexer,
+        providers: dict[str, ConversationSource],
+        spawn: Spawn,
+        clock: Clock,
     ) -> None:
         self._index, self._indexer = index, indexer
-        self._providers, self._spawn = providers, spawn
+        self._providers, self._spawn, self._clock = providers, spawn, clock
         self._current: set[str] = set()
         self._asked_at: dict[str, float] = {}
         self._failures: dict[str, str] = {}
@@ -30,7 +36,7 @@ class AgentListings:
 
     def refresh(self) -> None:
         """Ask, in the background, each agent whose files have changed since it was last asked."""
-        now = time.monotonic()
+        now = self._clock.monotonic()
         for agent in self._providers.keys() - self._current:
             if now - self._asked_at.get(agent, -_EVERY_SECONDS) >= _EVERY_SECONDS:
                 self._asked_at[agent] = now
@@ -42,7 +48,7 @@ class AgentListings:
         for agent, provider in self._providers.items():
             try:
                 # An agent that is not used on this machine needs nothing installed.
-                if (problem := provider.problem()) and any(map(os.path.isdir, provider.roots())):
+                if (problem := provider.problem()) and is_used(provider):
                     problems[agent] = problem
             except Exception as error:
                 problems[agent] = one_line(f"Its chat provider failed: {error!r}")
@@ -52,7 +58,7 @@ class AgentListings:
         try:
             listed = await self._providers[agent].listing()
             if listed:
-                await self._indexer.update(_sighted(agent, listed))
+                await self._indexer.update(_files_of(agent, listed))
                 own = (one for one in listed if not one.transcript.subagent)
                 titles = {one.transcript.sdk_uuid: one.title for one in own}
                 await self._index.write(writes.retitle, agent, titles)
@@ -63,9 +69,16 @@ class AgentListings:
             self._failures.pop(agent, None)
 
 
-def _sighted(agent: str, listed: Sequence[ListedChat]) -> list[FoundFile]:
+def is_used(provider: ConversationSource) -> bool:
+    """Tell whether an agent has stored anything on this machine."""
+    if isinstance(provider, ContainerProvider):
+        return any(map(os.path.exists, provider.containers()))
+    return isinstance(provider, ChatProvider) and any(map(os.path.isdir, provider.roots()))
+
+
+def _files_of(agent: str, listed: Sequence[ListedChat]) -> list[FoundFile]:
     return [
         FoundFile(agent, one.transcript, Origin.AGENT, FileStamp.of(os.stat(one.transcript.path)))
         for one in listed
-        if os.path.isfile(one.transcript.path)
+        if not one.transcript.key and os.path.isfile(one.transcript.path)
     ]

@@ -18,7 +18,7 @@ Key = tuple[str, str, str]
 
 
 class Origin(IntEnum):
-    """Whose copy of a transcript a file is. One is indexed: see `FoundFile.standing`."""
+    """Whose copy of a transcript a file is. Only the best is indexed: see `FoundFile.rank`."""
 
     AGENT = 0
     HUB = 1
@@ -26,11 +26,13 @@ class Origin(IntEnum):
 
 
 class FileStamp(Struct, frozen=True, array_like=True, gc=False):
-    """Differs whenever a file has changed."""
+    """Differs whenever a transcript has changed."""
 
     inode: int
     size: int
     mtime_ns: int
+    # The adapter's own mark, for a conversation in a container. Its inode is 0.
+    revision: str = ""
 
     @classmethod
     def of(cls, status: os.stat_result) -> "FileStamp":
@@ -38,7 +40,7 @@ class FileStamp(Struct, frozen=True, array_like=True, gc=False):
 
 
 class FoundFile(Struct, frozen=True, gc=False):
-    """A transcript file as it was seen on disk."""
+    """A transcript as it was last seen: a file, or one conversation in a container."""
 
     agent: str
     transcript: Transcript
@@ -52,7 +54,7 @@ class FoundFile(Struct, frozen=True, gc=False):
         return self.agent, self.transcript.sdk_uuid, self.transcript.subagent
 
     @property
-    def standing(self) -> tuple[bool, bool, int]:
+    def rank(self) -> tuple[bool, bool, int]:
         """Lowest for the best copy: the agent's latest, else the longest snapshot, else a stub."""
         copy = self.origin is not Origin.AGENT
         return self.stub, copy, -self.stamp.size if copy else -self.stamp.mtime_ns
@@ -114,7 +116,7 @@ def texts_of(passages: list[Passage]) -> bytes:
     return json.encode([searchable(passage.text) for passage in passages])
 
 
-def number_for(name: str) -> int:
+def hash_name(name: str) -> int:
     """Hash a name to an integer that SQLite can hold."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest()) >> 1
 
@@ -131,4 +133,4 @@ def _replies(found: Digest) -> list[tuple[int, int, int, bool]]:
             max(said, usage.output_tokens),
             usage.inline_subagent,
         )
-    return sorted((number_for(name), *counts) for name, counts in largest.items())
+    return sorted((hash_name(name), *counts) for name, counts in largest.items())

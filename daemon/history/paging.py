@@ -1,6 +1,8 @@
 """Paging for a provider that gets a whole conversation at once. Cursors are message uuids."""
 
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.text import one_line
@@ -37,6 +39,27 @@ def page_of(messages: Sequence[Message], window: Window) -> Page:
         has_newer=stop < len(messages),
         reset=reset,
     )
+
+
+def page_of_edited(messages: Sequence[Message], window: Window) -> Page:
+    """Do what `page_of` does, for an agent that edits messages after it has written them.
+
+    An `after` cursor also holds a checksum of the messages up to it. If one of those has changed,
+    the cursor is void, and the client loads the chat again.
+    """
+    checksums, checksum = {_START: "0"}, 0
+    for message in messages:
+        checksum = zlib.crc32(message.model_dump_json().encode(), checksum)
+        checksums[message.uuid] = f"{checksum:x}"
+    reset = False
+    if window.after is not None:
+        uuid, _, seen = window.after.rpartition("~")
+        reset = checksums.get(uuid) != seen
+        window = replace(window, after=None if reset else uuid)
+    page = page_of(messages, window)
+    page.after = f"{page.after}~{checksums[page.after or _START]}"
+    page.reset |= reset
+    return page
 
 
 def no_such_message(uuid: str) -> NotFound:

@@ -15,7 +15,7 @@ _BATCH_SECONDS = 120
 _PROGRAM = "import os; os.nice(5); from agent_hub.daemon.history.child import main; main()"
 # Parsing takes longer than inserting, and two readers keep the one writer busy.
 _READERS = 2
-_CROWD_LINGER_SECONDS = 3.0
+_APPEND_IDLE_SECONDS = 3.0
 
 
 class ReaderPool:
@@ -52,10 +52,10 @@ class AppendReader:
 
     def __init__(self, digesters: Mapping[str, Digester]) -> None:
         self._reader = _Reader(digesters)
-        self._turn, self._used = asyncio.Lock(), asyncio.Event()
+        self._lock, self._used = asyncio.Lock(), asyncio.Event()
 
     async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        async with self._turn:
+        async with self._lock:
             self._used.set()
             try:
                 return await self._reader.read(jobs)
@@ -69,9 +69,9 @@ class AppendReader:
             try:
                 while self._used.is_set():
                     self._used.clear()
-                    await asyncio.sleep(_CROWD_LINGER_SECONDS)
+                    await asyncio.sleep(_APPEND_IDLE_SECONDS)
             finally:
-                async with self._turn:
+                async with self._lock:
                     await self._reader.close()
 
 

@@ -2,18 +2,19 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.chat import Forgotten
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.packing import FoundFile, Origin
-from agent_hub.daemon.history.retention_store import Own, RetentionStore
+from agent_hub.daemon.history.retention_store import RetentionStore, SessionKey
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.loop import PresenceLoop
@@ -35,7 +36,7 @@ class Snapshots(Protocol):
     def remove(self, agent: str, sdk_uuid: str) -> bool: ...
 
 
-def own_id(identity: Identity) -> Own:
+def session_key(identity: Identity) -> SessionKey:
     """Give the key of a session's transcripts. An agent may have told no id of its own."""
     return identity.agent, identity.sdk_uuid or identity.session_id
 
@@ -49,17 +50,20 @@ class Retention:
         retention_store: RetentionStore,
         sessions: Sessions,
         presence: PresenceLoop,
+        work: WorkQueue,
+        clock: Clock,
     ) -> None:
-        self._presence = presence
+        self._presence, self._work, self._clock = presence, work, clock
         self._index, self._indexer, self._snapshot_store = index, indexer, snapshot_store
         self._retention_store, self._sessions = retention_store, sessions
         self._listeners: list[ForgetListener] = []
-        # Any ids of the sessions whose copies may be behind, and those that no session has yet.
+        # The ids of sessions whose snapshots may be out of date, and ids that match no session yet.
         self._due: set[str] = set()
         self._unknown: set[str] = set()
-        # Forgotten sessions that have ended since, of which presence and hooks kept more words.
-        self._ended: set[Own] = set()
-        self._wake, self._turn = asyncio.Event(), asyncio.Lock()
+        # Sessions that were forgotten while live and have now ended. They are erased once more,
+        # because presence and hooks stored more about them in between.
+        self._ended: set[SessionKey] = set()
+        self._wake, self._lock = asyncio.Event(), asyncio.Lock()
         indexer.on_stored(self._stored)
         sessions.on_change(self._agent_changed)
 
@@ -74,7 +78,7 @@ class Retention:
     async def run(self) -> None:
         if cut_short := await self._retention_store.unfinished():
             await self.forget(cut_short)
-        for agent in self._sessions.recent():  # the files of a dead one bring it back at each start
+        for agent in self._sessions.recent():  # a dead one's files restore it at each start
             self._agent_changed(None, agent)
         self._due |= self._retention_store.kept
         while True:
@@ -89,14 +93,16 @@ class Retention:
                 except BaseException:
                     self._due.add(name)
                     raise
-            await asyncio.sleep(_REST_SECONDS)
+            await self._clock.sleep(_REST_SECONDS)
             await self._wake.wait()
 
-    async def preview(self, sessions: list[Own]) -> Forgotten:
+    async def preview(self, sessions: list[SessionKey]) -> Forgotten:
         """Say what `forget` would remove."""
         held = [await self._index.read(files.of_session, *session) for session in sessions]
-        copies = await asyncio.to_thread(
-            lambda: [self._snapshot_store.has(*own) for own in sessions]
+        copies = await self._work.run(
+            "preview",
+            "Looking for snapshots",
+            lambda: [self._snapshot_store.has(*own) for own in sessions],
         )
         session_ids = [session_id for _, _, session_id in await self._named(sessions)]
         return Forgotten(
@@ -106,17 +112,19 @@ class Retention:
             live=list(filter(self._runs, session_ids)),
         )
 
-    async def forget(self, sessions: list[Own]) -> Forgotten:
+    async def forget(self, sessions: list[SessionKey]) -> Forgotten:
         """Note the intent first, so that nothing comes back and a restart finishes the work.
 
-        A session that still runs may need the user, so presence keeps it. It is done at its end.
+        A session that still runs may need the user, so presence keeps it. It is erased at its end.
         """
-        async with self._turn:
+        async with self._lock:
             await self._retention_store.forget(sessions, done=False)
             named = await self._named(sessions)
             try:
-                copies = await asyncio.to_thread(
-                    lambda: [self._snapshot_store.remove(*s) for s in sessions]
+                copies = await self._work.run(
+                    "forget",
+                    "Deleting snapshots",
+                    lambda: [self._snapshot_store.remove(*s) for s in sessions],
                 )
             except OSError as error:
                 raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from error
@@ -146,10 +154,10 @@ class Retention:
             self._ended.add(own)
             self._wake.set()
 
-    async def _named(self, sessions: list[Own]) -> list[tuple[str, str, str]]:
+    async def _named(self, sessions: list[SessionKey]) -> list[tuple[str, str, str]]:
         named: list[tuple[str, str, str]] = []
         for agent in sorted({agent for agent, _ in sessions}):
-            starts = {uuid: time.time() for of, uuid in sessions if of == agent}
+            starts = {uuid: self._clock.now() for of, uuid in sessions if of == agent}
             ids = await self._sessions.identities.identify_many(agent, starts)
             named += ((agent, uuid, session_id) for uuid, session_id in ids.items())
         return named
@@ -173,13 +181,14 @@ class Retention:
             self._unknown.add(name)  # it may be in the backlog, or on another machine
             return
         await self._retention_store.keep(identity.names)
-        async with self._turn:
-            if self._retention_store.is_forgotten(*own_id(identity)):
+        async with self._lock:
+            if self._retention_store.is_forgotten(*session_key(identity)):
                 return
-            for file in await self._index.read(files.of_session, *own_id(identity)):
+            for file in await self._index.read(files.of_session, *session_key(identity)):
                 if file.origin is not Origin.HUB:
                     try:
-                        await asyncio.to_thread(self._snapshot_store.copy, file)
+                        what = f"Copying {file.transcript.location}"
+                        await self._work.run("copy", what, self._snapshot_store.copy, file)
                     except OSError as error:
                         why = f"Can't keep a copy of {file.transcript.path}: {error.strerror}."
                         raise Unavailable(why) from error

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agent_hub.daemon.store.database import Database
 
 # An agent, and its own id of a session.
-Own = tuple[str, str]
+SessionKey = tuple[str, str]
 
 
 class RetentionStore:
@@ -14,14 +14,14 @@ class RetentionStore:
         self._db = db
         # Every id of each session that is kept.
         self.kept: set[str] = set()
-        self._forgotten: set[Own] = set()
+        self._forgotten: set[SessionKey] = set()
 
     async def load(self) -> None:
         self.kept |= await referred_sessions(self._db)
         rows = await self._db.rows("SELECT agent, sdk_uuid FROM forgotten_sessions")
         self._forgotten = {(agent, uuid) for agent, uuid in rows}
 
-    async def unfinished(self) -> list[Own]:
+    async def unfinished(self) -> list[SessionKey]:
         """Give the sessions whose forgetting was cut short."""
         rows = await self._db.rows("SELECT agent, sdk_uuid FROM forgotten_sessions WHERE NOT done")
         return [(agent, uuid) for agent, uuid in rows]
@@ -35,7 +35,7 @@ class RetentionStore:
     def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
         return (agent, sdk_uuid) in self._forgotten
 
-    async def forget(self, sessions: list[Own], *, done: bool) -> None:
+    async def forget(self, sessions: list[SessionKey], *, done: bool) -> None:
         async with self._db.transaction() as tx:
             sql = "INSERT OR REPLACE INTO forgotten_sessions VALUES (?, ?, ?)"
             await tx.executemany(sql, [(*session, done) for session in sessions])
@@ -51,7 +51,7 @@ class RetentionStore:
                     "INSERT OR IGNORE INTO session_projects VALUES (?, ?, ?)", rows
                 )
 
-    async def of_project(self, project: str) -> list[Own]:
+    async def of_project(self, project: str) -> list[SessionKey]:
         """List the sessions that were ever indexed, or seen live, in a project."""
         rows = await self._db.rows(
             """

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,12 +13,13 @@ from msgspec.structs import replace
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.core.memory import MemoryTrimmer
 from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.announcer import TranscriptAnnouncer
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
 from agent_hub.daemon.history.chat import (
     Chat,
     ChatPage,
-    ChatProvider,
+    ConversationSource,
     Page,
     Progress,
     ToolCall,
@@ -30,15 +30,15 @@ from agent_hub.daemon.history.index import files, queries, writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import IndexedRound
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.packing import STEP_BYTES, FileStamp, FoundFile
-from agent_hub.daemon.history.retention import ForgetListener, Retention, own_id
+from agent_hub.daemon.history.packing import STEP_BYTES, FoundFile
+from agent_hub.daemon.history.retention import ForgetListener, Retention, session_key
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.sessions import Sessions
 
 _READ_SECONDS = 200
-_PASSING_STATES = 16
+_MAX_EXCLUDED_STATES = 16
 log = logging.getLogger(__name__)
 
 
@@ -49,9 +49,11 @@ class TranscriptChanges(Protocol):
 
     async def settle(self) -> None: ...
 
-    async def look_around(self) -> None: ...
+    async def find_new(self) -> None: ...
 
-    async def look_for(self, gone: list[FoundFile]) -> None: ...
+    async def drop_missing(self, gone: list[FoundFile]) -> None: ...
+
+    async def current(self, held: list[FoundFile]) -> list[FoundFile | None]: ...
 
 
 @dataclass(eq=False)
@@ -64,13 +66,14 @@ class History:
     changes: TranscriptChanges
     sessions: Sessions
     announcer: TranscriptAnnouncer
+    work: WorkQueue
     # Gives an agent's provider, or raises a HubError that says why it has none.
-    provider_of: Callable[[str], ChatProvider]
+    provider_of: Callable[[str], ConversationSource]
 
     def __post_init__(self) -> None:
-        # By path: how far an excluded transcript was read, which is held in memory only.
-        self._passing: dict[str, bytes] = {}
-        self._release = MemoryTrimmer()
+        # By location: how far an excluded transcript was read, which is held in memory only.
+        self._excluded_states: dict[str, bytes] = {}
+        self._trimmer = MemoryTrimmer()
 
     def progress(self) -> Progress:
         return self.indexer.progress(self.changes.unplanned())
@@ -93,7 +96,7 @@ class History:
 
     async def rename(self, kept: Identity) -> None:
         """Give a session's rows the hub id that it kept when two ids turned out to be one."""
-        await self.index.write(writes.rename, *own_id(kept), kept.session_id)
+        await self.index.write(writes.rename, *session_key(kept), kept.session_id)
 
     async def _match_ids(self) -> None:
         """Rebuild an index whose hub ids are of another `hub.db`, as after a restore."""
@@ -108,7 +111,7 @@ class History:
         with contextlib.suppress(NotFound):
             return await self.sessions.resolve(name)
         with contextlib.suppress(Unavailable):
-            await self.changes.look_around()
+            await self.changes.find_new()
         await self.indexer.update(self.indexer.waiting(name), now=True)
         return await self.sessions.resolve(name)
 
@@ -121,16 +124,16 @@ class History:
         """Give a page of a chat, or of one of its subagents, as its files are now."""
         identity = await self.resolve(name)
         own, *others = rows = await self._rows(identity)
-        if (row := _holder(rows, subagent)) is None:
-            await self.changes.look_around()
+        if (row := _row_of(rows, subagent)) is None:
+            await self.changes.find_new()
             own, *others = rows = await self._rows(identity)
-            if (row := _holder(rows, subagent)) is None:
+            if (row := _row_of(rows, subagent)) is None:
                 raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
         if row["state"] is None:
-            row = await self._in_passing(identity, row)
-        transcript = replace(files.sighting_of(row).transcript, subagent=subagent)
+            row = await self._read_excluded(identity, row)
+        transcript = replace(files.file_of(row).transcript, subagent=subagent)
         page = await self._page(identity.agent, transcript, row["state"], window)
-        self._release.soon()
+        self._trimmer.soon()
         subagents = subagents_of(own, others)
         started = {one.call_id: one.id for one in subagents if one.call_id}
         for block in (block for message in page.messages for block in message.blocks):
@@ -190,22 +193,24 @@ class History:
         return self.retention_store.is_forgotten(agent, sdk_uuid)
 
     async def _catch_up(self, identity: Identity) -> list[ChatRow]:
-        agent, uuid = own_id(identity)
+        agent, uuid = session_key(identity)
         rows = await self.index.read(queries.session, agent, uuid)
         missing = not rows or bool(rows[0]["subagent"])
         if missing:
-            await self.changes.look_around()
+            await self.changes.find_new()
         behind, gone = self.indexer.waiting(uuid), []
-        for file in map(files.sighting_of, rows):
-            try:
-                if (stamp := FileStamp.of(os.stat(file.transcript.path))) != file.stamp:
-                    behind.append(replace(file, stamp=stamp))
-            except FileNotFoundError:
-                gone.append(file)
-            except OSError as error:
-                raise _unreadable(error) from error
+        held = list(map(files.file_of, rows))
+        try:
+            current = await self.changes.current(held)
+        except OSError as error:
+            raise _unreadable(error) from error
+        for before, file in zip(held, current, strict=True):
+            if file is None:
+                gone.append(before)
+            elif file.stamp != before.stamp:
+                behind.append(file)
         if gone:
-            await self.changes.look_for(gone)
+            await self.changes.drop_missing(gone)
             behind += self.indexer.waiting(uuid)
         if behind or gone or missing:
             try:
@@ -219,14 +224,14 @@ class History:
     async def _rows(self, identity: Identity) -> list[ChatRow]:
         """Give the rows of a chat and then its subagents, or say why there are none."""
         name = identity.session_id
-        if self.is_forgotten(*own_id(identity)):
+        if self.is_forgotten(*session_key(identity)):
             raise NotFound(f"{name} has no transcript here: it was removed by `agent-hub forget`.")
         self.provider_of(identity.agent)
         rows = await self._catch_up(identity)
         if not rows or rows[0]["subagent"]:
             raise NotFound(f"{name} has no transcript: {self._why_none(identity)}.")
         if rows[0]["excluded"]:
-            rows[0] = await self._in_passing(identity, rows[0])
+            rows[0] = await self._read_excluded(identity, rows[0])
         elif not rows[0]["listed"] and not self._is_live(identity):
             raise NotFound(f"{name} has no transcript: its file holds no message.")
         rows[0] = {**rows[0], "session_id": name}
@@ -245,12 +250,13 @@ class History:
             return "its agent has written none yet, as before the first prompt"
         return "its agent wrote none or has deleted it, and no snapshot was kept"
 
-    async def _in_passing(self, identity: Identity, row: ChatRow) -> ChatRow:
+    async def _read_excluded(self, identity: Identity, row: ChatRow) -> ChatRow:
         """Read an excluded transcript for this request, and store nothing of it."""
-        transcript = files.sighting_of(row).transcript
+        transcript = files.file_of(row).transcript
+        place = transcript.location
         digester, state = (
             self.provider_of(identity.agent).digest,
-            self._passing.get(transcript.path),
+            self._excluded_states.get(place),
         )
 
         def to_the_end() -> Digest:
@@ -260,12 +266,12 @@ class History:
             return found
 
         try:
-            found = await asyncio.to_thread(to_the_end)
+            found = await self.work.run(place, f"Reading {place}", to_the_end)
         except OSError as error:
             raise _unreadable(error) from error
-        if len(self._passing) >= _PASSING_STATES:
-            self._passing.clear()
-        self._passing[transcript.path] = found.state
+        if len(self._excluded_states) >= _MAX_EXCLUDED_STATES:
+            self._excluded_states.clear()
+        self._excluded_states[place] = found.state
         return {**row, "state": found.state, "facts": msgpack.encode(found.facts)}
 
     async def _page(self, agent: str, transcript: Transcript, state: bytes, window: Window) -> Page:
@@ -287,7 +293,7 @@ class History:
             ) from error
 
 
-def _holder(rows: list[ChatRow], subagent: str) -> ChatRow | None:
+def _row_of(rows: list[ChatRow], subagent: str) -> ChatRow | None:
     """Give the row of the file that holds a subagent's messages, or for "" the chat's own."""
     inline = rows[0] if subagent == facts_of(rows[0]).inline_subagent else None
     return next((row for row in rows if row["subagent"] == subagent), inline)

@@ -17,24 +17,24 @@ from agent_hub.daemon.presence.sessions import Sessions
 class TranscriptFlags:
     def __init__(self, index: Index, sessions: Sessions, notes: SessionNotes, spawn: Spawn) -> None:
         self._index, self._sessions, self._spawn = index, sessions, spawn
-        # The path of each flagged session's transcript, by hub id.
+        # The location of each flagged session's transcript, by hub id.
         self._flagged: dict[str, str] = {}
         self._notes = notes
 
     def start(self) -> None:
         self._sessions.on_change(self._agent_changed)
-        self._sessions.on_reaped(lambda identity, _: self._lower(identity.session_id))
+        self._sessions.on_reaped(lambda identity, _: self._clear_flag(identity.session_id))
         for agent in self._sessions.recent():
             self._agent_changed(None, agent)
 
     def stored(self, entry: IndexEntry) -> None:
         if entry.session_id:
-            self._raise(entry.session_id, entry.job.file)
+            self._set_flag(entry.session_id, entry.job.file)
 
-    def changed(self, file: FoundFile) -> None:
-        agent, path = self._sessions.peek(file.transcript.sdk_uuid), file.transcript.path
-        if agent and self._flagged.get(agent.session_id) == path and not os.path.exists(path):
-            self._lower(agent.session_id)
+    def removed(self, file: FoundFile) -> None:
+        agent = self._sessions.peek(file.transcript.sdk_uuid)
+        if agent and self._flagged.get(agent.session_id) == file.transcript.location:
+            self._clear_flag(agent.session_id)
 
     def _agent_changed(self, before: Agent | None, agent: Agent) -> None:
         same = before and (before.sdk_uuid, before.has_transcript) == (agent.sdk_uuid, False)
@@ -46,14 +46,14 @@ class TranscriptFlags:
         with contextlib.suppress(Unavailable):
             for file in await self._index.read(files.of_session, agent.agent, uuid):
                 if os.path.exists(file.transcript.path):
-                    self._raise(agent.session_id, file)
+                    self._set_flag(agent.session_id, file)
 
-    def _raise(self, session_id: str, file: FoundFile) -> None:
+    def _set_flag(self, session_id: str, file: FoundFile) -> None:
         agent = self._sessions.peek(session_id)
         if agent and not agent.has_transcript and not file.transcript.subagent:
-            self._flagged[agent.session_id] = file.transcript.path
+            self._flagged[agent.session_id] = file.transcript.location
             self._notes.annotate(agent.session_id, has_transcript=True)
 
-    def _lower(self, session_id: str) -> None:
+    def _clear_flag(self, session_id: str) -> None:
         if self._flagged.pop(session_id, None):
             self._notes.annotate(session_id, has_transcript=None)

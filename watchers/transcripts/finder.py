@@ -11,26 +11,31 @@ import asyncio
 import contextlib
 import os
 import stat
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
 from agent_hub.watchers.system.watcher import FileWatcher, Watch
+from agent_hub.watchers.transcripts.containers import Containers
 from agent_hub.watchers.transcripts.sources import (
     TICK_NS,
     Listing,
     Source,
     SourceFolder,
+    identify_file,
     list_folder,
-    sight,
     status_of,
 )
 
@@ -53,11 +58,11 @@ class _Watched:
     watch: Watch
     # Its modification time when it was last listed, or None if it was not there.
     mtime_ns: int | None = None
-    hasty: bool = False
+    just_changed: bool = False
 
     def may_have_other_children(self) -> bool:
         status = status_of(self.folder.path)
-        return self.hasty or (status.st_mtime_ns if status else None) != self.mtime_ns
+        return self.just_changed or (status.st_mtime_ns if status else None) != self.mtime_ns
 
 
 class Finder:
@@ -66,11 +71,15 @@ class Finder:
         index: Index,
         indexer: Indexer,
         watcher: FileWatcher,
+        containers: Containers,
+        work: WorkQueue,
         health: Health,
+        clock: Clock,
         copies: Callable[[str, str], list[FoundFile]],
     ) -> None:
         """`copies` gives the files that may stand in for a session's deleted ones."""
-        self._copies = copies
+        self._copies, self._containers = copies, containers
+        self._work, self._clock = work, clock
         self._index, self._indexer = index, indexer
         self._watcher, self._health = watcher, health
         self._sources: list[Source] = []
@@ -80,15 +89,17 @@ class Finder:
         # Paths to look at, each with the folder that holds it; and folders to survey.
         self._touched: dict[str, SourceFolder] = {}
         self._unsurveyed: dict[str, SourceFolder] = {}
-        self._in_hand = 0
-        self._born_ns = time.time_ns() - TICK_NS
+        self._in_progress = 0
+        self._started_ns = int(clock.now() * 1e9) - TICK_NS
         # Counts the requests for a whole survey, and those that have been met.
         self._asked = self._surveyed = 0
-        self._wake, self._turn = asyncio.Event(), asyncio.Lock()
+        self._wake, self._lock = asyncio.Event(), asyncio.Lock()
         # A path changed, which may be a transcript's. It comes at once, before the file is read.
         self.on_touched: Listeners[[str]] = Listeners()
         # A transcript changed or went while the daemon ran.
         self.on_changed: Listeners[[FoundFile]] = Listeners()
+        self.on_removed: Listeners[[FoundFile]] = Listeners()
+        containers.on_stale(self._wake.set)
 
     def add(self, source: Source) -> None:
         self._sources.append(source)
@@ -106,19 +117,21 @@ class Finder:
 
     def unplanned(self) -> int:
         """Count what is yet to be looked at."""
-        waiting = len(self._touched) + len(self._unsurveyed) + self._in_hand
-        return waiting + (self._asked != self._surveyed)
+        waiting = len(self._touched) + len(self._unsurveyed) + self._in_progress
+        return waiting + self._containers.pending() + (self._asked != self._surveyed)
 
     async def run(self) -> None:
         while True:
-            started = time.monotonic()
+            started = self._clock.monotonic()
             self._wake.clear()
             await self.settle()
-            rest = (time.monotonic() - started) * _REST_FACTOR
-            await asyncio.sleep(min(max(rest, _LEAST_REST), _MOST_REST))
-            crowded = self._unwatched or self._minor > MAX_MINOR_FOLDERS
+            rest = (self._clock.monotonic() - started) * _REST_FACTOR
+            await self._clock.sleep(min(max(rest, _LEAST_REST), _MOST_REST))
+            some_unwatched = self._unwatched or self._minor > MAX_MINOR_FOLDERS
             try:
-                await asyncio.wait_for(self._wake.wait(), SURVEY_SECONDS if crowded else None)
+                await asyncio.wait_for(
+                    self._wake.wait(), SURVEY_SECONDS if some_unwatched else None
+                )
             except TimeoutError:
                 self.start_over()
 
@@ -126,42 +139,64 @@ class Finder:
         """Hand the indexer every change that has been seen so far."""
         if not self.unplanned():
             return
-        async with self._turn:
+        async with self._lock:
             asked, touched, folders = self._asked, self._touched, list(self._unsurveyed.values())
             self._touched, self._unsurveyed = {}, {}
-            self._in_hand = len(touched) + len(folders)
+            self._in_progress = len(touched) + len(folders) + self._containers.pending()
             try:
                 if asked != self._surveyed:
                     await self._survey_all()
                     self._surveyed, folders = asked, []
                 await self._look(touched, folders)
+                await self._look_in_containers()
             except BaseException:
-                self.start_over()  # what was in hand is found again
+                self.start_over()  # what was in progress is found again
                 raise
             finally:
-                self._in_hand = 0
+                self._in_progress = 0
 
-    async def look_around(self) -> None:
+    async def find_new(self) -> None:
         """Find the files that are so new that their events have not come yet."""
         await self.settle()  # a folder that is being surveyed is not among the watched yet
         watched = list(self._watches.values())
-        for each in await asyncio.to_thread(
-            lambda: list(filter(_Watched.may_have_other_children, watched))
+        self._containers.mark_changed()
+        for each in await self._work.run(
+            "new",
+            "Looking for new transcripts",
+            lambda: list(filter(_Watched.may_have_other_children, watched)),
         ):
             self._unsurveyed[each.folder.path] = each.folder
         await self.settle()
 
-    async def look_for(self, gone: list[FoundFile]) -> None:
+    async def drop_missing(self, gone: list[FoundFile]) -> None:
         """Take these files as deleted, without waiting for their events."""
         await self._deliver(_Findings(gone=gone))
         await self.settle()
+
+    async def current(self, held: list[FoundFile]) -> list[FoundFile | None]:
+        """Give each transcript as it is now, or None if it is gone. May raise OSError."""
+        if any(file.transcript.key for file in held):
+            self._containers.mark_changed()
+            with contextlib.suppress(Unavailable):  # with a full disk, a chat still opens
+                await self.settle()
+        return [
+            self._containers.current(file) if file.transcript.key else _stat_again(file)
+            for file in held
+        ]
+
+    async def _look_in_containers(self) -> None:
+        found = await self._containers.changes()
+        for file in found.live:
+            self.on_touched.notify(file.transcript.location)
+            self.on_changed.notify(file)
+        await self._deliver(_Findings(found.changed, found.gone))
 
     async def _survey_all(self) -> None:
         await self._indexer.load()
         roots = [
             SourceFolder(source, str(root)) for source in self._sources for root in source.roots
         ]
-        findings = _Findings()
+        findings = _Findings(gone=await self._containers.start_over())
         self._unwatched, self._minor = {}, 0
         visited = await self._survey(roots, findings, whole=True)
         for path in [p for p in self._watches if p not in visited or p in self._unwatched]:
@@ -170,7 +205,7 @@ class Finder:
         for held in await self._index.read(files.in_folders, vanished):
             findings.gone += held.values()
         for file in findings.changed:
-            if file.stamp.mtime_ns >= self._born_ns:
+            if file.stamp.mtime_ns >= self._started_ns:
                 self.on_changed.notify(file)
         await self._deliver(findings)
 
@@ -203,7 +238,9 @@ class Finder:
     ) -> list[tuple[SourceFolder, Listing, bool]]:
         """Add how folders differ from the index, and say of each whether it has a chat's file."""
         indexed = await self._index.read(files.in_folders, [folder.path for folder in folders])
-        listings = await asyncio.to_thread(lambda: list(map(list_folder, folders)))
+        listings = await self._work.run(
+            folders[0].path, f"Listing {folders[0].path}", lambda: list(map(list_folder, folders))
+        )
         compared = []
         for folder, held, listing in zip(folders, indexed, listings, strict=True):
             self._health.skip(folder.path, listing.fault)
@@ -231,7 +268,7 @@ class Finder:
             watch.known = listing.signatures  # so that it tells only what has changed since
             self._watches[folder.path] = _Watched(folder, watch)
         watched = self._watches[folder.path]
-        watched.mtime_ns, watched.hasty = listing.mtime_ns, listing.hasty
+        watched.mtime_ns, watched.just_changed = listing.mtime_ns, listing.just_changed
 
     def _touch(self, folder: SourceFolder, child: Path) -> None:
         path = str(child)
@@ -240,7 +277,9 @@ class Finder:
         self.on_touched.notify(path)
 
     async def _look(self, touched: dict[str, SourceFolder], folders: list[SourceFolder]) -> None:
-        statuses = await asyncio.to_thread(lambda: [status_of(path) for path in touched])
+        statuses = await self._work.run(
+            "changes", "Checking changed transcripts", lambda: [status_of(path) for path in touched]
+        )
         findings, present = _Findings(), []
         for (path, folder), status in zip(touched.items(), statuses, strict=True):
             if status and stat.S_ISREG(status.st_mode):
@@ -262,24 +301,41 @@ class Finder:
         await self._deliver(findings)
 
     async def _identify(self, found: list[tuple[str, FileStamp, Source]]) -> list[FoundFile]:
-        sighted = []
-        answers = await asyncio.to_thread(lambda: [sight(*one) for one in found]) if found else []
+        if not found:
+            return []
+        identified = []
+        answers = await self._work.run(
+            found[0][0],
+            f"Identifying {found[0][0]}",
+            lambda: [identify_file(*one) for one in found],
+        )
         for (path, _, source), answer in zip(found, answers, strict=True):
             if isinstance(answer, FoundFile):
-                sighted.append(await source.adopt(answer) if source.adopt else answer)
+                identified.append(await source.adopt(answer) if source.adopt else answer)
             elif answer is not None and not isinstance(answer, FileNotFoundError):
                 self._health.skip(path, f"its adapter can't tell what it is: {answer!r}")
-        return sighted
+        return identified
 
     async def _deliver(self, findings: _Findings) -> None:
         await self._indexer.update(findings.changed)
         if findings.gone:
             sessions = {file.key[:2] for file in findings.gone}
-            await self._indexer.drop([file.transcript.path for file in findings.gone])
-            copies = await asyncio.to_thread(lambda: [self._copies(*own) for own in sessions])
+            await self._indexer.drop([file.transcript for file in findings.gone])
+            for file in findings.gone:
+                self.on_removed.notify(file)
+            copies = await self._work.run(
+                "copies", "Looking for snapshots", lambda: [self._copies(*own) for own in sessions]
+            )
             await self._indexer.update(file for each in copies for file in each)
-            # A twin that was passed over may lie beside it, as when a file has been compressed.
+            # Another copy that was passed over may lie beside it, such as a compressed one.
             for folder in {os.path.dirname(file.transcript.path) for file in findings.gone}:
                 if watched := self._watches.get(folder):
                     self._unsurveyed[folder] = watched.folder
                     self._wake.set()
+
+
+def _stat_again(file: FoundFile) -> FoundFile | None:
+    try:
+        return replace(file, stamp=FileStamp.of(os.stat(file.transcript.path)))
+    except FileNotFoundError:
+        return None

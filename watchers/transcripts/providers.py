@@ -1,28 +1,30 @@
 """The chat providers that the adapters declare. One that is broken is reported, and left out."""
 
 import asyncio
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import ChatProvider
+from agent_hub.daemon.history.chat import ChatProvider, ConversationSource
+from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Digester
+from agent_hub.daemon.history.listings import is_used
 from agent_hub.daemon.history.packing import Origin
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.watchers.adapters import Adapters
 from agent_hub.watchers.formats.coding_os.layout import StateFolders
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.watcher import FileWatcher
+from agent_hub.watchers.transcripts.containers import Containers
 from agent_hub.watchers.transcripts.finder import Finder
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
 from agent_hub.watchers.transcripts.sources import Source
 
 
 @dataclass(frozen=True, slots=True)
-class _Added:
+class _ProjectSource:
     finder: Finder
     source: Source | None
 
@@ -34,10 +36,11 @@ class _Added:
 class Providers:
     def __init__(self, adapters: Adapters, health: Health) -> None:
         # Each of these by agent.
-        self.working: dict[str, ChatProvider] = {}
+        self.working: dict[str, ConversationSource] = {}
         self.digesters: dict[str, Digester] = {}
         self.faults: dict[str, str] = {}
         self._sources: list[Source] = []
+        self._containers: list[tuple[str, str, ContainerProvider]] = []
         for agent in adapters.by_id:
             try:
                 self._take(agent, adapters.part(agent, "chat_provider"))
@@ -49,7 +52,7 @@ class Providers:
                 self.faults[agent] = one_line(f"The chat_provider of {agent} is broken: {error!r}")
                 health.problem(f"{agent} chat_provider", self.faults[agent])
 
-    def get(self, agent: str) -> ChatProvider:
+    def get(self, agent: str) -> ConversationSource:
         if agent in self.faults:
             raise Unavailable(self.faults[agent])
         if agent not in self.working:
@@ -57,12 +60,13 @@ class Providers:
         return self.working[agent]
 
     def any_used(self) -> bool:
-        """Tell whether any agent has a folder of transcripts on this machine."""
-        return any(os.path.isdir(root) for source in self._sources for root in source.roots)
+        """Tell whether any agent has stored transcripts on this machine."""
+        return any(map(is_used, self.working.values()))
 
     def add_sources(
         self,
         finder: Finder,
+        containers: Containers,
         snapshot_store: SnapshotStore,
         home: Home,
         projects: Projects,
@@ -70,33 +74,40 @@ class Providers:
     ) -> None:
         """Have the finder look wherever these agents' transcripts, or copies of them, may lie."""
 
-        def opened(state_folder: Path, project: str | None) -> _Added:
+        def opened(state_folder: Path, project: str | None) -> _ProjectSource:
             agent, source = state_folder.name, None
             if project and agent in self.working:
                 source = snapshot_store.project_source(state_folder, agent, self.working[agent])
                 finder.add(source)
-            return _Added(finder, source)
+            return _ProjectSource(finder, source)
 
         for source in (*self._sources, *map(snapshot_store.source, self.working)):
             finder.add(source)
+        for container in self._containers:
+            containers.add(*container)
         StateFolders(home, projects, watcher, opened)
 
     async def close(self) -> None:
         await asyncio.gather(*(provider.close() for provider in self.working.values()))
 
     def _take(self, agent: str, provider: object) -> None:
-        if not isinstance(provider, ChatProvider):
-            raise TypeError(f"{type(provider).__name__} is no subclass of ChatProvider")
-        roots = [Path(root).absolute() for root in provider.roots()]
-        digester, depth = provider.digest, int(provider.depth)
-        source = Source(
-            agent,
-            Origin.AGENT,
-            roots,
-            depth,
-            provider.identify,
-            provider.enters,
-            is_stub=provider.is_stub,
-        )
-        self._sources.append(source)
+        if not isinstance(provider, ChatProvider | ContainerProvider):
+            name = type(provider).__name__
+            raise TypeError(f"{name} is no subclass of ChatProvider or ContainerProvider")
+        digester = provider.digest
+        if isinstance(provider, ContainerProvider):
+            paths = [str(Path(path).absolute()) for path in provider.containers()]
+            self._containers += [(agent, path, provider) for path in dict.fromkeys(paths)]
+        else:
+            roots = [Path(root).absolute() for root in provider.roots()]
+            source = Source(
+                agent,
+                Origin.AGENT,
+                roots,
+                int(provider.depth),
+                provider.identify,
+                provider.enters,
+                is_stub=provider.is_stub,
+            )
+            self._sources.append(source)
         self.working[agent], self.digesters[agent] = provider, digester

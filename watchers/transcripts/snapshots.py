@@ -6,15 +6,18 @@ snapshots/<agent>/<sdk_uuid>/<subagent>.jsonl
 """
 
 import contextlib
+import itertools
 import os
 import shutil
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from agent_hub.daemon.core.errors import Conflict, NotFound
-from agent_hub.daemon.history.chat import ChatProvider
+from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.history.chat import ConversationSource
+from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
 from agent_hub.daemon.presence.evidence import Subject
@@ -30,8 +33,10 @@ _COMPARED_BYTES = 4096
 
 
 class SnapshotStore:
-    def __init__(self, folder: Path, identities: IdentityStore) -> None:
-        self._folder, self._identities = folder, identities
+    def __init__(
+        self, folder: Path, identities: IdentityStore, providers: Mapping[str, ConversationSource]
+    ) -> None:
+        self._folder, self._identities, self._providers = folder, identities, providers
         self._in_projects: dict[tuple[str, str], str] = {}
 
     def source(self, agent: str) -> Source:
@@ -45,7 +50,9 @@ class SnapshotStore:
 
         return Source(agent, Origin.HUB, [root], 1, identify)
 
-    def project_source(self, state_folder: Path, agent: str, provider: ChatProvider) -> Source:
+    def project_source(
+        self, state_folder: Path, agent: str, provider: ConversationSource
+    ) -> Source:
         def identify(path: Path) -> Transcript | None:
             if path.suffix != _SUFFIX or not is_name(path.stem):
                 return None
@@ -74,7 +81,10 @@ class SnapshotStore:
         agent, sdk_uuid, subagent = file.key
         own, subagents = self._paths(agent, sdk_uuid)
         target = subagents / f"{subagent}{_SUFFIX}" if subagent else own
-        path = file.transcript.path
+        path, provider = file.transcript.path, self._providers.get(agent)
+        if file.transcript.key and isinstance(provider, ContainerProvider):
+            _export(provider, file.transcript, target)
+            return
         with contextlib.suppress(FileNotFoundError), open_content(path) as original:
             if not os.fstat(original.fileno()).st_size or (file.stub and target.exists()):
                 return  # an emptied file is a loss, which the copy is there to prevent
@@ -82,13 +92,8 @@ class SnapshotStore:
             if not is_compressed(path) and _is_start_of(target, original):
                 _append(original, target)
                 return
-            scratch = target.with_suffix(".part")
-            scratch.unlink(missing_ok=True)
-            try:
+            with _replacing(target) as scratch:
                 _append(original, scratch)
-                os.replace(scratch, target)
-            finally:
-                scratch.unlink(missing_ok=True)
 
     def has(self, agent: str, sdk_uuid: str) -> bool:
         return any(path.exists() for path in self._paths(agent, sdk_uuid))
@@ -107,7 +112,7 @@ class SnapshotStore:
         return self._folder / agent / f"{sdk_uuid}{_SUFFIX}", self._folder / agent / sdk_uuid
 
     async def _adopt(self, file: FoundFile) -> FoundFile:
-        """Tie a coding-os copy's name, which is a hub id, to the session whose copy it is."""
+        """Find the session that a coding-os copy belongs to. The file's name is a hub id."""
         name, uuid = Path(file.transcript.path).stem, file.transcript.sdk_uuid
         with contextlib.suppress(NotFound, Conflict):
             known = await self._identities.resolve(name)
@@ -118,6 +123,35 @@ class SnapshotStore:
         uuid = identity.sdk_uuid or identity.session_id
         self._in_projects[file.agent, uuid] = file.transcript.path
         return replace(file, transcript=Transcript(file.transcript.path, uuid))
+
+
+@contextlib.contextmanager
+def _replacing(target: Path) -> Iterator[Path]:
+    """Give a path to write, which takes the target's place only if the block succeeds."""
+    scratch = target.with_suffix(".part")
+    scratch.unlink(missing_ok=True)
+    try:
+        yield scratch
+        os.replace(scratch, target)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _export(provider: ContainerProvider, transcript: Transcript, target: Path) -> None:
+    try:
+        lines = iter(provider.export(transcript))
+        if (first := next(lines, None)) is None:
+            return  # it is gone, and the last copy is all that is left of it
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _replacing(target) as scratch:
+            scratch.touch(0o600)
+            with scratch.open("wb") as copy:
+                copy.writelines(line + b"\n" for line in itertools.chain([first], lines))
+    except OSError:
+        raise
+    except Exception as error:
+        why = f"Can't keep a copy of {transcript.location}: its adapter failed with {error!r}."
+        raise Unavailable(why) from error
 
 
 def _is_start_of(path: Path, original: BinaryIO) -> bool:

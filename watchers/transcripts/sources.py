@@ -51,7 +51,7 @@ class Listing:
     mtime_ns: int | None = None
     newest_ns: int = 0
     # The folder had just changed, so a child that came after this may have left its time as it is.
-    hasty: bool = False
+    just_changed: bool = False
     fault: str | None = None
 
 
@@ -60,7 +60,7 @@ def list_folder(folder: SourceFolder) -> Listing:
     listing = Listing()
     try:
         listing.mtime_ns = listing.newest_ns = os.stat(folder.path).st_mtime_ns
-        listing.hasty = listing.mtime_ns > time.time_ns() - TICK_NS
+        listing.just_changed = listing.mtime_ns > time.time_ns() - TICK_NS
         for name in os.listdir(folder.path):
             path = os.path.join(folder.path, name)
             if (status := status_of(path)) is None:
@@ -78,7 +78,7 @@ def list_folder(folder: SourceFolder) -> Listing:
     return listing
 
 
-def sight(path: str, stamp: FileStamp, source: Source) -> FoundFile | Exception | None:
+def identify_file(path: str, stamp: FileStamp, source: Source) -> FoundFile | Exception | None:
     """Ask the adapter whose transcript a file is. A failure is returned, and not raised."""
     try:
         if (named := source.identify(Path(path))) is None:

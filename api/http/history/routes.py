@@ -18,7 +18,7 @@ from agent_hub.daemon.history.chat import (
     Window,
 )
 from agent_hub.daemon.history.index.queries import ChatFilter
-from agent_hub.daemon.history.retention import own_id
+from agent_hub.daemon.history.retention import session_key
 
 routes = Routes()
 
@@ -100,7 +100,7 @@ async def search(call: ApiCall, query: SearchQuery) -> Hits:
     await service.settle()
     only = _filter(call, query)
     if query.session:
-        agent, uuid = own_id(await service.resolve(query.session))
+        agent, uuid = session_key(await service.resolve(query.session))
         only = ChatFilter(agent=agent, project=only.project, sdk_uuid=uuid)
     progress = service.progress()
     hits, following = await service.catalog.search(query.q, only, query.cursor, query.limit)
@@ -114,7 +114,7 @@ async def forget(call: ApiCall, body: Forget) -> Forgotten:
     """Remove a session, or all of a project's, from the index, snapshots and ledgers for good."""
     service = call.hub.history
     if body.session and not body.project:
-        sessions = [own_id(await service.resolve(body.session))]
+        sessions = [session_key(await service.resolve(body.session))]
     elif body.project and not body.session:
         sessions = await _sessions_of(call, body.project)
     else:

@@ -39,7 +39,7 @@ def schema_for(sqlite_version: tuple[int, int, int]) -> str:
     return schema
 
 
-class _Side:
+class _Connection:
     def __init__(self, name: str) -> None:
         self.thread = ThreadPoolExecutor(1, f"index-{name}")
         self.connection: sqlite3.Connection | None = None
@@ -58,8 +58,8 @@ class Index:
         self.path = path
         self._schema = schema_for(sqlite3.sqlite_version_info)
         self._version = zlib.crc32((self._schema + recipe).encode()) % 2**31 or 1
-        self._writer, self._reader = _Side("writer"), _Side("reader")
-        self._turn = asyncio.Lock()
+        self._writer, self._reader = _Connection("writer"), _Connection("reader")
+        self._lock = asyncio.Lock()
         self._ready = False
         self._generation = 0
         # The index is thrown away. Whatever is asked of it from now on finds it empty.
@@ -79,7 +79,7 @@ class Index:
 
     async def check(self) -> None:
         """Look for damage that no query has met yet. It holds up neither connection."""
-        checker = _Side("checker")
+        checker = _Connection("checker")
         try:
             await self._run(checker, None, _check)
         finally:
@@ -91,7 +91,7 @@ class Index:
     async def discard(self, why: str) -> None:
         log.warning("Rebuilding %s: %s", self.path, why)
         self._generation += 1
-        async with self._turn:
+        async with self._lock:
             self._ready = False
             self.on_emptied.notify()
             for side in (self._reader, self._writer):
@@ -99,7 +99,7 @@ class Index:
             await _on(self._writer, self._remove)
 
     async def _run(
-        self, side: _Side, begin: str | None, work: Callable[[sqlite3.Connection], T]
+        self, side: _Connection, begin: str | None, work: Callable[[sqlite3.Connection], T]
     ) -> T:
         def transact() -> T:
             db = side.connection = side.connection or self._connect()
@@ -112,7 +112,7 @@ class Index:
             generation = self._generation
             try:
                 while not self._ready:
-                    async with self._turn:
+                    async with self._lock:
                         self._ready = self._ready or await _on(self._writer, self._prepare)
                 return await _on(side, transact)
             except (sqlite3.DatabaseError, DecodeError) as error:
@@ -159,7 +159,7 @@ class Index:
             raise Unavailable(f"Can't replace {self.path}: {error.strerror}") from error
 
 
-async def _on(side: _Side, work: Callable[[], T]) -> T:
+async def _on(side: _Connection, work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(side.thread, work)
 
 

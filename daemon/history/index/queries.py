@@ -87,7 +87,8 @@ def session(db: Connection, agent: str, sdk_uuid: str) -> list[Row]:
     """Give the rows of a chat and its subagents. The chat's own comes first, if there is one."""
     return db.execute(
         f"""
-        SELECT {_CHAT}, subagent, folder, name, inode, size, mtime_ns, state, excluded, listed
+        SELECT {_CHAT}, subagent, folder, name, key, revision, inode, size, mtime_ns, state,
+            excluded, listed
         FROM files f WHERE agent = ? AND sdk_uuid = ? ORDER BY subagent > '', id
         """,
         (agent, sdk_uuid),

@@ -10,6 +10,9 @@ CREATE TABLE files (
     -- As the file system spells them, which need not be UTF-8.
     folder BLOB NOT NULL,
     name BLOB NOT NULL,
+    -- Both are empty unless the file holds many conversations.
+    key TEXT NOT NULL,
+    revision TEXT NOT NULL,
     origin INTEGER NOT NULL,
     -- The file when it was last read. The size is -1 while there is more to read.
     inode INTEGER NOT NULL,
@@ -33,7 +36,8 @@ CREATE TABLE files (
     inline_output_tokens INTEGER NOT NULL DEFAULT 0,
     UNIQUE (agent, sdk_uuid, subagent)
 );
-CREATE INDEX files_by_path ON files (folder, name);
+CREATE INDEX files_by_path ON files (folder, name, key);
+CREATE INDEX containers ON files (agent, folder, name) WHERE key != '';
 CREATE INDEX chats_by_time ON files (updated_at) WHERE listed;
 CREATE INDEX chats_by_project ON files (project, updated_at) WHERE listed;
 CREATE INDEX chats_by_agent ON files (agent, updated_at) WHERE listed;

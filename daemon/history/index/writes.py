@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from sqlite3 import Connection
@@ -10,7 +9,8 @@ from sqlite3 import Connection
 from msgspec import msgpack
 
 from agent_hub.daemon.history.bundles import unbundle
-from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, number_for, texts_of
+from agent_hub.daemon.history.digest import Transcript
+from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, hash_name, texts_of
 
 # The row id of the first text, the scope, and a JSON array of texts.
 _Run = tuple[int, str, bytes]
@@ -48,19 +48,21 @@ _ADD_GAIN = """
 
 @dataclass(frozen=True, slots=True)
 class IndexEntry:
-    """A parcel, with what only the daemon knows of it."""
+    """A packed digest, with what only the daemon knows of it."""
 
     job: ReadJob
     # None for an excluded file.
-    parcel: PackedDigest | None
+    packed: PackedDigest | None
     session_id: str | None = None
     project: str | None = None
     # The row id of its first passage.
     first: int = 0
+    # When it was admitted, in epoch seconds.
+    at: float = 0.0
 
 
 def scope_word(kind: str, name: str) -> str:
-    return f"{kind}{number_for(name):x}"
+    return f"{kind}{hash_name(name):x}"
 
 
 def store(db: Connection, entries: Iterable[IndexEntry]) -> list[bool]:
@@ -78,10 +80,12 @@ def remove(db: Connection, keys: Iterable[Key]) -> None:
             _clear(db, file)
 
 
-def remove_paths(db: Connection, paths: Iterable[str]) -> None:
-    sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE folder = ? AND name = ?"
-    for path in paths:
-        remove(db, db.execute(sql, os.path.split(os.fsencode(path))).fetchall())
+def remove_paths(db: Connection, transcripts: Iterable[Transcript]) -> None:
+    """Remove what was read from these places."""
+    sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE (folder, name, key) = (?, ?, ?)"
+    for transcript in transcripts:
+        place = (*os.path.split(os.fsencode(transcript.path)), transcript.key)
+        remove(db, db.execute(sql, place).fetchall())
 
 
 def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
@@ -122,17 +126,17 @@ def rename(db: Connection, agent: str, sdk_uuid: str, session_id: str) -> None:
 
 
 def _store(db: Connection, entry: IndexEntry, runs: list[_Run]) -> bool:
-    job, parcel = entry.job, entry.parcel
+    job, packed = entry.job, entry.packed
     sql = "SELECT id, state FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)"
     row = db.execute(sql, job.file.key).fetchone()
     if (row["state"] if row else None) != job.base:
         return False
-    kept = row and parcel and not job.anew and not parcel.digest.reset
+    kept = row and packed and not job.anew and not packed.digest.reset
     if row and not kept:
         remove(db, [job.file.key])
-    if parcel and job.file.transcript.subagent:
+    if packed and job.file.transcript.subagent:
         entry = replace(entry, project=_project_of_chat(db, job.file.key) or entry.project)
-    elif parcel and entry.project:
+    elif packed and entry.project:
         _move(db, job.file.key, entry.project, runs)
     columns = _columns(entry)
     if kept:
@@ -143,14 +147,14 @@ def _store(db: Connection, entry: IndexEntry, runs: list[_Run]) -> bool:
         columns |= zip(("agent", "sdk_uuid", "subagent"), job.file.key, strict=True)
         sql = f"INSERT INTO files ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
         file = db.execute(sql, tuple(columns.values())).lastrowid
-    if parcel:
-        _add_passages(db, file, entry, parcel, runs)
-        _add_replies(db, file, parcel.replies, first=not kept)
-        for answered in parcel.digest.rounds:
+    if packed:
+        _add_passages(db, file, entry, packed, runs)
+        _add_replies(db, file, packed.replies, first=not kept)
+        for answered in packed.digest.rounds:
             # Taken from the clock, so that the order also holds across a rebuild.
             db.execute(
                 "INSERT INTO rounds SELECT max(?, coalesce(max(seq), 0) + 1), ?, ? FROM rounds",
-                (time.time_ns() // 1000, file, msgpack.encode(answered)),
+                (int(entry.at * 1e6), file, msgpack.encode(answered)),
             )
     return True
 
@@ -195,7 +199,7 @@ def _runs_of(db: Connection, file: int) -> Iterator[list[_Run]]:
 
 
 def _columns(entry: IndexEntry) -> dict[str, object]:
-    file, found = entry.job.file, entry.parcel.digest if entry.parcel else None
+    file, found = entry.job.file, entry.packed.digest if entry.packed else None
     facts = found.facts if found else None
     folder, name = os.path.split(os.fsencode(file.transcript.path))
     updated = facts.updated_at if facts else None
@@ -204,6 +208,8 @@ def _columns(entry: IndexEntry) -> dict[str, object]:
         "session_id": entry.session_id,
         "folder": folder,
         "name": name,
+        "key": file.transcript.key,
+        "revision": file.stamp.revision,
         "origin": file.origin.value,
         "inode": file.stamp.inode,
         "size": -1 if found and found.more else file.stamp.size,
@@ -220,14 +226,14 @@ def _columns(entry: IndexEntry) -> dict[str, object]:
 
 
 def _add_passages(
-    db: Connection, file: int, entry: IndexEntry, parcel: PackedDigest, runs: list[_Run]
+    db: Connection, file: int, entry: IndexEntry, packed: PackedDigest, runs: list[_Run]
 ) -> None:
-    if not parcel.bundles:
+    if not packed.bundles:
         return
     scope = _scope(entry.job.file.key, entry.project)
-    runs.append((entry.first, scope, parcel.texts))
+    runs.append((entry.first, scope, packed.texts))
     first = entry.first
-    for count, bundle in parcel.bundles:
+    for count, bundle in packed.bundles:
         db.execute("INSERT INTO bundles VALUES (?, ?, ?, ?)", (first, file, scope, bundle))
         first += count
 

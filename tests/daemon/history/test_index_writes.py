@@ -17,8 +17,8 @@ def store(db, number, words):
     text = " ".join(f"{number}x{n}xof{number}secret" for n in range(words))
     file = FoundFile("a", Transcript(f"/{number}", str(number)), Origin.AGENT, FileStamp(1, 1, 1))
     job = ReadJob(file, None, anew=True, unread=1)
-    parcel = pack(lambda *_: Digest(b"", Facts(), [Passage("m", "prompt", None, text)]), job)
-    writes.store(db, [writes.IndexEntry(job, parcel, first=number)])
+    packed = pack(lambda *_: Digest(b"", Facts(), [Passage("m", "prompt", None, text)]), job)
+    writes.store(db, [writes.IndexEntry(job, packed, first=number)])
 
 
 def held(db, number):

@@ -5,7 +5,6 @@
 agent-<id>.jsonl                                 a subagent of version 2.0, which names its parent
 """
 
-import asyncio
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,7 +60,8 @@ class ClaudeChats(ChatProvider):
         return digest
 
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
-        return await asyncio.to_thread(read_page, transcript, state, window)
+        path, work = transcript.path, self.context.work
+        return await work.run(path, f"Reading {path}", read_page, transcript, state, window)
 
     def session_in(self, path: Path) -> str | None:
         # The last line that names one: older versions begin a resumed file with the old id.

@@ -1,0 +1,4 @@
+id: notebook
+label: Notebook
+home: ~/.notebook
+chat_provider: chats:NotebookChats
