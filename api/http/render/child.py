@@ -3,16 +3,13 @@
 The text comes from agents and from the files that they read, so nothing in it is trusted: raw HTML
 is off, an image becomes a link, and the output has no style attribute for the CSP to refuse.
 
-The daemon never imports this module. It runs it as a child (see `features/render.py`), which reads
-one JSON list of pieces a line and answers each with a list of HTML strings.
+The daemon never imports this module. `renderer.py` runs it as a child process.
 """
 
 import difflib
 import functools
 import html
-import json
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -20,6 +17,8 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
+
+from agent_hub.watchers.system.child_side import serve
 
 # Longer code is shown without colours: lexers take about a second for 200 kB.
 HIGHLIGHT_LIMIT = 60_000
@@ -61,7 +60,7 @@ def edit(before: str, after: str, language: str = "") -> str:
     return diff("\n".join(lines), language, numbered=False)
 
 
-def piece(asked: dict[str, Any]) -> str:
+def piece(asked: dict[str, str]) -> str:
     text, language = asked["text"].replace("\r\n", "\n"), asked.get("language", "")
     match asked["kind"]:
         case "markdown":
@@ -180,13 +179,11 @@ def _image(_renderer: object, tokens: Sequence[Token], index: int, *_: object) -
     return f"<a{attributes}>[image: {html.escape(tokens[index].content or 'not loaded')}]</a>"
 
 
+def _render(pieces: list[dict[str, str]]) -> list[str]:
+    if not pieces:  # the page says that work is coming, so load what it will need
+        markdown("```python\npass\n```")
+    return [piece(asked) for asked in pieces]
+
+
 def main() -> None:
-    for line in sys.stdin.buffer:
-        pieces = json.loads(line)
-        print(json.dumps([piece(asked) for asked in pieces]), flush=True)
-        if not pieces:  # the page says that work is coming, so load what it will need
-            markdown("```python\npass\n```")
-
-
-if __name__ == "__main__":
-    main()
+    serve(_render)

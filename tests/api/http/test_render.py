@@ -1,3 +1,4 @@
+import asyncio
 import html
 import re
 from html.parser import HTMLParser
@@ -8,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_hub.api.http.render import child as render
-from agent_hub.api.http.render.renderer import Piece, Renderer
+from agent_hub.api.http.render.renderer import TIMEOUT_SECONDS, Piece, Renderer
 from agent_hub.api.http.render.routes import MAX_PIECES
+from tests.rig.clock import FakeClock
 
 TAGS = {"a", "b", "blockquote", "br", "code", "div", "em", "h3", "h4", "h5", "h6", "hr", "i", "li"}
 TAGS |= {"ol", "p", "pre", "s", "span", "strong", "table", "tbody", "td", "th", "thead", "tr", "ul"}
@@ -76,18 +78,14 @@ def test_an_edit_is_a_diff_without_line_numbers(before, after, shown):
 
 
 async def test_a_slow_piece_comes_back_as_text_and_its_child_is_replaced():
-    renderer = Renderer(timeout=0.001)
-    slow = await renderer.render([Piece(kind="markdown", text="*<a>*")])
-    assert slow == ['<pre class="code">*&lt;a&gt;*</pre>']
-    renderer._timeout = 60
+    clock = FakeClock()
+    renderer = Renderer(clock)
+    await renderer.render([])
+    slow = asyncio.create_task(renderer.render([Piece(kind="markdown", text="*<a>*" * 100_000)]))
+    await clock.advance(TIMEOUT_SECONDS)
+    assert await slow == [f'<pre class="code">{"*&lt;a&gt;*" * 100_000}</pre>']
     assert await renderer.render([Piece(kind="markdown", text="*b*")]) == ["<p><em>b</em></p>\n"]
     await renderer.close()
-
-
-async def test_the_child_leaves_when_idle():
-    renderer = Renderer(timeout=60, idle=0.05)
-    await renderer.render([])
-    assert await renderer._child.wait() != 0
 
 
 def test_the_route_renders_in_a_child_that_goes_with_the_daemon(hub):
