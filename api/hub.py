@@ -13,6 +13,7 @@ from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.listings import AgentListings
 from agent_hub.daemon.history.service import History
@@ -25,7 +26,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import Traces
 from agent_hub.watchers.adapters import Adapters
-from agent_hub.watchers.docs.library import DocLibrary
+from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.processes import ProcessTable
@@ -77,5 +78,8 @@ class Hub(Base):
     trust: Trust
     run_services: RunServices
     runner: Runner
-    docs: DocLibrary
+    docs: DocSearcher
+    git_queue: WorkQueue
+    graph_queue: WorkQueue
+    ledger_queue: WorkQueue
     renderer: Renderer

@@ -2,11 +2,8 @@
 
 import asyncio
 import contextlib
-import gc
 import resource
-import signal
 import socket
-import sys
 from collections.abc import Callable
 
 from aiohttp import web
@@ -14,11 +11,12 @@ from aiohttp import web
 from agent_hub.api import wiring
 from agent_hub.api.http import endpoints
 from agent_hub.api.http.app import MAX_LINE_BYTES, build_app
-from agent_hub.daemon.core import memory
+from agent_hub.api.signals import stop_on_signal
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.store.database import open_database
 from agent_hub.watchers.formats.config import load_settings
+from agent_hub.watchers.git.reading import kill_running
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.systemd import ServiceManager
 
@@ -31,7 +29,6 @@ def serve(home: Home, port: int | None, on_ready: Callable[[str, str], None]) ->
     endpoints.check_socket_path(home)
     home.create()
     _raise_descriptor_limit()
-    memory.share_one_heap()
     with endpoints.sole_daemon(home), contextlib.ExitStack() as stack:
         try:
             token = endpoints.token_of(home)
@@ -50,15 +47,13 @@ async def _run(
     on_ready: Callable[[str, str], None],
 ) -> None:
     stop, manager = asyncio.Event(), ServiceManager()
-    for signum in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signum != signal.SIGHUP or signal.getsignal(signum) != signal.SIG_IGN:  # nohup
-            asyncio.get_running_loop().add_signal_handler(signum, stop.set)
+    stop_on_signal(stop, kill_running)
     async with open_database(home.hub_db) as db, asyncio.TaskGroup() as group:
         hub, lifetime = wiring.build(home, settings, db, group)
         runner = web.AppRunner(
             build_app(hub, token),
             access_log=None,
-            shutdown_timeout=1,
+            shutdown_timeout=0.5,  # aiohttp waits this long twice
             handler_cancellation=True,
             max_line_size=MAX_LINE_BYTES,
             max_field_size=MAX_LINE_BYTES,
@@ -77,7 +72,6 @@ async def _run(
             on_ready(url, token)
             manager.tell("READY=1")
             hub.supervisor.run_core("watchdog", manager.keep_alive())
-            _tune_interpreter()
             await stop.wait()
         finally:
             manager.tell("STOPPING=1")
@@ -87,15 +81,6 @@ async def _run(
             await runner.cleanup()
             hub.supervisor.stop()
             hub.processes.close()
-
-
-def _tune_interpreter() -> None:
-    gc.freeze()  # a full collection would walk all that was imported, and stall presence
-    gc.set_threshold(10_000)
-    gc.enable()
-    # After each system call the event loop waits this long for a thread that parses.
-    sys.setswitchinterval(0.0005)
-    memory.trim()
 
 
 def _raise_descriptor_limit() -> None:

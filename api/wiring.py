@@ -17,6 +17,7 @@ from agent_hub.api.hub import Base, Hub
 from agent_hub.daemon import __version__
 from agent_hub.daemon.board.archiver import TaskArchiver
 from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.board.files import FILE_LIMITS
 from agent_hub.daemon.board.missing import STASH_LIMITS
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.releaser import TaskReleaser
@@ -33,7 +34,7 @@ from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
-from agent_hub.daemon.git.edits import EditTracker
+from agent_hub.daemon.git.edits import GIT_LIMITS, EditTracker
 from agent_hub.daemon.git.store import GitStore
 from agent_hub.daemon.history import words
 from agent_hub.daemon.history.admission import Admission
@@ -63,10 +64,10 @@ from agent_hub.daemon.presence.reports import ReportQueue
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
-from agent_hub.daemon.trace.service import Traces
+from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.adapters import AdapterContext, Adapters
 from agent_hub.watchers.agents.run_services import AgentRunServices
-from agent_hub.watchers.docs.library import DocLibrary
+from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.git.checkouts import GitCheckouts
 from agent_hub.watchers.git.place import locate
@@ -84,6 +85,8 @@ from agent_hub.watchers.transcripts.snapshots import SnapshotStore
 
 # How long the adapters' first look at their files may hold up the start.
 _FIRST_LOOK_SECONDS = 2.0
+# More threads would not compute faster, and would take turns away from the event loop.
+_COMPUTING_LIMITS = Limits(seconds=30, threads=4, threads_per_key=1)
 
 
 def build(
@@ -101,8 +104,10 @@ def build(
     run_services = AgentRunServices(home, base.adapters, history, boards)
     runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services)
     _build_notifications(base, life, runner, hosted)
-    renderer = Renderer()
+    renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
+    docs = DocSearcher(home.cache_dir / "doc-index", base.health, base.clock)
+    life.on_stop(docs.close)
     hub = Hub(
         **vars(base),
         history=history,
@@ -119,7 +124,10 @@ def build(
         trust=trust,
         run_services=run_services,
         runner=runner,
-        docs=DocLibrary(home.cache_dir / "doc-index"),
+        docs=docs,
+        git_queue=edits.queue,
+        graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),
+        ledger_queue=WorkQueue("ledger checks", _COMPUTING_LIMITS, base.health, base.clock),
         renderer=renderer,
     )
     return hub, life
@@ -135,7 +143,7 @@ def _build_base(
     portable = sys.platform != "linux" or os.environ.get("AGENT_HUB_PORTABLE") == "1"
     processes, projects = ProcessTable(portable=portable), Projects(db, locate)
 
-    identities, verdicts = IdentityStore(db), VerdictStore(db, health)
+    identities, verdicts = IdentityStore(db), VerdictStore(db, health, clock)
     reports = ReportQueue(processes.probe)
     registry = SessionRegistry(identities, verdicts, reports)
     notes = SessionNotes(registry)
@@ -157,7 +165,7 @@ def _build_base(
         notes=notes,
         identities=identities,
         verdicts=verdicts,
-        agent_builder=AgentBuilder(projects, processes, adapters, settings.context_windows),
+        agent_builder=AgentBuilder(projects, processes, adapters, settings.context_windows, clock),
         processes=processes,
         clock=clock,
         keep_seconds=settings.keep_finished_seconds,
@@ -200,7 +208,7 @@ def _build_base(
     sessions.on_change(pace_watcher)
     watcher.on_resume(presence.look_again)
 
-    life = Lifetime(supervisor)
+    life = Lifetime(supervisor, clock)
     life.core_loop("verdicts", verdicts.run)
     life.step(projects.load)
     life.step(presence.restore)
@@ -303,6 +311,8 @@ def _build_git(base: Base, life: Lifetime, history: History) -> EditTracker:
         notes=base.notes,
         store=GitStore(base.db),
         checkouts=GitCheckouts(base.watcher),
+        queue=WorkQueue("git", GIT_LIMITS, base.health, base.clock),
+        clock=base.clock,
         health=base.health,
     )
     history.on_forget(lambda gone: edits.store.forget(hub_id for *_, hub_id in gone))
@@ -323,14 +333,16 @@ def _build_board(
         owners=Owners(base.sessions, base.notes, history.agent, executor, history.keep),
         folder_of=lambda project: Folder(project, settings.tasks_dir),
         stash_queue=WorkQueue("task stashes", STASH_LIMITS, health, base.clock),
+        file_queue=WorkQueue("reading task files", FILE_LIMITS, health, base.clock),
+        clock=base.clock,
     )
     watcher = BoardWatcher(boards, base.watcher, base.projects, settings.tasks_dir)
     left_behind = partial(uncommitted, history, edits)
-    releaser = TaskReleaser(boards, settings, health, left_behind, history.chat)
+    releaser = TaskReleaser(boards, settings, health, left_behind, history.chat, base.clock)
     life.step(watcher.start)
     life.loop("task files", boards.run)
     life.loop("task release", releaser.run)
-    life.loop("task archiving", TaskArchiver(boards, health, base.projects.roots).run)
+    life.loop("task archiving", TaskArchiver(boards, health, base.projects.roots, base.clock).run)
     life.on_stop(releaser.save)
     return boards, watcher
 
@@ -346,7 +358,8 @@ def _build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:
 
 
 def _build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, TraceFiles]:
-    traces = Traces(history.read)
+    queue = WorkQueue("making traces", TRACE_LIMITS, base.health, base.clock)
+    traces = Traces(history.read, queue, base.clock)
     files = TraceFiles(
         home=base.home,
         db=base.db,
@@ -355,6 +368,8 @@ def _build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, 
         watcher=base.watcher,
         bus=base.bus,
         is_watched=lambda: base.stream.clients > 0,
+        queue=queue,
+        clock=base.clock,
     )
 
     async def forget(gone: list[tuple[str, str, str]]) -> None:
@@ -427,7 +442,7 @@ def _build_notifications(
         settings.events,
         deliver=NotificationSender(settings).deliver,
         is_ours=hosted.drives,
-        started_at=base.clock.now(),
+        clock=base.clock,
     )
     # What presence finds at the start is no news, so the queue listens only after that.
     life.step(partial(base.sessions.on_change, queue.changed))

@@ -13,6 +13,7 @@ from agent_hub.daemon.board.ports import TaskFolder
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.daemon.board.store import TaskStore
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
@@ -23,6 +24,8 @@ from agent_hub.daemon.store.database import Database
 
 # At its start the watcher names every file. Past this many, ask which of them really changed.
 _MANY = 100
+# Several projects are read at once, so that one whose disk hangs delays no other.
+_READERS = 4
 
 
 class Boards:
@@ -35,10 +38,12 @@ class Boards:
         owners: Owners,
         folder_of: Callable[[str], TaskFolder],
         stash_queue: WorkQueue,
+        file_queue: WorkQueue,
+        clock: Clock,
     ) -> None:
         self._db, self._bus, self._health = db, bus, health
         self.owners, self._folder_of = owners, folder_of
-        self._stash_queue = stash_queue
+        self._stash_queue, self._file_queue, self._clock = stash_queue, file_queue, clock
         self.loaded: dict[str, ProjectBoard] = {}
         self._loading: dict[str, asyncio.Lock] = {}
         # The files that the watcher has named and that are still to be read, by project.
@@ -72,29 +77,39 @@ class Boards:
 
     async def run(self) -> None:
         """Read the files that changed."""
+        reading: set[str] = set()
+        async with asyncio.TaskGroup() as group:
+            for _ in range(_READERS):
+                group.create_task(self._keep_reading(reading))
+
+    async def _keep_reading(self, reading: set[str]) -> None:
+        """`reading` holds the projects that one of the readers is busy with."""
         while True:
-            while self._changed:
-                project = next(iter(self._changed))
-                names = self._changed.pop(project)
-                board = await self.of(project)
-                async with board.files.lock:
-                    if len(names) < _MANY:
-                        await board.files.absorb(names)
-                    else:
-                        with contextlib.suppress(Unavailable):
-                            await board.files.catch_up()
-                    await self.owners.learn(board.cards)
+            while project := next((each for each in self._changed if each not in reading), None):
+                reading.add(project)
+                await self._read_changed(project, self._changed.pop(project))
+                reading.remove(project)
             self._wake.clear()
             await self._wake.wait()
 
+    async def _read_changed(self, project: str, names: set[str]) -> None:
+        board = await self.of(project)
+        async with board.files.lock:
+            with contextlib.suppress(Unavailable):  # the list route tries again, and says why
+                await (board.files.absorb(names) if len(names) < _MANY else board.files.catch_up())
+            await self.owners.learn(board.cards)
+
     async def _load(self, project: str) -> None:
         folder = self._folder_of(project)
-        cards = Cards(project, folder.relative, self.owners.agent)
-        files = TaskFiles(folder, TaskStore(self._db, project), cards, self.owners.keep)
-        missing = MissingTasks(project, folder, self._stash_queue)
-        board = ProjectBoard(project, files, self.owners, missing)
+        cards = Cards(project, folder.relative, self.owners.agent, self._clock)
+        files = TaskFiles(
+            folder, TaskStore(self._db, project), cards, self.owners.keep, self._file_queue
+        )
+        missing = MissingTasks(project, folder, self._stash_queue, self._file_queue)
+        board = ProjectBoard(project, files, self.owners, missing, self._clock)
         await files.load()
-        with contextlib.suppress(Invalid):  # first, so that each card is made with its time limit
+        # The policy comes first, so that each card is made with its time limit.
+        with contextlib.suppress(Invalid, Unavailable):
             await board.policy()
         with contextlib.suppress(Unavailable):  # the list route tries again, and says why
             await files.catch_up()

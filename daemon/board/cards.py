@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -11,13 +10,14 @@ from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.presence.agent import Agent
 
 _FIELDS = set(Task.model_fields)
-_THE_HUBS_OWN = {"project", "path", "version", "error", "owner", "origin_session", "overdue"}
-_FRONTMATTER = _FIELDS - _THE_HUBS_OWN
+_COMPUTED = {"project", "path", "version", "error", "owner", "origin_session", "overdue"}
+_FRONTMATTER = _FIELDS - _COMPUTED
 # Few values that thousands of tasks repeat.
 _REPETITIVE = {
     "swimlane",
@@ -41,12 +41,15 @@ class _Card:
 
 
 class Cards:
-    def __init__(self, project: str, folder: str, agent_of: Callable[[str], Agent | None]) -> None:
+    def __init__(
+        self, project: str, folder: str, agent_of: Callable[[str], Agent | None], clock: Clock
+    ) -> None:
+        self._clock = clock
         self._project, self._folder, self._agent_of = project, folder, agent_of
         self._cards: dict[str, _Card] = {}
         # The files that give each id, and the ids under which they were last shown.
         self._files: dict[str, tuple[str, ...]] = {}
-        self._twins: dict[str, list[str]] = {}
+        self._duplicates: dict[str, list[str]] = {}
         self.tasks: dict[str, Task] = {}
         self._ordered: list[Task] | None = None
         self._json: dict[str, bytes] = {}
@@ -94,7 +97,7 @@ class Cards:
 
     def hand_edits(self, files: Mapping[str, TaskFile | None]) -> list[tuple[str, TaskEvent]]:
         """Tell how these files differ from what the hub last saw."""
-        events = []
+        events, now = [], self._clock.now()
         for name, file in files.items():
             card = self._cards.get(name)
             if not file or file.fault or not card or card.body is None:
@@ -105,13 +108,16 @@ class Cards:
             new = self._task(file)
             found = history.edits(
                 history.THE_FILE,
+                now,
                 old.model_dump(include=_FRONTMATTER),
                 new.model_dump(include=_FRONTMATTER),
             )
             if hash(file.body) != card.body:
-                found.append(history.event("edit", history.THE_FILE, field="body"))
+                found.append(history.event("edit", history.THE_FILE, now, field="body"))
             if new.status is not old.status:
-                moved = history.event("status", history.THE_FILE, from_=old.status, to=new.status)
+                moved = history.event(
+                    "status", history.THE_FILE, now, from_=old.status, to=new.status
+                )
                 found.append(moved)
             events += [(old.id, event) for event in found]
         return events
@@ -125,7 +131,7 @@ class Cards:
 
     def age(self, limits: ageing.Limits) -> None:
         """Mark the tasks that have been in their column for longer than its limit."""
-        if limits != self._limits or time.time() >= self._next_overdue:
+        if limits != self._limits or self._clock.now() >= self._next_overdue:
             self._limits, self._next_overdue = limits, math.inf
             self.show(list(self._files))
 
@@ -150,16 +156,18 @@ class Cards:
         """Work these tasks out again, and announce those that changed."""
         for task_id in task_ids:
             names = sorted(self._files.get(task_id, ()), key=lambda n: self._precedence(n, task_id))
-            shown: dict[str, Task | None] = dict.fromkeys([task_id, *self._twins.pop(task_id, ())])
+            shown: dict[str, Task | None] = dict.fromkeys(
+                [task_id, *self._duplicates.pop(task_id, ())]
+            )
             self.holders.pop(task_id, None)
             if names:
-                shown[task_id] = self._joined(self._cards[names[0]].task)
+                shown[task_id] = self._with_state(self._cards[names[0]].task)
             else:
                 self._files.pop(task_id, None)
             for name in names[1:]:
-                twin = self._twin(name, names[0])
-                shown[twin.id] = twin
-                self._twins.setdefault(task_id, []).append(twin.id)
+                duplicate = self._duplicate(name, names[0])
+                shown[duplicate.id] = duplicate
+                self._duplicates.setdefault(task_id, []).append(duplicate.id)
             for key, task in shown.items():
                 before = self.tasks.get(key)
                 if task:
@@ -192,7 +200,7 @@ class Cards:
         object.__setattr__(task, "__pydantic_fields_set__", _FIELDS)
         return task
 
-    def _joined(self, task: Task) -> Task:
+    def _with_state(self, task: Task) -> Task:
         if task.origin_session != (origin := self.origins.get(task.id)):
             task = task.model_copy(update={"origin_session": origin})
         if overdue := self._overdue(task):
@@ -209,7 +217,7 @@ class Cards:
         due = ageing.due(task, self.entries.get(task.id), self._limits)
         if due is None:
             return None
-        if due > time.time():
+        if due > self._clock.now():
             self._next_overdue = min(self._next_overdue, due)
             return None
         return f"It has been {ageing.describe(task.status, self._limits)}."
@@ -217,7 +225,7 @@ class Cards:
     def _precedence(self, name: str, task_id: str) -> tuple[bool, bool, str]:
         return ids.leading(name) != task_id, self._cards[name].task.error is not None, name
 
-    def _twin(self, name: str, first: str) -> Task:
+    def _duplicate(self, name: str, first: str) -> Task:
         """Show a second file with the same id, as after a merge, under its file name."""
         task = self._cards[name].task
         why = f"the id {task.id} belongs to {scrub(first)}; give this file another"

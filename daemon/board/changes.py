@@ -1,8 +1,8 @@
-"""What each request changes in a task's file, its history and its claim. Pure but for the date."""
+"""What each request changes in a task's file, its history and its claim. It does no I/O."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from agent_hub.daemon.board import body as markdown
@@ -23,20 +23,22 @@ class TaskUpdate:
     body: str
     # The task's claim from now on.
     claim: Claim | None
+    # The time of the change.
+    at: float
     fields: dict[str, Value] = field(default_factory=dict)
     events: list[TaskEvent] = field(default_factory=list)
 
     def note(self, caller: Caller, text: str, event: TaskEvent | None = None) -> str:
         """Add a line to the work log, and return it."""
         author = caller.actor.label if caller.executor else caller.actor.type
-        line = markdown.log_line(_today(), author, text)
+        line = markdown.log_line(_date(self.at), author, text)
         self.body = markdown.append(self.body, line)
-        self.events.append(event or history.event("worklog", caller, text=text))
+        self.events.append(event or history.event("worklog", caller, self.at, text=text))
         return line
 
 
 def create(
-    task_id: str, new: NewTask, caller: Caller, policy: Policy, tasks: Mapping[str, Task]
+    task_id: str, new: NewTask, caller: Caller, policy: Policy, tasks: Mapping[str, Task], at: float
 ) -> TaskUpdate:
     policy.check_labels(new.labels)
     depends_on = _task_ids(new.depends_on)
@@ -51,17 +53,19 @@ def create(
         "status": new.status.value,
         "priority": new.priority,
         "appetite": new.appetite,
-        "created": _today(),
-        "started": _today() if new.status.held else None,
-        "completed": _today() if new.status is TaskStatus.COMPLETE else None,
-        "agent_session": _signature(caller),
+        "created": _date(at),
+        "started": _date(at) if new.status.held else None,
+        "completed": _date(at) if new.status is TaskStatus.COMPLETE else None,
+        "agent_session": _session_field(caller),
         "depends_on": depends_on,
         "blocked_by": _task_ids(new.blocked_by),
         "references": new.references,
     }
     fields |= {key: value for key in ("external_ref", "assignee") if (value := getattr(new, key))}
-    created = history.event("created", caller, to=new.status)
-    return TaskUpdate(markdown.compose(task_id, new), _claim(caller, new.status), fields, [created])
+    created = history.event("created", caller, at, to=new.status)
+    return TaskUpdate(
+        markdown.compose(task_id, new), _claim(caller, new.status), at, fields, [created]
+    )
 
 
 def edit(
@@ -106,27 +110,29 @@ def edit(
         wanted["body"] = change.body = markdown.describe(change.body, asked.description, task.title)
     if "title" in change.fields:
         change.body = markdown.retitle(change.body, task.id, wanted["title"])
-    change.events += history.edits(caller, old, wanted)
+    change.events += history.edits(caller, change.at, old, wanted)
 
 
 def move(task: Task, change: TaskUpdate, to: TaskStatus, caller: Caller, **details: Any) -> None:
     change.fields["status"] = to.value
     if to is TaskStatus.IN_PROGRESS and not task.started:
-        change.fields["started"] = _today()
+        change.fields["started"] = _date(change.at)
     # In the archive only this date tells a finished task from a dropped one, for its dependents.
     if TaskStatus.COMPLETE in (to, task.status) and not task.completed:
-        change.fields["completed"] = _today()
+        change.fields["completed"] = _date(change.at)
     owner = task.owner
     # A person who drags a card between in_progress and testing leaves it with its living owner.
     if not (to.held and owner and owner.lifecycle.live and not caller.is_agent):
-        change.fields["agent_session"] = _signature(caller)
+        change.fields["agent_session"] = _session_field(caller)
         before, change.claim = change.claim, _claim(caller, to)
         if owner and owner.session_id == caller.session_id:
             if before and change.claim:
                 change.claim.forebears = before.forebears
         elif owner:
             details["previous_owner"] = owner.session_id
-    change.events.append(history.event("status", caller, from_=task.status, to=to, **details))
+    change.events.append(
+        history.event("status", caller, change.at, from_=task.status, to=to, **details)
+    )
 
 
 def release(task: Task, change: TaskUpdate, caller: Caller, why: str) -> None:
@@ -140,15 +146,17 @@ def release(task: Task, change: TaskUpdate, caller: Caller, why: str) -> None:
     change.note(caller, f"Released: {why}. [Its last words](/chats/{session_id})")
 
 
-def hand_over(task: Task, change: TaskUpdate, heir: Caller) -> None:
+def hand_over(task: Task, change: TaskUpdate, successor: Caller) -> None:
     assert task.owner is not None
-    change.fields["agent_session"] = heir.session_id
+    change.fields["agent_session"] = successor.session_id
     earlier = change.claim.forebears if change.claim else ()
     forebears = tuple(dict.fromkeys((*earlier, task.owner.session_id)))
-    change.claim = Claim(session_id=heir.session_id, forebears=forebears)
+    change.claim = Claim(session_id=successor.session_id, forebears=forebears)
     reason = "its process went on in a new session"
     change.events.append(
-        history.event("handover", heir, previous_owner=task.owner.session_id, reason=reason)
+        history.event(
+            "handover", successor, change.at, previous_owner=task.owner.session_id, reason=reason
+        )
     )
 
 
@@ -158,7 +166,7 @@ def _claim(caller: Caller, status: TaskStatus) -> Claim | None:
     return Claim(session_id=caller.session_id, tenure=Ownership.LEFT) if caller.session_id else None
 
 
-def _signature(caller: Caller) -> str | None:
+def _session_field(caller: Caller) -> str | None:
     return "human" if caller.is_person else caller.session_id
 
 
@@ -173,5 +181,5 @@ def _task_ids(names: list[str]) -> list[str]:
     return list(dict.fromkeys(map(ids.canonical, names)))
 
 
-def _today() -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime())
+def _date(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).date().isoformat()

@@ -9,6 +9,8 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TypeVar
 
 from agent_hub.daemon.board import ids
 from agent_hub.daemon.board.cards import Cards
@@ -16,28 +18,44 @@ from agent_hub.daemon.board.changes import TaskUpdate
 from agent_hub.daemon.board.model import Task
 from agent_hub.daemon.board.ports import TaskFile, TaskFolder
 from agent_hub.daemon.board.release import Claim
+from agent_hub.daemon.board.rules import Policy
 from agent_hub.daemon.board.store import Intent, TaskStore
-from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
+from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Overdue, Unavailable
+from agent_hub.daemon.core.text import scrub
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 
 # Files are read this many at a time, which bounds both the memory and the wait of the event loop.
 _BATCH = 50
+# One thread for each project keeps its calls in order, even after one of them passed its deadline.
+FILE_LIMITS = Limits(seconds=20, threads_per_key=1, refuse_while_overdue=True)
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
 class TaskFiles:
-    """Hold `lock` for every call."""
+    """Hold `lock` for every call but `policy`."""
 
     def __init__(
-        self, folder: TaskFolder, store: TaskStore, cards: Cards, keep: Callable[[str], None]
+        self,
+        folder: TaskFolder,
+        store: TaskStore,
+        cards: Cards,
+        keep: Callable[[str], None],
+        queue: WorkQueue,
     ) -> None:
         """`keep` is told of each session that a task comes to refer to."""
         self.folder, self.store, self.cards, self._keep = folder, store, cards, keep
-        self.lock = asyncio.Lock()
+        self._queue, self.lock = queue, asyncio.Lock()
+        # After a call that failed, the folder may count changes as seen that reached no card.
+        self._unread: set[str] = set()
+        self._listing_failed = False
         # Every id that this board has had.
         self.known_ids: set[str] = set()
-        # The database may hold an intent; and that intent, if its file is known to be written.
+        # Whether the database may still hold an intent.
         self._intent_open = True
+        # That intent, if its file is known to be written.
         self._unconcluded: Intent | None = None
+        self._write_overdue = False
 
     async def load(self) -> None:
         self.known_ids = set(await self.store.task_ids())
@@ -50,6 +68,7 @@ class TaskFiles:
     async def absorb(self, names: Iterable[str]) -> None:
         """Read files that may have changed."""
         ordered = sorted(names)
+        self._unread.update(ordered)
         for start in range(0, len(ordered), _BATCH):
             await self._absorb(ordered[start : start + _BATCH])
         if ordered and (new := self.cards.ids() - self.known_ids):
@@ -59,7 +78,20 @@ class TaskFiles:
 
     async def catch_up(self, *, quick: bool = False) -> None:
         """Take in the files that changed, without waiting for the watcher."""
-        await self.absorb(await asyncio.to_thread(self.folder.changed, quick=quick))
+        list_changed = partial(self.folder.changed, quick=quick and not self._listing_failed)
+        self._listing_failed = True
+        changed = await self._on_disk("Listing", "", list_changed)
+        self._listing_failed = False
+        await self.absorb(self._unread.union(changed))
+
+    async def policy(self) -> Policy:
+        project = self.store.project
+        return await self._queue.run(
+            project, f"Reading the board config of {project}", self.folder.policy
+        )
+
+    async def ids_in_subfolders(self) -> set[str]:
+        return await self._on_disk("Listing", "", self.folder.ids_in_subfolders)
 
     async def read(self, task_id: str) -> tuple[Task, TaskFile]:
         """Return a task as it is on disk right now."""
@@ -89,7 +121,8 @@ class TaskFiles:
         """Write a task, new if there is no `base`, with its history and its claim from now on."""
         await self._settle()
         name = base.name if base else ids.file_name(task_id, str(change.fields["title"]))
-        draft = await asyncio.to_thread(self.folder.draft, name, base, change.fields, change.body)
+        make_draft = partial(self.folder.draft, name, base, change.fields, change.body)
+        draft = await self._on_disk("Changing", name, make_draft)
         intent = Intent(
             name=name,
             version=draft.version,
@@ -100,7 +133,11 @@ class TaskFiles:
         self._intent_open = True
         await self.store.intend(intent)
         try:
-            await asyncio.to_thread(self.folder.write, draft, base)
+            await self._on_disk("Writing", name, partial(self.folder.write, draft, base))
+        except Overdue as error:
+            # The intent stays, and `_settle` finds out later whether the file was written.
+            self._write_overdue = True
+            raise Overdue(f"{error} It may still be written, so look before you retry.") from None
         except HubError:
             await self._conclude(None)
             raise
@@ -122,7 +159,14 @@ class TaskFiles:
         return tasks.get(task_id) or tasks.get(ids.canonical(task_id).upper())
 
     async def _absorb(self, names: list[str]) -> dict[str, TaskFile | None]:
-        files = await asyncio.to_thread(lambda: {name: self.folder.read(name) for name in names})
+        self._unread.update(names)
+        if self._write_overdue:  # or a write that finished late would pass for an edit by hand
+            await self._settle()
+        files = await self._on_disk(
+            "Reading",
+            names[0] if len(names) == 1 else "",
+            lambda: {name: self.folder.read(name) for name in names},
+        )
         if events := self.cards.hand_edits(files):
             try:
                 await self.store.record(events)
@@ -131,7 +175,14 @@ class TaskFiles:
         for task_id, event in events:
             self.cards.note(task_id, event)
         self.cards.take(files)
+        self._unread.difference_update(names)
         return files
+
+    async def _on_disk(self, verb: str, name: str, call: Callable[[], T]) -> T:
+        """`name` is the file that an error names, or "" for the whole folder."""
+        project = self.store.project
+        what = scrub(f"{verb} {project}/{self.folder.relative}/{name}")
+        return await self._queue.run(project, what, call)
 
     async def _conclude(self, written: Intent | None) -> None:
         """If this fails, the intent stays in the database for `_settle`, so nothing is lost."""
@@ -142,17 +193,21 @@ class TaskFiles:
         self._unconcluded = written
 
     async def _settle(self) -> None:
-        """Finish a write that a crash or a full disk interrupted."""
+        """Finish a write that a crash, a full disk or a deadline interrupted."""
         if not self._intent_open:
             return
         if intent := await self.store.intent():
-            file = await asyncio.to_thread(self.folder.recover, intent.name)
+            file = await self._on_disk(
+                "Reading", intent.name, partial(self.folder.recover, intent.name)
+            )
             written = intent == self._unconcluded or bool(file and file.version == intent.version)
             if written:
                 self._note(intent)
+                if self._write_overdue:
+                    self.cards.take({intent.name: file})
                 self.cards.show([intent.task_id])
             await self.store.conclude(intent if written else None)
-        self._intent_open, self._unconcluded = False, None
+        self._intent_open, self._unconcluded, self._write_overdue = False, None, False
 
     def _note(self, intent: Intent) -> None:
         self.known_ids.add(intent.task_id)

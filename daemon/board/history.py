@@ -1,7 +1,6 @@
 """A task's history: what the hub recorded, with what only the file can tell."""
 
 import heapq
-import time
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -25,11 +24,11 @@ MAX_VALUE = 2000
 _BOOKKEEPING = ("id", "status", "started", "completed", "agent_session")
 
 
-def event(kind: str, caller: Caller, **details: Any) -> TaskEvent:
+def event(kind: str, caller: Caller, at: float, **details: Any) -> TaskEvent:
     return TaskEvent.model_validate(
         {
             "type": kind,
-            "at": time.time(),
+            "at": at,
             "agent_session": caller.session_id,
             "actor": caller.actor,
             "initiator": caller.initiator,
@@ -40,7 +39,9 @@ def event(kind: str, caller: Caller, **details: Any) -> TaskEvent:
     )
 
 
-def edits(caller: Caller, old: Mapping[str, Any], new: Mapping[str, Any]) -> list[TaskEvent]:
+def edits(
+    caller: Caller, at: float, old: Mapping[str, Any], new: Mapping[str, Any]
+) -> list[TaskEvent]:
     """Give one event for each field of `new` that differs."""
 
     def short(value: Any) -> Any:
@@ -48,7 +49,7 @@ def edits(caller: Caller, old: Mapping[str, Any], new: Mapping[str, Any]) -> lis
         return value[: MAX_VALUE - 1] + "…" if long else value
 
     return [
-        event("edit", caller, field=key, old_value=short(old.get(key)), new_value=short(value))
+        event("edit", caller, at, field=key, old_value=short(old.get(key)), new_value=short(value))
         for key, value in new.items()
         if key not in _BOOKKEEPING and value != old.get(key)
     ]
@@ -61,7 +62,7 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     born = midnight(task.created)
     found = []
     for entry in markdown.work_log(body):
-        known = {"at": midnight(entry.date) or born or 0.0, "actor": _author(entry)}
+        known: dict[str, Any] = {"at": midnight(entry.date) or born or 0.0, "actor": _author(entry)}
         if commit := markdown.commit_of(entry):
             if not any(markdown.same_commit(commit[0], sha) for sha in shas):
                 found.append(event("commit", THE_FILE, sha=commit[0], files=commit[1], **known))

@@ -12,8 +12,11 @@ STASH_LIMITS = Limits(seconds=2, threads_per_key=1)
 
 
 class MissingTasks:
-    def __init__(self, project: str, folder: TaskFolder, queue: WorkQueue) -> None:
-        self._project, self._folder, self._queue = project, folder, queue
+    def __init__(
+        self, project: str, folder: TaskFolder, stash_queue: WorkQueue, file_queue: WorkQueue
+    ) -> None:
+        self._project, self._folder = project, folder
+        self._stash_queue, self._file_queue = stash_queue, file_queue
         self._lock = asyncio.Lock()
         # The missing ids that no stash held when git was last asked. It is not asked again.
         self._not_stashed: set[str] = set()
@@ -26,7 +29,7 @@ class MissingTasks:
                 stash = None
                 with contextlib.suppress(Unavailable):
                     what = f"Looking for tasks in the git stashes of {self._project}"
-                    stash = await self._queue.run(
+                    stash = await self._stash_queue.run(
                         self._project, what, self._folder.stash_with, missing
                     )
                 if stash:
@@ -36,13 +39,20 @@ class MissingTasks:
                         f"`git stash pop '{name}'` in the project's main checkout."
                     )
                 self._not_stashed = missing
-        if missing and not await asyncio.to_thread(self._folder.exists):
+        if missing and await self._folder_is_gone():
             return (
                 f"The folder {self._folder.relative} is gone, and with it {_count(missing)}. "
                 "It may be on another branch, or it was moved or deleted. The board fills again "
                 "when the folder is back."
             )
         return None
+
+    async def _folder_is_gone(self) -> bool:
+        what = f"Looking for {self._project}/{self._folder.relative}"
+        try:
+            return not await self._file_queue.run(self._project, what, self._folder.exists)
+        except Unavailable:  # the list's `problem` says so
+            return False
 
 
 def _count(task_ids: set[str]) -> str:

@@ -1,8 +1,6 @@
-"""The loop that looks after tasks whose owner is gone: it hands over, releases and gives back."""
+"""The loop that hands over, releases and gives back the tasks of owners that are gone."""
 
 import asyncio
-import contextlib
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +10,7 @@ from agent_hub.daemon.board.model import Task, TaskStatus
 from agent_hub.daemon.board.release import Claim, Ownership
 from agent_hub.daemon.board.service import ProjectBoard
 from agent_hub.daemon.core.actor import THE_HUB, Caller
+from agent_hub.daemon.core.clock import Clock, wait_for_event
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Settings
@@ -22,8 +21,8 @@ from agent_hub.daemon.presence.identity import Identity
 # A countdown is stored this often at least. What a crash loses of it only delays the release.
 _SAVE_SECONDS = 30.0
 _RETRY_SECONDS = 5.0
-# A session that shows up in the owner's process later than this is no heir: pids are reused.
-_HEIR_SECONDS = 30.0
+# A session that shows up in the owner's process later than this is no successor: pids are reused.
+_SUCCESSOR_SECONDS = 30.0
 
 # It does what is due for one task, and returns in how many seconds there is more to do.
 _Step = Callable[[ProjectBoard, str], Awaitable[float | None]]
@@ -32,8 +31,8 @@ _Step = Callable[[ProjectBoard, str], Awaitable[float | None]]
 @dataclass(slots=True)
 class _Absence:
     session_id: str
-    # The monotonic time at which the count would have been zero.
-    zero: float
+    # The monotonic time at which the absence began, not counting time when the daemon was down.
+    since: float
     saved: float
 
 
@@ -45,10 +44,12 @@ class TaskReleaser:
         health: Health,
         uncommitted: Callable[[str], Awaitable[list[str]]],
         chat: Callable[[str], Awaitable[Chat]],
+        clock: Clock,
     ) -> None:
         """`uncommitted` lists the files that a session edited and that git has not got yet."""
         self._boards, self._settings, self._health = boards, settings, health
         self._owners, self._uncommitted, self._chat = boards.owners, uncommitted, chat
+        self._clock = clock
         self._absences: dict[tuple[str, str], _Absence] = {}
         self._wake = asyncio.Event()
         boards.on_ownership(self._wake.set)
@@ -56,17 +57,15 @@ class TaskReleaser:
     async def run(self) -> None:
         while True:
             self._wake.clear()
-            pause = await self._look()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(pause):
-                    await self._wake.wait()
+            pause = await self._do_due_steps()
+            await wait_for_event(self._clock, self._wake, pause)
 
     async def save(self) -> None:
         """Store every countdown, as the daemon is about to stop."""
         for project, task_id in list(self._absences):
             await self._save(self._boards.loaded[project], task_id)
 
-    async def _look(self) -> float | None:
+    async def _do_due_steps(self) -> float | None:
         """Do what is due, and return in how many seconds to look again."""
         boards = self._boards.loaded
         self._owners.retain({name for b in boards.values() for name in b.cards.holders.values()})
@@ -99,7 +98,7 @@ class TaskReleaser:
                 elif claim.tenure is Ownership.RELEASED:
                     yield board, task_id, self._give_back
                 elif claim.absent or claim.uncommitted is not None:
-                    yield board, task_id, self._welcome_back
+                    yield board, task_id, self._cancel_countdown
 
     def _abandoned(self, board: ProjectBoard, task_id: str) -> Task | None:
         task = board.cards.tasks.get(task_id)
@@ -109,22 +108,24 @@ class TaskReleaser:
         task = self._abandoned(board, task_id)
         if task is None or task.owner is None:
             return None
-        owner, claim, now = task.owner, board.cards.claims[task_id], time.monotonic()
+        owner, claim, now = task.owner, board.cards.claims[task_id], self._clock.monotonic()
         absence = self._absences.get((board.project, task_id))
         if absence is None or absence.session_id != owner.session_id:
             absence = _Absence(owner.session_id, now - claim.absent, now)
             self._absences[board.project, task_id] = absence
-        absent, grace = now - absence.zero, release.grace(owner.lifecycle, self._settings)
-        if absent < _HEIR_SECONDS and (heir := await self._heir(board, task)):
-            await self._hand_over(board, task, heir)
+        absent, grace = now - absence.since, release.grace(owner.lifecycle, self._settings)
+        if absent < _SUCCESSOR_SECONDS and (successor := await self._successor(board, task)):
+            await self._hand_over(board, task, successor)
             return None
         if owner.orphaned:
-            if absent < _HEIR_SECONDS:
-                return _HEIR_SECONDS - absent
-            if claim.absent < _HEIR_SECONDS:  # so that no restart opens the door to an heir again
+            if absent < _SUCCESSOR_SECONDS:
+                return _SUCCESSOR_SECONDS - absent
+            if (
+                claim.absent < _SUCCESSOR_SECONDS
+            ):  # so that a restart does not begin this wait again
                 await self._save(board, task_id)
             return None
-        due = time.time() + grace - absent
+        due = self._clock.now() + grace - absent
         if abs(due - board.cards.release_at.get(task_id, 0.0)) > 2:
             board.cards.release_at[task_id] = round(due, 1)
         if claim.uncommitted is None or absent >= grace:
@@ -151,25 +152,31 @@ class TaskReleaser:
         paths = {path for each in session_ids for path in await self._uncommitted(each)}
         return sum(folder not in f"/{path}" for path in paths)
 
-    async def _heir(self, board: ProjectBoard, task: Task) -> Agent | None:
+    async def _successor(self, board: ProjectBoard, task: Task) -> Agent | None:
         """Find the session that took the owner's place in its process, as after `/clear`."""
         sessions = self._owners.sessions
         former = self._owners.agent(board.cards.holders[task.id])
         if former is None or former.lifecycle is not Lifecycle.ENDED or former.pid is None:
             return None
-        heirs = sessions.by_pid(former.pid)
-        if len(heirs) != 1 or heirs[0].agent != former.agent:
+        successors = sessions.by_pid(former.pid)
+        if len(successors) != 1 or successors[0].agent != former.agent:
             return None
-        unsure = heirs[0].lifecycle is Lifecycle.UNKNOWN or sessions.is_shared(heirs[0].session_id)
-        return None if unsure or await self._is_other_work(board, task, heirs[0]) else heirs[0]
+        unsure = successors[0].lifecycle is Lifecycle.UNKNOWN or sessions.is_shared(
+            successors[0].session_id
+        )
+        return (
+            None
+            if unsure or await self._is_other_work(board, task, successors[0])
+            else successors[0]
+        )
 
-    async def _is_other_work(self, board: ProjectBoard, task: Task, heir: Agent) -> bool:
+    async def _is_other_work(self, board: ProjectBoard, task: Task, successor: Agent) -> bool:
         """`/resume` too changes a process's session, but to a conversation that is older."""
         claim = board.cards.claims.get(task.id)
-        if claim and set(claim.forebears).intersection(Identity.of(heir).names):
+        if claim and set(claim.forebears).intersection(Identity.of(successor).names):
             return False
         try:
-            chat = await self._chat(heir.session_id)
+            chat = await self._chat(successor.session_id)
         except HubError:  # nothing was said in it yet
             return False
         former = self._owners.agent(board.cards.holders.get(task.id, ""))
@@ -179,10 +186,10 @@ class TaskReleaser:
         events = await board.files.store.events_of(task.id)
         return any(e.at > chat.started_at for e in events if e.agent_session in names)
 
-    async def _hand_over(self, board: ProjectBoard, task: Task, heir: Agent) -> None:
+    async def _hand_over(self, board: ProjectBoard, task: Task, successor: Agent) -> None:
         async with board.changing(task.id) as (fresh, change):
             if self._same_owner(fresh, task):
-                changes.hand_over(fresh, change, Caller("hub", self._owners.executor(heir)))
+                changes.hand_over(fresh, change, Caller("hub", self._owners.executor(successor)))
 
     async def _give_back(self, board: ProjectBoard, task_id: str) -> None:
         task, claim = board.cards.tasks.get(task_id), board.cards.claims.get(task_id)
@@ -198,10 +205,10 @@ class TaskReleaser:
                 changes.move(task, change, to, caller, reason="its owner was resumed")
                 change.note(THE_HUB, "Taken back: its owner was resumed.")
                 return
-        # The chance comes once. Otherwise the task would jump at a session that has long moved on.
+        # It is tried only once, or the task could return to a session busy with other work.
         await self._replace(board, task_id, claim, tenure=Ownership.LEFT)
 
-    async def _welcome_back(self, board: ProjectBoard, task_id: str) -> None:
+    async def _cancel_countdown(self, board: ProjectBoard, task_id: str) -> None:
         self._absences.pop((board.project, task_id), None)
         if claim := board.cards.claims.get(task_id):
             await self._replace(board, task_id, claim, absent=0.0, uncommitted=None)
@@ -210,8 +217,8 @@ class TaskReleaser:
         absence, claim = self._absences[board.project, task_id], board.cards.claims.get(task_id)
         task = self._abandoned(board, task_id)
         if claim and task and task.owner and task.owner.session_id == absence.session_id:
-            absence.saved = time.monotonic()
-            await self._replace(board, task_id, claim, absent=absence.saved - absence.zero, **more)
+            absence.saved = self._clock.monotonic()
+            await self._replace(board, task_id, claim, absent=absence.saved - absence.since, **more)
 
     async def _replace(
         self, board: ProjectBoard, task_id: str, claim: Claim, **fields: object

@@ -1,6 +1,5 @@
 """One project's board: the operations that HTTP, the CLI and MCP share."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -25,16 +24,17 @@ from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.requests import NewTask, TaskEdit, TaskMove
 from agent_hub.daemon.board.rules import Policy
 from agent_hub.daemon.core.actor import Caller
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, HubError
 from agent_hub.daemon.core.text import one_line
 
 
 class ProjectBoard:
     def __init__(
-        self, project: str, files: TaskFiles, owners: Owners, missing: MissingTasks
+        self, project: str, files: TaskFiles, owners: Owners, missing: MissingTasks, clock: Clock
     ) -> None:
         self.project, self.files, self.cards = project, files, files.cards
-        self._owners, self._missing = owners, missing
+        self._owners, self._missing, self._clock = owners, missing, clock
 
     # Reading
 
@@ -79,7 +79,7 @@ class ProjectBoard:
 
     async def policy(self) -> Policy:
         """Read the board's config, and bring the marks of overdue tasks in line with it."""
-        policy = await asyncio.to_thread(self.files.folder.policy)
+        policy = await self.files.policy()
         self.cards.age(policy.overdue_after)
         return policy
 
@@ -122,10 +122,10 @@ class ProjectBoard:
             await self._catch_up()
             # A deleted task's id is not given out again, or the new task would inherit its history.
             taken = [*tasks, *self.files.known_ids]
-            taken += await asyncio.to_thread(self.files.folder.ids_in_subfolders)
+            taken += await self.files.ids_in_subfolders()
             taken += filter(None, map(ids.leading, self.cards.names()))
             task_id = ids.next_id(taken, policy.namespace)
-            change = changes.create(task_id, new, caller, policy, tasks)
+            change = changes.create(task_id, new, caller, policy, tasks, self._clock.now())
             task = self._as_new(change)
             rules.check_entry(rules.Move(task, change.body, new.status, caller, policy, tasks))
             await self.files.write(task_id, None, change)
@@ -171,7 +171,7 @@ class ProjectBoard:
 
     async def log(self, task_id: str, text: str, caller: Caller) -> Logged:
         async with self.changing(task_id) as (task, change):
-            whole = history.event("worklog", caller, text=one_line(text, len(text) + 1))
+            whole = history.event("worklog", caller, change.at, text=one_line(text, len(text) + 1))
             line = change.note(caller, markdown.cut(text), whole)
         return Logged(task_id=task.id, line_appended=line)
 
@@ -189,7 +189,9 @@ class ProjectBoard:
         async with self.changing(task_id) as (_, change):
             if any(markdown.same_commit(sha, logged) for logged in markdown.shas(change.body)):
                 return False
-            event = history.event("commit", caller, sha=sha, subject=subject, files=files)
+            event = history.event(
+                "commit", caller, change.at, sha=sha, subject=subject, files=files
+            )
             change.note(caller, markdown.commit_text(sha, files, amends), event)
         return True
 
@@ -217,7 +219,7 @@ class ProjectBoard:
 
     @asynccontextmanager
     async def changing(self, task_id: str) -> AsyncIterator[tuple[Task, TaskUpdate]]:
-        """Give a task as it is on disk, and write the Change, if the block adds events to it."""
+        """Give a task as it is on disk, and write the update if the block adds events to it."""
         async with self.files.lock, self._changing(task_id) as opened:
             yield opened
 
@@ -225,7 +227,7 @@ class ProjectBoard:
     async def _changing(self, task_id: str) -> AsyncIterator[tuple[Task, TaskUpdate]]:
         task, file = await self.files.open(task_id)
         await self._owners.learn(self.cards)
-        change = TaskUpdate(file.body, self.cards.claims.get(task.id))
+        change = TaskUpdate(file.body, self.cards.claims.get(task.id), self._clock.now())
         yield self.cards.tasks[task.id], change
         if change.events:
             await self.files.write(task.id, file, change)
@@ -277,7 +279,7 @@ class ProjectBoard:
             return self.cards.tasks[task.id], file, history.complete(task, file.body, stored)
 
     async def _last_words(self, task: Task, events: list[TaskEvent]) -> LastWords | None:
-        """They are read from the session each time, so that `forget` takes them away too."""
+        """Read a departed owner's last reply. It is not stored, so `forget` removes it too."""
         moved = next((e for e in reversed(events) if e.type == "status"), None)
         if task.owner and not task.owner.lifecycle.live:
             session_id = task.owner.session_id

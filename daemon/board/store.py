@@ -20,22 +20,22 @@ class Intent(Model):
 
 class TaskStore:
     def __init__(self, db: Database, project: str) -> None:
-        self._db, self._project = db, project
+        self._db, self.project = db, project
 
     async def intend(self, intent: Intent) -> None:
         await self._db.write(
-            "INSERT INTO task_intents VALUES (?, ?)", (self._project, intent.model_dump_json())
+            "INSERT INTO task_intents VALUES (?, ?)", (self.project, intent.model_dump_json())
         )
 
     async def intent(self) -> Intent | None:
-        row = await self._db.row("SELECT data FROM task_intents WHERE project = ?", [self._project])
+        row = await self._db.row("SELECT data FROM task_intents WHERE project = ?", [self.project])
         return Intent.model_validate_json(row["data"]) if row else None
 
     async def conclude(self, written: Intent | None) -> None:
         """Drop the intent, and if its file was written, make it history in the same step."""
         async with self._db.transaction() as transaction:
             await transaction.execute_fetchall(
-                "DELETE FROM task_intents WHERE project = ?", [self._project]
+                "DELETE FROM task_intents WHERE project = ?", [self.project]
             )
             if written:
                 await self._record(transaction, ((written.task_id, e) for e in written.events))
@@ -52,7 +52,7 @@ class TaskStore:
 
     async def claims(self) -> dict[str, Claim]:
         rows = await self._db.rows(
-            "SELECT task_id, data FROM task_claims WHERE project = ?", [self._project]
+            "SELECT task_id, data FROM task_claims WHERE project = ?", [self.project]
         )
         return {task_id: Claim.model_validate_json(data) for task_id, data in rows}
 
@@ -61,7 +61,7 @@ class TaskStore:
         rows = await self._db.rows(
             "SELECT task_id, session_id FROM task_events"
             " WHERE project = ? AND type = 'created' AND session_id IS NOT NULL",
-            [self._project],
+            [self.project],
         )
         return {row["task_id"]: row["session_id"] for row in rows}
 
@@ -71,7 +71,7 @@ class TaskStore:
             "SELECT task_id, json_extract(data, '$.to'), json_extract(data, '$.at'), max(id)"
             " FROM task_events WHERE project = ? AND type IN ('created', 'status')"
             " GROUP BY task_id",
-            [self._project],
+            [self.project],
         )
         return {task_id: (TaskStatus(status), at) for task_id, status, at, _ in rows}
 
@@ -80,7 +80,7 @@ class TaskStore:
         rows = await self._db.rows(
             "SELECT task_id FROM task_events WHERE project = ?"
             " UNION SELECT task_id FROM task_ids WHERE project = ?",
-            [self._project, self._project],
+            [self.project, self.project],
         )
         return [task_id for (task_id,) in rows]
 
@@ -88,19 +88,19 @@ class TaskStore:
         async with self._db.transaction() as transaction:
             await transaction.executemany(
                 "INSERT OR IGNORE INTO task_ids VALUES (?, ?)",
-                [(self._project, task_id) for task_id in task_ids],
+                [(self.project, task_id) for task_id in task_ids],
             )
 
     async def events_of(self, task_id: str) -> list[TaskEvent]:
         rows = await self._db.rows(
             "SELECT data FROM task_events WHERE project = ? AND task_id = ? ORDER BY id",
-            (self._project, task_id),
+            (self.project, task_id),
         )
         return [TaskEvent.model_validate_json(data) for (data,) in rows]
 
     async def events(self) -> dict[str, list[TaskEvent]]:
         rows = await self._db.rows(
-            "SELECT task_id, data FROM task_events WHERE project = ? ORDER BY id", [self._project]
+            "SELECT task_id, data FROM task_events WHERE project = ? ORDER BY id", [self.project]
         )
         events: dict[str, list[TaskEvent]] = {}
         for task_id, data in rows:
@@ -114,7 +114,7 @@ class TaskStore:
             "INSERT INTO task_events VALUES (NULL, ?, ?, ?, ?, ?)",
             [
                 (
-                    self._project,
+                    self.project,
                     task_id,
                     event.type,
                     event.agent_session,
@@ -128,10 +128,10 @@ class TaskStore:
         if claim is None:
             await transaction.execute_fetchall(
                 "DELETE FROM task_claims WHERE project = ? AND task_id = ?",
-                (self._project, task_id),
+                (self.project, task_id),
             )
         else:
             await transaction.execute_fetchall(
                 "INSERT OR REPLACE INTO task_claims VALUES (?, ?, ?)",
-                (self._project, task_id, claim.model_dump_json()),
+                (self.project, task_id, claim.model_dump_json()),
             )

@@ -41,3 +41,7 @@ class TooLarge(HubError):
 class Unavailable(HubError):
     category = "unavailable"
     status = 503
+
+
+class Overdue(Unavailable):
+    """Work passed its deadline. Unless it was killed, it may still finish."""

@@ -7,18 +7,20 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any
 
+from agent_hub.daemon.core.clock import Clock, deadline
 from agent_hub.daemon.core.supervisor import Supervisor
 
 # A plain or an async function. Its result is ignored.
 Step = Callable[[], object]
 
-_STOP_SECONDS = 8.0
+# The web server and the database stop after these steps, and all must be over within 5 s.
+STOP_SECONDS = 3.0
 log = logging.getLogger(__name__)
 
 
 class Lifetime:
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, supervisor: Supervisor, clock: Clock) -> None:
+        self._supervisor, self._clock = supervisor, clock
         self._start_steps: list[Step] = []
         self._stop_steps: list[Step] = []
 
@@ -47,10 +49,14 @@ class Lifetime:
             await _run(step)
 
     async def stop(self) -> None:
-        steps = (asyncio.wait_for(_run(step), _STOP_SECONDS) for step in self._stop_steps)
-        for outcome in await asyncio.gather(*steps, return_exceptions=True):
-            if isinstance(outcome, BaseException):
-                log.error("A part failed to stop: %r", outcome)
+        await asyncio.gather(*map(self._run_stop_step, self._stop_steps))
+
+    async def _run_stop_step(self, step: Step) -> None:
+        try:
+            async with deadline(self._clock, STOP_SECONDS):
+                await _run(step)
+        except Exception as error:
+            log.error("%s failed to stop: %r", getattr(step, "__qualname__", "A part"), error)
 
 
 async def _run(step: Step) -> None:

@@ -10,8 +10,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.git import collisions
 from agent_hub.daemon.git.collisions import FileEdit
 from agent_hub.daemon.git.store import GitStore
@@ -21,6 +23,8 @@ from agent_hub.daemon.presence.sessions import Sessions
 
 # One commit changes several watched files, and an agent's edits come in runs.
 _GATHER_SECONDS = 0.05
+# One job may run several git commands, each of which is killed after 20 s.
+GIT_LIMITS = Limits(seconds=30, threads_per_key=4)
 
 
 class Checkouts(Protocol):
@@ -32,7 +36,7 @@ class Checkouts(Protocol):
     def uncommitted(self, worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:
         """Map each of the files that differs from HEAD to when its committed content was stored."""
 
-    def telltales(self, worktree: str, paths: Iterable[str]) -> set[str]:
+    def files_to_watch(self, worktree: str, paths: Iterable[str]) -> set[str]:
         """List the files that change whenever the answer of `uncommitted` does."""
 
     def watch(self, file: str, callback: Callable[[], None]) -> Callable[[], None]:
@@ -58,7 +62,10 @@ class EditTracker:
         store: GitStore,
         checkouts: Checkouts,
         health: Health,
+        queue: WorkQueue,
+        clock: Clock,
     ) -> None:
+        self.queue, self._clock = queue, clock
         self.store, self._notes = store, notes
         self._sessions, self._checkouts, self._health = sessions, checkouts, health
         # What is stored already for each session in memory, by absolute path.
@@ -66,7 +73,7 @@ class EditTracker:
         self._unstored: set[str] = set()
         self._merged: dict[str, str] = {}
         self._shared: dict[str, _SharedCheckout] = {}
-        self._told: dict[str, list[Collision]] = {}
+        self._annotated: dict[str, list[Collision]] = {}
         self._wake, self._storing = asyncio.Event(), asyncio.Lock()
 
     def start(self) -> None:
@@ -114,12 +121,15 @@ class EditTracker:
             await self.catch_up()
             await self._review()
             await self._wake.wait()
-            await asyncio.sleep(_GATHER_SECONDS)
+            await self._clock.sleep(_GATHER_SECONDS)
 
     async def _store(self, session_id: str) -> None:
         files, stored = self._sessions.edits(session_id), self._stored.get(session_id, {})
-        if news := {file: at for file, at in files.items() if stored.get(file) != at}:
-            edits = await asyncio.to_thread(self._checkouts.place, session_id, news)
+        if changed := {file: at for file, at in files.items() if stored.get(file) != at}:
+            what = f"Finding the repository of {min(changed)}"
+            edits = await self.queue.run(
+                session_id, what, self._checkouts.place, session_id, changed
+            )
             await self.store.add_edits(edits)
             if self._sessions.peek(session_id):
                 self._stored[session_id] = files
@@ -130,47 +140,56 @@ class EditTracker:
         for worktree in self._shared.keys() - contested.keys():
             self._watch(self._shared.pop(worktree), set())
             self._health.skip(worktree, None)
-        found: defaultdict[str, list[Collision]] = defaultdict(list)
-        for worktree, edits in sorted(contested.items()):
-            contest = self._shared.setdefault(worktree, _SharedCheckout())
-            if contest.stale or contest.edits != edits:
-                await self._check(worktree, contest, edits)
-            for session_id, theirs in collisions.among(contest.pending).items():
-                found[session_id] += theirs
-        for session_id in found.keys() | self._told.keys():
-            if found.get(session_id) != self._told.get(session_id):
-                self._notes.annotate(session_id, collisions=found.get(session_id))
-        self._told = dict(found)
+        async with asyncio.TaskGroup() as checks:  # side by side, as one checkout's git may hang
+            for worktree, edits in contested.items():
+                shared = self._shared.setdefault(worktree, _SharedCheckout())
+                if shared.stale or shared.edits != edits:
+                    checks.create_task(self._check(worktree, shared, edits))
+        self._annotate()
 
-    async def _check(self, worktree: str, contest: _SharedCheckout, edits: set[FileEdit]) -> None:
-        contest.edits, paths = edits, {edit.path for edit in edits}
+    def _annotate(self) -> None:
+        found: defaultdict[str, list[Collision]] = defaultdict(list)
+        for _, shared in sorted(self._shared.items()):
+            for session_id, theirs in collisions.among(shared.pending).items():
+                found[session_id] += theirs
+        for session_id in found.keys() | self._annotated.keys():
+            if found.get(session_id) != self._annotated.get(session_id):
+                self._notes.annotate(session_id, collisions=found.get(session_id))
+        self._annotated = dict(found)
+
+    async def _check(self, worktree: str, shared: _SharedCheckout, edits: set[FileEdit]) -> None:
+        shared.edits, paths = edits, {edit.path for edit in edits}
         try:
             # Watched before git is asked, so that a commit in between is not missed.
-            self._watch(
-                contest, await asyncio.to_thread(self._checkouts.telltales, worktree, paths)
-            )
-            contest.stale = False
-            contest.pending = await self._pending(worktree, edits)
+            what = f"`git symbolic-ref` in {worktree}"
+            find = self._checkouts.files_to_watch
+            self._watch(shared, await self.queue.run(worktree, what, find, worktree, paths))
+            shared.stale = False
+            shared.pending = await self._pending(worktree, edits)
         except HubError as error:
-            contest.pending = []
+            shared.pending = []
             self._health.skip(worktree, f"collisions can't be checked: {error}")
         else:
             self._health.skip(worktree, None)
+            self._annotate()
 
     async def _pending(self, worktree: str, edits: set[FileEdit]) -> list[FileEdit]:
         paths, since = {edit.path for edit in edits}, min(edit.at for edit in edits)
-        uncommitted = await asyncio.to_thread(self._checkouts.uncommitted, worktree, paths, since)
+        what = f"`git status` in {worktree}"
+        uncommitted = await self.queue.run(
+            worktree, what, self._checkouts.uncommitted, worktree, paths, since
+        )
         return collisions.pending(edits, uncommitted)
 
-    def _watch(self, contest: _SharedCheckout, files: set[str]) -> None:
+    def _watch(self, shared: _SharedCheckout, files: set[str]) -> None:
         def changed() -> None:
-            contest.stale = True
+            shared.stale = True
             self._wake.set()
 
-        for file in contest.watches.keys() - files:
-            contest.watches.pop(file)()
-        for file in files - contest.watches.keys():
-            contest.watches[file] = self._checkouts.watch(file, changed)
+        for file in shared.watches.keys() - files:
+            shared.watches.pop(file)()
+        for file in files - shared.watches.keys():
+            shared.watches[file] = self._checkouts.watch(file, changed)
 
     def _edited(self, session_id: str) -> None:
         self._unstored.add(session_id)

@@ -64,6 +64,9 @@ class DocIndex:
             f"INSERT INTO words (rowid, path, heading_path, content) SELECT {_WORDS}", (path,)
         )
 
+    def commit(self) -> None:
+        self._db.commit()
+
     def remove(self, path: str) -> None:
         if self._db.execute("DELETE FROM documents WHERE path = ?", (path,)).rowcount:
             columns = "words, rowid, path, heading_path, content"

@@ -1,11 +1,11 @@
 """The queue between what happens to sessions and the notifications that tell of it."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Collection
 
 from agent_hub.daemon.control.runs import Run
 from agent_hub.daemon.control.runtime import RunState
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Occasion
 from agent_hub.daemon.notifications.rules import Notification, new_collisions, occasion_of, word
@@ -14,7 +14,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 
 MAX_WAITING = 100
 # A state shows before the transcript's line that says what it is about.
-_WORDS_SECONDS = 0.3
+_TRANSCRIPT_SECONDS = 0.3
 # A request is worth little without its call, so it waits for that up to this long.
 _CALL_SECONDS = 3.0
 _OF_RUN: dict[RunState | None, Occasion] = {
@@ -32,20 +32,23 @@ class NotificationQueue:
         *,
         deliver: Callable[[Notification], Awaitable[list[str]]],
         is_ours: Callable[[Agent], bool],
-        started_at: float,
+        clock: Clock,
     ) -> None:
-        """`deliver` lists what went wrong. `is_ours` tells the hub's own chats."""
+        """`deliver` returns what went wrong. `is_ours` tells whether the hub runs a session."""
         self._sessions, self._health, self._wanted = sessions, health, wanted
-        self._deliver, self._is_ours, self._started_at = deliver, is_ours, started_at
+        self._deliver, self._is_hub_chat, self._clock = deliver, is_ours, clock
+        self._started_at = clock.now()
         self._queue: asyncio.Queue[tuple[float, Occasion, Agent, str | None]]
         self._queue = asyncio.Queue(MAX_WAITING)
 
     def changed(self, before: Agent | None, after: Agent) -> None:
         occasion = occasion_of(before, after, self._started_at)
         # A hub chat exits right after its turn, so presence may or may not see how that ended.
-        if occasion == "waiting" or not self._is_ours(after):
+        if occasion == "waiting" or not self._is_hub_chat(after):
             self._post(occasion, after)
-        if fresh := [each for each in new_collisions(before, after) if self._is_news(after, each)]:
+        if fresh := [
+            each for each in new_collisions(before, after) if self._is_recent(after, each)
+        ]:
             others = sorted({other for each in fresh for other in each.session_ids})
             files = ", ".join(each.path for each in fresh)
             text = f"It and {', '.join(others)} have uncommitted edits in {files}."
@@ -58,17 +61,17 @@ class NotificationQueue:
     async def run(self) -> None:
         while True:
             at, occasion, agent, text = await self._queue.get()
-            await asyncio.sleep(at + _WORDS_SECONDS - time.monotonic())
+            await self._clock.sleep(at + _TRANSCRIPT_SECONDS - self._clock.monotonic())
             agent = self._current(agent) or agent
             while occasion == "waiting" and not agent.activity and self._current(agent):
-                if time.monotonic() > at + _CALL_SECONDS:
+                if self._clock.monotonic() > at + _CALL_SECONDS:
                     break
-                await asyncio.sleep(0.05)
+                await self._clock.sleep(0.05)
                 agent = self._current(agent) or agent
             faults = await self._deliver(word(occasion, agent, text))
             self._health.problem("notifications", " ".join(faults) or None)
 
-    def _is_news(self, agent: Agent, collision: Collision) -> bool:
+    def _is_recent(self, agent: Agent, collision: Collision) -> bool:
         """Tell whether an edit since the daemon's start is part of the collision."""
         return any(
             at > self._started_at and path.endswith(collision.path)
@@ -85,6 +88,6 @@ class NotificationQueue:
         if occasion is None or occasion not in self._wanted:
             return
         try:
-            self._queue.put_nowait((time.monotonic(), occasion, agent, text))
+            self._queue.put_nowait((self._clock.monotonic(), occasion, agent, text))
         except asyncio.QueueFull:
             self._health.problem("notifications", "Some were dropped, as the command is too slow.")

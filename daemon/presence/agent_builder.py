@@ -1,9 +1,9 @@
 """Putting an Agent together: the evidence, plus its place, terminal and context gauge."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.context import ContextWindow, Gauge, gauge
 from agent_hub.daemon.presence.evidence import Record, Status, Turn
@@ -19,11 +19,16 @@ _LOOKUP_SECONDS = 5
 
 class AgentBuilder:
     def __init__(
-        self, projects: Projects, processes: Processes, agents: Agents, overrides: dict[str, int]
+        self,
+        projects: Projects,
+        processes: Processes,
+        agents: Agents,
+        overrides: dict[str, int],
+        clock: Clock,
     ) -> None:
         """`overrides` maps a model to the window that the user declared for it."""
         self._projects, self._processes = projects, processes
-        self._agents, self._overrides = agents, overrides
+        self._agents, self._overrides, self._clock = agents, overrides, clock
 
     def gauge(
         self,
@@ -74,7 +79,8 @@ class AgentBuilder:
     ) -> Lookup:
         """Read the disk at each change of state, but not for each line of a busy turn."""
         identity, verdict, before = session.identity, session.verdict, session.agent
-        period = (time.monotonic() - session.judged_at) // _LOOKUP_SECONDS  # not all at one moment
+        # Counting from each session's own verdict keeps them from all reading at one moment.
+        period = (self._clock.monotonic() - session.judged_at) // _LOOKUP_SECONDS
         key = (identity, model, cwd, pid, session.job(), session.judged_at, period)
         if session.lookup is None or session.lookup.key != key:
             starts = bool(verdict and verdict.lifecycle.live and not (before and before.project))

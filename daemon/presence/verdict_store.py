@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
@@ -41,8 +42,8 @@ class StoredVerdict:
 
 
 class VerdictStore:
-    def __init__(self, db: Database, health: Health) -> None:
-        self._db, self._health = db, health
+    def __init__(self, db: Database, health: Health, clock: Clock) -> None:
+        self._db, self._health, self._clock = db, health, clock
         self._unsaved: dict[str, StoredVerdict] = {}
         self._noted = asyncio.Event()
 
@@ -81,7 +82,7 @@ class VerdictStore:
     async def run(self) -> None:
         while True:
             await self._noted.wait()
-            await asyncio.sleep(LATER_SECONDS)
+            await self._clock.sleep(LATER_SECONDS)
             self._noted.clear()
             await self.flush()
 

@@ -1,11 +1,12 @@
 """Making the trace of any session, and reading only what is new when it is asked for again."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from agent_hub.daemon.core.clock import Clock, Timer
 from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.history.chat import ChatPage, Window
 from agent_hub.daemon.presence.agent import Agent, WaitingFor
 from agent_hub.daemon.presence.timeline import Mark
@@ -17,6 +18,7 @@ from agent_hub.daemon.trace.steps import Delegation, SessionContext, make_trace
 MAX_FOLLOWED = 4
 MAX_SUBAGENTS = 200
 FOLLOW_SECONDS = 60.0
+TRACE_LIMITS = Limits(seconds=30, threads=8)
 _PAGE = 200
 
 # (a session's id, which messages, a subagent's id or "")
@@ -27,7 +29,7 @@ ReadChat = Callable[[str, Window, str], Awaitable[ChatPage]]
 class _Thread:
     """The main conversation or a subagent's, as far as it has been read."""
 
-    account: SessionActivity = field(default_factory=SessionActivity)
+    activity: SessionActivity = field(default_factory=SessionActivity)
     after: str | None = None
     # The call that started the subagent.
     call_id: str | None = None
@@ -38,12 +40,12 @@ class _Followed:
     main: _Thread = field(default_factory=_Thread)
     subagents: dict[str, _Thread] = field(default_factory=dict)
     reading: asyncio.Lock = field(default_factory=asyncio.Lock)
-    expiry: asyncio.TimerHandle | None = None
+    expiry: Timer | None = None
 
 
 class Traces:
-    def __init__(self, read: ReadChat) -> None:
-        self._read = read
+    def __init__(self, read: ReadChat, queue: WorkQueue, clock: Clock) -> None:
+        self._read, self._queue, self._clock = read, queue, clock
         self._followed: dict[str, _Followed] = {}
 
     async def trace(
@@ -58,25 +60,27 @@ class Traces:
                 notes.append(str(error))
             else:
                 notes += await self._advance_subagents(agent.session_id, followed, page)
-            setting = SessionContext(
+            context = SessionContext(
                 session_id=agent.session_id,
                 cwd=agent.cwd,
                 live=agent.lifecycle.live,
-                now=time.time(),
+                now=self._clock.now(),
                 blocked=agent.waiting_for is WaitingFor.PERMISSION,
                 notes=notes,
                 marks=marks,
             )
-            account = followed.main.account
-            delegations = [Delegation(t.call_id, t.account) for t in followed.subagents.values()]
-            return await asyncio.to_thread(
+            activity = followed.main.activity
+            delegations = [Delegation(t.call_id, t.activity) for t in followed.subagents.values()]
+            return await self._queue.run(
+                agent.session_id,
+                f"Making the trace of {agent.session_id}",
                 lambda: make_trace(
-                    account,
+                    activity,
                     events.in_order(log.lines),
-                    setting,
+                    context,
                     delegations=delegations,
                     limit=limit,
-                )
+                ),
             )
 
     def drop(self, session_id: str) -> None:
@@ -89,8 +93,7 @@ class Traces:
         if len(self._followed) == MAX_FOLLOWED:
             self.drop(next(iter(self._followed)))
         self._followed[session_id] = followed
-        loop = asyncio.get_running_loop()
-        followed.expiry = loop.call_later(FOLLOW_SECONDS, self.drop, session_id)
+        followed.expiry = self._clock.call_later(FOLLOW_SECONDS, self.drop, session_id)
         return followed
 
     async def _advance(self, session_id: str, thread: _Thread, subagent: str) -> ChatPage:
@@ -98,8 +101,10 @@ class Traces:
             window = Window(limit=_PAGE, oldest=True, after=thread.after)
             page = await self._read(session_id, window, subagent)
             if page.reset or thread.after is None:
-                thread.account = SessionActivity()
-            await asyncio.to_thread(thread.account.add, page.messages)
+                thread.activity = SessionActivity()
+            what, thread.after = f"Making the trace of {session_id}", None
+            # If this fails or is cancelled, `after` stays None and the next read starts over.
+            await self._queue.run(session_id, what, thread.activity.add, page.messages)
             thread.after = page.after
             if not page.has_newer:
                 return page
@@ -117,7 +122,10 @@ class Traces:
         for subagent in subagents:
             thread = followed.subagents[subagent.id]
             thread.call_id = subagent.call_id
-            if thread.account.stopped_at is None or len(thread.account.uses) != subagent.tool_calls:
+            if (
+                thread.activity.stopped_at is None
+                or len(thread.activity.uses) != subagent.tool_calls
+            ):
                 try:
                     await self._advance(session_id, thread, subagent.id)
                 except HubError as error:

@@ -12,6 +12,7 @@ from agent_hub.daemon.graph.model import TASK_ID, Document, Section
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
 
 # About 500 tokens. A longer section is cut, so that a hit never floods an agent's context.
 MAX_SECTION_CHARACTERS = 2000
@@ -22,8 +23,17 @@ _CODE = re.compile(r"`([^`\s]{1,300})`")
 
 
 def parse(path: str, text: str) -> tuple[Document, list[Section]]:
+    return _cut(path, text, list(_headings(text)))
+
+
+def parse_as_plain_text(path: str, text: str) -> tuple[Document, list[Section]]:
+    return _cut(path, text, [])
+
+
+def _cut(
+    path: str, text: str, headings: list[tuple[int, int, str]]
+) -> tuple[Document, list[Section]]:
     lines = text.split("\n")
-    headings = list(_headings(text))
     trail: list[tuple[int, str]] = []
     starts = [(0, "")]
     for line, level, title in headings:
@@ -43,7 +53,23 @@ def parse(path: str, text: str) -> tuple[Document, list[Section]]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # kept out of an idle daemon's memory
 
-    return MarkdownIt("commonmark").disable("inline")
+    parser = MarkdownIt("commonmark").disable("inline")
+    interrupts = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.at("blockquote", _skip_quoted_line, {"alt": interrupts})
+    return parser
+
+
+def _skip_quoted_line(state: "StateBlock", line: int, _end: int, silent: bool) -> bool:
+    """Pass over one line of a quotation, whose headings are not the document's.
+
+    The library's own rule reads ahead to the next blank line for each quotation, which takes
+    quadratic time in a file where quoted and plain lines alternate.
+    """
+    start = state.bMarks[line] + state.tShift[line]
+    quoted = not state.is_code_block(line) and state.src.startswith(">", start)
+    if quoted and not silent:
+        state.line = line + 1
+    return quoted
 
 
 def _headings(text: str) -> Iterator[tuple[int, int, str]]:

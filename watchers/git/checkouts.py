@@ -35,7 +35,7 @@ class GitCheckouts:
     def uncommitted(self, worktree: str, paths: Iterable[str], since: float) -> dict[str, float]:
         return status.uncommitted(worktree, paths, since) if git_dir_of(worktree) else {}
 
-    def telltales(self, worktree: str, paths: Iterable[str]) -> set[str]:
+    def files_to_watch(self, worktree: str, paths: Iterable[str]) -> set[str]:
         files = {os.path.join(worktree, p) for p in sorted(paths)[:MAX_WATCHED_FILES]}
         if git_dir := git_dir_of(worktree):
             files |= {f"{git_dir}/{name}" for name in ("index", "HEAD", "reftable/tables.list")}

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 import psutil
 
 from agent_hub.daemon.core.errors import Invalid
+from agent_hub.watchers.system.processes import start_time
 
 MARK = "AGENT_HUB_GUARD"
 _PR_SET_CHILD_SUBREAPER = 36
@@ -77,10 +78,10 @@ def _reap(mark: str) -> list[str]:
 
 def _started(mark: str) -> set[psutil.Process]:
     guard = psutil.Process()
-    found = set(guard.children(recursive=True))
+    found, earliest = set(guard.children(recursive=True)), start_time(guard)
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
-            younger = process not in found and process.create_time() >= guard.create_time()
+            younger = process not in found and start_time(process) >= earliest
             if younger and process.environ().get(MARK) == mark:
                 found |= {process, *process.children(recursive=True)}
     return found

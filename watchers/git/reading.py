@@ -1,18 +1,21 @@
-"""Running git to read a repository. Standard library only, as the git hooks use it."""
+"""Running git to read a repository. It imports little, because the git hooks use it."""
 
+import atexit
+import contextlib
 import os
+import selectors
 import subprocess
 import tempfile
-import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agent_hub.daemon.core.errors import Invalid, TooLarge, Unavailable
+from agent_hub.daemon.core.errors import Invalid, Overdue, TooLarge, Unavailable
 from agent_hub.daemon.core.text import one_line
 from agent_hub.watchers.system.files import StrPath
 
 MAX_OUTPUT_BYTES = 32 * 1024 * 1024
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS = 20
 # No lock, no pager, no monitor program, no signature program, and a path is never a pattern.
 _OPTIONS = (
     *("--no-optional-locks", "--no-pager", "--literal-pathspecs"),
@@ -20,6 +23,7 @@ _OPTIONS = (
 )
 # Git sets these for its hooks. Inherited, they would point every command at that one repository.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_running: set[subprocess.Popen[bytes]] = set()
 
 
 class GitRefused(Invalid):
@@ -46,24 +50,65 @@ def git_head(folder: StrPath, *arguments: str, limit: int) -> Output:
             )
         except OSError as error:
             raise Unavailable(f"Can't run git: {error.strerror}.") from None
-        watchdog = threading.Timer(TIMEOUT_SECONDS, process.kill)
-        watchdog.start()
+        _running.add(process)
         try:
-            with process:
-                assert process.stdout is not None
-                data = process.stdout.read(limit + 1)
-                if len(data) > limit:
-                    process.kill()
-                    return Output(data[:limit], truncated=True)
+            data = _read(process, limit + 1)
+            if len(data) > limit:
+                return Output(data[:limit], truncated=True)
+        except subprocess.TimeoutExpired:
+            raise Overdue(
+                f"`git {arguments[0]}` in {folder} did not finish within {TIMEOUT_SECONDS} s, "
+                "so it was killed."
+            ) from None
         finally:
-            watchdog.cancel()
+            _kill(process)
+            _running.discard(process)
+            assert process.stdout
+            process.stdout.close()
+            process.wait()
         if process.returncode < 0:
-            raise Unavailable(f"`git {arguments[0]}` did not finish in {TIMEOUT_SECONDS} s.")
+            raise Unavailable(f"`git {arguments[0]}` in {folder} was killed.")
         if process.returncode:
             errors.seek(0)
             said = errors.read(4096).decode(errors="replace").removeprefix("fatal: ")
             raise GitRefused(one_line(f"git {arguments[0]} failed in {folder}: {said}", 600))
     return Output(data, truncated=False)
+
+
+def _read(process: subprocess.Popen[bytes], limit: int) -> bytes:
+    """Read until git exits or `limit` is reached. Raises TimeoutExpired."""
+    assert process.stdout
+    data, end = bytearray(), time.monotonic() + TIMEOUT_SECONDS
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ)
+        while len(data) < limit:
+            if (left := end - time.monotonic()) <= 0 or not selector.select(left):
+                raise subprocess.TimeoutExpired(process.args, TIMEOUT_SECONDS)
+            if not (chunk := os.read(process.stdout.fileno(), 65_536)):
+                process.wait(left)
+                break
+            data += chunk
+    return bytes(data)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """Kill a git that still runs, and what it started, such as a filter that hangs."""
+    if process.poll() is not None:
+        return
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        for descendant in psutil.Process(process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
+    process.kill()
+
+
+@atexit.register
+def kill_running() -> None:
+    """Kill every git that a thread still waits for, so that none outlives this program."""
+    for process in list(_running):
+        _kill(process)
 
 
 def git(folder: StrPath, *arguments: str) -> str:

@@ -1,9 +1,9 @@
 """The files that a session changed and left uncommitted."""
 
-import asyncio
 import contextlib
 
-from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.errors import HubError, Overdue
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.git import shell
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.chat import Message, Window
@@ -19,16 +19,24 @@ async def uncommitted(history: History, edits: EditTracker, session_id: str) -> 
     agent = await history.agent(session_id)
     paths = {edit.path for edit in await edits.pending([agent.session_id])}
     if agent.worktree:
-        with contextlib.suppress(HubError):  # no transcript, or the worktree is gone
-            paths |= await _written_by_shell(history, agent.session_id, agent.worktree)
+        try:
+            paths |= await _written_by_shell(history, edits.queue, agent.session_id, agent.worktree)
+        except Overdue:
+            raise  # no answer from git does not mean that everything is committed
+        except HubError:
+            pass  # there is no transcript, or the worktree is gone
     return sorted(paths)
 
 
-async def _written_by_shell(history: History, session_id: str, worktree: str) -> set[str]:
-    changed_at = await asyncio.to_thread(status.changed_at, worktree)
-    return await asyncio.to_thread(
-        shell.written, await newest_messages(history, session_id), changed_at
+async def _written_by_shell(
+    history: History, queue: WorkQueue, session_id: str, worktree: str
+) -> set[str]:
+    changed_at = await queue.run(
+        worktree, f"`git status` in {worktree}", status.changed_at, worktree
     )
+    messages = await newest_messages(history, session_id)
+    what = f"Reading the shell commands of {session_id}"
+    return await queue.run(worktree, what, shell.written, messages, changed_at)
 
 
 async def newest_messages(history: History, session_id: str) -> list[Message]:

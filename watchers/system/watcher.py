@@ -23,8 +23,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.watchers.system.file_events import FSEVENTS, Changes, FileEvents
 
 FAST_STEP_MS, SLOW_STEP_MS = 8, 250
@@ -36,6 +39,7 @@ RETRY_NATIVE_SECONDS = 60.0
 _RECENT_FILES, _RECENT_SECONDS = 256, 86_400
 _REBUILD_PAUSE = 0.02
 _TICK_SECONDS = 2.5
+_LISTING_LIMITS = Limits(seconds=10, threads_per_key=1, refuse_while_overdue=True)
 _BATCH = 200
 _NO_INODE = -1
 _MODIFIED = 2  # watchfiles.Change.modified
@@ -66,6 +70,7 @@ class Watch:
 class FileWatcher:
     def __init__(self, health: Health, *, native: bool = True) -> None:
         self._health, self._want_native = health, native
+        self._listings = WorkQueue("listing folders", _LISTING_LIMITS, health, SystemClock())
         # By folder, then by the child's name; None stands for all children.
         self._watches: dict[str, dict[str | None, list[Watch]]] = {}
         self._fresh: dict[Watch, None] = {}
@@ -275,7 +280,11 @@ class FileWatcher:
     async def _reconcile(self, watches: Iterable[Watch]) -> None:
         for number, watch in enumerate(sorted(watches, key=lambda watch: watch.bulk), 1):
             if watch.bulk and not watch.closed:
-                listing = await asyncio.to_thread(_listing, watch)
+                what = f"Listing {watch.folder}"
+                try:
+                    listing = await self._listings.run(watch.folder, what, _listing, watch)
+                except Unavailable:  # health names the folder, and the next sweep tries again
+                    continue
                 for count, name in enumerate(_differences(watch, listing), 1):
                     self._report(watch, name, _signature(os.path.join(watch.folder, name)))
                     if count % _BATCH == 0:

@@ -1,4 +1,3 @@
-import gc
 import logging
 import shlex
 import shutil
@@ -23,7 +22,6 @@ def _program() -> str:
 @click.option("--port", type=click.IntRange(0, 65535), help="The TCP port; 0 picks a free one.")
 def command(port: int | None) -> None:
     """Run the daemon."""
-    gc.disable()  # imports make no garbage; the daemon turns it on once it serves
     from agent_hub.api.serve import serve
 
     def ready(url: str, token: str) -> None:

@@ -1,8 +1,6 @@
 """A task's commits: logging one to its committer's task, and showing what it changed."""
 
-import asyncio
 import dataclasses
-import time
 
 from pydantic import Field
 
@@ -31,7 +29,8 @@ async def diff(call: ApiCall, id: str, query: DiffQuery) -> FileDiff:
     """Give the unified diff of one file in one commit."""
     project = call.project(query.project)
     await (await call.hub.boards.of(project)).detail(id)
-    return await asyncio.to_thread(file_diff, project, query.sha, query.file)
+    what = f"`git diff-tree` in {project}"
+    return await call.hub.git_queue.run(project, what, file_diff, project, query.sha, query.file)
 
 
 @routes.post("/api/git/commit")
@@ -39,12 +38,13 @@ async def report_commit(call: ApiCall, query: InCheckout, body: CommitReport) ->
     """Credit a commit to the caller, and log it to the task that the caller holds."""
     project, worktree = await checkout(call, query)
     caller = dataclasses.replace(await identify(call, body.agent_session), source="git")
-    commit = await asyncio.to_thread(read_commit, worktree, body.sha)
+    queue, what = call.hub.git_queue, f"Reading commit {body.sha} in {worktree}"
+    commit = await queue.run(worktree, what, read_commit, worktree, body.sha)
     if caller.session_id:
         await call.hub.edits.store.add_committer(project, commit.sha, caller.session_id)
     # An edit is pending if it is newer than its file's last commit, so those left are dated anew.
     left = [
-        FileEdit(session_id, project, worktree, path, time.time())
+        FileEdit(session_id, project, worktree, path, call.hub.clock.now())
         for path in body.left.keys() & commit.files
         for session_id in body.left[path]
     ]
@@ -57,7 +57,7 @@ async def report_commit(call: ApiCall, query: InCheckout, body: CommitReport) ->
             sha=commit.sha,
             subject=commit.subject or "",
             files=list(commit.files),
-            amends=await asyncio.to_thread(amended_by, worktree, commit.sha),
+            amends=await queue.run(worktree, what, amended_by, worktree, commit.sha),
         )
     task_id = task.id if task else None
     return CommitCredit(

@@ -1,10 +1,8 @@
 """Sessions' uncommitted edits, and the collisions among them."""
 
-import asyncio
 import contextlib
 import os
 import re
-import time
 
 from pydantic import Field
 
@@ -59,14 +57,14 @@ async def _wait_for_own_command(hub: Hub, session_id: str) -> None:
 
     Claude Code 2.1.358 writes an edit there about 100 ms after it has started the next tool.
     """
-    deadline = time.monotonic() + _TRANSCRIPT_WAIT_SECONDS
-    while time.monotonic() < deadline:
+    deadline = hub.clock.monotonic() + _TRANSCRIPT_WAIT_SECONDS
+    while hub.clock.monotonic() < deadline:
         agent, turn = hub.sessions.peek(session_id), hub.sessions.turn(session_id)
         if agent is None or agent.lifecycle not in (Lifecycle.WORKING, Lifecycle.WAITING):
             return
         if turn and _OWN_COMMAND.search(turn.activity or ""):
             return
-        await asyncio.sleep(0.02)
+        await hub.clock.sleep(0.02)
 
 
 async def checkout(call: ApiCall, query: InCheckout) -> tuple[str, str]:

@@ -1,9 +1,7 @@
 """Searching a project's Markdown, and asking its graph."""
 
-import asyncio
 import contextlib
 import dataclasses
-import functools
 import os
 from collections import defaultdict
 from typing import TYPE_CHECKING
@@ -51,8 +49,9 @@ class ContextQuery(InCheckout, GraphAround):
 async def search_docs(call: ApiCall, query: DocsQuery) -> DocHits:
     """Search the Markdown files of a checkout, section by section."""
     project, root = await checkout(call, query)
-    search = functools.partial(call.hub.docs.search, board=project)
-    return await asyncio.to_thread(search, root, query.query, query.limit, query.source_type)
+    return await call.hub.docs.search(
+        root, query.query, query.limit, query.source_type, board=project
+    )
 
 
 @routes.get("/api/graph/query")
@@ -61,7 +60,10 @@ async def query_graph(call: ApiCall, query: MatchQuery) -> GraphMatches:
     project, root = await checkout(call, query)
     words = " ".join(_relative(word, root, project) for word in query.q.split())
     graph = await _graph(call.hub, project, root, words)
-    matches = await asyncio.to_thread(graph.find, words, query.kinds, query.limit)
+    what = f"Searching the graph of {root}"
+    matches = await call.hub.graph_queue.run(
+        root, what, graph.find, words, query.kinds, query.limit
+    )
     found = graph.around(matches, "both", query.max_hops, MAX_NEIGHBOURS)
     await _describe_sessions(call.hub, found)
     return GraphMatches(matches=matches, **dict(found))
@@ -75,7 +77,9 @@ async def graph_context(call: ApiCall, query: ContextQuery) -> GraphContext:
     if identity := await _session_named(call.hub, name):
         name = f"session:{identity}"
     graph = await _graph(call.hub, project, root, name)
-    uid = await asyncio.to_thread(graph.resolve, name)
+    uid = await call.hub.graph_queue.run(
+        root, f"Searching the graph of {root}", graph.resolve, name
+    )
     found = graph.around([uid], query.direction, query.depth, query.limit)
     await _describe_sessions(call.hub, found)
     return GraphContext(node=found.nodes[0], **dict(found))
@@ -88,9 +92,9 @@ async def _graph(hub: Hub, project: str, root: str, question: str) -> "Graph":
     tasks, logged = await _tasks(hub, project)
     sessions = await _sessions(hub, project)
     committers = await hub.edits.store.committers(project)
+    contents = await hub.docs.contents(root)
 
     def build() -> "Graph":
-        contents = hub.docs.contents(root)
         named, similar = files_matching(question, contents.files)
         commits = recent_commits(root, MAX_COMMITS)
         for path in named[:_MAX_NAMED_FILES]:
@@ -107,7 +111,7 @@ async def _graph(hub: Hub, project: str, root: str, question: str) -> "Graph":
             add_file(graph, path)
         return graph
 
-    return await asyncio.to_thread(build)
+    return await hub.graph_queue.run(root, f"Building the graph of {root}", build)
 
 
 async def _tasks(hub: Hub, project: str) -> tuple[list[TaskFacts], list[Commit]]:

@@ -1,8 +1,8 @@
 """The decision ledger: each session's answered questions, checked and assembled."""
 
-import asyncio
 import contextlib
-import time
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
 
 from pydantic import Field
 
@@ -26,6 +26,9 @@ from agent_hub.daemon.ledger.model import (
 from agent_hub.daemon.presence.identity import Identity
 
 CALL_WAIT_SECONDS = 3.0
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 routes = Routes()
 
@@ -79,7 +82,7 @@ async def show(call: ApiCall, id: str, query: LedgerShowQuery) -> LedgerText:
 @routes.get("/api/ledger/{id}/validate")
 async def validate(call: ApiCall, id: str, query: LedgerQuery) -> Validation:
     """List every failure of a ledger."""
-    return await asyncio.to_thread(assembly.check, await ledger(call, id, query))
+    return await _compute(call, id, assembly.check, await ledger(call, id, query))
 
 
 @routes.post("/api/ledger/{id}/validate")
@@ -87,14 +90,14 @@ async def validate_prompt(
     call: ApiCall, id: str, query: LedgerQuery, body: AssembledPrompt
 ) -> Validation:
     """Prove that an assembled prompt says what the ledger says."""
-    return await asyncio.to_thread(assembly.check, await ledger(call, id, query), body.prompt)
+    return await _compute(call, id, assembly.check, await ledger(call, id, query), body.prompt)
 
 
 @routes.get("/api/ledger/{id}/assemble")
 async def assemble(call: ApiCall, id: str, query: LedgerQuery) -> AssembledPrompt:
     """Make a valid ledger into an XML prompt."""
     found = await ledger(call, id, query)
-    return AssembledPrompt(prompt=await asyncio.to_thread(assembly.assemble, found))
+    return AssembledPrompt(prompt=await _compute(call, id, assembly.assemble, found))
 
 
 @routes.post("/api/ledger/{id}/annotate")
@@ -111,7 +114,7 @@ async def annotate(
 async def amend(call: ApiCall, id: str, body: Amendment) -> Entry:
     """Supersede a decision with a new answer. A request from inside an agent is refused."""
     await require_user(call, "amend a decision")
-    return await call.hub.ledgers.amend(await _caught_up(call.hub, id), body, time.time())
+    return await call.hub.ledgers.amend(await _caught_up(call.hub, id), body, call.hub.clock.now())
 
 
 @routes.post("/api/ledger/{id}/dismiss")
@@ -119,25 +122,25 @@ async def dismiss(call: ApiCall, id: str, query: LedgerQuery, body: Dismissal) -
     """Record that a word such as E501 cites nothing, and validate again."""
     identity = await _caught_up(call.hub, id, query.after_call)
     await call.hub.ledgers.dismiss(identity, body.cited)
-    return await asyncio.to_thread(assembly.check, await call.hub.ledgers.get(identity))
+    return await _compute(call, id, assembly.check, await call.hub.ledgers.get(identity))
 
 
 @routes.post("/api/ledger/show")
 async def show_sent(call: ApiCall, body: SentLedger) -> LedgerText:
     """Give the outline of a ledger that the hub does not keep."""
-    return LedgerText(text=await asyncio.to_thread(rules.outline, body.entries))
+    return LedgerText(text=await _compute(call, None, rules.outline, body.entries))
 
 
 @routes.post("/api/ledger/validate")
 async def validate_sent(call: ApiCall, body: SentLedger) -> Validation:
     """List every failure of a ledger that the hub does not keep."""
-    return await asyncio.to_thread(assembly.check, body, body.prompt)
+    return await _compute(call, None, assembly.check, body, body.prompt)
 
 
 @routes.post("/api/ledger/assemble")
 async def assemble_sent(call: ApiCall, body: SentLedger) -> AssembledPrompt:
     """Assemble a ledger that the hub does not keep."""
-    return AssembledPrompt(prompt=await asyncio.to_thread(assembly.assemble, body))
+    return AssembledPrompt(prompt=await _compute(call, None, assembly.assemble, body))
 
 
 @routes.get("/api/board/task/{id}/decisions")
@@ -154,14 +157,22 @@ async def task_decisions(call: ApiCall, id: str, query: BoardQuery) -> TaskDecis
     return TaskDecisions(ledgers=[each for each in found.values() if each.entries])
 
 
+async def _compute(
+    call: ApiCall, id: str | None, function: Callable[[*Arguments], T], *arguments: *Arguments
+) -> T:
+    """Work on a session's ledger off the event loop. With no id, it is one that a client sent."""
+    what = f"Checking the ledger of {id}" if id else "Checking the ledger that was sent"
+    return await call.hub.ledger_queue.run(id or "", what, function, *arguments)
+
+
 async def _caught_up(hub: Hub, id: str, call_id: str | None = None) -> Identity:
     """Resolve an id, and bring that session's ledger up to the end of its transcript."""
     identity = await hub.history.resolve(id)
-    deadline = time.monotonic() + CALL_WAIT_SECONDS
-    while call_id and time.monotonic() < deadline:
+    deadline = hub.clock.monotonic() + CALL_WAIT_SECONDS
+    while call_id and hub.clock.monotonic() < deadline:
         if await _has_call(hub, identity, call_id):
             break
-        await asyncio.sleep(0.05)
+        await hub.clock.sleep(0.05)
     # What is stored outlives the transcript, and can be read while the index or the disk fails.
     with contextlib.suppress(HubError):
         await hub.history.catch_up(identity.session_id)

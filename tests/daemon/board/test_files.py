@@ -13,14 +13,18 @@ import pytest
 
 from agent_hub.daemon.board import changes
 from agent_hub.daemon.board.cards import Cards
-from agent_hub.daemon.board.files import TaskFiles
+from agent_hub.daemon.board.files import FILE_LIMITS, TaskFiles
 from agent_hub.daemon.board.requests import NewTask
 from agent_hub.daemon.board.rules import Policy
 from agent_hub.daemon.board.store import TaskStore
 from agent_hub.daemon.core.actor import Caller, Executor
+from agent_hub.daemon.core.errors import Overdue
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.store.database import open_database
 from agent_hub.watchers.tasks.folder import Folder
 from tests.rig.board import Board
+from tests.rig.clock import FakeClock
 from tests.rig.hub import eventually
 
 
@@ -71,20 +75,54 @@ async def test_an_interrupted_write_has_a_history_exactly_if_it_has_a_file(tmp_p
             raise asyncio.CancelledError
 
     def files(folder):
-        cards = Cards(str(tmp_path), "tasks", lambda name: None)
-        return TaskFiles(folder(str(tmp_path), "tasks"), store, cards, lambda name: None)
+        cards = Cards(str(tmp_path), "tasks", lambda name: None, clock)
+        queue = WorkQueue("task files", FILE_LIMITS, Health(), clock)
+        return TaskFiles(folder(str(tmp_path), "tasks"), store, cards, lambda name: None, queue)
 
+    clock = FakeClock()
     caller, new = Caller("mcp", Executor(session_id="s")), NewTask(title="x", status="in_progress")
     async with open_database(tmp_path / "hub.db") as db:
         store = TaskStore(db, str(tmp_path))
         with pytest.raises(asyncio.CancelledError):
-            change = changes.create("TASK-001", new, caller, Policy(), {})
+            change = changes.create("TASK-001", new, caller, Policy(), {}, clock.now())
             await files(Interrupted).write("TASK-001", None, change)
         restarted = files(Folder)
         await restarted.load()
         assert len(await store.events_of("TASK-001")) == renamed
         assert len(await store.claims()) == len(restarted.cards.claims) == renamed
         assert await store.intent() is None
+
+
+async def test_a_write_that_finishes_after_its_deadline_keeps_its_history(tmp_path):
+    writing, may_finish = threading.Event(), threading.Event()
+
+    class Hanging(Folder):
+        def write(self, draft, base):
+            writing.set()
+            may_finish.wait()
+            super().write(draft, base)
+
+    clock, health, project = FakeClock(), Health(), str(tmp_path)
+    caller, new = Caller("mcp", Executor(session_id="s")), NewTask(title="x", status="in_progress")
+    async with open_database(tmp_path / "hub.db") as db:
+        cards, store = Cards(project, "tasks", lambda name: None, clock), TaskStore(db, project)
+        queue = WorkQueue("task files", FILE_LIMITS, health, clock)
+        files = TaskFiles(Hanging(project, "tasks"), store, cards, lambda name: None, queue)
+        change = changes.create("TASK-001", new, caller, Policy(), {}, clock.now())
+        write = asyncio.create_task(files.write("TASK-001", None, change))
+        await asyncio.to_thread(writing.wait)
+        await clock.advance(FILE_LIMITS.seconds)
+        with pytest.raises(Overdue, match=r"TASK-001-x\.md did not finish .* may still be written"):
+            await write
+        with pytest.raises(Overdue, match=r"TASK-001-x\.md"):
+            await files.catch_up()
+        assert "TASK-001-x.md" in health.problems["task files"]
+
+        may_finish.set()
+        await asyncio.to_thread(eventually, lambda: not health.problems)
+        await files.catch_up()
+        assert cards.tasks["TASK-001"].owner.session_id == "s"
+        assert [event.type for event in await store.events_of("TASK-001")] == ["created"]
 
 
 def test_a_full_disk_and_a_read_only_folder(unstarted_hub):

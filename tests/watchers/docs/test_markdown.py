@@ -50,3 +50,9 @@ def test_nothing_is_lost_and_each_section_is_where_it_says(text):
     for section in sections:
         assert len(section.content) <= MAX_SECTION_CHARACTERS
         assert section.content.partition("\n")[0] in text.split("\n")[section.line - 1]
+
+
+def test_quotations_hide_their_headings_however_many_there_are():
+    text = "> # a\nb\n" * 100_000 + "\n> c\n---\n# End\n"  # quadratic time would be hours
+    _, sections = parse("a.md", text)
+    assert {section.heading_path for section in sections} == {"", "End"}

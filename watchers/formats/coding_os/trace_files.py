@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Callable
 
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, NotFound
+from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.retention_store import referred_sessions
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.projects import Projects
@@ -36,10 +37,13 @@ class TraceFiles:
         watcher: FileWatcher,
         bus: Bus,
         is_watched: Callable[[], bool],
+        queue: WorkQueue,
+        clock: Clock,
     ) -> None:
         """`is_watched` tells whether any client listens for events."""
         self._home, self._db, self._sessions, self._projects = home, db, sessions, projects
         self._watcher, self._bus, self._is_watched = watcher, bus, is_watched
+        self._queue, self._clock = queue, clock
 
     async def read(self, identity: Identity, project: str | None) -> EventLog:
         """A session whose project is not known, such as one with only a record, may be in any."""
@@ -49,14 +53,15 @@ class TraceFiles:
             folders = dict.fromkeys(f for each in projects for f in state_folders(self._home, each))
             return traces.read_events(traces.trace_files(list(folders), identity.names))
 
-        return await asyncio.to_thread(read)
+        what = f"Reading the trace files of {identity.session_id}"
+        return await self._queue.run(project or "", what, read)
 
     async def delete(self, session_ids: list[str]) -> None:
         """Delete these sessions' traces from the hub's home, since those hold command lines."""
         names = [
             name for each in session_ids for name in (await self._sessions.resolve(each)).names
         ]
-        await asyncio.to_thread(traces.delete_traces, self._home.root, names)
+        await self._delete_files(names)
 
     async def announce_growth(self) -> None:
         """Send one notice for all that a session's trace gained in a short while."""
@@ -81,18 +86,25 @@ class TraceFiles:
                 grown.clear()
                 for session_id in filter(None, {await self._session_id(name) for name in names}):
                     self._bus.publish(TraceNotice(session_id=session_id))
-                await asyncio.sleep(NOTICE_SECONDS)
+                await self._clock.sleep(NOTICE_SECONDS)
 
     async def delete_expired(self) -> None:
         """Delete the old traces in the hub's home, where the hooks add to them without end."""
-        await asyncio.sleep(FIRST_CLEARING_SECONDS)
+        await self._clock.sleep(FIRST_CLEARING_SECONDS)
         while True:
-            stored = await asyncio.to_thread(traces.stored_traces, self._home.root)
+            root = self._home.root
+            what = f"Listing the trace files in {root}"
+            stored = await self._queue.run(str(root), what, traces.stored_traces, root)
             referred = await referred_sessions(self._db)
             unneeded = [each for each in stored if not await self._is_needed(each.name, referred)]
-            old = expired(unneeded, time.time())
-            await asyncio.to_thread(traces.delete_traces, self._home.root, old)
-            await asyncio.sleep(CLEARING_SECONDS)
+            old = expired(unneeded, self._clock.now())
+            await self._delete_files(old)
+            await self._clock.sleep(CLEARING_SECONDS)
+
+    async def _delete_files(self, names: list[str]) -> None:
+        root = self._home.root
+        what = f"Deleting trace files in {root}"
+        await self._queue.run(str(root), what, traces.delete_traces, root, names)
 
     async def _session_id(self, name: str) -> str | None:
         found = self._sessions.peek(name) or await self._identity(name)
