@@ -93,7 +93,7 @@ class Traces:
         if len(self._followed) == MAX_FOLLOWED:
             self.drop(next(iter(self._followed)))
         self._followed[session_id] = followed
-        followed.expiry = self._clock.call_later(FOLLOW_SECONDS, self.drop, session_id)
+        followed.expiry = self._clock.call_later(FOLLOW_SECONDS, lambda: self.drop(session_id))
         return followed
 
     async def _advance(self, session_id: str, thread: _Thread, subagent: str) -> ChatPage:
