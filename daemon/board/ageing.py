@@ -1,4 +1,4 @@
-"""What a board config makes of a task that stays in one column: overdue, and then archived."""
+"""When a task that stays in one column becomes overdue, and when it is archived."""
 
 from collections.abc import Mapping
 
@@ -45,7 +45,7 @@ def to_archive(
 
 
 def _dated(task: Task) -> float | None:
-    """Go by the file, for a move that the hub did not see. It has only a day: take its end."""
+    """For a move that the hub did not see, use the end of the day that the file gives."""
     date = {
         TaskStatus.ICEBOX: None if task.started else task.created,
         TaskStatus.IN_PROGRESS: task.started,

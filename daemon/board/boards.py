@@ -96,7 +96,9 @@ class Boards:
         board = await self.of(project)
         async with board.files.lock:
             with contextlib.suppress(Unavailable):  # the list route tries again, and says why
-                await (board.files.absorb(names) if len(names) < _MANY else board.files.catch_up())
+                await (
+                    board.files.read_files(names) if len(names) < _MANY else board.files.catch_up()
+                )
             await self.owners.learn(board.cards)
 
     async def _load(self, project: str) -> None:

@@ -34,7 +34,7 @@ _REPETITIVE = {
 @dataclass(slots=True)
 class _Card:
     task: Task
-    # A hash of the last body that could be read. None if the file has never made sense.
+    # A hash of the last body that could be read. None if the file was never readable.
     body: int | None
     read_first: tuple[str, ...] = ()
     shas: tuple[str, ...] = ()
@@ -153,7 +153,7 @@ class Cards:
         self.show(dict.fromkeys(touched))
 
     def show(self, task_ids: Iterable[str]) -> None:
-        """Work these tasks out again, and announce those that changed."""
+        """Compute these tasks again, and announce those that changed."""
         for task_id in task_ids:
             names = sorted(self._files.get(task_id, ()), key=lambda n: self._precedence(n, task_id))
             shown: dict[str, Task | None] = dict.fromkeys(
@@ -196,9 +196,8 @@ class Cards:
         task = Task(
             **fields, project=self._project, path=path, version=file.version, error=file.fault
         )
-        # Pydantic's own set of the given fields weighs 2 KB a task, and nothing here reads it.
-        object.__setattr__(task, "__pydantic_fields_set__", _FIELDS)
-        return task
+        # Pydantic's own set of the given fields takes 2 KB a task, so all tasks share one.
+        return Task.model_construct(_FIELDS, **vars(task))
 
     def _with_state(self, task: Task) -> Task:
         if task.origin_session != (origin := self.origins.get(task.id)):

@@ -54,7 +54,7 @@ class TaskFiles:
         # Whether the database may still hold an intent.
         self._intent_open = True
         # That intent, if its file is known to be written.
-        self._unconcluded: Intent | None = None
+        self._written_intent: Intent | None = None
         self._write_overdue = False
 
     async def load(self) -> None:
@@ -63,14 +63,14 @@ class TaskFiles:
         self.cards.origins = await self.store.origins()
         self.cards.entries = await self.store.entries()
         with contextlib.suppress(Unavailable):  # the board can be read on a full disk
-            await self._settle()
+            await self._recover_write()
 
-    async def absorb(self, names: Iterable[str]) -> None:
+    async def read_files(self, names: Iterable[str]) -> None:
         """Read files that may have changed."""
         ordered = sorted(names)
         self._unread.update(ordered)
         for start in range(0, len(ordered), _BATCH):
-            await self._absorb(ordered[start : start + _BATCH])
+            await self._read_batch(ordered[start : start + _BATCH])
         if ordered and (new := self.cards.ids() - self.known_ids):
             self.known_ids |= new
             with contextlib.suppress(Unavailable):  # the board can be read on a full disk
@@ -82,7 +82,7 @@ class TaskFiles:
         self._listing_failed = True
         changed = await self._on_disk("Listing", "", list_changed)
         self._listing_failed = False
-        await self.absorb(self._unread.union(changed))
+        await self.read_files(self._unread.union(changed))
 
     async def policy(self) -> Policy:
         project = self.store.project
@@ -100,14 +100,14 @@ class TaskFiles:
                 await self.catch_up()
             if task := self._find(task_id):
                 name = self.cards.name_of(task)
-                file = (await self._absorb([name]))[name]
+                file = (await self._read_batch([name]))[name]
                 if file and (task := self._find(task_id)) and self.cards.name_of(task) == name:
                     return task, file
         raise NotFound(f"There is no task {task_id[:80]} in {self.folder.relative}.")
 
     async def open(self, task_id: str) -> tuple[Task, TaskFile]:
         """Read a task that is about to be changed."""
-        await self._settle()
+        await self._recover_write()
         task, file = await self.read(task_id)
         if task.error:
             line = f", line {task.error.line}" if task.error.line else ""
@@ -119,7 +119,7 @@ class TaskFiles:
 
     async def write(self, task_id: str, base: TaskFile | None, change: TaskUpdate) -> None:
         """Write a task, new if there is no `base`, with its history and its claim from now on."""
-        await self._settle()
+        await self._recover_write()
         name = base.name if base else ids.file_name(task_id, str(change.fields["title"]))
         make_draft = partial(self.folder.draft, name, base, change.fields, change.body)
         draft = await self._on_disk("Changing", name, make_draft)
@@ -135,14 +135,14 @@ class TaskFiles:
         try:
             await self._on_disk("Writing", name, partial(self.folder.write, draft, base))
         except Overdue as error:
-            # The intent stays, and `_settle` finds out later whether the file was written.
+            # The intent stays, and `_recover_write` finds out later whether the file was written.
             self._write_overdue = True
             raise Overdue(f"{error} It may still be written, so look before you retry.") from None
         except HubError:
-            await self._conclude(None)
+            await self._finish_intent(None)
             raise
-        await self._conclude(intent)
-        self._note(intent)
+        await self._finish_intent(intent)
+        self._apply_intent(intent)
         self.cards.take({name: draft})
         self.cards.show([task_id])
 
@@ -151,17 +151,17 @@ class TaskFiles:
         self.cards.claims.update(claims)
         self.cards.show(claims)
         with contextlib.suppress(Unavailable):
-            await self._settle()
+            await self._recover_write()
             await self.store.set_claims(claims)
 
     def _find(self, task_id: str) -> Task | None:
         tasks = self.cards.tasks
         return tasks.get(task_id) or tasks.get(ids.canonical(task_id).upper())
 
-    async def _absorb(self, names: list[str]) -> dict[str, TaskFile | None]:
+    async def _read_batch(self, names: list[str]) -> dict[str, TaskFile | None]:
         self._unread.update(names)
         if self._write_overdue:  # or a write that finished late would pass for an edit by hand
-            await self._settle()
+            await self._recover_write()
         files = await self._on_disk(
             "Reading",
             names[0] if len(names) == 1 else "",
@@ -184,15 +184,15 @@ class TaskFiles:
         what = scrub(f"{verb} {project}/{self.folder.relative}/{name}")
         return await self._queue.run(project, what, call)
 
-    async def _conclude(self, written: Intent | None) -> None:
-        """If this fails, the intent stays in the database for `_settle`, so nothing is lost."""
+    async def _finish_intent(self, written: Intent | None) -> None:
+        """If this fails, the intent stays in the database for `_recover_write`."""
         with contextlib.suppress(Unavailable):
             await self.store.conclude(written)
             self._intent_open = False
             return
-        self._unconcluded = written
+        self._written_intent = written
 
-    async def _settle(self) -> None:
+    async def _recover_write(self) -> None:
         """Finish a write that a crash, a full disk or a deadline interrupted."""
         if not self._intent_open:
             return
@@ -200,16 +200,18 @@ class TaskFiles:
             file = await self._on_disk(
                 "Reading", intent.name, partial(self.folder.recover, intent.name)
             )
-            written = intent == self._unconcluded or bool(file and file.version == intent.version)
+            written = intent == self._written_intent or bool(
+                file and file.version == intent.version
+            )
             if written:
-                self._note(intent)
+                self._apply_intent(intent)
                 if self._write_overdue:
                     self.cards.take({intent.name: file})
                 self.cards.show([intent.task_id])
             await self.store.conclude(intent if written else None)
-        self._intent_open, self._unconcluded, self._write_overdue = False, None, False
+        self._intent_open, self._written_intent, self._write_overdue = False, None, False
 
-    def _note(self, intent: Intent) -> None:
+    def _apply_intent(self, intent: Intent) -> None:
         self.known_ids.add(intent.task_id)
         if intent.claim:
             self.cards.claims[intent.task_id] = intent.claim

@@ -1,4 +1,4 @@
-"""A task's history: what the hub recorded, with what only the file can tell."""
+"""A task's history: what the hub recorded, plus what only the file holds."""
 
 import heapq
 from collections import Counter
@@ -17,7 +17,7 @@ from agent_hub.daemon.board.model import (
 )
 from agent_hub.daemon.core.actor import Actor, Caller
 
-# Whoever changed a file behind the hub's back: an editor, a `git pull`, an agent's own tools.
+# Whoever changed a file without the hub: an editor, a `git pull`, an agent's own tools.
 THE_FILE = Caller("file")
 MAX_VALUE = 2000
 # These change with every move, whose own event says it better.
@@ -59,10 +59,13 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     """Add the creation and the work-log lines that did not pass through this hub."""
     recorded = Counter(markdown.cut(e.text) for e in stored if e.text)
     shas = [e.sha for e in stored if e.sha]
-    born = midnight(task.created)
+    created_at = midnight(task.created)
     found = []
     for entry in markdown.work_log(body):
-        known: dict[str, Any] = {"at": midnight(entry.date) or born or 0.0, "actor": _author(entry)}
+        known: dict[str, Any] = {
+            "at": midnight(entry.date) or created_at or 0.0,
+            "actor": _author(entry),
+        }
         if commit := markdown.commit_of(entry):
             if not any(markdown.same_commit(commit[0], sha) for sha in shas):
                 found.append(event("commit", THE_FILE, sha=commit[0], files=commit[1], **known))
@@ -75,7 +78,7 @@ def complete(task: Task, body: str, stored: list[TaskEvent]) -> list[TaskEvent]:
     # A line in the file has only a day. Each list keeps its own order, whatever the clock did.
     merged, amended = heapq.merge(found, rest, key=lambda e: e.at), markdown.amended(body)
     events = [e for e in merged if not (e.sha and e.sha.startswith(amended))]
-    return [*(created or [event("created", THE_FILE, at=born or 0.0)]), *events]
+    return [*(created or [event("created", THE_FILE, at=created_at or 0.0)]), *events]
 
 
 def summarise(task_id: str, events: list[TaskEvent], limit: int, with_commits: bool) -> TaskHistory:

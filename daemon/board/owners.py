@@ -1,4 +1,4 @@
-"""The sessions that tasks name, at hand for the cards, also long after they ended."""
+"""A cache of the sessions that own tasks, including those that ended long ago."""
 
 import contextlib
 from collections.abc import Awaitable, Callable, Iterable
@@ -48,7 +48,9 @@ class Owners:
             # `get` also takes the start of an id, which in a file is more likely a coincidence.
             self._known[name] = agent if name in Identity.of(agent).names else None
             self.keep(name)
-        cards.show([key for key, name in cards.holders.items() if self._stale(cards, key, name)])
+        cards.show(
+            [key for key, name in cards.holders.items() if self._lacks_agent(cards, key, name)]
+        )
 
     async def name_models(self, executors: Iterable[Executor]) -> None:
         """Fill in the model of a call that came before the session's first reply was on disk."""
@@ -61,6 +63,6 @@ class Owners:
                     models[name] = (await self.agent_of(name)).model
             executor.model = models[name]
 
-    def _stale(self, cards: Cards, task_id: str, name: str) -> bool:
+    def _lacks_agent(self, cards: Cards, task_id: str, name: str) -> bool:
         owner = cards.tasks[task_id].owner
         return owner is not None and owner.agent is None and self._known.get(name) is not None

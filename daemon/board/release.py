@@ -1,4 +1,4 @@
-"""What becomes of a task whose owner is gone. Pure: the keeper does the counting and the moving."""
+"""What becomes of a task whose owner is gone. `releaser.py` acts on these rules."""
 
 from enum import StrEnum
 

@@ -207,7 +207,7 @@ def _ownership(move: Move) -> str | None:
     if owner is None:
         contested = move.held_by_stranger and taking and task.status is S.IN_PROGRESS
         return f"{task.id} is already claimed by an unknown agent." if contested else None
-    if task.status is S.TESTING:  # another session may review it, but not take it from the living
+    if task.status is S.TESTING:  # another session may review it, but not take it from a live owner
         refused = taking and owner.lifecycle.live
     else:
         refused = taking or caller.is_agent

@@ -6,5 +6,5 @@ from agent_hub.daemon.core.model import Model
 
 
 class Event(Model):
-    # The name by which clients know this kind of event. It stands nowhere else.
+    # The name by which clients know this kind of event. It is defined only here.
     event_name: ClassVar[str]

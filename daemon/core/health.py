@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 class Health:
     def __init__(self) -> None:
-        # By the part that has it, and by path.
+        # Problems are keyed by the part that has them, and skipped files by path.
         self.problems: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
         self._figures: dict[str, Callable[[], Any]] = {}

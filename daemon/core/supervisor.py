@@ -12,7 +12,7 @@ from agent_hub.daemon.core.health import Health
 T = TypeVar("T")
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
-# A loop that has run this long since its last failure counts as well again.
+# A loop that has run this long since its last failure counts as recovered.
 _RECOVERY_SECONDS = 5.0
 _STOPPING = "The hub is stopping."
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ class Supervisor:
         self._stopped = False
 
     def run_core(self, name: str, loop: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run a loop without which the daemon would only look healthy. Its failure ends it."""
+        """Run a loop that the daemon can't work without. If it fails, the daemon exits."""
         if self._stopped:
             loop.close()
             raise asyncio.CancelledError

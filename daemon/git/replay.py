@@ -51,7 +51,7 @@ def own_text(
 
 
 def _outcomes(text: str, edits: Sequence[Replacement]) -> set[str]:
-    """Apply each run of edits that ends with the newest, as the older ones may be committed."""
+    """Apply the newest edit, the newest two and so on, as older ones may be committed."""
     texts: set[str] = set()
     for old, new in edits[-MAX_EDITS:]:
         if "\r\n" in text and "\r" not in old + new:  # Claude Code records edits with LF

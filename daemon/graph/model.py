@@ -70,7 +70,7 @@ class TaskFacts:
     depends_on: tuple[str, ...] = ()
     # Paths from the project's root, and task ids.
     references: tuple[str, ...] = ()
-    # Shas, or their starts.
+    # Whole or abbreviated shas.
     commits: tuple[str, ...] = ()
     creator: str | None = None
     owner: str | None = None

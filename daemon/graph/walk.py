@@ -56,13 +56,13 @@ class Graph:
             self._in[target].add(source)
 
     def resolve(self, name: str) -> str:
-        """Find the one node that goes by a uid, a name, the end of a path or the start of an id."""
+        """Find the one node that matches a uid, a name, the end of a path or the start of an id."""
         if name in self._vertices:
             return name
         exact = [uid for kind in _KINDS if (uid := f"{kind}:{name}") in self._vertices]
         kind, colon, rest = name.partition(":")
         wanted = (rest if colon and kind in _KINDS else name).casefold()
-        found = exact or sorted(uid for uid, v in self._vertices.items() if _goes_by(v, wanted))
+        found = exact or sorted(uid for uid, v in self._vertices.items() if _has_name(v, wanted))
         if not found:
             raise NotFound(f"No task, session, file, doc or commit is named {one_line(name)!r}.")
         if len(found) > 1:
@@ -78,7 +78,7 @@ class Graph:
                 continue
             text = f"{vertex.name} {vertex.title or ''}".casefold()
             if count := sum(word in text or word == uid.casefold() for word in words):
-                named = any(word == uid.casefold() or _goes_by(vertex, word) for word in words)
+                named = any(word == uid.casefold() or _has_name(vertex, word) for word in words)
                 scored.append((named, count, uid))
         scored.sort(key=lambda match: (not match[0], -match[1], self._order(match[2])))
         good = [uid for named, count, uid in scored if named or count == len(words)]
@@ -122,7 +122,7 @@ def query_words(query: str) -> list[str]:
     return list(dict.fromkeys(filter(None, words)))
 
 
-def _goes_by(vertex: _Vertex, wanted: str) -> bool:
+def _has_name(vertex: _Vertex, wanted: str) -> bool:
     name = vertex.name.casefold()
     if vertex.kind in ("commit", "session"):
         return len(wanted) >= _SHORTEST_PREFIX and name.startswith(wanted)

@@ -43,7 +43,7 @@ def _lines(entry: Entry) -> Iterator[str]:
         id = entry.id if len(parts) == 1 else f"{entry.id}.{number}"
         yield f"<!-- {id}: {_comment(entry.question)} -->" if number == 1 else f"<!-- {id} -->"
         if sentence:
-            # Its later lines get no indent, which would change code.
+            # Later lines are not indented, because that would change code.
             yield escape(sentence, quote=False)
 
 
@@ -70,7 +70,7 @@ def check(ledger: Ledger, prompt: str | None = None) -> Validation:
 
 @dataclass(slots=True)
 class _Passage:
-    """The text that follows one comment, or that follows none."""
+    """The text that follows one XML comment, or that has no comment before it."""
 
     section: str | None
     comment: str | None
@@ -79,7 +79,7 @@ class _Passage:
 
 def _passages(prompt: str) -> list[_Passage]:
     """Parse a prompt. Raises Invalid. Inside the wrapping element no entity can be declared."""
-    from xml.parsers import expat  # an idle daemon has no need of it
+    from xml.parsers import expat  # imported here to keep an idle daemon small
 
     passages: list[_Passage] = []
     open_tags: list[str] = []
@@ -114,7 +114,7 @@ def _passages(prompt: str) -> list[_Passage]:
 
 
 def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
-    """Hold each passage against its entry, then each entry against its passages.
+    """Compare each passage with its entry, then each entry with its passages.
 
     Sentences are not split again here, so a prompt stays valid when the splitter changes. A part
     of a sentence can say the opposite of the whole, so every answer must be there in full.
@@ -130,7 +130,7 @@ def _check_prompt(ledger: Ledger, prompt: str) -> Iterator[LedgerFailure]:
     questions = {id: _comment(entry.question) for id, entry in entries.items()}
     quoted: defaultdict[str, list[str]] = defaultdict(list)
     misquoted: set[str] = set()
-    # Searching on from the last sentence keeps a long answer from being read once for each.
+    # The search goes on from the last sentence, so a long answer is read only once.
     reached = dict.fromkeys(entries, 0)
     for passage in passages:
         text = _fold("".join(passage.chunks))

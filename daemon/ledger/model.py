@@ -74,7 +74,7 @@ class SessionLedger(Ledger):
 
 
 class Annotation(Input):
-    """What is left out stays as it is."""
+    """A change to one entry. A field that is left out stays as it is."""
 
     id: str = Field(description="The entry, such as E3.")
     section: str | None = Field(default=None, description="Lower case with underscores.")

@@ -55,7 +55,7 @@ def annotated(entries: Sequence[Entry], note: Annotation) -> list[Entry]:
 
 
 def amended(entries: Sequence[Entry], amendment: Amendment) -> Entry:
-    """Return the entry that an amendment replaces. Raises Invalid, or Conflict if another has."""
+    """Return the entry to be amended. Raises Invalid, or Conflict if it is superseded."""
     entry = _find(entries, amendment.id)
     if not amendment.answer.strip():
         raise Invalid(f"The new answer is empty. Say what you decide instead of {entry.id}.")
@@ -239,7 +239,7 @@ def round_text(entries: Sequence[Entry]) -> str:
         + (f" (supersedes {e.supersedes})" if e.supersedes else "")
         for e in entries
     )
-    return "\n".join(["New:", *(_hang(line, "    ") for line in lines)]) + "\n"
+    return "\n".join(["New:", *(_indent_rest(line, "    ") for line in lines)]) + "\n"
 
 
 def outline(entries: Sequence[Entry]) -> str:
@@ -266,12 +266,12 @@ def outline(entries: Sequence[Entry]) -> str:
             notes += f", supersedes {entry.supersedes}" if entry.supersedes else ""
             notes += f", superseded by {later[entry.id]}" if entry.id in later else ""
             item = f"{indent}- {entry.question} {entry.answer} ({notes})"
-            lines.append(_hang(item, indent + "  "))
+            lines.append(_indent_rest(item, indent + "  "))
             stack += [(child, depth + 1) for child in reversed(children[index])]
     return "\n".join(lines if entries else [*lines, "", "No decisions yet."]) + "\n"
 
 
-def _hang(text: str, indent: str) -> str:
+def _indent_rest(text: str, indent: str) -> str:
     """Indent all lines but the first, so that none can pass for an entry of its own."""
     return f"\n{indent}".join(text.splitlines())
 

@@ -38,7 +38,7 @@ def sentences(text: str) -> list[str]:
     The library proposes the cuts. It is made for prose, so a cut is passed over where it would
     part code (`os.Path`, anything in backticks) or a list's number from its item.
     """
-    import sentencex  # loaded here, as a daemon that assembles nothing should not hold it
+    import sentencex  # imported here to keep an idle daemon small
 
     code, plain = code_spans(text), _WIDE_SPACE.sub(" ", text)
     found: list[str] = []

@@ -1,4 +1,4 @@
-"""Folding a session's messages, one at a time, into the little that its trace needs."""
+"""Reducing a session's messages, one at a time, to what its trace needs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,7 +38,7 @@ class MessageStep:
     phase: Phase
     kind: Literal["prompt", "reply", "notice", "event"]
     uuid: str | None = None
-    # None is the agent, in whichever role it had then.
+    # None stands for the agent, in the role that it had then.
     role: str | None = None
     status: Status = "ok"
 
@@ -56,7 +56,7 @@ class SessionActivity:
     _running: dict[str, ToolUse] = field(default_factory=dict)
     # When the agent stopped, while it has done nothing since.
     _stopped_at: float | None = None
-    # The last item is text that may yet turn out to be a word between two calls.
+    # The last item is text that may yet turn out to be a remark between two calls.
     _narrating: bool = False
     # The user ran a command, which is a turn only if the agent answers it.
     _commanded: bool = False
@@ -110,7 +110,7 @@ class SessionActivity:
 
     def _reply(self, text: Text, message: Message) -> None:
         self._drop_narration()
-        label = f"Replied: {_opening(text.text)}"
+        label = f"Replied: {_first_prose_line(text.text)}"
         self._append(MessageStep(message.ts, label, "close", "reply", message.uuid))
         self._narrating = True
         # Older versions don't mark the end of a turn: there, a last word with no call open is one.
@@ -119,7 +119,7 @@ class SessionActivity:
     def _notice(self, notice: Notice, message: Message) -> None:
         if notice.kind in _NOTICES:
             sentence, role, phase = _NOTICES[notice.kind]
-            label = sentence.format(_opening(notice.text)).rstrip(": ")
+            label = sentence.format(_first_prose_line(notice.text)).rstrip(": ")
             status: Status = "failed" if notice.kind is NoticeKind.API_ERROR else "ok"
             self._append(
                 MessageStep(message.ts, label, phase, "notice", message.uuid or None, role, status)
@@ -147,7 +147,7 @@ class SessionActivity:
             self._narrating = False
 
 
-def _opening(text: str) -> str:
+def _first_prose_line(text: str) -> str:
     """Quote the first line of prose. Headings, tables and code do not read well in a sentence."""
     lines = [line.strip() for line in text[:2000].partition("```")[0].splitlines()]
     prose = (line for line in lines if line and not line.startswith(("#", "|", "<!--", "---")))

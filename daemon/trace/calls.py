@@ -91,13 +91,13 @@ class ToolUse:
             if self.status != "running":  # a subagent that is given more work reports again
                 return
             start = self.approved_at or self.ts
-            # The news of its end can wait in a queue until the agent's turn is over.
+            # The report of its end can wait in a queue until the agent's turn is over.
             self.finished_at = start + end.duration_ms / 1000 if start and end.duration_ms else ts
         self.outcome, self.status = end.outcome, _STATUSES[end.outcome]
 
     @property
     def undivided(self) -> bool:
-        """It waited for the user and then ran, and nothing says for how long it did which."""
+        """Tell whether it both waited and ran, with no record of when the wait ended."""
         return (
             self.asked is True
             and self.approved_at is None

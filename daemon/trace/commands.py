@@ -60,7 +60,7 @@ def _first_commands(command: str) -> list[list[str]]:
                 commands.append([])
             elif not piped:
                 commands[-1].append(word)
-    except ValueError:  # an open quote, perhaps from the cut: the words before it stand
+    except ValueError:  # a quote was left open, so keep the words before it
         pass
     return [words for words in commands if words]
 

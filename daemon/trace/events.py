@@ -71,7 +71,7 @@ _PHASE_OF_NODE: dict[str, Phase] = {
     "n-done": "close",
     "n-end": "close",
 }
-# The kinds that hooks write of a turn. A transcript tells the same in more detail.
+# The kinds that hooks write during a turn. A transcript has the same in more detail.
 _NOTICES = {
     "interrupt": NoticeKind.INTERRUPT,
     "stop_failure": NoticeKind.API_ERROR,
@@ -121,7 +121,7 @@ def in_order(lines: Iterable[dict[str, Any]]) -> list[TraceEvent]:
 
 
 def remarks(events: Iterable[TraceEvent]) -> Iterator[MessageStep]:
-    """Give a step for each event that no transcript would tell of."""
+    """Give a step for each event that a transcript does not record."""
     for event in events:
         source = event.text("source") if event.kind == "session_init" else ""
         if event.kind in _OF_A_TURN or source == "compact":
@@ -142,7 +142,7 @@ def remarks(events: Iterable[TraceEvent]) -> Iterator[MessageStep]:
 
 
 def as_messages(events: Iterable[TraceEvent]) -> Iterator[Message]:
-    """Retell the hooks' events as messages, for a session that has no transcript."""
+    """Turn the hooks' events into messages, for a session that has no transcript."""
     for number, event in enumerate(events):
         if event.kind not in _OF_A_TURN or event.text("agent_id"):
             continue

@@ -8,10 +8,10 @@ from agent_hub.daemon.history.chat import Outcome, Purpose, ToolCategory
 from agent_hub.daemon.trace.calls import ToolUse, covered, relative
 from agent_hub.daemon.trace.model import Phase
 
-# A call that took less is not worth a figure.
+# The duration of a shorter call is not shown.
 _NOTABLE_SECONDS = 5
 _SHORT_ARGUMENT = 50
-# Done, going on, and the bare verb.
+# Each verb in its past, its -ing and its base form.
 _Verbs = tuple[str, str, str]
 _VERBS = {
     ToolCategory.READ: ("Read", "Reading", "read"),

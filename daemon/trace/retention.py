@@ -1,4 +1,4 @@
-"""Which traces in the hub's home have had their time."""
+"""Which traces in the hub's home are old enough to delete."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class StoredTrace(NamedTuple):
 
 
 def expired(unneeded: Iterable[StoredTrace], now: float) -> list[str]:
-    """Name the traces that go, among those that no task or live session needs."""
+    """Name the traces to delete, among those that no task or live session needs."""
     names, total = [], 0
     for trace in sorted(unneeded, key=lambda trace: trace.written_at, reverse=True):
         if (age := now - trace.written_at) > FRESH_SECONDS:

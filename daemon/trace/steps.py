@@ -1,4 +1,4 @@
-"""Putting a session's account and its events together as one trace."""
+"""Putting a session's activity and its events together as one trace."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
@@ -96,7 +96,7 @@ def make_trace(
 
 
 class _Timing:
-    """Adds what the transcript does not say of a call. The account itself stays as it is."""
+    """Adds what the transcript does not say of a call. The activity is not changed."""
 
     def __init__(self, setting: SessionContext, happened: Sequence[events.TraceEvent]) -> None:
         self._setting = setting
@@ -171,7 +171,7 @@ def _grouped(items: Iterable[MessageStep | ToolUse]) -> list[MessageStep | list[
 def _steps(
     groups: Sequence[MessageStep | list[ToolUse]], setting: SessionContext, first: int
 ) -> Iterator[Step]:
-    """Word the groups from `first` on. An event leads to the message nearest before it."""
+    """Make steps of the groups from `first` on. An event links to the message nearest before it."""
     heads = [group if isinstance(group, MessageStep) else group[0] for group in groups]
     role, uuid = _AGENT, next((head.uuid for head in heads if head.uuid), None)
     for index, (group, head) in enumerate(zip(groups, heads, strict=True)):

@@ -48,7 +48,7 @@ class GitCheckouts:
 
 
 def _place_of(folder: str) -> Place:
-    """A deleted file's folder may have gone with it."""
+    """Locate the nearest folder that exists, as a deleted file's folder may be gone too."""
     while (place := locate(folder)) is None:
         folder = os.path.dirname(folder)
     return place

@@ -34,7 +34,7 @@ _REFTABLE_LOCK = "reftable/tables.list.lock in the git folder"
 _UNMATCHED = re.compile(r"^error: pathspec ':\(literal\)(.*)' did not match", re.MULTILINE)
 _SUMMARY = re.compile(r"^\[\S+(?: HEAD)?(?: \(root-commit\))? ([0-9a-f]{4,64})\]", re.MULTILINE)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
-# How long to queue while nobody ahead gets a commit done. Their hooks may take minutes.
+# How long to wait for a turn while no commit ahead finishes. Their hooks may take minutes.
 MAX_TURN_SECONDS = 900
 
 
@@ -59,7 +59,7 @@ class Attempt:
 
 
 class CommitFailed(Invalid):
-    """Git or a hook refused. `attempt` has their words."""
+    """Git or a hook refused. `attempt` has their output."""
 
     def __init__(self, attempt: Attempt) -> None:
         super().__init__(f"Nothing was committed: git exited with status {attempt.status}.")
@@ -87,22 +87,22 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
     """Commit these paths as they are on disk, waiting up to `wait` seconds for git's locks."""
     if not paths:  # `git commit` would take whatever anybody has staged
         raise Invalid("Name at least one path.")
-    # `--only` takes tracked files alone, so new ones are first announced, without their content.
+    # `--only` takes tracked files alone, so new ones are first added without their content.
     announced: list[str] = []
     patience = _RetryTimer(wait)
     try:
         while True:
             with _turn(worktree):
-                attempt = _announce(worktree, paths, announced) or _run(
+                attempt = _add_untracked(worktree, paths, announced) or _run(
                     worktree, [*paths, *announced], "commit", "--only", f"--message={message}"
                 )
                 if attempt.status == 0:
                     announced.clear()
-                    return Committed(_made(worktree, attempt), attempt)
+                    return Committed(_commit_from_summary(worktree, attempt), attempt)
             patience.wait_after(attempt, overwritten=attempt.missed(announced))
     finally:
         if announced:
-            _withdraw(worktree, announced, wait)
+            _untrack(worktree, announced, wait)
 
 
 def commit_parts(
@@ -123,7 +123,7 @@ def commit_parts(
                 said = f"fatal: Unable to create '{error.filename}': File exists."
                 attempt = Attempt(_FATAL, "", said)
             if attempt.status == 0:
-                return Committed(_made(worktree, attempt), attempt)
+                return Committed(_commit_from_summary(worktree, attempt), attempt)
         patience.wait_after(attempt)
 
 
@@ -183,7 +183,9 @@ def _turn(worktree: str) -> Iterator[None]:
     try:
         last_change, deadline = None, 0.0
         while not _lock(descriptor):
-            if (change := os.fstat(descriptor).st_mtime_ns) != last_change:  # the queue moves
+            if (
+                change := os.fstat(descriptor).st_mtime_ns
+            ) != last_change:  # a commit ahead of ours was made
                 last_change, deadline = change, time.monotonic() + MAX_TURN_SECONDS
             if time.monotonic() > deadline:
                 raise Conflict(
@@ -206,7 +208,7 @@ def _lock(descriptor: int) -> bool:
     return True
 
 
-def _announce(worktree: str, paths: Sequence[str], announced: list[str]) -> Attempt | None:
+def _add_untracked(worktree: str, paths: Sequence[str], announced: list[str]) -> Attempt | None:
     """Make git know the untracked files among `paths`. Returns the attempt if it failed."""
     untracked = ("ls-files", "-z", "--others", "--exclude-standard", "--")
     new = [path for batch in batches(paths) for path in git_fields(worktree, *untracked, *batch)]
@@ -216,8 +218,8 @@ def _announce(worktree: str, paths: Sequence[str], announced: list[str]) -> Atte
     return None
 
 
-def _withdraw(worktree: str, announced: list[str], wait: float) -> None:
-    """Make the files of a commit that failed untracked again. That failure is the one to tell."""
+def _untrack(worktree: str, announced: list[str], wait: float) -> None:
+    """Make the files of a commit that failed untracked again. An error here is ignored."""
     patience = _RetryTimer(wait)
     with contextlib.suppress(HubError):
         while (attempt := _run(worktree, announced, "reset", "--quiet")).status:
@@ -243,7 +245,7 @@ def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str)
         return Attempt(status, os.fsdecode(output.read()), os.fsdecode(errors.read()))
 
 
-def _made(worktree: str, attempt: Attempt) -> str:
+def _commit_from_summary(worktree: str, attempt: Attempt) -> str:
     """Take the commit from git's summary, as HEAD may already be somebody else's."""
     summary = _SUMMARY.search(attempt.output)
     return git(worktree, "rev-parse", "--verify", summary[1] if summary else "HEAD").strip()

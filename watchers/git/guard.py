@@ -52,15 +52,17 @@ def run_guarded(command: Sequence[str], timeout: float, *, adopt: bool = True) -
     finally:
         for ending in endings:
             signal.signal(ending, signal.SIG_IGN)
-        reaped = _reap(mark)
+        reaped = _end_leftovers(mark)
     return Outcome(status, reaped)
 
 
-def _reap(mark: str) -> list[str]:
+def _end_leftovers(mark: str) -> list[str]:
     names: dict[psutil.Process, str] = {}
     for ending in (signal.SIGTERM, *[signal.SIGKILL] * _KILL_ROUNDS):
         # One that lost its parent in the round before may no longer be found, so ask for it too.
-        running = [process for process in _started(mark) | names.keys() if _runs(process)]
+        running = [
+            process for process in _started_by_hook(mark) | names.keys() if _is_running(process)
+        ]
         if not running:
             break
         for process in running:
@@ -68,7 +70,7 @@ def _reap(mark: str) -> list[str]:
                 names.setdefault(process, process.name())
                 process.send_signal(ending)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while any(map(_runs, running)) and time.monotonic() < deadline:
+        while any(map(_is_running, running)) and time.monotonic() < deadline:
             time.sleep(0.01)
     with contextlib.suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -76,7 +78,7 @@ def _reap(mark: str) -> list[str]:
     return sorted(names.values())
 
 
-def _started(mark: str) -> set[psutil.Process]:
+def _started_by_hook(mark: str) -> set[psutil.Process]:
     guard = psutil.Process()
     found, earliest = set(guard.children(recursive=True)), start_time(guard)
     for process in psutil.process_iter():
@@ -87,7 +89,7 @@ def _started(mark: str) -> set[psutil.Process]:
     return found
 
 
-def _runs(process: psutil.Process) -> bool:
+def _is_running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

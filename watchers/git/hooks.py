@@ -66,7 +66,7 @@ def install(
                 said += _write(hook, script, keep=foreign)
             except OSError as error:
                 raise Unavailable(f"Can't write {hook}: {error.strerror}.") from None
-    return said + _cautions(checkout)
+    return said + _warnings(checkout)
 
 
 def uninstall(folder: Path, *, dry_run: bool = False) -> list[str]:
@@ -122,7 +122,7 @@ def _hooks(checkout: str) -> Iterator[Path]:
         yield from (folder / name for name in _BODIES)
 
 
-def _cautions(checkout: str) -> list[str]:
+def _warnings(checkout: str) -> list[str]:
     try:
         scope, _, path = git(checkout, "config", "--show-scope", "core.hooksPath").partition("\t")
     except GitRefused:  # it is not set

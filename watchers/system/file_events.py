@@ -19,7 +19,7 @@ MAX_TREES = 32
 
 
 def covering_trees(folders: list[str]) -> list[str]:
-    """Return few folders whose trees hold all of these. The deepest give way to their parents."""
+    """Return few folders whose trees hold all of these. Parents replace the deepest ones."""
     trees = {tuple(folder.rstrip("/").split("/")) for folder in folders}
     while True:
         trees = {tree for tree in trees if not any(tree[:n] in trees for n in range(len(tree)))}

@@ -5,7 +5,7 @@ folder is replaced. So each folder is also compared with its last listing, by in
 `mtime_ns`: when it is first watched, when its inode changes, and on a slow timer. Where the OS has
 no watches left, that comparison alone does the work, on a faster timer.
 
-On macOS, appends to a file that stays open give no event. So while someone waits for news, the
+On macOS, appends to a file that stays open give no event. So while someone waits for changes, the
 files that changed lately are also compared there, on the faster timer.
 
 A folder that does not exist is awaited by watching its nearest ancestor that does.
@@ -57,7 +57,7 @@ class Watch:
     callback: Callback
     bulk: bool
     _on_close: Callable[["Watch"], None]
-    # A hash of each child's inode, size and mtime, as last told to the callback.
+    # A hash of each child's inode, size and mtime, as last reported to the callback.
     known: dict[str, int] = field(default_factory=dict)
     closed: bool = False
 
@@ -82,8 +82,8 @@ class FileWatcher:
         self._anchors: dict[str, tuple[str, int]] = {}
         # The wanted folders that exist, by their real path, which is the one that events name.
         self._by_real: dict[str, list[str]] = {}
-        # Paths whose coming or going changes the anchors.
-        self._turning_points: set[str] = set()
+        # The paths whose creation or removal changes the anchors.
+        self._anchor_paths: set[str] = set()
         self._replan, self._restart = asyncio.Event(), False
         self._fast = False
         self._native_failed_at: float | None = None
@@ -116,7 +116,7 @@ class FileWatcher:
 
     def reread(self, path: str) -> None:
         """Call back for a watched path now, without waiting for its event."""
-        self._tell(*os.path.split(path), bulk=False)
+        self._report_child(*os.path.split(path), bulk=False)
 
     def hurry(self, fast: bool) -> None:
         """Gather events every few milliseconds, or rarely, which costs next to no CPU."""
@@ -198,7 +198,7 @@ class FileWatcher:
         """Bring the OS's watches in line with the wanted folders as they are on disk now."""
         if not self._want_native:
             return
-        anchors, turning_points = {}, set()
+        anchors, anchor_paths = {}, set()
         self._by_real = {}
         for folder in self._watches:
             anchor, inode, below = _nearest(folder)
@@ -206,13 +206,13 @@ class FileWatcher:
             same = known and known[1] == inode and not self._restart
             real = known[0] if known and same else os.path.realpath(anchor)
             anchors[folder] = (real, inode)
-            turning_points |= {real, os.path.join(real, below[0])} if below else {real}
+            anchor_paths |= {real, os.path.join(real, below[0])} if below else {real}
             if not below:
                 self._by_real.setdefault(real, []).append(folder)
             if known is None or known[1] != inode:
                 self._fresh |= dict.fromkeys(self._of(folder))
         changed = set(anchors.values()) != set(self._anchors.values())
-        self._anchors, self._turning_points = anchors, turning_points
+        self._anchors, self._anchor_paths = anchors, anchor_paths
         if self._restart or (changed and self._native_failed_at is None):
             self._start_notifier()
 
@@ -224,7 +224,7 @@ class FileWatcher:
         try:
             self._notifier = FileEvents(folders, self._step, self._on_changes, self._on_failure)
         except (OSError, RuntimeError) as error:
-            if not all(map(os.path.isdir, folders)):  # one went just now: plan again
+            if not all(map(os.path.isdir, folders)):  # one was just removed, so plan again
                 self._notifier, self._restart = former, True
                 self._replan.set()
                 return
@@ -259,7 +259,7 @@ class FileWatcher:
     def _on_changes(self, changes: Changes) -> None:
         for kind, path in changes:
             # A folder that is removed and made again may get the same inode, but is not watched.
-            if kind != _MODIFIED and path in self._turning_points:
+            if kind != _MODIFIED and path in self._anchor_paths:
                 for folder in [f for f, (real, _) in self._anchors.items() if real == path]:
                     self._anchors[folder] = (path, _NO_INODE)
                 self._restart = True
@@ -267,9 +267,9 @@ class FileWatcher:
         for path in {path for _, path in changes}:
             real, _, name = path.rpartition("/")
             for folder in self._by_real.get(real or "/", ()):
-                self._tell(folder, name)
+                self._report_child(folder, name)
 
-    def _tell(self, folder: str, name: str, *, bulk: bool = True) -> None:
+    def _report_child(self, folder: str, name: str, *, bulk: bool = True) -> None:
         by_name = self._watches.get(folder, {})
         watches = [*by_name.get(name, ()), *by_name.get(None, ())]
         signature = _signature(f"{folder}/{name}") if watches else None

@@ -25,7 +25,7 @@ class BoardWatcher:
         self._projects.on_removed(self._remove)
 
     def watch_config(self, project: str) -> None:
-        """Only a board that someone looks at needs its config watched: the rules read it anew."""
+        """Watch the config of a board that is on show. The rules read the file each time."""
 
         def changed(_: Path) -> None:
             if project in self._configs:  # the watch's first look is no change

@@ -130,7 +130,7 @@ def _staged(target: Path) -> Path:
 
 def _stage(staged: Path, data: bytes, like: Path | None) -> None:
     mode = stat.S_IMODE(like.stat().st_mode) if like else None
-    if mode is not None and not mode & 0o222:  # a rename would not care
+    if mode is not None and not mode & 0o222:  # a rename would replace it all the same
         raise PermissionError(errno.EACCES, "the file is read-only")
     staged.unlink(missing_ok=True)
     with staged.open("xb") as file:

@@ -4,7 +4,7 @@ Every scalar is text, so `title: no` and `epic: 1.10` mean what they say. An edi
 characters of the value that changes; comments, order, quoting and unknown keys stay byte for byte.
 
 ruamel.yaml takes over a millisecond a task. So frontmatter made only of the flat lines that the
-hub itself writes is read by one regular expression, and a property test holds the two together.
+hub itself writes is read by one regular expression, and a property test checks that both agree.
 """
 
 import re
