@@ -162,6 +162,7 @@ function Offer({ typed }: { typed: string }) {
     <button
       type="button"
       class="button"
+      data-decides
       onClick={() => {
         action?.();
         offeredPrompt.value = null;
@@ -173,7 +174,7 @@ function Offer({ typed }: { typed: string }) {
   return (
     <div class="notice stack" role="status">
       You had a draft here, so the prompt that you brought
-      {offer.project && ` from ${basename(offer.project)}`} is not filled in yet.
+      {offer.project && ` from “${basename(offer.project)}”`} is not filled in yet.
       <div class="line wrap">
         {choice("Add it below", () => fillDraft(`${typed}\n\n${offer.prompt}`, ""))}
         {choice("Replace my draft", () => fillDraft(offer.prompt, offer.project))}
