@@ -173,6 +173,8 @@ class Session:
 def _activity(verdict: Verdict, record: Record, turn: Turn) -> str | None:
     if verdict.lifecycle is Lifecycle.FAILED:
         return turn.error or record.error
+    if verdict.paused and verdict.lifecycle is Lifecycle.IDLE:
+        return verdict.reason  # otherwise its row would show an old reply, as if it were done
     if verdict.waiting_for is WaitingFor.DIALOG:
         return None
     if verdict.lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING):

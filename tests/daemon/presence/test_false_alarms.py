@@ -13,7 +13,9 @@ def test_a_suspended_agent_is_idle_until_it_goes_on(hub, stand_in):
     agent = stand_in().status("busy")
     hub.wait_agent(lifecycle="working")
     agent.process.send_signal(signal.SIGSTOP)
-    assert "`fg`" in hub.wait_agent(lifecycle="idle", group="idle")["reason"]
+    suspended = hub.wait_agent(lifecycle="idle", group="idle")
+    assert "`fg`" in suspended["reason"]
+    assert suspended["activity"] == suspended["reason"]
     agent.process.send_signal(signal.SIGCONT)
     hub.wait_agent(lifecycle="working")
 
