@@ -51,6 +51,14 @@ class Collision(Model):
     session_ids: list[str]
 
 
+class LineCount(Model):
+    """How much a session has changed since its base."""
+
+    added: int
+    removed: int
+    files: int
+
+
 class Agent(Event):
     """A session's verdict and facts. Whatever is not known is null."""
 
@@ -93,4 +101,5 @@ class Agent(Event):
     skills: list[str] = Field(default_factory=list)
     task: str | None = None
     collisions: list[Collision] = Field(default_factory=list)
+    lines: LineCount | None = None
     has_transcript: bool = False

@@ -2,7 +2,7 @@
 
 from typing import TypedDict, Unpack
 
-from agent_hub.daemon.presence.agent import Collision
+from agent_hub.daemon.presence.agent import Collision, LineCount
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.registry import SessionRegistry
 
@@ -13,6 +13,7 @@ class Notes(TypedDict, total=False):
     task: str | None
     role: str | None
     collisions: list[Collision] | None
+    lines: LineCount | None
     # The request that an answer would go to, where several are open.
     activity: str | None
     has_transcript: bool | None

@@ -7,8 +7,9 @@ import selectors
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypedDict, Unpack
 
 from agent_hub.daemon.core.errors import Invalid, Overdue, TooLarge, Unavailable
 from agent_hub.daemon.core.text import one_line
@@ -36,14 +37,25 @@ class Output:
     truncated: bool
 
 
-def git_head(folder: StrPath, *arguments: str, limit: int) -> Output:
+class Options(TypedDict, total=False):
+    # Its standard input, and additions to its environment.
+    given: bytes
+    variables: Mapping[str, str]
+    # The exit statuses besides 0 that are an answer, and no failure.
+    accept: Collection[int]
+
+
+def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[Options]) -> Output:
     """Return the first `limit` bytes that a command prints, and stop it there."""
     environment = {key: value for key, value in os.environ.items() if key not in _LOCATION}
-    with tempfile.TemporaryFile() as errors:
+    environment |= options.get("variables", {})
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+        given.write(options.get("given", b""))
+        given.seek(0)
         try:
             process = subprocess.Popen(
                 ["git", *_OPTIONS, "-C", os.fspath(folder), *arguments],
-                stdin=subprocess.DEVNULL,
+                stdin=given,
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 env=environment,
@@ -68,7 +80,7 @@ def git_head(folder: StrPath, *arguments: str, limit: int) -> Output:
             process.wait()
         if process.returncode < 0:
             raise Unavailable(f"`git {arguments[0]}` in {folder} was killed.")
-        if process.returncode:
+        if process.returncode not in (0, *options.get("accept", ())):
             errors.seek(0)
             said = errors.read(4096).decode(errors="replace").removeprefix("fatal: ")
             raise GitRefused(one_line(f"git {arguments[0]} failed in {folder}: {said}", 600))
@@ -111,17 +123,17 @@ def kill_running() -> None:
         _kill(process)
 
 
-def git(folder: StrPath, *arguments: str) -> str:
+def git(folder: StrPath, *arguments: str, **options: Unpack[Options]) -> str:
     """Return all that a command prints. A name that is not UTF-8 still leads to its file."""
-    output = git_head(folder, *arguments, limit=MAX_OUTPUT_BYTES)
+    output = git_head(folder, *arguments, limit=MAX_OUTPUT_BYTES, **options)
     if output.truncated:
         raise TooLarge(f"`git {arguments[0]}` printed more than {MAX_OUTPUT_BYTES:,} bytes.")
     return os.fsdecode(output.data)
 
 
-def git_fields(folder: StrPath, *arguments: str) -> list[str]:
+def git_fields(folder: StrPath, *arguments: str, **options: Unpack[Options]) -> list[str]:
     """Return the fields of a command that was given `-z`."""
-    return git(folder, *arguments).split("\0")[:-1]
+    return git(folder, *arguments, **options).split("\0")[:-1]
 
 
 def git_path(folder: StrPath, name: str) -> str:
