@@ -37,7 +37,7 @@ def conclude(run: Run, tasks: list[str]) -> None:
         run.state, run.error = RunState.FAILED, f"The run ended without a task. {cause}".strip()
 
 
-def conclude_blind(run: Run, why: str) -> None:
+def conclude_without_board(run: Run, why: str) -> None:
     if run.state is not RunState.CANCELLED:
         run.state = RunState.FAILED
     run.error = f"The run ended, and the board can't tell whether it wrote a task. {why}"

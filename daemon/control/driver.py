@@ -3,21 +3,25 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Literal
 
+from agent_hub.daemon.control.planner import RunPlan
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.control.run_journal import RunJournal
-from agent_hub.daemon.control.runs import Role, Run
+from agent_hub.daemon.control.runs import ChatEvent, Run
 from agent_hub.daemon.control.runtime import (
     MAX_PASSAGE,
     Conversation,
-    Launch,
     RunState,
-    Runtime,
+    Steerable,
     TurnEnd,
+    TurnListener,
+    abilities_of,
+    sdk_uuid_of,
 )
-from agent_hub.daemon.core.errors import Conflict, HubError
+from agent_hub.daemon.core.clock import Clock, Timer
+from agent_hub.daemon.core.errors import Conflict, HubError, Unavailable
 from agent_hub.daemon.core.text import duration
 from agent_hub.daemon.inbox.questions import Decision, Need
 
@@ -26,46 +30,37 @@ MAX_QUEUED = 8
 _CANCEL_SECONDS = 5.0
 
 
-@dataclass(frozen=True, slots=True)
-class RunPlan:
-    """What a run is to do."""
-
-    agent: str
-    runtime: Runtime
-    launch: Launch
-    prompt: str
-    role: Role | None = None
-    seconds: float | None = None
-    # The stored copy of `prompt`. A task author has none, as it can't be sent a prompt again.
-    prompt_id: int | None = None
-
-
-class Driver:
-    """It is the `Audience` of its conversation."""
-
+class Driver(TurnListener):
     def __init__(
         self,
         run: Run,
         plan: RunPlan,
-        announce: Callable[..., None],
+        *,
+        announce: Callable[[ChatEvent], None],
         ask: Callable[[Need], Awaitable[Decision]],
         check_alone: Callable[[], None],
         journal: RunJournal,
+        clock: Clock,
+        conversation: Conversation | None = None,
     ) -> None:
-        """`check_alone` raises a HubError if another program has taken the session up."""
+        """`check_alone` raises a HubError if another program has taken the session up.
+
+        Without a `conversation` that has started already, the driver starts one.
+        """
         self.run, self.plan = run, plan
         self._announce, self._ask, self._check_alone = announce, ask, check_alone
-        self.journal = journal
+        self.journal, self._clock = journal, clock
         self._queued: deque[PendingPrompt] = deque()
         # The id of this turn's prompt, until the agent confirms that it has it.
         self._unconfirmed = plan.prompt_id
-        self._conversation: Conversation | None = None
+        self._conversation, self._closed = conversation, False
+        self._timers: list[Timer] = []
         self._deadline: asyncio.Timeout | None = None
         self._cancelled = False
         # `started` is set once the agent takes prompts, and `done` once the run's end is stored.
         self.started, self.done = asyncio.Event(), asyncio.Event()
         self.refusal: HubError | None = None
-        # It takes no more prompts.
+        # Once this is true, the run takes no more prompts.
         self.closing = False
 
     @property
@@ -94,15 +89,27 @@ class Driver:
         self._queued.append(prompt)
         self.run.queued += 1
 
+    async def steer(self, prompt: PendingPrompt) -> None:
+        """Add a prompt to the turn under way."""
+        if not abilities_of(self.plan.runtime).steer:
+            raise Conflict(
+                f"The agent {self.plan.agent} takes no prompt in the middle of a turn. "
+                "Send it without `steer`, and it waits for the turn's end."
+            )
+        if not (self.started.is_set() and isinstance(self._conversation, Steerable)):
+            raise Conflict("The turn has not begun yet, so there is nothing to steer. Send again.")
+        await self._conversation.steer(prompt.text)
+        await self.journal.prompt_steered(prompt.id)
+
     def cancel(self) -> None:
         if self.closing:
             return
         self._cancelled = self.closing = True
-        if self._conversation:
+        if self._conversation and self.started.is_set():
             self._conversation.cancel()
-        if self._deadline and not self._deadline.expired():
-            patience = _CANCEL_SECONDS if self._conversation else 0
-            self._deadline.reschedule(asyncio.get_running_loop().time() + patience)
+            self._timers.append(self._clock.call_later(_CANCEL_SECONDS, self._expire))
+        else:
+            self._expire()
 
     def prompt_taken(self) -> None:
         if self._unconfirmed:
@@ -112,13 +119,13 @@ class Driver:
     def passage_recorded(self) -> None:
         self.journal.passage_ended()
 
-    def hear(self, text: str, *, opens: bool) -> None:
+    def text_streamed(self, text: str, *, opens: bool) -> None:
         self.prompt_taken()
         if opens:
             self.journal.passage_ended()
         self.run.text = (text if opens else self.run.text + text)[-MAX_PASSAGE:]
         self.journal.passage_grew(self.run.text)
-        self._tell("text", text=text, opens=opens)
+        self._announce(self.event("text", text=text, opens=opens))
 
     async def ask(self, need: Need) -> Decision:
         self.prompt_taken()
@@ -127,8 +134,10 @@ class Driver:
     async def drive(self) -> TurnEnd:
         """Run every prompt, and return once the agent's processes are gone."""
         writing = asyncio.create_task(self.journal.write_until_cancelled())
+        if self.plan.seconds is not None:
+            self._timers.append(self._clock.call_later(self.plan.seconds, self._expire))
         try:
-            async with asyncio.timeout(self.plan.seconds) as self._deadline:
+            async with asyncio.timeout(None) as self._deadline:
                 end = await self._turns()
         except TimeoutError:
             limit = f"It reached its time limit of {duration(self.plan.seconds or 0)}."
@@ -138,9 +147,10 @@ class Driver:
             self.refusal, end = error, TurnEnd(RunState.FAILED, str(error))
         finally:
             self.closing, self._deadline = True, None
+            for timer in self._timers:
+                timer.cancel()
             try:
-                if self._conversation:
-                    await self._conversation.close()
+                await self.close()
             finally:
                 writing.cancel()
                 await asyncio.wait([writing])
@@ -148,16 +158,55 @@ class Driver:
             end = replace(end, error=f"{end.error} Queued prompts not sent: {self.run.queued}.")
         return end
 
+    async def close(self) -> None:
+        """End the agent, once."""
+        if self._conversation and not self._closed:
+            self._closed = True
+            await self._conversation.close()
+
+    def event(
+        self,
+        kind: Literal["start", "text", "end"],
+        *,
+        state: RunState = RunState.RUNNING,
+        prompt: str | None = None,
+        text: str = "",
+        opens: bool = False,
+    ) -> ChatEvent:
+        """Make an event of this run. It gets its `seq` when it is announced."""
+        return ChatEvent(
+            type=kind,
+            session_id=self.run.session_id,
+            seq=0,
+            purpose=self.run.purpose,
+            state=state,
+            prompt=prompt,
+            text=text,
+            opens=opens,
+        )
+
+    def _expire(self) -> None:
+        if self._deadline and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
     async def _turns(self) -> TurnEnd:
         if self._cancelled:
             return TurnEnd(RunState.CANCELLED)
-        self._conversation = await self.plan.runtime.start(self.plan.launch)
+        launch = self.plan.launch
+        self._conversation = self._conversation or await self.plan.runtime.start(launch)
+        if sdk_uuid_of(self._conversation, launch) != launch.sdk_uuid:
+            raise Unavailable(
+                f"The agent {self.plan.agent} opened another session in place of this one, so "
+                "nothing was sent. Start a new chat."
+            )
+        if self._cancelled:
+            return TurnEnd(RunState.CANCELLED)
         prompt = self.plan.prompt
         while True:
             self._check_alone()  # seconds have passed since the prompt was accepted
             self.started.set()
             self.run.queued, self.run.text = len(self._queued), ""
-            self._tell("start", prompt=prompt)
+            self._announce(self.event("start", prompt=prompt))
             end = await self._conversation.send(prompt, self)
             if end.state is not RunState.FINISHED:
                 return end
@@ -167,7 +216,4 @@ class Driver:
                 return end
             following = self._queued.popleft()
             prompt, self._unconfirmed = following.text, following.id
-            self._tell("end", state=end.state)
-
-    def _tell(self, kind: str, **fields: Any) -> None:
-        self._announce(self.run, kind, **fields)
+            self._announce(self.event("end", state=end.state))

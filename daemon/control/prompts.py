@@ -5,13 +5,13 @@ does not know how a prompt reaches its agent.
 """
 
 import json
-import time
 from collections.abc import Collection
 from typing import Literal
 
 from pydantic import Field
 
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
@@ -40,8 +40,8 @@ class PromptsChanged(Event):
 
 
 class PendingPrompts:
-    def __init__(self, db: Database, bus: Bus) -> None:
-        self._db, self._bus = db, bus
+    def __init__(self, db: Database, bus: Bus, clock: Clock) -> None:
+        self._db, self._bus, self._clock = db, bus, clock
 
     async def of(self, session_id: str) -> list[PendingPrompt]:
         rows = await self._db.rows(
@@ -53,7 +53,7 @@ class PendingPrompts:
         [prompt] = await self._change(
             "INSERT INTO pending_prompts (session_id, text, state, created_at) "
             "VALUES (?, ?, 'queued', ?)",
-            (session_id, text, time.time()),
+            (session_id, text, self._clock.now()),
         )
         return prompt
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
-import time
 
 from agent_hub.daemon.control.prompts import PendingPrompts
 from agent_hub.daemon.control.run_store import RunStore
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Unavailable
 
 # Streamed text is written at most this often.
@@ -13,9 +13,11 @@ _PAUSE_SECONDS = 0.2
 
 
 class RunJournal:
-    def __init__(self, session_id: str, runs: RunStore, prompts: PendingPrompts) -> None:
+    def __init__(
+        self, session_id: str, runs: RunStore, prompts: PendingPrompts, clock: Clock
+    ) -> None:
         self._session_id, self._runs, self._prompts = session_id, runs, prompts
-        self.opened_at = time.time()
+        self._clock, self.opened_at = clock, clock.now()
         self._taken: set[int] = set()
         # The passages to write, by their start. An empty one is to be deleted.
         self._passages: dict[float, str] = {}
@@ -26,9 +28,14 @@ class RunJournal:
         self._taken.add(prompt_id)
         self._changed.set()
 
+    async def prompt_steered(self, prompt_id: int) -> None:
+        """Write at once, as the run may have ended while the agent took the prompt."""
+        self._taken.add(prompt_id)
+        await self._write()
+
     def passage_grew(self, text: str) -> None:
         """Take the whole text of the passage that is being streamed."""
-        self._passage_start = self._passage_start or time.time()
+        self._passage_start = self._passage_start or self._clock.now()
         self._passages[self._passage_start] = text
         self._changed.set()
 
@@ -42,7 +49,7 @@ class RunJournal:
         while await self._changed.wait():
             self._changed.clear()
             await self._write()
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await self._clock.sleep(_PAUSE_SECONDS)
 
     async def close(self, unsent: list[int], reason: str) -> None:
         await self._write()
@@ -58,5 +65,5 @@ class RunJournal:
                 self._taken -= taken
             for start, text in list(self._passages.items()):
                 await self._runs.save_partial_reply(self._session_id, start, text)
-                if self._passages[start] == text:
+                if self._passages.get(start) == text:
                     del self._passages[start]

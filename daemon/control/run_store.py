@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 
 from agent_hub.daemon.control.runs import AuthorRun, PartialReply, Role, Run
 from agent_hub.daemon.control.runtime import RunState
@@ -77,10 +76,10 @@ class RunStore:
                 "DELETE FROM partial_replies WHERE session_id = ? AND started_at = ?", key
             )
 
-    async def add_author(self, session_id: str, project: str, prompt: str) -> None:
+    async def add_author(self, session_id: str, project: str, prompt: str, at: float) -> None:
         await self._db.write(
             "INSERT INTO author_requests VALUES (?, ?, ?, ?)",
-            (session_id, project, prompt, time.time()),
+            (session_id, project, prompt, at),
         )
 
     async def authors(self, project: str) -> list[AuthorRun]:
@@ -96,10 +95,10 @@ class RunStore:
     async def dismiss_author(self, session_id: str) -> None:
         await self._db.write("DELETE FROM author_requests WHERE session_id = ?", (session_id,))
 
-    async def cut_short(self, error: str) -> None:
+    async def cut_short(self, error: str, at: float) -> None:
         # Asked first, so that a start with nothing to do needs no room on the disk.
         if await self._db.row("SELECT 1 FROM runs WHERE state = ?", (RunState.RUNNING,)):
             await self._db.write(
                 "UPDATE runs SET state = ?, error = ?, ended_at = ? WHERE state = ?",
-                (RunState.CUT_SHORT, error, time.time(), RunState.RUNNING),
+                (RunState.CUT_SHORT, error, at, RunState.RUNNING),
             )

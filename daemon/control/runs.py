@@ -26,9 +26,12 @@ class NextPrompt(Input):
     prompt: Prompt
     model: ModelId | None = None
     fork: bool = Field(default=False, description="Go on in a copy, which has new ids.")
+    steer: bool = Field(
+        default=False, description="Join the turn under way, instead of waiting for its end."
+    )
 
 
-class TaskWish(Input):
+class AuthorRequest(Input):
     prompt: Prompt
     model: ModelId | None = None
 

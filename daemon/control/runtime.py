@@ -33,7 +33,20 @@ class Confinement:
 
 
 @dataclass(frozen=True, slots=True)
+class Abilities:
+    """What a runtime can do besides starting, resuming and cancelling. The hub asks for no more."""
+
+    # It can go on in a copy of the session that `Launch.history` names.
+    fork: bool = False
+    # Its conversations are `Steerable`.
+    steer: bool = False
+    # It enforces `Launch.confinement`.
+    confine: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Launch:
+    # The id of the session to resume. For a new session or a fork it is only a proposal.
     sdk_uuid: str
     cwd: str
     # The whole environment of the agent's process.
@@ -71,8 +84,12 @@ class TurnListener(Protocol):
     def passage_recorded(self) -> None:
         """Note that the transcript has the streamed passage, so the hub need not keep it."""
 
-    def hear(self, text: str, *, opens: bool) -> None:
+    def text_streamed(self, text: str, *, opens: bool) -> None:
         """Take streamed text. `opens` marks the start of a new passage."""
+
+    def hear(self, text: str, *, opens: bool) -> None:
+        """Do as `text_streamed` does. Released runtimes call it by this name."""
+        self.text_streamed(text, opens=opens)
 
     async def ask(self, need: Need) -> Decision:
         """Wait for the user. It is cancelled when the agent stops waiting."""
@@ -82,6 +99,8 @@ class Conversation(Protocol):
     """A running agent. It never outlives the daemon, however that ends."""
 
     pid: int | None
+    # The agent's own id for the session.
+    sdk_uuid: str
 
     async def send(self, prompt: str, listener: TurnListener) -> TurnEnd:
         """Run one turn to its end. A crash is a failed turn, not an exception."""
@@ -93,17 +112,35 @@ class Conversation(Protocol):
         """End the agent, also in mid-turn, and wait until its processes are gone."""
 
 
+@runtime_checkable
+class Steerable(Protocol):
+    async def steer(self, prompt: str) -> None:
+        """Add a prompt to the turn under way. Raises a HubError if the agent did not take it."""
+
+
 class Runtime(Protocol):
+    abilities: Abilities
+
     async def start(self, launch: Launch) -> Conversation:
         """Return once the agent takes prompts. Raises a HubError that says why it does not."""
 
 
 @runtime_checkable
 class TrustRecord(Protocol):
-    """A runtime adds this if it obeys `Launch.trusted`. The hub then asks the user for trust."""
+    """A runtime adds this if it honours `Launch.trusted`. The hub then asks the user for trust."""
 
     async def trusts(self, project: str, history: str | None) -> bool:
         """Tell whether the user has trusted a project in the agent itself.
 
         `history` is the session to go on from, if there is one.
         """
+
+
+def abilities_of(runtime: Runtime) -> Abilities:
+    """A released runtime declares nothing, as the port then required forks and confinement."""
+    return getattr(runtime, "abilities", Abilities(fork=True, confine=True))
+
+
+def sdk_uuid_of(conversation: Conversation, launch: Launch) -> str:
+    """A released runtime names no id, as the port then required it to take the proposed one."""
+    return getattr(conversation, "sdk_uuid", launch.sdk_uuid)

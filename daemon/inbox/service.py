@@ -15,13 +15,13 @@ id as before, because the id is a digest of the request.
 import asyncio
 import hashlib
 import secrets
-import time
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
+from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.inbox.open_calls import OpenCalls
 from agent_hub.daemon.inbox.questions import (
@@ -40,9 +40,9 @@ from agent_hub.daemon.presence.rules import SKEW_SECONDS
 from agent_hub.daemon.presence.sessions import Sessions
 
 MAX_ITEMS = 200
-_REMEMBERED = 500
+_MAX_CLOSED = 500
 # How long a hook is held for its session to show a wait. A subagent's may be holding it back.
-_PATIENCE_SECONDS, _SUBAGENT_PATIENCE_SECONDS = 5.0, 1.0
+_HOLD_SECONDS, _SUBAGENT_HOLD_SECONDS = 5.0, 1.0
 # How long a session that waits is given for its hook to arrive.
 HOOK_SECONDS = 1.5
 _NO_HOOK = "Its agent is not waiting for the hub, so answer it in its terminal."
@@ -50,7 +50,7 @@ _HOOK_HINT = (
     " To answer later requests from the hub, run `agent-hub hooks install --answer` "
     "if you have not, and start the agent again."
 )
-_LATE = {
+_WHY_LATE = {
     QuestionState.ALLOWED: "it was answered already",
     QuestionState.DENIED: "it was refused already",
     QuestionState.WITHDRAWN: "it was answered in the terminal, or the agent stopped waiting",
@@ -66,8 +66,8 @@ class _Item:
     listed: bool = False
     # The `since` of the wait that it belongs to.
     wait: float | None = None
-    # For an item that no hook brought: the session's activity, which is all that names it.
-    stands_for: tuple[str | None] | None = None
+    # An item that no hook brought is known only by the session's activity at that time.
+    activity_key: tuple[str | None] | None = None
 
 
 class Inbox:
@@ -77,16 +77,18 @@ class Inbox:
         notes: SessionNotes,
         bus: Bus,
         calls: OpenCalls,
-        spawn: Callable[[str, Coroutine[Any, Any, object]], asyncio.Task[None]],
+        supervisor: Supervisor,
+        clock: Clock,
         is_hosted: Callable[[Agent], bool],
         agents_with_hook: Collection[str] = (),
     ) -> None:
         """`is_hosted` tells a hub chat, which asks by itself and has no terminal."""
         self._agents_with_hook = agents_with_hook
-        self._started_at = time.time()
+        self._clock, self._started_at = clock, clock.now()
         self.stopping = False
         self._with_several: set[str] = set()
-        self._sessions, self._bus, self._calls, self._spawn = sessions, bus, calls, spawn
+        self._sessions, self._bus, self._calls = sessions, bus, calls
+        self._spawn = supervisor.spawn
         self._items: dict[str, _Item] = {}
         self._closed: dict[str, QuestionState] = {}
         # By session: the `since` of a wait that has no item, and the task that will give it one.
@@ -107,10 +109,10 @@ class Inbox:
         item = self._items.get(question_id)
         if item is None or not item.listed:
             if state := self._closed.get(question_id):
-                raise Conflict(f"This answer is too late: {_LATE[state]}.")
+                raise Conflict(f"This answer is too late: {_WHY_LATE[state]}.")
             raise NotFound(f"No open question has the id {one_line(question_id, 80)}.")
         if item.decision.done():
-            raise Conflict(item.question.why_not or _LATE[QuestionState.WITHDRAWN])
+            raise Conflict(item.question.why_not or _WHY_LATE[QuestionState.WITHDRAWN])
         decision = decide(item.question, reply)
         item.decision.set_result(decision)
         self._close(item, QuestionState.ALLOWED if decision.allow else QuestionState.DENIED)
@@ -119,7 +121,7 @@ class Inbox:
     async def ask(self, session_id: str, agent: str, need: Need) -> Decision:
         """Wait for the user on behalf of a hub chat."""
         try:
-            item = self._add(session_id, agent, need, time.time(), in_terminal=False)
+            item = self._add(session_id, agent, need, self._clock.now(), in_terminal=False)
         except Unavailable as error:
             return Decision(allow=False, message=str(error))
         self._list(item)
@@ -137,8 +139,8 @@ class Inbox:
         item = self._add(session_id, agent, need, asked_at, in_terminal=True)
         if asked_at < self._started_at:  # the terminal may have answered while no daemon ran
             self._spawn("inbox", self._close_if_over(item))
-        patience = _SUBAGENT_PATIENCE_SECONDS if need.subagent else _PATIENCE_SECONDS
-        timer = asyncio.get_running_loop().call_later(patience, self._lose_patience, item)
+        hold = _SUBAGENT_HOLD_SECONDS if need.subagent else _HOLD_SECONDS
+        timer = self._clock.call_later(hold, lambda: self._release_hook(item))
         self.review(session_id)
         try:
             return await item.decision
@@ -154,9 +156,9 @@ class Inbox:
         if agent is None:
             return
         items = [item for item in self._of(agent) if item.in_terminal]
-        hooked = any(item.stands_for is None for item in self._of(agent))
+        hooked = any(item.activity_key is None for item in self._of(agent))
         for item in items:
-            if _is_over(item, agent) or (hooked and item.stands_for):
+            if _is_over(item, agent) or (hooked and item.activity_key):
                 self._close(item)
             elif needs_answer(agent) and (item.listed or _may_open(item, agent)):
                 item.wait = agent.since
@@ -226,7 +228,7 @@ class Inbox:
         question.state = state
         if item.listed:
             self._closed[question.id] = state
-            if len(self._closed) > _REMEMBERED:
+            if len(self._closed) > _MAX_CLOSED:
                 del self._closed[next(iter(self._closed))]
             self._bus.publish(question)
             self._set_activity(question.session_id)
@@ -237,13 +239,13 @@ class Inbox:
         if await self._calls.is_over(item.question):
             self._close(item)
 
-    def _lose_patience(self, item: _Item) -> None:
+    def _release_hook(self, item: _Item) -> None:
         """Let the hook go. If a dialog follows, the item still tells what it is about."""
         if item.listed:
             return
         if item.question.subagent and not item.decision.done():
             _leave_to_terminal(item)
-            asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._lose_patience, item)
+            self._clock.call_later(_HOLD_SECONDS, lambda: self._release_hook(item))
         else:
             self._close(item)
 
@@ -257,12 +259,12 @@ class Inbox:
             task.cancel()
             del self._awaiting_hook[agent.session_id]
         if since is not None:
-            task = self._spawn("inbox", self._stand_in(agent))
+            task = self._spawn("inbox", self._list_without_hook(agent))
             self._awaiting_hook[agent.session_id] = (since, task)
 
-    async def _stand_in(self, agent: Agent) -> None:
+    async def _list_without_hook(self, agent: Agent) -> None:
         """List a wait from presence alone, and add its call later: reading may take seconds."""
-        await asyncio.sleep(HOOK_SECONDS)
+        await self._clock.sleep(HOOK_SECONDS)
         del self._awaiting_hook[agent.session_id]
         agent = self._sessions.peek(agent.session_id) or agent
         if self._of(agent) or len(self._items) >= MAX_ITEMS:
@@ -271,7 +273,7 @@ class Inbox:
         kind = QuestionKind.QUESTION if asks else QuestionKind.PERMISSION
         need = Need(kind=kind, summary=agent.activity or agent.reason)
         item = self._add(agent.session_id, agent.agent, need, agent.since, in_terminal=True)
-        item.wait, item.stands_for = agent.since, (agent.activity,)
+        item.wait, item.activity_key = agent.since, (agent.activity,)
         _leave_to_terminal(item)
         if agent.agent in self._agents_with_hook:
             item.question.why_not = _NO_HOOK + _HOOK_HINT
@@ -298,7 +300,7 @@ def _may_open(item: _Item, agent: Agent) -> bool:
 def _is_over(item: _Item, agent: Agent) -> bool:
     if not item.listed:
         return False
-    if not needs_answer(agent) or item.stands_for not in (None, (agent.activity,)):
+    if not needs_answer(agent) or item.activity_key not in (None, (agent.activity,)):
         return True
     # Presence may have shown the wait before this one when the hook arrived.
     return agent.since != item.wait and agent.since > item.question.asked_at

@@ -9,13 +9,13 @@ from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.control.runs import (
+    AuthorRequest,
     AuthorRunList,
     NewChat,
     NextPrompt,
     RoleList,
     Run,
     RunStatus,
-    TaskWish,
 )
 from agent_hub.daemon.control.trust import ProjectTrust, TrustAnswer
 from agent_hub.daemon.core.errors import NotFound
@@ -114,7 +114,7 @@ async def roles(call: ApiCall, query: RunProject) -> RoleList:
 
 
 @routes.post("/api/board/author")
-async def author(call: ApiCall, query: RunProject, body: TaskWish) -> Run:
+async def author(call: ApiCall, query: RunProject, body: AuthorRequest) -> Run:
     """Have an agent research the project and write one task."""
     return await call.hub.runner.author(call.project(query.project), body)
 

@@ -11,7 +11,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_hub.daemon.control.runtime import Conversation, Launch, RunState, TurnEnd, TurnListener
+from agent_hub.daemon.control.runtime import (
+    Abilities,
+    Conversation,
+    Launch,
+    RunState,
+    TurnEnd,
+    TurnListener,
+)
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.inbox.questions import Need
 from agent_hub.watchers.agents.claude.program import installed_program
@@ -36,6 +43,8 @@ _OF_ANOTHER_SESSION = (
 
 
 class ClaudeRuntime:
+    abilities = Abilities(fork=True, confine=True)
+
     def __init__(self, context: "AdapterContext") -> None:
         self._folders = context.homes
 
@@ -59,7 +68,7 @@ class ClaudeRuntime:
             )
         except OSError as error:
             raise Unavailable(f"Can't start a process for the chat: {error}") from error
-        conversation = ClaudeConversation(process)
+        conversation = ClaudeConversation(process, launch.sdk_uuid)
         try:
             await conversation.open(launch, installed_program(env.get("PATH", "")))
         except BaseException:
@@ -89,10 +98,11 @@ class ClaudeRuntime:
 
 
 class ClaudeConversation:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, sdk_uuid: str) -> None:
         assert process.stdin and process.stdout
         self._process, self._orders, self._reports = process, process.stdin, process.stdout
         self.pid: int | None = None
+        self.sdk_uuid = sdk_uuid
 
     async def open(self, launch: Launch, program: str | None) -> None:
         fields = {key: value for key, value in asdict(launch).items() if key != "env"}
@@ -116,7 +126,7 @@ class ClaudeConversation:
                     case "recorded":
                         listener.passage_recorded()
                     case "text":
-                        listener.hear(report["text"], opens=report["opens"])
+                        listener.text_streamed(report["text"], opens=report["opens"])
                     case "ask":
                         asking[report["id"]] = group.create_task(self._ask(report, listener))
                     case "withdraw" if task := asking.pop(report["id"], None):
