@@ -7,14 +7,15 @@ more to import than the whole call takes.
 import contextlib
 import json
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
 from agent_hub.daemon.core.errors import HubError, Unavailable
 from agent_hub.watchers.system.home import Home
 
-Query = Mapping[str, Any]
+Parameter = str | float | Sequence[str] | None
+Query = Mapping[str, Parameter]
 _ERRORS = {error.category: error for error in HubError.__subclasses__()}
 
 
@@ -34,16 +35,16 @@ class Client:
         self.home = home or Home.find()
         self.timeout = timeout
 
-    def get(self, path: str, **query: Any) -> Any:
+    def get(self, path: str, **query: Parameter) -> Any:
         return self.call("GET", path, query)
 
-    def post(self, path: str, body: object = None, **query: Any) -> Any:
+    def post(self, path: str, body: object = None, **query: Parameter) -> Any:
         return self.call("POST", path, query, {} if body is None else body)
 
-    def patch(self, path: str, body: object, **query: Any) -> Any:
+    def patch(self, path: str, body: object, **query: Parameter) -> Any:
         return self.call("PATCH", path, query, body)
 
-    def delete(self, path: str, **query: Any) -> Any:
+    def delete(self, path: str, **query: Parameter) -> Any:
         return self.call("DELETE", path, query)
 
     def call(self, method: str, path: str, query: Query, body: object = None) -> Any:

@@ -6,7 +6,8 @@ from agent_hub.api.http.render.renderer import Renderer
 from agent_hub.api.http.stream import EventStream
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.control.run_store import RunStore
-from agent_hub.daemon.control.runner import Runner, RunServices
+from agent_hub.daemon.control.runner import Runner
+from agent_hub.daemon.control.services import RunServices
 from agent_hub.daemon.control.trust import Trust
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock
@@ -82,4 +83,5 @@ class Hub(Base):
     git_queue: WorkQueue
     graph_queue: WorkQueue
     ledger_queue: WorkQueue
+    caller_queue: WorkQueue
     renderer: Renderer

@@ -2,10 +2,10 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agent_hub.api.client import Client, segment
+from agent_hub.api.client import Client, Parameter, Query, segment
 from agent_hub.daemon.core.errors import Invalid
 
 
@@ -27,7 +27,11 @@ class ProjectClient:
     ) -> None:
         """`folder` pins the project, and `session` the credit."""
         self._client = Client()
-        self._marks = {"via": via, "thread": list(threads), "agent_session": session}
+        self._caller_query: dict[str, Parameter] = {
+            "via": via,
+            "thread": list(threads),
+            "agent_session": session,
+        }
         self._folder = folder
         # The agent's id for the tool call that is being served, where it gives one.
         self.tool_use_id = tool_use_id
@@ -39,34 +43,36 @@ class ProjectClient:
             folder = os.path.abspath(self._folder)
             known = self._client.get("/api/caller", cwd=folder)["project"]
         else:
-            folder, known = _cwd(), self._who["project"]
+            folder, known = _cwd(), self._caller["project"]
         return str(known or self._client.post("/api/projects", {"path": folder})["root"])
 
     @property
     def session_id(self) -> str | None:
-        executor = self._who["executor"]
+        executor = self._caller["executor"]
         return str(executor["session_id"]) if executor else None
 
     def actor(self, agent_session: str | None) -> Any:
         """Say who is credited with a request whose body has this `agent_session`."""
-        named = self._marks["agent_session"] or agent_session
-        return self._client.get("/api/caller", **self._marks | {"agent_session": named})["actor"]
+        named = self._caller_query["agent_session"] or agent_session
+        return self._client.get("/api/caller", **self._caller_query | {"agent_session": named})[
+            "actor"
+        ]
 
     @functools.cached_property
-    def _who(self) -> Any:
-        return self._client.get("/api/caller", cwd=_cwd(), **self._marks)
+    def _caller(self) -> Any:
+        return self._client.get("/api/caller", cwd=_cwd(), **self._caller_query)
 
-    def get(self, path: str, **query: Any) -> Any:
+    def get(self, path: str, **query: Parameter) -> Any:
         return self._client.get(path, **self._query(query))
 
-    def post(self, path: str, body: dict[str, Any], **query: Any) -> Any:
+    def post(self, path: str, body: Mapping[str, object], **query: Parameter) -> Any:
         return self._client.post(path, body, **self._query(query))
 
-    def patch(self, path: str, body: dict[str, Any], **query: Any) -> Any:
+    def patch(self, path: str, body: Mapping[str, object], **query: Parameter) -> Any:
         return self._client.patch(path, body, **self._query(query))
 
-    def _query(self, query: dict[str, Any]) -> dict[str, Any]:
-        return {"project": self.project, **self._marks, **query}
+    def _query(self, query: Query) -> Query:
+        return {"project": self.project, **self._caller_query, **query}
 
 
 def _cwd() -> str:

@@ -21,7 +21,9 @@ from agent_hub.daemon.board.files import FILE_LIMITS
 from agent_hub.daemon.board.missing import STASH_LIMITS
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.releaser import TaskReleaser
+from agent_hub.daemon.control.active_runs import ActiveRuns
 from agent_hub.daemon.control.hosted import HostedProcesses
+from agent_hub.daemon.control.planner import RunPlanner
 from agent_hub.daemon.control.prompts import PendingPrompts
 from agent_hub.daemon.control.run_store import RunStore
 from agent_hub.daemon.control.runner import Runner
@@ -65,7 +67,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
-from agent_hub.watchers.adapters import AdapterContext, Adapters
+from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
@@ -101,7 +103,8 @@ def build(
     hosted = HostedProcesses()
     inbox = _build_inbox(base, life, history, hosted)
     runs, trust = RunStore(db), Trust(db)
-    run_services = AgentRunServices(home, base.adapters, history, boards)
+    preparing = WorkQueue("preparing chats", Limits(seconds=30), base.health, base.clock)
+    run_services = AgentRunServices(home, base.adapters, history, boards, preparing)
     runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services)
     _build_notifications(base, life, runner, hosted)
     renderer = Renderer(base.clock)
@@ -128,6 +131,7 @@ def build(
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),
         ledger_queue=WorkQueue("ledger checks", _COMPUTING_LIMITS, base.health, base.clock),
+        caller_queue=WorkQueue("finding callers", Limits(seconds=10), base.health, base.clock),
         renderer=renderer,
     )
     return hub, life
@@ -141,7 +145,10 @@ def _build_base(
     watcher = FileWatcher(health, native=settings.watch == "native")
     # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
     portable = sys.platform != "linux" or os.environ.get("AGENT_HUB_PORTABLE") == "1"
-    processes, projects = ProcessTable(portable=portable), Projects(db, locate)
+    manifests = read_manifests(home)
+    variables = [glob for each in manifests for glob in each.process_variables]
+    processes = ProcessTable(portable=portable, variables=variables)
+    projects = Projects(db, locate, [each.worktrees for each in manifests if each.worktrees])
 
     identities, verdicts = IdentityStore(db), VerdictStore(db, health, clock)
     reports = ReportQueue(processes.probe)
@@ -158,6 +165,7 @@ def _build_base(
         health=health,
         supervisor=supervisor,
         work=WorkQueue("reading agents' files", Limits(seconds=60), health, clock),
+        clock=clock,
     )
     adapters = Adapters(home, settings, health, context_of)
     sessions = Sessions(
@@ -212,6 +220,7 @@ def _build_base(
     life.core_loop("verdicts", verdicts.run)
     life.step(projects.load)
     life.step(presence.restore)
+    life.step(partial(adapters.watch_for_absent, watcher))
     life.step(partial(_start_presence_sources, base))
     life.step(pace_watcher)
     life.core_loop("file watcher", watcher.run)
@@ -224,10 +233,17 @@ def _build_base(
 
 async def _start_presence_sources(base: Base) -> None:
     """Judge nobody until every source has had its first look, or a live agent might seem gone."""
-    looked = []
-    for agent, source in base.adapters.parts("presence").items():
-        looked.append(ready := asyncio.Event())
-        base.supervisor.run(f"{agent} presence", partial(source.run, ready.set))
+
+    def start(agent: str) -> asyncio.Event:
+        ready = asyncio.Event()
+        if source := base.adapters.working_part(agent, PRESENCE):
+            base.supervisor.run(f"{agent} presence", partial(source.run, ready.set))
+        else:
+            ready.set()
+        return ready
+
+    looked = [start(agent) for agent in base.adapters.present]
+    base.adapters.on_present(start)
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_FIRST_LOOK_SECONDS):
             for ready in looked:
@@ -243,7 +259,7 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
     indexing = WorkQueue("indexing transcripts", Limits(seconds=30), health, clock)
     reading = WorkQueue("reading excluded transcripts", Limits(seconds=200), health, clock)
     copying = WorkQueue("copying transcripts", Limits(600, threads_per_key=1), health, clock)
-    providers = Providers(base.adapters, health)
+    providers = Providers(base.adapters, health, base.home.root / "snapshots")
     exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
     index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
@@ -359,7 +375,8 @@ def _build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:
 
 def _build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, TraceFiles]:
     queue = WorkQueue("making traces", TRACE_LIMITS, base.health, base.clock)
-    traces = Traces(history.read, queue, base.clock)
+    tools = {name: kind for each in base.adapters.manifests() for name, kind in each.tools.items()}
+    traces = Traces(history.read, queue, base.clock, tools)
     files = TraceFiles(
         home=base.home,
         db=base.db,
@@ -385,8 +402,16 @@ def _build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, 
 
 def _build_inbox(base: Base, life: Lifetime, history: History, hosted: HostedProcesses) -> Inbox:
     calls = OpenCalls(history.read)
+    with_hook = {each.id for each in base.adapters.manifests() if each.answer_hook}
     inbox = Inbox(
-        base.sessions, base.notes, base.bus, calls, base.supervisor.spawn, hosted.drives, {"claude"}
+        base.sessions,
+        base.notes,
+        base.bus,
+        calls,
+        base.supervisor,
+        base.clock,
+        hosted.drives,
+        with_hook,
     )
     history.on_transcript(inbox.review_transcript)
     life.step(inbox.start)
@@ -404,20 +429,22 @@ def _build_control(
     trust: Trust,
     services: AgentRunServices,
 ) -> Runner:
-    prompts = PendingPrompts(base.db, base.bus)
-    runner = Runner(
+    prompts = PendingPrompts(base.db, base.bus, base.clock)
+    active = ActiveRuns(
         store=store,
         prompts=prompts,
-        trust=trust,
         sessions=base.sessions,
         notes=base.notes,
         hosted=hosted,
         bus=base.bus,
         inbox=inbox,
-        settings=base.settings,
         services=services,
-        spawn=base.supervisor.spawn,
+        supervisor=base.supervisor,
+        clock=base.clock,
+        limit=base.settings.max_chats,
     )
+    planner = RunPlanner(services, trust, base.settings)
+    runner = Runner(planner=planner, active=active, store=store, prompts=prompts, services=services)
 
     async def recover() -> None:
         with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting

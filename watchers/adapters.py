@@ -7,32 +7,52 @@ import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from pydantic import ConfigDict, Field, ValidationError
 
 from agent_hub.daemon.core.errors import HubError, Invalid, NotFound, Unavailable
+from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.model import Model, explain
 from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.history.chat import ConversationSource, ToolCategory
 from agent_hub.daemon.presence.resume import Resume
 from agent_hub.watchers.formats import yaml_text
 from agent_hub.watchers.system.files import read_text
 from agent_hub.watchers.system.home import Home
 
 if TYPE_CHECKING:
+    from agent_hub.daemon.control.runtime import Runtime
+    from agent_hub.daemon.core.clock import Clock
     from agent_hub.daemon.core.health import Health
     from agent_hub.daemon.core.supervisor import Supervisor
     from agent_hub.daemon.core.work_queue import WorkQueue
     from agent_hub.daemon.presence.intake import EvidenceIntake
-    from agent_hub.daemon.presence.ports import ContextWindows
+    from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
     from agent_hub.daemon.presence.projects import Projects
+    from agent_hub.watchers.hooks.agent_setup import AgentSetup
     from agent_hub.watchers.system.processes import ProcessTable
-    from agent_hub.watchers.system.watcher import FileWatcher
+    from agent_hub.watchers.system.watcher import FileWatcher, Watch
 
 _BUILT_IN = (Path(__file__).with_name("agents"), Path(__file__).with_name("formats"))
 _MAX_BYTES = 64 * 1024
+
+T = TypeVar("T")
+
+
+class Part(str, Generic[T]):
+    """The manifest's key for a part of an adapter, with the port that the part implements."""
+
+    __slots__ = ()
+
+
+PRESENCE: "Part[PresenceSource]" = Part("presence")
+CONTEXT_WINDOWS: "Part[ContextWindows]" = Part("context_windows")
+CHAT_PROVIDER: "Part[ConversationSource]" = Part("chat_provider")
+RUNTIME: "Part[Runtime]" = Part("runtime")
 
 
 class ModelChoice(Model):
@@ -52,6 +72,8 @@ class Manifest(Model):
     # The agent's own folder, and the variable that moves it.
     home: str | None = None
     home_variable: str | None = None
+    # No part is loaded until one of the agent's folders exists.
+    only_with_home: bool = False
     # The command that resumes a session, as words; `{id}` is the agent's own id for it.
     resume: list[str] = Field(default_factory=list)
     # The command that opens a session which runs in the background; `{id}` is the job's id.
@@ -59,12 +81,28 @@ class Manifest(Model):
     # A glob below the agent's folder that matches the transcript of the session `{id}`.
     transcript: str | None = None
     models: list[ModelChoice] = Field(default_factory=list)
+    # The category of each tool, by the name under which the agent's hooks report it.
+    tools: dict[str, ToolCategory] = Field(default_factory=dict)
+    # Its `integration` can install a hook through which the hub answers its dialogs.
+    answer_hook: bool = False
+    # The folder in a repository below which the agent makes worktrees.
+    worktrees: str | None = None
+    # Globs for the variables of the agent's process that its parts read. The rest may be secrets.
+    process_variables: list[str] = Field(default_factory=list)
+    # Where a process that serves many sessions names the calling one, most exact first: in a
+    # command's environment, and in the `_meta` of an MCP call.
+    session_variables: list[str] = Field(default_factory=list)
+    mcp_session_keys: list[str] = Field(default_factory=list)
+    # The key in `_meta` that holds the agent's id for the tool call.
+    mcp_call_key: str | None = None
 
     presence: str | None = None
     context_windows: str | None = None
     chat_provider: str | None = None
     runtime: str | None = None
     integration: str | None = None
+    # A function that gives the tokens in use from a transcript's path, for `presence write`.
+    transcript_tokens: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +118,7 @@ class Adapter:
         if not manifest.home_variable or not self.homes:
             return {}
         home = self._home_of(sdk_uuid, files) if len(self.homes) > 1 else self.homes[0]
-        # Claude Code looks for its login elsewhere once the variable is set, even to the default.
+        # An agent may look for its login elsewhere once the variable is set, even to the default.
         is_default = manifest.home and home == Path(os.path.expanduser(manifest.home))
         return {} if is_default else {manifest.home_variable: str(home)}
 
@@ -92,9 +130,26 @@ class Adapter:
         holding = (home for home in self.homes if any(glob.iglob(pattern, root_dir=home)))
         return next(holding, self.homes[0])
 
-    def load(self, part: str) -> Any:
+    def is_present(self) -> bool:
+        return not self.manifest.only_with_home or any(map(os.path.isdir, self.homes))
+
+    def has(self, part: Part[T]) -> bool:
+        return getattr(self.manifest, part) is not None
+
+    def load(self, part: Part[T]) -> "Callable[[AdapterContext], T] | None":
         """Import the class that the manifest names for a part; None if it names none."""
-        reference: str | None = getattr(self.manifest, part)
+        found = self._import(getattr(self.manifest, part))
+        return cast("Callable[[AdapterContext], T] | None", found)
+
+    def setup_class(self) -> "type[AgentSetup]":
+        """Import the `integration`, of an adapter that has one."""
+        return cast("type[AgentSetup]", self._import(self.manifest.integration))
+
+    def transcript_tokens(self, path: str) -> int | None:
+        function = self._import(self.manifest.transcript_tokens)
+        return cast(Callable[[str], int | None], function)(path) if function else None
+
+    def _import(self, reference: str | None) -> object:
         if reference is None:
             return None
         module, _, name = reference.partition(":")
@@ -125,6 +180,11 @@ def find_adapters(home: Home, settings: Settings) -> tuple[dict[str, Adapter], d
     return adapters, faults
 
 
+def read_manifests(home: Home) -> list[Manifest]:
+    """Give the valid manifests, for a program that needs no part and no folder of an agent."""
+    return [adapter.manifest for adapter in find_adapters(home, Settings())[0].values()]
+
+
 def _homes(manifest: Manifest, settings: Settings) -> tuple[Path, ...]:
     usual = os.environ.get(manifest.home_variable or "") or manifest.home
     given = filter(None, (usual, *settings.agent_dirs.get(manifest.id, ())))
@@ -146,6 +206,7 @@ class AdapterContext:
     supervisor: "Supervisor"
     # For blocking reads of the agent's files.
     work: "WorkQueue"
+    clock: "Clock"
 
     @property
     def agent(self) -> str:
@@ -170,38 +231,69 @@ class Adapters:
         self.by_id, faults = find_adapters(home, settings)
         for path, fault in faults.items():
             health.problem(path, fault)
-        self._parts: dict[tuple[str, str], Any] = {}
+        self._parts: dict[tuple[str, str], object] = {}
         self._faults: dict[tuple[str, str], str] = {}
+        # The agents that are on this machine, and the news that one more is.
+        self.present = [agent for agent, adapter in self.by_id.items() if adapter.is_present()]
+        self.on_present: Listeners[[str]] = Listeners()
+        self._awaited: dict[str, list[Watch]] = {}
+
+    def watch_for_absent(self, watcher: "FileWatcher") -> None:
+        """Notice when the folder of an agent that was not on this machine appears."""
+        for agent in self.by_id.keys() - self.present:
+            check = partial(self._check_present, agent)
+            self._awaited[agent] = [watcher.watch_file(h, check) for h in self.by_id[agent].homes]
+            check(None)
+
+    def _check_present(self, agent: str, _: Path | None) -> None:
+        if agent in self._awaited and self.by_id[agent].is_present():
+            for watch in self._awaited.pop(agent):
+                watch.close()
+            self.present.append(agent)
+            self.on_present.notify(agent)
 
     def manifests(self) -> list[Manifest]:
         return [adapter.manifest for adapter in self.by_id.values() if adapter.manifest.agent]
 
-    def part(self, agent: str, part: str) -> Any:
+    def part(self, agent: str, part: Part[T]) -> T:
         """Return an adapter's part. Raises NotFound if it has none, Unavailable if it is broken."""
-        key, adapter = (agent, part), self.by_id.get(agent)
-        if adapter is None or getattr(adapter.manifest, part) is None:
+        key, adapter = (agent, str(part)), self.by_id.get(agent)
+        if adapter is None or not adapter.has(part):
             raise NotFound(f"The agent {agent} has no adapter with a {part.replace('_', ' ')}.")
         if key not in self._parts and key not in self._faults:
             try:
-                self._parts[key] = adapter.load(part)(self._context_of(adapter))
+                build = adapter.load(part)
+                assert build is not None
+                self._parts[key] = build(self._context_of(adapter))
             except Exception as error:
                 self._faults[key] = f"The {part} of {agent} can't be loaded: {error!r}"
                 self._health.problem(f"{agent} {part}", self._faults[key])
         if key in self._faults:
             raise Unavailable(self._faults[key])
-        return self._parts[key]
+        return cast(T, self._parts[key])
 
-    def parts(self, part: str) -> dict[str, Any]:
-        """Return that part of every adapter that has a working one, by agent."""
-        found = {agent: self._optional(agent, part) for agent in self.by_id}
+    def working_part(self, agent: str, part: Part[T]) -> T | None:
+        try:
+            return self.part(agent, part)
+        except HubError:
+            return None
+
+    def parts(self, part: Part[T]) -> dict[str, T]:
+        """Return that part of every agent on this machine that has a working one."""
+        found = {agent: self.working_part(agent, part) for agent in self.present}
         return {agent: instance for agent, instance in found.items() if instance is not None}
+
+    def can(self, agent: str, part: Part[T]) -> bool:
+        """Tell whether an agent has a working part. That of an absent agent is not tried."""
+        if agent in self.present:
+            return self.working_part(agent, part) is not None
+        return self.by_id[agent].has(part)
 
     def faults(self, agent: str) -> list[str]:
         return [fault for (owner, _), fault in self._faults.items() if owner == agent]
 
     def windows(self, agent: str) -> "ContextWindows | None":
-        windows: ContextWindows | None = self._optional(agent, "context_windows")
-        return windows
+        return self.working_part(agent, CONTEXT_WINDOWS)
 
     def resume(
         self,
@@ -228,9 +320,3 @@ class Adapters:
     def resume_command(self, agent: str, sdk_uuid: str, cwd: str | None) -> str | None:
         resume = self.resume(agent, sdk_uuid, [cwd])
         return resume.shell_line() if resume else None
-
-    def _optional(self, agent: str, part: str) -> Any:
-        try:
-            return self.part(agent, part)
-        except HubError:
-            return None

@@ -9,16 +9,17 @@ from pydantic import ConfigDict, Field
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.model import Model
-from agent_hub.watchers.adapters import ModelChoice
+from agent_hub.watchers.adapters import (
+    CHAT_PROVIDER,
+    CONTEXT_WINDOWS,
+    PRESENCE,
+    RUNTIME,
+    Adapters,
+    ModelChoice,
+)
 
 routes = Routes()
 _STARTED_AT = time.time()
-_ABILITIES = {
-    "presence": "presence",
-    "context_windows": "context",
-    "chat_provider": "read_chats",
-    "runtime": "start_chats",
-}
 
 
 class Indexing(Model):
@@ -93,17 +94,26 @@ async def doctor(call: ApiCall) -> Diagnosis:
 async def adapters(call: ApiCall) -> AdapterList:
     """List each agent's label, models and abilities."""
     known = call.hub.adapters
-    working = {ability: known.parts(part) for part, ability in _ABILITIES.items()}
     return AdapterList(
         adapters=[
             AdapterInfo(
                 id=manifest.id,
                 label=manifest.label,
                 models=manifest.models,
-                abilities=[name for name, parts in working.items() if manifest.id in parts],
+                abilities=_abilities(known, manifest.id),
                 homes=[str(home) for home in known.by_id[manifest.id].homes],
                 problems=known.faults(manifest.id),
             )
             for manifest in known.manifests()
         ]
     )
+
+
+def _abilities(known: Adapters, agent: str) -> list[str]:
+    works = {
+        "presence": known.can(agent, PRESENCE),
+        "context": known.can(agent, CONTEXT_WINDOWS),
+        "read_chats": known.can(agent, CHAT_PROVIDER),
+        "start_chats": known.can(agent, RUNTIME),
+    }
+    return [ability for ability in works if works[ability]]

@@ -2,16 +2,14 @@
 
 1. An explicit `agent_session` is taken at its word.
 2. Over the socket, the caller is the session of the peer's nearest ancestor that has one. Ids in
-   the environment are not asked first: Claude Code's goes stale after `/clear`.
+   the environment are not asked first: they go stale when a process starts another session.
 3. A process that serves many sessions, as Codex's daemon does, names none. There the thread
-   decides, which Codex 0.167 sends with each MCP call and puts in each command's environment.
+   decides. The agent's manifest says where it is, in an MCP call and in a command's environment.
 4. The page's cookie, or a command typed at a terminal, is the person.
 """
 
-import asyncio
 import contextlib
 import os
-import time
 from typing import Literal
 
 import psutil
@@ -27,8 +25,6 @@ from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import Adapters
 
-# A subagent has a thread of its own, but is no session: the second names the one that it works for.
-_THREAD_VARIABLES = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
 _MAX_ANCESTORS = 64
 # A thread's first call can come before the watcher has seen the thread.
 _THREAD_WAIT_SECONDS = 2.0
@@ -111,8 +107,11 @@ async def _named(hub: Hub, name: str) -> Executor:
 async def _behind_socket(call: ApiCall, pid: int) -> tuple[Agent | None, bool]:
     """Return the peer's session, and whether the peer runs under any agent at all."""
     hub, sent = call.hub, call.request.query.getall("thread", [])
-    lineage, inherited = await asyncio.to_thread(_inspect, pid)
-    deadline = time.monotonic() + _THREAD_WAIT_SECONDS
+    variables = [name for each in hub.adapters.manifests() for name in each.session_variables]
+    lineage, inherited = await hub.caller_queue.run(
+        str(pid), "Finding the calling process", _inspect, pid, variables
+    )
+    deadline = hub.clock.monotonic() + _THREAD_WAIT_SECONDS
     while True:
         await hub.catch_up()
         sessions = _nearest_sessions(hub, lineage)
@@ -121,15 +120,15 @@ async def _behind_socket(call: ApiCall, pid: int) -> tuple[Agent | None, bool]:
         )
         if agent := next(named, None):
             return agent, True
-        if not sent or time.monotonic() > deadline:
+        if not sent or hub.clock.monotonic() > deadline:
             break
-        await asyncio.sleep(0.05)
+        await hub.clock.sleep(0.05)
     # An agent that another one started inherits that one's thread, and is still itself.
     alone = len(sessions) == 1 and not hub.sessions.is_shared(sessions[0].session_id)
     return sessions[0] if alone and not sent else None, bool(sessions)
 
 
-def _inspect(pid: int) -> tuple[list[int], list[str]]:
+def _inspect(pid: int, names: list[str]) -> tuple[list[int], list[str]]:
     """Return a process with its ancestors, nearest first, and the threads in its environment."""
     lineage: list[int] = []
     variables = {}
@@ -140,7 +139,7 @@ def _inspect(pid: int) -> tuple[list[int], list[str]]:
         while pid not in (0, os.getpid()) and len(lineage) < _MAX_ANCESTORS:
             lineage.append(pid)
             pid = psutil.Process(pid).ppid()
-    return lineage, [variables[name] for name in _THREAD_VARIABLES if name in variables]
+    return lineage, [variables[name] for name in names if name in variables]
 
 
 def _nearest_sessions(hub: Hub, lineage: list[int]) -> list[Agent]:

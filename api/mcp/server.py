@@ -1,10 +1,8 @@
 """The stdio server. It keeps no state, so the daemon may start, stop or restart behind it."""
 
-import asyncio
 import json
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
@@ -13,7 +11,15 @@ from mcp.server.stdio import stdio_server
 
 from agent_hub.api.mcp.toolset import Call, Tool, all_tools
 from agent_hub.daemon import __version__
+from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.core.errors import HubError, Invalid
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
+from agent_hub.watchers.adapters import read_manifests
+from agent_hub.watchers.system.home import Home
+
+# A call makes a few requests to the daemon, and each has a shorter deadline of its own.
+_LIMITS = Limits(seconds=300, threads_per_key=16)
 
 INSTRUCTIONS = """\
 Agent Hub keeps this project's task board, which you share with a person and with other agents.
@@ -46,32 +52,37 @@ def select(patterns: Sequence[str]) -> list[Tool]:
 
 async def serve(patterns: Sequence[str], project: str | None, session: str | None) -> None:
     tools = {tool.name: tool for tool in select(patterns)}
+    manifests = read_manifests(Home.find())
+    session_keys = [key for each in manifests for key in each.mcp_session_keys]
+    call_keys = [each.mcp_call_key for each in manifests if each.mcp_call_key]
+    work = WorkQueue("tool calls", _LIMITS, Health(), SystemClock())
 
-    async def list_tools(_: ServerRequestContext[Any], __: object) -> types.ListToolsResult:
+    async def list_tools(_: ServerRequestContext[object], __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_describe(tool) for tool in tools.values()])
 
     async def call_tool(
-        _: ServerRequestContext[Any], params: types.CallToolRequestParams
+        _: ServerRequestContext[object], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name not in tools:
             message = f"There is no such tool. The tools: {', '.join(tools)}."
             raise MCPError(types.INVALID_PARAMS, message)
-        # Codex 0.167 names the calling thread here, and for a subagent's the session too.
         meta = {key: value for key, value in (params.meta or {}).items() if isinstance(value, str)}
         call = Call(
             "mcp",
             folder=project,
             session=session,
-            threads=[meta[key] for key in ("threadId", "sessionId") if key in meta],
-            tool_use_id=meta.get("claudecode/toolUseId"),
+            threads=[meta[key] for key in session_keys if key in meta],
+            tool_use_id=next((meta[key] for key in call_keys if key in meta), None),
         )
         try:
-            data = await asyncio.to_thread(tools[params.name].run, call, params.arguments or {})
+            data = await work.run(
+                "", params.name, tools[params.name].run, call, params.arguments or {}
+            )
         except HubError as error:
             return _reply(ok=False, error={"category": error.category, "message": str(error)})
         return _reply(ok=True, data=data)
 
-    server: Server[Any] = Server(
+    server: Server[object] = Server(
         "agent-hub",
         version=__version__,
         # They speak of tools that a restricted server does not have.

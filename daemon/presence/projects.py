@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid, NotFound, Unavailable
@@ -12,16 +12,21 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.presence.ports import Place
 from agent_hub.daemon.store.database import Database
 
-# The folders in a repository where agents put its worktrees, which they remove when they end.
-_NESTED_WORKTREE = re.compile(r"/\.(?:claude/)?worktrees/[^/]")
-
 # How often folders that are gone are let go, so that scratch projects cost nothing for good.
 REVIEW_SECONDS = 600
 
 
 class Projects:
-    def __init__(self, db: Database, locate: Callable[[str], Place | None]) -> None:
+    def __init__(
+        self,
+        db: Database,
+        locate: Callable[[str], Place | None],
+        worktree_folders: Iterable[str] = (),
+    ) -> None:
         """`locate` looks at the disk, and gives None for a folder that is not there."""
+        # The folders in a repository where agents put its worktrees, which they later remove.
+        folders = "|".join(map(re.escape, (".worktrees", *worktree_folders)))
+        self._nested_worktree = re.compile(f"/(?:{folders})/[^/]")
         self._db, self._locate = db, locate
         self._roots: set[str] = set()
         self._present: set[str] = set()
@@ -61,7 +66,7 @@ class Projects:
         remembered = self._places.get(cwd, Place(cwd))
         if remembered != Place(cwd):
             return remembered
-        if nested := _NESTED_WORKTREE.search(cwd, 1):
+        if nested := self._nested_worktree.search(cwd, 1):
             return Place(self.locate(cwd[: nested.start()]).project)
         folder = cwd
         while folder != (parent := os.path.dirname(folder)) and not os.path.isdir(parent):

@@ -1,6 +1,6 @@
 """What trace events mean. Any program may write them, so any field may be missing or mistyped."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,16 +81,6 @@ _OF_A_TURN = {
     *("prompt", "tool_start", "tool_done", "tool_failed", "permission_request", "stop"),
     *("subagent_start", "subagent_stop", *_NOTICES),
 }
-# The names under which hooks report the common tools.
-_CATEGORIES = {
-    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), ToolCategory.EDIT),
-    **dict.fromkeys(("AskUserQuestion", "request_user_input"), ToolCategory.QUESTION),
-    **dict.fromkeys(("Grep", "Glob"), ToolCategory.SEARCH),
-    **dict.fromkeys(("WebFetch", "WebSearch"), ToolCategory.WEB),
-    **dict.fromkeys(("Agent", "Task"), ToolCategory.SUBAGENT),
-    "Read": ToolCategory.READ,
-    "Bash": ToolCategory.SHELL,
-}
 _LAST_SECOND = 2**38
 
 
@@ -141,8 +131,13 @@ def remarks(events: Iterable[TraceEvent]) -> Iterator[MessageStep]:
         )
 
 
-def as_messages(events: Iterable[TraceEvent]) -> Iterator[Message]:
-    """Turn the hooks' events into messages, for a session that has no transcript."""
+def as_messages(
+    events: Iterable[TraceEvent], tools: Mapping[str, ToolCategory] | None = None
+) -> Iterator[Message]:
+    """Turn the hooks' events into messages, for a session that has no transcript.
+
+    `tools` gives the category of each tool, by the name under which hooks report it.
+    """
     for number, event in enumerate(events):
         if event.kind not in _OF_A_TURN or event.text("agent_id"):
             continue
@@ -155,7 +150,7 @@ def as_messages(events: Iterable[TraceEvent]) -> Iterator[Message]:
             blocks.append(Notice(kind=_NOTICES[event.kind], text=event.text("error")))
         elif event.kind == "tool_start" or (event.kind.startswith("tool_") and call_id):
             id = call_id or f"event-{number}"
-            category = _CATEGORIES.get(name, ToolCategory.OTHER)
+            category = (tools or {}).get(name, ToolCategory.OTHER)
             summary = event.text("summary").removeprefix(f"{name}: ")
             path = summary if category in (ToolCategory.READ, ToolCategory.EDIT) else None
             # The end names the call too, in case its start was lost or came late.

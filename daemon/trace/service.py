@@ -1,13 +1,13 @@
 """Making the trace of any session, and reading only what is new when it is asked for again."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agent_hub.daemon.core.clock import Clock, Timer
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
-from agent_hub.daemon.history.chat import ChatPage, Window
+from agent_hub.daemon.history.chat import ChatPage, ToolCategory, Window
 from agent_hub.daemon.presence.agent import Agent, WaitingFor
 from agent_hub.daemon.presence.timeline import Mark
 from agent_hub.daemon.trace import events
@@ -44,7 +44,10 @@ class _Followed:
 
 
 class Traces:
-    def __init__(self, read: ReadChat, queue: WorkQueue, clock: Clock) -> None:
+    def __init__(
+        self, read: ReadChat, queue: WorkQueue, clock: Clock, tools: Mapping[str, ToolCategory]
+    ) -> None:
+        self._tools = tools
         self._read, self._queue, self._clock = read, queue, clock
         self._followed: dict[str, _Followed] = {}
 
@@ -80,6 +83,7 @@ class Traces:
                     context,
                     delegations=delegations,
                     limit=limit,
+                    tools=self._tools,
                 ),
             )
 

@@ -1,7 +1,7 @@
 """Putting a session's activity and its events together as one trace."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent_hub.daemon.history.chat import ToolCategory
@@ -47,11 +47,12 @@ def make_trace(
     *,
     delegations: Sequence[Delegation] = (),
     limit: int,
+    tools: Mapping[str, ToolCategory] | None = None,
 ) -> Trace:
     """The subagents' edits count among the files changed, and their waits as the session's."""
     if not account.items:
         account = SessionActivity()
-        account.add(events.as_messages(happened))
+        account.add(events.as_messages(happened, tools))
     now, timing = setting.now, _Timing(setting, happened)
     inner = [(each, list(map(timing.settled, each.account.uses.values()))) for each in delegations]
     started = {each.call_id: (each.account, own) for each, own in inner}

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from agent_hub.daemon.core.errors import Invalid, Unavailable
 from agent_hub.watchers.adapters import find_adapters
 from agent_hub.watchers.formats.config import load_settings
-from agent_hub.watchers.hooks.integration import Installation, Integration
+from agent_hub.watchers.hooks.agent_setup import AgentSetup, Installation
 from agent_hub.watchers.hooks.settings_file import SettingsChange, backup_of
 from agent_hub.watchers.system.home import Home
 
@@ -21,7 +21,7 @@ _PLATFORM_VARIABLES = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
 @dataclass(frozen=True, slots=True)
 class Target:
     label: str
-    integration: Integration
+    integration: AgentSetup
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ def find_targets(home: Home, agents: Sequence[str] = ()) -> list[Target]:
     for name in dict.fromkeys(agents) or able:
         adapter = able[name]
         try:
-            kind = adapter.load("integration")
+            kind = adapter.setup_class()
         except Exception as error:  # a user's adapter can fail in any way
             raise Unavailable(f"The integration of {name} can't be loaded: {error!r}") from None
         found = (Target(adapter.manifest.label, kind(folder, hub)) for folder in adapter.homes)
@@ -82,28 +82,40 @@ def find_targets(home: Home, agents: Sequence[str] = ()) -> list[Target]:
 
 def add_hooks(targets: Iterable[Target], *, answer: bool) -> list[SetupStep]:
     """An answer hook that is there stays, with or without `answer`."""
-    steps = []
-    for target in targets:
-        agent = target.integration
-        change = agent.add_hooks(agent.handlers(answer=answer or agent.answers()))
-        steps.append(SetupStep(f"{target.label}'s hooks", change, True, agent.advice()))
-    return steps
+    return [
+        SetupStep(f"{t.label}'s hooks", change, True, t.integration.advice())
+        for t in targets
+        for change in t.integration.plan_hooks(answer=answer)
+    ]
 
 
 def remove_hooks(targets: Iterable[Target], *, only_answer: bool = False) -> list[SetupStep]:
     what = "answer hook" if only_answer else "hooks"
     return [
-        SetupStep(f"{t.label}'s {what}", t.integration.remove_hooks(only_answer=only_answer), False)
+        SetupStep(f"{t.label}'s {what}", change, False)
         for t in targets
-        if t.integration.answer_module or not only_answer
+        if t.integration.can_answer or not only_answer
+        for change in t.integration.plan_hook_removal(only_answer=only_answer)
     ]
 
 
 def add_servers(targets: Iterable[Target]) -> list[SetupStep]:
-    return [SetupStep(f"{t.label}'s MCP server", t.integration.add_server(), True) for t in targets]
+    return [
+        SetupStep(f"{t.label}'s MCP server", change, True)
+        for t in targets
+        for change in t.integration.plan_server()
+    ]
 
 
 def remove_servers(targets: Iterable[Target]) -> list[SetupStep]:
     return [
-        SetupStep(f"{t.label}'s MCP server", t.integration.remove_server(), False) for t in targets
+        SetupStep(f"{t.label}'s MCP server", change, False)
+        for t in targets
+        for change in t.integration.plan_server_removal()
     ]
+
+
+def agent_choices(home: Home) -> str:
+    """Name the agents that can be set up, for a message."""
+    adapters, _ = find_adapters(home, load_settings(home.config))
+    return ", ".join(name for name, adapter in adapters.items() if adapter.manifest.integration)

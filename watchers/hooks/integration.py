@@ -1,22 +1,25 @@
-"""The hub's entries in an agent's own settings: its hooks and its MCP server."""
+"""The hub's hooks as entries in an agent's own settings, beside the user's.
 
-import re
+The shape is `hooks.<event>[].hooks[]`, with a `command` in each entry.
+"""
+
+import os
 import shlex
-import shutil
 import subprocess
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from agent_hub.daemon import compat
-from agent_hub.daemon.core.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Invalid
 from agent_hub.watchers.formats.fields import Json, mapping, mappings
 from agent_hub.watchers.hooks import settings_file
+from agent_hub.watchers.hooks.agent_setup import HOOKS_AGAIN, Inspection
+from agent_hub.watchers.hooks.mcp_settings import McpSettings
 from agent_hub.watchers.hooks.settings_file import SettingsChange, table
 
-MCP_NAME = "agent-hub"
+_IMPORT_SECONDS = 30
 # Above the hook's own deadline, so that it is never killed in the middle of a write.
 TIMEOUT_SECONDS = 10
 
@@ -24,82 +27,45 @@ TIMEOUT_SECONDS = 10
 Handlers = dict[str, list[Json]]
 
 
-@dataclass(frozen=True, slots=True)
-class Installation:
-    """Where this copy of the hub is. An agent's environment has no part in finding it."""
-
-    python: str
-    # The `agent-hub` command.
-    program: str
-    # The folder that holds `sessions/` and `traces/`.
-    state: str
-    socket: str
-    # `AGENT_HUB_HOME` and whatever else moves the hub's folders.
-    environment: dict[str, str]
-
-    def command(self, module: str, argument: str, *, silent: bool = True) -> str:
-        """Make a hook's command line, which stays harmless when the hub is moved or removed."""
-        # -E and -P keep a project's PYTHONPATH, and its own `json.py`, out of the hook.
-        words = shlex.join([self.python, "-EP", "-m", module, argument])
-        return f"{words} {'>/dev/null 2>&1' if silent else '2>/dev/null'} || true"
-
-
-class Integration(ABC):
-    """One of an agent's folders. `integration` in its `adapter.yaml` names a subclass."""
-
-    # The agent's command.
-    program: ClassVar[str]
+class Integration(McpSettings):
     # The modules that the hooks run. An entry is ours if it runs one of them.
     hook_module: ClassVar[str]
     answer_module: ClassVar[str | None] = None
-    # The key of the MCP servers in `mcp_file`.
-    servers_key: ClassVar[str]
-
-    def __init__(self, folder: Path, hub: Installation) -> None:
-        self.folder, self.hub = folder, hub
 
     @property
     @abstractmethod
     def hooks_file(self) -> Path: ...
 
-    @property
-    @abstractmethod
-    def mcp_file(self) -> Path: ...
-
     @abstractmethod
     def handlers(self, *, answer: bool) -> Handlers:
         """Name the hooks to install. Raises HubError if this version of the agent takes none."""
 
-    def server(self) -> Json:
-        """Give the keys of the MCP server's entry that the hub sets."""
-        environment = {"env": self.hub.environment} if self.hub.environment else {}
-        return {"command": self.hub.program, "args": ["mcp"], **environment}
+    @property
+    def can_answer(self) -> bool:
+        return self.answer_module is not None
 
-    def advice(self) -> list[str]:
-        """Say what the user must still know or do, once the hooks are in."""
-        return []
+    def plan_hooks(self, *, answer: bool) -> list[SettingsChange]:
+        return [self.add_hooks(self.handlers(answer=answer or self.answers()))]
 
-    def obstacles(self) -> list[str]:
-        """Say what keeps installed hooks from running, for `doctor`."""
-        return []
+    def plan_hook_removal(self, *, only_answer: bool) -> list[SettingsChange]:
+        return [self.remove_hooks(only_answer=only_answer)]
 
-    def present(self) -> bool:
-        return self.folder.is_dir() or shutil.which(self.program) is not None
-
-    def version(self) -> tuple[int, ...] | None:
-        try:
-            said = subprocess.run(
-                [self.program, "--version"],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=20,
-            ).stdout
-        except (OSError, subprocess.TimeoutExpired):
+    def inspect_hooks(self) -> Inspection | None:
+        if not (hooks := list(self.installed())):
             return None
-        found = re.search(rb"(\d+)\.(\d+)\.(\d+)", said)
-        return tuple(map(int, found.groups())) if found else None
-
-    # Hooks
+        faults = set()
+        commands = {(words[0], module, words[4]) for _, module, words in hooks}
+        for python, module, argument in commands:
+            expected = self.hub.state if module == self.hook_module else self.hub.socket
+            if not _imports(python, module):
+                faults.add(f"They run {python}, which is gone or no longer has the hub.")
+            elif os.path.realpath(argument) != os.path.realpath(expected):
+                faults.add(f"They report to {argument}, and this hub's is {expected}.")
+        present = {event for event, module, _ in hooks if module == self.hook_module}
+        if missing := [event for event in self.handlers(answer=False) if event not in present]:
+            faults.add(f"{self.hooks_file} lacks those for {', '.join(missing)}.")
+        sentences = [f"{fault} {HOOKS_AGAIN}" for fault in sorted(faults)]
+        return Inspection(self.hooks_file, sentences or self.obstacles())
 
     def installed(self) -> Iterator[tuple[str, str, list[str]]]:
         """Yield the event, the module and the command's words of each of our hooks."""
@@ -145,7 +111,7 @@ class Integration(ABC):
                 if not hooks and not wanted:
                     del settings["hooks"]
 
-    def _renew(self, handlers: Any, missing: dict[str | None, Json], keep: str | None) -> bool:
+    def _renew(self, handlers: object, missing: dict[str | None, Json], keep: str | None) -> bool:
         """Replace or drop our handlers in one group, and tell whether that emptied it."""
         if not isinstance(handlers, list) or not handlers:
             return False
@@ -160,50 +126,14 @@ class Integration(ABC):
         handlers[:] = renewed
         return not handlers
 
-    def _module(self, handler: Any) -> str | None:
+    def _module(self, handler: object) -> str | None:
         words = _words(handler)
         ours = words[1:3] == ["-EP", "-m"] and len(words) > 4
         module = compat.current_module(words[3]) if ours else None
         return module if module in (self.hook_module, self.answer_module) else None
 
-    # The MCP server
 
-    def installed_server(self) -> Json | None:
-        entry = mapping(settings_file.read(self.mcp_file).get(self.servers_key)).get(MCP_NAME)
-        return entry if _is_our_server(entry) else None
-
-    def add_server(self) -> SettingsChange:
-        def edit(settings: Json) -> None:
-            servers = table(settings, self.servers_key)
-            if MCP_NAME not in servers:
-                servers[MCP_NAME] = self.server()
-                return
-            entry = servers[MCP_NAME]
-            if not _is_our_server(entry):
-                raise Conflict(
-                    f"{self.mcp_file} has another MCP server named `{MCP_NAME}`. Rename it first."
-                )
-            # Keys and variables that the user has added or set stay as they are.
-            entry["command"] = self.hub.program
-            for name, value in self.hub.environment.items():
-                table(entry, "env")[name] = value
-            if "AGENT_HUB_HOME" not in self.hub.environment:
-                mapping(entry.get("env")).pop("AGENT_HUB_HOME", None)
-
-        return settings_file.plan(self.mcp_file, edit, self._strip_server)
-
-    def remove_server(self) -> SettingsChange:
-        return settings_file.plan(self.mcp_file, self._strip_server, self._strip_server)
-
-    def _strip_server(self, settings: Json) -> None:
-        servers = mapping(settings.get(self.servers_key))
-        if _is_our_server(servers.get(MCP_NAME)):
-            del servers[MCP_NAME]
-            if not servers:
-                del settings[self.servers_key]
-
-
-def _words(handler: Any) -> list[str]:
+def _words(handler: object) -> list[str]:
     command = mapping(handler).get("command")
     try:
         return shlex.split(command) if isinstance(command, str) else []
@@ -217,6 +147,9 @@ def _is_same_hook(installed: Json, wanted: Json) -> bool:
     return words == _words(wanted) and installed | {"command": ""} == wanted | {"command": ""}
 
 
-def _is_our_server(entry: Any) -> bool:
-    entry = mapping(entry)
-    return Path(str(entry.get("command"))).name == "agent-hub" and entry.get("args") == ["mcp"]
+def _imports(python: str, module: str) -> bool:
+    try:
+        command = [python, "-EP", "-c", f"import {module}"]
+        return not subprocess.run(command, capture_output=True, timeout=_IMPORT_SECONDS).returncode
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return False

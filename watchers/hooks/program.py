@@ -20,33 +20,17 @@ from agent_hub.watchers.hooks.event import HookEvent, Kind
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 DEADLINE_SECONDS = 8
 
-# The names that Claude Code gave its events, which Codex took over.
-KINDS = {
-    "SessionStart": Kind.START,
-    "UserPromptSubmit": Kind.PROMPT,
-    "PreToolUse": Kind.TOOL_START,
-    "PermissionRequest": Kind.PERMISSION,
-    "PostToolUse": Kind.TOOL_DONE,
-    "PostToolUseFailure": Kind.TOOL_FAILED,
-    "Stop": Kind.STOP,
-    "StopFailure": Kind.FAILURE,
-    "Interrupt": Kind.INTERRUPT,
-    "PreCompact": Kind.COMPACT,
-    "SubagentStart": Kind.SUBAGENT_START,
-    "SubagentStop": Kind.SUBAGENT_STOP,
-    "SessionEnd": Kind.END,
-}
 _TRACED = (
     *("tool_name", "tool_use_id", "agent_id", "agent_type"),
     *("source", "trigger", "reason", "error"),
 )
 
 
-def plain_event(payload: Json, at: float, process: Json) -> HookEvent | None:
-    """Read what the agents' payloads have in common. An unknown event gives None."""
-    kind = KINDS.get(string(payload.get("hook_event_name")) or "")
-    if kind is None:
-        return None
+def read_event(kind: Kind, payload: Json, at: float, process: Json) -> HookEvent:
+    """Read a payload's `session_id`, `cwd`, `model`, `duration_ms` and the keys of `_TRACED`.
+
+    The hook of an agent that spells them otherwise renames them first.
+    """
     data: Json = {key: one_line(text) for key in _TRACED if (text := string(payload.get(key)))}
     data["duration_ms"] = count(payload.get("duration_ms")) or None
     facts = process | {"sdk_uuid": payload["session_id"]}
@@ -67,14 +51,16 @@ def plain_event(payload: Json, at: float, process: Json) -> HookEvent | None:
     return HookEvent(kind, at, facts, data, trace_only=aside)
 
 
-def run(agent: str, translate: Callable[[Json], HookEvent | None]) -> NoReturn:
+def run(
+    agent: str, translate: Callable[[Json], HookEvent | None], session_key: str = "session_id"
+) -> NoReturn:
     """Record the event on standard input in the hub's home, which is the only argument."""
     signal.signal(signal.SIGALRM, lambda *_: sys.exit())
     signal.alarm(DEADLINE_SECONDS)
     try:
         text = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", errors="replace")
         payload = mapping(json.loads(text))
-        name = journal.check_name("session id", payload.get("session_id"))
+        name = journal.check_name("session id", payload.get(session_key))
         if event := translate(payload):
             journal.write(os.path.join(sys.argv[1], "sessions", f"{name}.json"), agent, name, event)
     finally:

@@ -63,7 +63,7 @@ class SettingsChange:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if self.backup is not None:
                 write_atomically(backup, self.backup, sync=True)
-            if _content(self.path) != self.before:
+            if read_content(self.path) != self.before:
                 raise Conflict(f"{self.path} changed meanwhile. Run the command again.")
             if self.after is None:
                 os.unlink(os.path.realpath(self.path))
@@ -81,17 +81,17 @@ def backup_of(path: Path) -> Path:
 
 def read(path: Path) -> Json:
     """Return the settings, which are empty without a file. Raises HubError, naming the file."""
-    return _parse(path, _content(path))
+    return _parse(path, read_content(path))
 
 
 def plan(path: Path, edit: Edit, strip: Edit) -> SettingsChange:
     """Work out what `edit` makes of a file. `strip` takes all of our entries out of settings."""
-    before, backup = _content(path), _content(backup_of(path))
+    before, backup = read_content(path), read_content(backup_of(path))
     old = _parse(path, before)
     new, theirs = _edited(path, old, edit), _edited(path, old, strip)
     if new == old:
         return SettingsChange(path, before, before, backup)
-    if old != theirs and _stands_for(path, backup, before, strip):
+    if old != theirs and _backup_is_current(path, backup, before, strip):
         if new == theirs:
             return SettingsChange(path, before, backup, None)
     else:
@@ -109,7 +109,7 @@ def table(settings: Json, key: str) -> Json:
     return found
 
 
-def _stands_for(path: Path, backup: bytes | None, before: bytes | None, strip: Edit) -> bool:
+def _backup_is_current(path: Path, backup: bytes | None, before: bytes | None, strip: Edit) -> bool:
     """Tell whether the backup, or the lack of a file, still says all that the user has set."""
     try:
         original, now = _parse(path, backup), _parse(path, before)
@@ -118,7 +118,7 @@ def _stands_for(path: Path, backup: bytes | None, before: bytes | None, strip: E
             return False
     except HubError:
         return False
-    if path.suffix == ".toml" and _remarks(backup) != _remarks(before):
+    if path.suffix == ".toml" and _comments(backup) != _comments(before):
         return False
     shared = {key for key in now if now[key] != theirs.get(key)}  # they hold entries of ours
 
@@ -129,7 +129,7 @@ def _stands_for(path: Path, backup: bytes | None, before: bytes | None, strip: E
     return comparable(original) == comparable(theirs)
 
 
-def _remarks(toml: bytes | None) -> list[str]:
+def _comments(toml: bytes | None) -> list[str]:
     return re.findall("#.*", to_text(toml or b""))
 
 
@@ -151,7 +151,7 @@ def _edited(path: Path, settings: Json, edit: Edit) -> Json:
     return settings
 
 
-def _content(path: Path) -> bytes | None:
+def read_content(path: Path) -> bytes | None:
     try:
         return read_bytes(path, MAX_BYTES)
     except FileNotFoundError:

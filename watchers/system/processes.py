@@ -13,8 +13,9 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import psutil
@@ -29,9 +30,6 @@ POLL_SECONDS = 0.1
 _START_SLACK = 2.0
 _BOOT_TIME = psutil.boot_time()
 _MAX_PID = 2**31 - 1
-# What is kept of a process's environment. The rest may hold secrets.
-_VARIABLE_PREFIXES = ("TMUX", "ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_", "CLAUDE_CODE_USE_")
-_VARIABLES = ("CLAUDE_CODE_DISABLE_1M_CONTEXT", "CLAUDE_CODE_MAX_CONTEXT_TOKENS")
 
 
 @dataclass(slots=True)
@@ -46,8 +44,12 @@ class _Watched:
 
 
 class ProcessTable:
-    def __init__(self, *, portable: bool = False) -> None:
-        """`portable` forces the forms that need neither /proc nor a pidfd."""
+    def __init__(self, *, portable: bool = False, variables: Iterable[str] = ()) -> None:
+        """`portable` forces the forms that need neither /proc nor a pidfd.
+
+        `variables` are globs for what is kept of an environment. The rest may hold secrets.
+        """
+        self._variables = ("TMUX*", *variables)
         self._portable = portable
         self._watched: dict[int, _Watched] = {}
         self._exits: Listeners[[int]] = Listeners()
@@ -99,7 +101,7 @@ class ProcessTable:
                 watched.variables = {
                     name: scrub(value)
                     for name, value in watched.handle.environ().items()
-                    if name.startswith(_VARIABLE_PREFIXES) or name in _VARIABLES
+                    if any(fnmatchcase(name, glob) for glob in self._variables)
                 }
         return watched.variables
 

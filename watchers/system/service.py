@@ -15,13 +15,14 @@ from pathlib import Path
 from agent_hub import systemd
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.text import one_line
+from agent_hub.watchers.adapters import read_manifests
 from agent_hub.watchers.system.files import write_atomically
 from agent_hub.watchers.system.home import Home
 
 UNIT, LABEL = "agent-hub.service", "local.agent-hub"
 # What the service must share with the terminal that installs it. No secret is among them.
 _VARIABLES = (
-    *("PATH", "LANG", "AGENT_HUB_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("PATH", "LANG", "AGENT_HUB_HOME"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
 )
 _IN_THE_WAY = "An `agent-hub serve` runs already, and the service can't start until you stop it."
@@ -39,7 +40,8 @@ class Service:
 
 def describe(home: Home, platform: str = sys.platform) -> Service:
     command = [sys.executable, "-P", "-m", "agent_hub.api", "serve"]
-    variables = {name: os.environ[name] for name in _VARIABLES if os.environ.get(name)}
+    names = [*_VARIABLES, *filter(None, (each.home_variable for each in read_manifests(home)))]
+    variables = {name: os.environ[name] for name in names if os.environ.get(name)}
     if "AGENT_HUB_HOME" in variables:
         variables["AGENT_HUB_HOME"] = str(home.root)
     if platform == "darwin":

@@ -1,6 +1,7 @@
 """The chat providers that the adapters declare. One that is broken is reported, and left out."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from agent_hub.daemon.history.digest import Digester
 from agent_hub.daemon.history.listings import is_used
 from agent_hub.daemon.history.packing import Origin
 from agent_hub.daemon.presence.projects import Projects
-from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.adapters import CHAT_PROVIDER, Adapters
 from agent_hub.watchers.formats.coding_os.layout import StateFolders
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.watcher import FileWatcher
@@ -34,25 +35,24 @@ class _ProjectSource:
 
 
 class Providers:
-    def __init__(self, adapters: Adapters, health: Health) -> None:
+    def __init__(self, adapters: Adapters, health: Health, snapshots: Path) -> None:
+        """An agent that is not on this machine is loaded only if there are copies of its chats."""
+        self._adapters, self._health = adapters, health
         # Each of these by agent.
         self.working: dict[str, ConversationSource] = {}
         self.digesters: dict[str, Digester] = {}
         self.faults: dict[str, str] = {}
         self._sources: list[Source] = []
         self._containers: list[tuple[str, str, ContainerProvider]] = []
+        # Hands a new provider's sources to the finder, once there is one.
+        self._add_sources_of: Callable[[str], None] = lambda _: None
         for agent in adapters.by_id:
-            try:
-                self._take(agent, adapters.part(agent, "chat_provider"))
-            except NotFound:
-                continue
-            except Unavailable as error:
-                self.faults[agent] = str(error)
-            except Exception as error:
-                self.faults[agent] = one_line(f"The chat_provider of {agent} is broken: {error!r}")
-                health.problem(f"{agent} chat_provider", self.faults[agent])
+            if agent in adapters.present or (snapshots / agent).is_dir():
+                self._load(agent)
+        adapters.on_present(self._load)
 
     def get(self, agent: str) -> ConversationSource:
+        self._load(agent)
         if agent in self.faults:
             raise Unavailable(self.faults[agent])
         if agent not in self.working:
@@ -76,19 +76,43 @@ class Providers:
 
         def opened(state_folder: Path, project: str | None) -> _ProjectSource:
             agent, source = state_folder.name, None
+            if project:
+                self._load(agent)
             if project and agent in self.working:
                 source = snapshot_store.project_source(state_folder, agent, self.working[agent])
                 finder.add(source)
             return _ProjectSource(finder, source)
 
-        for source in (*self._sources, *map(snapshot_store.source, self.working)):
-            finder.add(source)
-        for container in self._containers:
-            containers.add(*container)
+        def add_sources_of(agent: str) -> None:
+            own = (source for source in self._sources if source.agent == agent)
+            for source in (*own, snapshot_store.source(agent)):
+                finder.add(source)
+            for owner, path, provider in self._containers:
+                if owner == agent:
+                    containers.add(agent, path, provider)
+
+        for agent in self.working:
+            add_sources_of(agent)
+        self._add_sources_of = add_sources_of
         StateFolders(home, projects, watcher, opened)
 
     async def close(self) -> None:
         await asyncio.gather(*(provider.close() for provider in self.working.values()))
+
+    def _load(self, agent: str) -> None:
+        if agent in self.working or agent in self.faults:
+            return
+        try:
+            self._take(agent, self._adapters.part(agent, CHAT_PROVIDER))
+        except NotFound:
+            return
+        except Unavailable as error:
+            self.faults[agent] = str(error)
+        except Exception as error:
+            self.faults[agent] = one_line(f"The chat_provider of {agent} is broken: {error!r}")
+            self._health.problem(f"{agent} chat_provider", self.faults[agent])
+        else:
+            self._add_sources_of(agent)
 
     def _take(self, agent: str, provider: object) -> None:
         if not isinstance(provider, ChatProvider | ContainerProvider):

@@ -5,7 +5,6 @@ import click
 
 from agent_hub.daemon.core.errors import Invalid, Unavailable
 from agent_hub.daemon.core.text import one_line
-from agent_hub.watchers.agents.claude.hook import used_tokens
 from agent_hub.watchers.hooks import ancestry, journal
 from agent_hub.watchers.hooks.event import HookEvent, Kind
 from agent_hub.watchers.system.home import Home
@@ -59,7 +58,9 @@ def write(
         "model": one_line(model) or None,
         # coding-os's own callers may pass a transcript's path here.
         "sdk_uuid": None if "/" in sdk_uuid else one_line(sdk_uuid) or None,
-        "used_tokens": used_tokens(transcript) if transcript and kind is Kind.STOP else None,
+        "used_tokens": _used_tokens(agent, transcript)
+        if transcript and kind is Kind.STOP
+        else None,
     }
     if not path.endswith(".json") or os.path.isdir(path):
         raise Invalid(f"PATH must name the record's own `.json` file, and it is `{path}`.")
@@ -67,6 +68,16 @@ def write(
         journal.write(path, agent, sid, HookEvent(kind, _seconds(now), facts, {}))
     except OSError as error:
         raise Unavailable(f"Can't write {error.filename or path}: {error.strerror}.") from None
+
+
+def _used_tokens(agent: str, transcript: str) -> int | None:
+    """Ask the agent's own adapter first. An agent without one may write another's format."""
+    from agent_hub.daemon.core.settings import Settings
+    from agent_hub.watchers.adapters import find_adapters
+
+    adapters, _ = find_adapters(Home.find(), Settings())
+    in_order = sorted(adapters.values(), key=lambda adapter: adapter.manifest.id != agent)
+    return next(filter(None, (adapter.transcript_tokens(transcript) for adapter in in_order)), None)
 
 
 def _seconds(now: str) -> float:

@@ -44,7 +44,7 @@ def print_status(flags: set[str]) -> None:
         for warning in dict.fromkeys(line for agent in agents for line in collisions(agent)):
             say(warning)
     else:
-        say("No agent is live. Start Claude Code or Codex in any terminal, and it shows here.")
+        say("No agent is live. Start one in any terminal, and it shows here.")
     indexing = client.get("/api/health")["indexing"]
     if indexing["done"] < indexing["total"]:
         say(f"Indexing the history: {indexing['done']} of {indexing['total']}.", err=True)

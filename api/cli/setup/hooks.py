@@ -17,7 +17,7 @@ def _options(function: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
         click.option("--git", is_flag=True, help="This repository's commit hooks instead."),
-        click.option("--agent", "agents", multiple=True, help="Only this agent: claude or codex."),
+        click.option("--agent", "agents", multiple=True, help="Only the agent with this id."),
     ):
         function = option(function)
     return function
@@ -25,7 +25,7 @@ def _options(function: Callable[..., None]) -> Callable[..., None]:
 
 @command.command()
 @_options
-@click.option("--answer", is_flag=True, help="Also let the hub answer Claude Code's dialogs.")
+@click.option("--answer", is_flag=True, help="Also let the hub answer agents' dialogs.")
 def install(agents: tuple[str, ...], git: bool, dry_run: bool, answer: bool) -> None:
     """Merge the hooks into the settings of each agent on this machine."""
     from agent_hub.watchers.hooks import installer
@@ -41,9 +41,11 @@ def install(agents: tuple[str, ...], git: bool, dry_run: bool, answer: bool) -> 
             return
     targets = installer.find_targets(home, agents)
     if not targets:
-        raise NotFound("Found no agent on this machine. Name one with `--agent claude`.")
-    if answer and not any(target.integration.answer_module for target in targets):
-        raise Invalid("`--answer` needs Claude Code: no other agent can be answered by a hook.")
+        choices = installer.agent_choices(home)
+        raise NotFound(f"Found no agent on this machine. Name one with `--agent`: {choices}.")
+    if answer and not any(target.integration.can_answer for target in targets):
+        labels = " or ".join(dict.fromkeys(target.label for target in targets))
+        raise Invalid(f"Leave out `--answer`: no hook can answer the dialogs of {labels}.")
     for step in installer.add_hooks(targets, answer=answer):
         _print(step.carry_out(dry_run=dry_run))
 

@@ -23,8 +23,8 @@ _OFFERS = {
 @click.option("--undo", is_flag=True, help="Take out what `setup` adds.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
 @click.option("--only", multiple=True, type=click.Choice(list(_OFFERS)), help="Only this part.")
-@click.option("--agent", "agents", multiple=True, help="Only this agent: claude or codex.")
-@click.option("--answer", is_flag=True, help="Also let the hub answer Claude Code's dialogs.")
+@click.option("--agent", "agents", multiple=True, help="Only the agent with this id.")
+@click.option("--answer", is_flag=True, help="Also let the hub answer agents' dialogs.")
 def command(
     dry_run: bool,
     undo: bool,
@@ -48,7 +48,8 @@ def command(
     home = Home.find()
     targets = installer.find_targets(home, agents)
     if not targets and parts != ["service"]:
-        say("Found no agent on this machine. Name one with `--agent claude` to set it up anyway.")
+        choices = installer.agent_choices(home)
+        say(f"Found no agent on this machine. To set one up anyway, use `--agent`: {choices}.")
         parts = [part for part in parts if part == "service"]
     if not (yes or dry_run or undo) and sys.stdin.isatty():
         parts = [part for part in parts if click.confirm(_OFFERS[part], default=True)]

@@ -1,7 +1,5 @@
 """Chats and task authors that the hub runs, and the roles that a chat can take."""
 
-import asyncio
-
 from pydantic import Field
 
 from agent_hub.api.http.caller import require_user
@@ -21,7 +19,6 @@ from agent_hub.daemon.control.trust import ProjectTrust, TrustAnswer
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
-from agent_hub.watchers.formats.role_files import RoleFiles
 
 routes = Routes()
 
@@ -109,7 +106,7 @@ async def answer_trust(call: ApiCall, query: TrustQuery, body: TrustAnswer) -> P
 async def roles(call: ApiCall, query: RunProject) -> RoleList:
     """List the built-in roles and the user's, and with `project` that project's."""
     project = call.project(query.project) if query.project else None
-    found = await asyncio.to_thread(RoleFiles(call.hub.home.roles).all, project)
+    found = await call.hub.run_services.roles(project)
     return RoleList(roles=[role.name for role in found], details=found)
 
 

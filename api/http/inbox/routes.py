@@ -1,6 +1,5 @@
 """The inbox: what agents ask of the user, and the answers."""
 
-import time
 from typing import Annotated
 
 from pydantic import Field
@@ -52,6 +51,6 @@ async def ask(call: ApiCall, body: HookRequest) -> HookAnswer:
     await hub.catch_up()
     identity = await hub.sessions.resolve(body.session)
     decision = await hub.inbox.ask_beside_terminal(
-        identity.session_id, identity.agent, body.need, body.asked_at or time.time()
+        identity.session_id, identity.agent, body.need, body.asked_at or hub.clock.now()
     )
     return HookAnswer(decision=decision, ask_again=decision is None and hub.inbox.stopping)

@@ -12,7 +12,7 @@ tools = Toolset()
 
 
 class PresenceFilter(Input):
-    agent: str | None = Field(default=None, description="Only this kind, such as claude or codex.")
+    agent: str | None = Field(default=None, description="Only this kind, as a row's `agent`.")
     all_projects: bool = False
 
 

@@ -62,7 +62,7 @@ def trace(messages, lines=(), limit=100, **setting):
     setting = SessionContext(
         **{"session_id": "s", "cwd": "/p", "live": False, "now": 500} | setting
     )
-    return make_trace(account, events.in_order(lines), setting, limit=limit)
+    return make_trace(account, events.in_order(lines), setting, limit=limit, tools=CATEGORIES)
 
 
 def labels(*args, **kwargs):

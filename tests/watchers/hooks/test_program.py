@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_hub.watchers.agents.claude import hook as claude_hook
+from agent_hub.watchers.agents.claude.hook import KINDS
 from agent_hub.watchers.agents.codex import hook as codex_hook
-from agent_hub.watchers.hooks import journal, program
+from agent_hub.watchers.hooks import journal
 from tests.rig.stand_ins import assistant, start_ticks
 
 ID = "3f2b8c1e-6d4a-4e7b-9a50-12c7d9e0b6f4"
@@ -187,10 +188,10 @@ KEYS = ["tool_name", "tool_input", "agent_id", "cwd", "model", "error", "source"
 KEYS += ["context_window", "background_tasks", "transcript_path", "reason"]
 
 
-@given(st.sampled_from(list(program.KINDS)), st.dictionaries(st.sampled_from(KEYS), VALUES))
+@given(st.sampled_from(list(KINDS)), st.dictionaries(st.sampled_from(KEYS), VALUES))
 def test_fields_of_any_type_still_give_a_trace_line(tmp_path, name, fields):
     shutil.rmtree(tmp_path / "traces", ignore_errors=True)
     for hook in (claude_hook, codex_hook):
         event = hook.translate({"session_id": ID, "hook_event_name": name, **fields})
         journal.write(str(tmp_path / "sessions" / f"{ID}.json"), "claude", ID, event)
-    assert [line["kind"] for line in trace(tmp_path)] == [program.KINDS[name]] * 2
+    assert [line["kind"] for line in trace(tmp_path)] == [KINDS[name]] * 2

@@ -2,6 +2,7 @@ id: claude
 label: Claude Code
 home: ~/.claude
 home_variable: CLAUDE_CONFIG_DIR
+only_with_home: true
 resume: [claude, --resume, "{id}"]
 attach: [claude, attach, "{id}"]
 transcript: "projects/*/{id}.jsonl"
@@ -11,8 +12,32 @@ models:
   - {id: fable, label: Fable}
   - {id: sonnet, label: Sonnet}
   - {id: haiku, label: Haiku}
+tools:
+  Agent: subagent
+  AskUserQuestion: question
+  Bash: shell
+  Edit: edit
+  Glob: search
+  Grep: search
+  MultiEdit: edit
+  NotebookEdit: edit
+  Read: read
+  Task: subagent
+  WebFetch: web
+  WebSearch: web
+  Write: edit
+answer_hook: true
+worktrees: .claude/worktrees
+process_variables:
+  - ANTHROPIC_MODEL*
+  - ANTHROPIC_DEFAULT_*
+  - CLAUDE_CODE_USE_*
+  - CLAUDE_CODE_DISABLE_1M_CONTEXT
+  - CLAUDE_CODE_MAX_CONTEXT_TOKENS
+mcp_call_key: claudecode/toolUseId
 
 presence: presence:ClaudePresence
 context_windows: context:ClaudeWindows
 chat_provider: chats:ClaudeChats
 integration: integration:Claude
+transcript_tokens: hook:used_tokens

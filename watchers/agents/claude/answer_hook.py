@@ -13,9 +13,9 @@ import os
 import socket
 import sys
 import time
-from typing import Any
 
 from agent_hub.watchers.agents.claude.dialogs import describe, hook_verdict
+from agent_hub.watchers.formats.fields import Json, mapping
 
 MAX_BYTES = 4 * 1024 * 1024
 _SEND_SECONDS = 5.0
@@ -43,7 +43,7 @@ def main() -> None:
         print(json.dumps({"hookSpecificOutput": output}))
 
 
-def _wait_for_decision(path: str, body: bytes, agent_pid: str | None) -> Any:
+def _wait_for_decision(path: str, body: bytes, agent_pid: str | None) -> Json:
     answer = _ask(path, body)
     deadline = time.monotonic() + _RESTART_SECONDS
     while answer.get("ask_again") and agent_pid and time.monotonic() < deadline:
@@ -52,10 +52,10 @@ def _wait_for_decision(path: str, body: bytes, agent_pid: str | None) -> Any:
         with contextlib.suppress(OSError):  # no daemon yet
             answer = _ask(path, body)
             deadline = time.monotonic() + _RESTART_SECONDS
-    return answer.get("decision")
+    return mapping(answer.get("decision"))
 
 
-def _ask(path: str, body: bytes) -> Any:
+def _ask(path: str, body: bytes) -> Json:
     # HTTP/1.0 makes the answer everything up to the close, with no chunks to undo.
     head = (
         "POST /api/questions HTTP/1.0\r\nHost: localhost\r\n"
@@ -70,7 +70,7 @@ def _ask(path: str, body: bytes) -> Any:
             return {"ask_again": True}
         if status.split()[1] != b"200":
             return {}
-        return json.loads(stream.read(MAX_BYTES).partition(b"\r\n\r\n")[2])
+        return mapping(json.loads(stream.read(MAX_BYTES).partition(b"\r\n\r\n")[2]))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,8 @@ import re
 import time
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import HubError
-from agent_hub.daemon.presence.context import ContextWindow
-from agent_hub.watchers.adapters import AdapterContext
 from agent_hub.watchers.formats.fields import Json, mapping, string
-from agent_hub.watchers.system.files import read_text
+from agent_hub.watchers.sdk import AdapterContext, ContextWindow, HubError, read_text
 
 _STANDARD, _EXTENDED = 200_000, 1_000_000
 _SUFFIX = "[1m]"

@@ -3,12 +3,9 @@
 Standard library only, as the answer hook uses it. The dicts are a `Need` and a `Decision`.
 """
 
-from typing import Any
-
 from agent_hub.daemon.core.text import one_line, scrub
 from agent_hub.daemon.inbox.asks import asks_in, text_in
-
-Json = dict[str, Any]
+from agent_hub.watchers.formats.fields import Json
 
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "query", "pattern", "skill")
 

@@ -9,11 +9,32 @@ from agent_hub.watchers.hooks import ancestry, program
 from agent_hub.watchers.hooks.event import HookEvent, Kind
 
 _TAIL_BYTES = 256 * 1024
+KINDS = {
+    "SessionStart": Kind.START,
+    "UserPromptSubmit": Kind.PROMPT,
+    "PreToolUse": Kind.TOOL_START,
+    "PermissionRequest": Kind.PERMISSION,
+    "PostToolUse": Kind.TOOL_DONE,
+    "PostToolUseFailure": Kind.TOOL_FAILED,
+    "Stop": Kind.STOP,
+    "StopFailure": Kind.FAILURE,
+    "Interrupt": Kind.INTERRUPT,
+    "PreCompact": Kind.COMPACT,
+    "SubagentStart": Kind.SUBAGENT_START,
+    "SubagentStop": Kind.SUBAGENT_STOP,
+    "SessionEnd": Kind.END,
+}
+
+
+def plain_event(payload: Json, at: float, process: Json) -> HookEvent | None:
+    """Read what every payload has. An unknown event gives None."""
+    kind = KINDS.get(string(payload.get("hook_event_name")) or "")
+    return program.read_event(kind, payload, at, process) if kind else None
 
 
 def translate(payload: Json) -> HookEvent | None:
     pid = _agent_pid()
-    event = program.plain_event(payload, ancestry.fired_at(pid), ancestry.process_facts(pid))
+    event = plain_event(payload, ancestry.fired_at(pid), ancestry.process_facts(pid))
     if event is None:
         return None
     if "agent_id" not in event.data:

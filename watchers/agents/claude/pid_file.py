@@ -7,11 +7,8 @@ on hooks and the transcript.
 import re
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import Invalid
-from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.presence.agent import WaitingFor
-from agent_hub.daemon.presence.evidence import Doing, Process, Status
 from agent_hub.watchers.formats.report_file import ReportFile
+from agent_hub.watchers.sdk import Doing, Invalid, Process, Status, WaitingFor, one_line
 
 _DOING = {"busy": Doing.WORKING, "waiting": Doing.WAITING, "idle": Doing.IDLE, "shell": Doing.IDLE}
 _WAITING_FOR = {

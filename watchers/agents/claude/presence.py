@@ -5,13 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import HubError
-from agent_hub.daemon.presence.agent import Agent
-from agent_hub.daemon.presence.evidence import Status, Subject
-from agent_hub.daemon.presence.identity import Identity
-from agent_hub.watchers.adapters import AdapterContext
 from agent_hub.watchers.agents.claude.live_transcript import LiveTranscript
 from agent_hub.watchers.agents.claude.pid_file import read_pid_file
+from agent_hub.watchers.sdk import AdapterContext, Agent, HubError, Identity, Status, Subject
 
 
 class ClaudePresence:

@@ -1,35 +1,36 @@
 """Claude Code behind the runtime port. Each conversation is a `worker.py` process."""
 
 import asyncio
-import contextlib
 import glob
-import json
 import os
-import signal
-import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from agent_hub.daemon.control.runtime import (
+from agent_hub.watchers.agents.claude import worker_messages as messages
+from agent_hub.watchers.agents.claude.program import installed_program
+from agent_hub.watchers.agents.claude.trust import is_trusted
+from agent_hub.watchers.sdk import (
     Abilities,
+    AdapterContext,
+    Child,
+    ChildFailed,
+    Clock,
     Conversation,
     Launch,
+    Program,
     RunState,
     TurnEnd,
     TurnListener,
+    Unavailable,
+    deadline,
 )
-from agent_hub.daemon.core.errors import Unavailable
-from agent_hub.daemon.inbox.questions import Need
-from agent_hub.watchers.agents.claude.program import installed_program
-from agent_hub.watchers.agents.claude.trust import is_trusted
 
-if TYPE_CHECKING:
-    from agent_hub.watchers.adapters import AdapterContext
-
-LINE_BYTES = 4 * 1024 * 1024
-# What Claude Code gets to exit: once after its input ends, and once more after SIGTERM.
-EXIT_SECONDS = 3.0
+_WORKER = Program(
+    "agent_hub.watchers.agents.claude.worker",
+    max_bytes=messages.MAX_BYTES,
+    # A shutdown of the daemon does not wait this long: it cancels the wait, which kills the worker.
+    exit_seconds=messages.EXIT_SECONDS + messages.TERMINATE_SECONDS + 1,
+)
 _START_SECONDS = 90.0
 # Set when the daemon was started from inside a Claude Code session, which a chat is no part of.
 _OF_ANOTHER_SESSION = (
@@ -45,41 +46,29 @@ _OF_ANOTHER_SESSION = (
 class ClaudeRuntime:
     abilities = Abilities(fork=True, confine=True)
 
-    def __init__(self, context: "AdapterContext") -> None:
-        self._folders = context.homes
+    def __init__(self, context: AdapterContext) -> None:
+        self._folders, self._work, self._clock = context.homes, context.work, context.clock
 
     async def start(self, launch: Launch) -> Conversation:
         env = {k: v for k, v in launch.env.items() if not k.startswith(_OF_ANOTHER_SESSION)}
         env.pop("CLAUDE_CONFIG_DIR", None)  # a login shell's may be one that the hub doesn't watch
-        holder = await asyncio.to_thread(self._holder, launch.history) if launch.history else None
+        holder = await self._holder(launch.history)
         if holder is None and launch.may_lack_history:
             launch = replace(launch, history=None)
         if folder := self._folder_to_name(holder):
             env["CLAUDE_CONFIG_DIR"] = str(folder)
+        conversation = ClaudeConversation(await Child.start(_WORKER, env), launch.sdk_uuid)
         try:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "agent_hub.watchers.agents.claude.worker"),
-                stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
-                env=env,
-                limit=LINE_BYTES,
-                # A Ctrl-C at the daemon's terminal is for the daemon, which then ends its chats.
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise Unavailable(f"Can't start a process for the chat: {error}") from error
-        conversation = ClaudeConversation(process, launch.sdk_uuid)
-        try:
-            await conversation.open(launch, installed_program(env.get("PATH", "")))
+            await conversation.open(launch, installed_program(env.get("PATH", "")), self._clock)
         except BaseException:
             await conversation.close()
             raise
         return conversation
 
     async def trusts(self, project: str, history: str | None) -> bool:
-        holder = await asyncio.to_thread(self._holder, history) if history else None
+        holder = await self._holder(history)
         record = (self._folder_to_name(holder) or Path.home()) / ".claude.json"
-        return await asyncio.to_thread(is_trusted, record, project)
+        return await self._work.run(str(record), f"Reading {record}", is_trusted, record, project)
 
     def _folder_to_name(self, holder: Path | None) -> Path | None:
         """Give the value for CLAUDE_CONFIG_DIR, if it needs one.
@@ -91,86 +80,65 @@ class ClaudeRuntime:
             return holder or usual
         return None
 
-    def _holder(self, sdk_uuid: str) -> Path | None:
+    async def _holder(self, sdk_uuid: str | None) -> Path | None:
         """Find which of Claude Code's folders has a session's transcript."""
+        if sdk_uuid is None:
+            return None
         pattern = f"projects/*/{glob.escape(sdk_uuid)}.jsonl"
-        return next((folder for folder in self._folders if any(folder.glob(pattern))), None)
+        holders = (folder for folder in self._folders if any(folder.glob(pattern)))
+        what = f"Finding the transcript of {sdk_uuid}"
+        return await self._work.run(sdk_uuid, what, lambda: next(holders, None))
 
 
 class ClaudeConversation:
-    def __init__(self, process: asyncio.subprocess.Process, sdk_uuid: str) -> None:
-        assert process.stdin and process.stdout
-        self._process, self._orders, self._reports = process, process.stdin, process.stdout
+    def __init__(self, worker: Child[messages.Command, messages.Report], sdk_uuid: str) -> None:
+        self._worker, self.sdk_uuid = worker, sdk_uuid
         self.pid: int | None = None
-        self.sdk_uuid = sdk_uuid
 
-    async def open(self, launch: Launch, program: str | None) -> None:
-        fields = {key: value for key, value in asdict(launch).items() if key != "env"}
-        self._order("start", launch=fields, program=program)
+    async def open(self, launch: Launch, program: str | None, clock: Clock) -> None:
+        # The worker has the environment already, as its own.
+        self._worker.send(messages.Start(replace(launch, env={}), program))
         try:
-            report = await asyncio.wait_for(self._next_report(), _START_SECONDS)
+            async with deadline(clock, _START_SECONDS):
+                report = await self._next_report()
         except TimeoutError:
             raise Unavailable(f"Claude Code did not start in {_START_SECONDS:.0f} s.") from None
-        if report["type"] != "ready":
-            raise Unavailable(report["error"])
-        self.pid = report["pid"]
+        if isinstance(report, messages.Crashed):
+            raise Unavailable(report.error)
+        assert isinstance(report, messages.Ready)
+        self.pid = report.pid
 
     async def send(self, prompt: str, listener: TurnListener) -> TurnEnd:
-        self._order("send", prompt=prompt)
+        self._worker.send(messages.Send(prompt))
         async with asyncio.TaskGroup() as group:
             asking: dict[int, asyncio.Task[None]] = {}
-            while (report := await self._next_report())["type"] not in ("end", "crash"):
-                match report["type"]:
-                    case "taken":
+            while not isinstance(report := await self._next_report(), TurnEnd | messages.Crashed):
+                match report:
+                    case messages.PromptTaken():
                         listener.prompt_taken()
-                    case "recorded":
+                    case messages.PassageRecorded():
                         listener.passage_recorded()
-                    case "text":
-                        listener.text_streamed(report["text"], opens=report["opens"])
-                    case "ask":
-                        asking[report["id"]] = group.create_task(self._ask(report, listener))
-                    case "withdraw" if task := asking.pop(report["id"], None):
+                    case messages.TextStreamed(text, opens):
+                        listener.text_streamed(text, opens=opens)
+                    case messages.Asked(number, _):
+                        asking[number] = group.create_task(self._ask(report, listener))
+                    case messages.Withdrawn(number) if task := asking.pop(number, None):
                         task.cancel()
             for task in asking.values():
                 task.cancel()
-        if report.pop("type") == "crash":
-            return TurnEnd(RunState.FAILED, report["error"])
-        return TurnEnd(RunState(report.pop("state")), **report)
+        return report if isinstance(report, TurnEnd) else TurnEnd(RunState.FAILED, report.error)
 
     def cancel(self) -> None:
-        self._order("cancel")
+        self._worker.send(messages.Cancel())
 
     async def close(self) -> None:
-        self._orders.close()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2 * EXIT_SECONDS + 1):
-                while await self._reports.read(65_536):
-                    pass  # a worker that can't write would never see the end of its input
-                await self._process.wait()
-        if self._process.returncode != 0:
-            await self._end_group()
+        await self._worker.close()
 
-    async def _end_group(self) -> None:
-        """End what a crashed or stuck worker left. SIGTERM lets Claude Code end its own tools."""
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGTERM)
-            for _ in range(int(EXIT_SECONDS * 20)):
-                await asyncio.sleep(0.05)
-                os.killpg(self._process.pid, 0)
-            os.killpg(self._process.pid, signal.SIGKILL)
+    async def _ask(self, asked: messages.Asked, listener: TurnListener) -> None:
+        self._worker.send(messages.Answer(asked.number, await listener.ask(asked.need)))
 
-    async def _ask(self, report: dict[str, Any], listener: TurnListener) -> None:
-        decision = await listener.ask(Need.model_validate(report["need"]))
-        self._order("decision", id=report["id"], decision=decision.model_dump())
-
-    def _order(self, kind: str, **fields: Any) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(json.dumps({"type": kind, **fields}).encode() + b"\n")
-
-    async def _next_report(self) -> dict[str, Any]:
+    async def _next_report(self) -> messages.Report:
         try:
-            report: dict[str, Any] = json.loads(await self._reports.readline())
-        except ValueError:
-            error = "The process that drives Claude Code stopped unexpectedly."
-            return {"type": "crash", "error": error}
-        return report
+            return await self._worker.receive()
+        except ChildFailed:
+            return messages.Crashed("The process that drives Claude Code stopped unexpectedly.")

@@ -2,13 +2,12 @@
 
 import json
 from fnmatch import fnmatchcase
-from typing import Any
 
 from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from claude_agent_sdk.types import HookContext, HookInput, HookJSONOutput
 
-from agent_hub.daemon.control.runtime import Confinement, Launch
 from agent_hub.watchers.agents.claude.trust import restrictions
+from agent_hub.watchers.sdk import Confinement, Launch
 
 # The name under which `agent-hub setup` registers it too, so a chat has its tools only once.
 SERVER = "agent-hub"
@@ -59,8 +58,8 @@ def _confine(options: ClaudeAgentOptions, confinement: Confinement) -> None:
     hub_tools = [_PREFIX + name for name in confinement.hub_tools]
 
     async def guard(call: HookInput, _id: str | None, _context: HookContext) -> HookJSONOutput:
-        fields: dict[str, Any] = dict(call)
-        if any(fnmatchcase(fields["tool_name"], name) for name in (*_READING_TOOLS, *hub_tools)):
+        tool = str(call.get("tool_name"))
+        if any(fnmatchcase(tool, name) for name in (*_READING_TOOLS, *hub_tools)):
             return {}  # the user's own deny rules still have their say
         return {
             "hookSpecificOutput": {

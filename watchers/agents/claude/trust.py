@@ -4,9 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import HubError
-from agent_hub.watchers.git.place import locate
-from agent_hub.watchers.system.files import read_text
+from agent_hub.watchers.sdk import HubError, locate, read_text
 
 _MAX_BYTES = 64 * 1024 * 1024
 

@@ -1,24 +1,18 @@
 """The child process that drives Claude Code, so that the daemon never imports the SDK.
 
-It speaks JSON lines with `runtime.py`, each an object with a `type`:
-
-    in    start {launch, program}, send {prompt}, cancel, decision {id, decision}
-    out   ready {pid}, taken, text {text, opens}, recorded, ask {id, need}, withdraw {id},
-          end {…}, crash {error}
-
+It exchanges the messages of `worker_messages.py` with `runtime.py`.
 The end of its input, which also comes when the daemon is killed, ends it and all that it started.
 """
 
 import asyncio
 import contextlib
 import itertools
-import json
 import os
+import pickle
 import signal
-import sys
+import threading
 from collections import deque
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import psutil
 from claude_agent_sdk import (
@@ -32,13 +26,24 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from agent_hub.daemon.control.runtime import MAX_PASSAGE, Confinement, Launch, RunState, TurnEnd
-from agent_hub.daemon.core.text import one_line, scrub
-from agent_hub.daemon.inbox.questions import Need
-from agent_hub.watchers.agents.claude.dialogs import Json, describe, verdict
+from agent_hub.watchers.agents.claude import worker_messages as messages
+from agent_hub.watchers.agents.claude.dialogs import describe, verdict
 from agent_hub.watchers.agents.claude.program import version_problem
-from agent_hub.watchers.agents.claude.runtime import EXIT_SECONDS, LINE_BYTES
 from agent_hub.watchers.agents.claude.sdk_options import options_for
+from agent_hub.watchers.sdk import (
+    MAX_PASSAGE,
+    Decision,
+    Json,
+    Launch,
+    Need,
+    Parent,
+    RunState,
+    TurnEnd,
+    one_line,
+    scrub,
+)
+
+Reporter = Callable[[messages.Report], None]
 
 _PACE_SECONDS = 0.04
 _ADVICE = {
@@ -49,18 +54,11 @@ _ADVICE = {
 }
 
 
-def emit(kind: str, **fields: Any) -> None:
-    with contextlib.suppress(BrokenPipeError):  # the daemon is gone, and our input ends next
-        line = json.dumps(scrub({"type": kind, **fields})).encode() + b"\n"
-        while line:
-            line = line[os.write(sys.stdout.fileno(), line) :]
-
-
 class TextStream:
     """Streamed text, sent at most every `_PACE_SECONDS`: an event a token would flood the bus."""
 
-    def __init__(self) -> None:
-        self._text, self._opens = "", True
+    def __init__(self, report: Reporter) -> None:
+        self._report, self._text, self._opens = report, "", True
         self._pause: asyncio.TimerHandle | None = None
 
     def add(self, text: str) -> None:
@@ -77,51 +75,52 @@ class TextStream:
             self._pause.cancel()
         self._pause = None
         if self._text:
-            emit("text", text=self._text[:MAX_PASSAGE], opens=self._opens)
+            self._report(messages.TextStreamed(scrub(self._text[:MAX_PASSAGE]), self._opens))
             self._text, self._opens = "", False
             self._pause = asyncio.get_running_loop().call_later(_PACE_SECONDS, self._flush)
 
 
 class Worker:
-    def __init__(self, launch: Launch, program: str | None) -> None:
+    def __init__(self, launch: Launch, program: str | None, report: Reporter) -> None:
+        self._report = report
         options = options_for(launch, program)
-        self._complaints: deque[str] = deque(maxlen=3)
-        options.stderr = lambda line: self._complaints.append(one_line(line, 300))
+        self._stderr: deque[str] = deque(maxlen=3)
+        options.stderr = lambda line: self._stderr.append(one_line(line, 300))
         if launch.confinement is None:
             options.can_use_tool = self._ask
         self._client = ClaudeSDKClient(options)
         self._prompts: asyncio.Queue[str | None] = asyncio.Queue(maxsize=2)
-        self._decisions: dict[int, asyncio.Future[Json]] = {}
+        self._decisions: dict[int, asyncio.Future[Decision]] = {}
         self._numbers = itertools.count()
         self._interrupt: asyncio.Task[None] | None = None
-        self._speech = TextStream()
+        self._stream = TextStream(report)
         self.in_turn = False
         self.ready = False
 
-    async def converse(self) -> None:
+    async def run(self) -> None:
         try:
             async with self._client:
                 info = await self._client.get_server_info() or {}
                 self.ready = True
-                emit("ready", pid=info.get("pid"))
+                self._report(messages.Ready(info.get("pid")))
                 while (prompt := await self._prompts.get()) is not None:
                     end = await self._turn(prompt)
                     self.in_turn = False
-                    emit("end", **asdict(end))
+                    self._report(end)
         except Exception as error:  # the SDK raises plain Exceptions too
-            emit("crash", error=self._explain(error))
+            self._report(messages.Crashed(scrub(self._explain(error))))
 
-    def take(self, order: Json) -> None:
-        match order["type"]:
-            case "send":
+    def handle(self, command: messages.Command) -> None:
+        match command:
+            case messages.Send(prompt):
                 self.in_turn, self._interrupt = True, None
-                self._prompts.put_nowait(order["prompt"])
-            case "cancel" if self.in_turn and self._interrupt is None:
+                self._prompts.put_nowait(prompt)
+            case messages.Cancel() if self.in_turn and self._interrupt is None:
                 self._interrupt = asyncio.create_task(self._interrupt_turn())
-            case "decision":
-                waiting = self._decisions.get(order["id"])
+            case messages.Answer(number, decision):
+                waiting = self._decisions.get(number)
                 if waiting and not waiting.done():
-                    waiting.set_result(order["decision"])
+                    waiting.set_result(decision)
 
     def finish(self) -> None:
         self._prompts.put_nowait(None)
@@ -139,50 +138,50 @@ class Worker:
         async for message in self._client.receive_response():
             if not taken:
                 taken = True
-                emit("taken")
+                self._report(messages.PromptTaken())
             match message:
                 case StreamEvent(parent_tool_use_id=None, event=event):
                     streaming = event.get("message", {}).get("id", streaming)
                     if text := event.get("delta", {}).get("text"):
-                        self._speech.add(text)
+                        self._stream.add(text)
                     elif event.get("type") in ("content_block_start", "content_block_stop"):
-                        self._speech.end_passage()
+                        self._stream.end_passage()
                 case AssistantMessage(parent_tool_use_id=None):
                     fault = message.error
                     model = model if fault else message.model
                     # A slash command's output, or a reply from a gateway that does not stream.
                     if not fault and message.message_id != streaming:
                         texts = (b.text for b in message.content if isinstance(b, TextBlock))
-                        self._speech.add("\n\n".join(texts))
-                        self._speech.end_passage()
+                        self._stream.add("\n\n".join(texts))
+                        self._stream.end_passage()
                     if not fault and any(isinstance(b, TextBlock) for b in message.content):
-                        self._speech.end_passage()
-                        emit("recorded")
+                        self._stream.end_passage()
+                        self._report(messages.PassageRecorded())
                 case ResultMessage():
                     result = message
-                    self._speech.end_passage()
+                    self._stream.end_passage()
         if result is None:
             raise ConnectionError("it exited in the middle of a turn")
         window = _window(result, model)
         if self._interrupt:
             return TurnEnd(RunState.CANCELLED, context_window=window)
         if result.is_error:
-            return TurnEnd(RunState.FAILED, _failure(result, fault), context_window=window)
+            return TurnEnd(RunState.FAILED, scrub(_failure(result, fault)), context_window=window)
         return TurnEnd(RunState.FINISHED, context_window=window)
 
     async def _ask(
         self, tool_name: str, tool_input: Json, context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        need = describe(tool_name, tool_input, context.agent_id)
-        if not _can_be_shown(need):
+        need = _showable(describe(tool_name, tool_input, context.agent_id))
+        if need is None:
             return PermissionResultDeny(message="The call is too large to show to the user.")
         number = next(self._numbers)
         self._decisions[number] = asyncio.get_running_loop().create_future()
-        emit("ask", id=number, need=need)
+        self._report(messages.Asked(number, need))
         try:
-            answer = verdict(tool_input, await self._decisions[number])
+            answer = verdict(tool_input, (await self._decisions[number]).model_dump())
         except asyncio.CancelledError:
-            emit("withdraw", id=number)
+            self._report(messages.Withdrawn(number))
             raise
         finally:
             del self._decisions[number]
@@ -197,15 +196,17 @@ class Worker:
         else:
             cause = f"it was killed by signal {-code}" if code < 0 else f"it exited with {code}"
         what = "stopped unexpectedly" if self.ready else "did not start"
-        return " ".join([f"Claude Code {what}: {cause}.", *self._complaints])
+        return " ".join([f"Claude Code {what}: {cause}.", *self._stderr])
 
 
-def _can_be_shown(need: Json) -> bool:
+def _showable(fields: Json) -> Need | None:
+    """Give None for a request that is too large, or too deeply nested, to reach the user."""
     try:
-        Need(**need).model_dump_json()  # it fails on very deep nesting
-    except ValueError:
-        return False
-    return len(json.dumps(need)) < LINE_BYTES - 1024
+        need = Need(**fields)
+        need.model_dump_json()
+        return need if len(pickle.dumps(need)) < messages.MAX_BYTES - 1024 else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _window(result: ResultMessage, model: str | None) -> int | None:
@@ -229,40 +230,41 @@ def _end_descendants() -> None:
     for process in children:
         with contextlib.suppress(psutil.Error):
             process.terminate()
-    psutil.wait_procs(children, timeout=EXIT_SECONDS)
+    psutil.wait_procs(children, timeout=messages.TERMINATE_SECONDS)
     for process in descendants:
         with contextlib.suppress(psutil.Error):
             process.kill()
 
 
-async def main() -> None:
-    loop, orders = asyncio.get_running_loop(), asyncio.StreamReader(LINE_BYTES)
-    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), sys.stdin)
-    if not (first := await orders.readline()):
-        return
-    start = json.loads(first)
-    if start["program"] and (problem := version_problem(start["program"])):
-        emit("crash", error=problem)
-        return
-    limits = start["launch"].pop("confinement")
-    launch = Launch(**start["launch"], env={}, confinement=limits and Confinement(**limits))
-    worker = Worker(launch, start["program"])
+async def _serve(worker: Worker, commands: Iterable[messages.Command]) -> None:
+    loop = asyncio.get_running_loop()
+    stop = asyncio.Event()
 
-    async def obey() -> None:
-        async for line in orders:
-            worker.take(json.loads(line))
+    def read_commands() -> None:
+        for command in commands:
+            loop.call_soon_threadsafe(worker.handle, command)
+        loop.call_soon_threadsafe(stop.set)
 
-    obeying, conversing = asyncio.create_task(obey()), asyncio.create_task(worker.converse())
+    threading.Thread(target=read_commands, daemon=True).start()
     # A service manager signals every process of the unit.
-    loop.add_signal_handler(signal.SIGTERM, obeying.cancel)
-    await asyncio.wait([obeying, conversing], return_when=asyncio.FIRST_COMPLETED)
+    loop.add_signal_handler(signal.SIGTERM, stop.set)
+    running = asyncio.create_task(worker.run())
+    running.add_done_callback(lambda _: stop.set())
+    await stop.wait()
     if worker.ready and not worker.in_turn:
         worker.finish()
-        await asyncio.wait([conversing], timeout=EXIT_SECONDS)
+        await asyncio.wait([running], timeout=messages.EXIT_SECONDS)
     # This blocks the loop on purpose: nothing may be started, or answered, from here on.
     _end_descendants()
     os._exit(0)
 
 
-if __name__ == "__main__":
-    asyncio.run(main())
+def main() -> None:
+    parent: Parent[messages.Command, messages.Report] = Parent()
+    commands = iter(parent)
+    if not isinstance(start := next(commands, None), messages.Start):
+        return
+    if start.program and (problem := version_problem(start.program)):
+        parent.send(messages.Crashed(problem))
+        return
+    asyncio.run(_serve(Worker(start.launch, start.program, parent.send), commands))

@@ -2,8 +2,15 @@ id: codex
 label: Codex
 home: ~/.codex
 home_variable: CODEX_HOME
+only_with_home: true
 resume: [codex, resume, "{id}"]
 transcript: "sessions/*/*/*/rollout-*{id}*"
+tools:
+  Bash: shell
+  request_user_input: question
+# A subagent has a thread of its own, but is no session: the second names the one that it works for.
+session_variables: [CODEX_THREAD_ID, CODEX_SESSION_ID]
+mcp_session_keys: [threadId, sessionId]
 
 # No `context_windows`: the window that Codex reports may be a fallback, so there is no percentage.
 # No `runtime`: the hub reads Codex's chats, and never starts or continues one.

@@ -13,11 +13,9 @@ from pathlib import Path
 
 import aiohttp
 
-from agent_hub.daemon.presence.agent import WaitingFor
-from agent_hub.daemon.presence.evidence import Doing
 from agent_hub.watchers.agents.codex.protocol import GREETING
 from agent_hub.watchers.formats.fields import Json, mapping, string
-from agent_hub.watchers.formats.jsonl import decode
+from agent_hub.watchers.sdk import Doing, WaitingFor, decode
 
 SOCKET = "app-server-control/app-server-control.sock"
 _CONNECT_SECONDS = 10

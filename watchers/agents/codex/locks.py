@@ -13,9 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from agent_hub.daemon.presence.evidence import Process
 from agent_hub.watchers.hooks import ancestry
-from agent_hub.watchers.system.processes import start_time
+from agent_hub.watchers.sdk import Process, start_time
 
 
 @dataclass(frozen=True, slots=True)

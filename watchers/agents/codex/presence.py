@@ -12,12 +12,10 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.presence.evidence import Doing, Liveness, Status, Subject
-from agent_hub.watchers.adapters import AdapterContext
 from agent_hub.watchers.agents.codex import control
 from agent_hub.watchers.agents.codex.clients import find_clients
 from agent_hub.watchers.agents.codex.locks import find_holders
@@ -25,8 +23,17 @@ from agent_hub.watchers.agents.codex.rollout import THREAD_ID, thread_of
 from agent_hub.watchers.agents.codex.thread import Thread
 from agent_hub.watchers.agents.codex.turn import TurnReader
 from agent_hub.watchers.formats.fields import string
-from agent_hub.watchers.formats.jsonl import Tail, decode
-from agent_hub.watchers.system.watcher import Watch
+from agent_hub.watchers.sdk import (
+    AdapterContext,
+    Doing,
+    Liveness,
+    Status,
+    Subject,
+    Tail,
+    Watch,
+    decode,
+    one_line,
+)
 
 MAX_THREADS = 1000
 MAX_NAMES = 10_000
@@ -112,13 +119,13 @@ class _Home:
         if thread and thread.holder:
             if inode == thread.holder.inode:
                 if not wait:  # a file that is made again may get the same inode
-                    self._seek_holder(thread, anew=True)
+                    self._find_holder_soon(thread, anew=True)
                 return
             if wait:
                 later(_REOPEN_SECONDS, lambda: self._lock_changed(lock, wait=False))
                 return
             if inode is not None:
-                self._seek_holder(thread, anew=True)
+                self._find_holder_soon(thread, anew=True)
                 return
             self._release(thread, "Codex closed it")
         if inode is None:
@@ -130,9 +137,9 @@ class _Home:
         elif thread is None and len(self._threads) >= MAX_THREADS:
             self._context.health.skip(lock, f"there are more than {MAX_THREADS} locks")
         else:
-            self._seek_holder(thread := thread or self._add(lock))
+            self._find_holder_soon(thread := thread or self._add(lock))
             for pause in _RETRY_SECONDS:
-                later(pause, self._seek_holder, thread)
+                later(pause, self._find_holder_soon, thread)
 
     def _add(self, lock: Path) -> Thread:
         thread = self._threads[lock.stem] = Thread(lock.stem, lock)
@@ -140,7 +147,7 @@ class _Home:
             self._daemon_said(thread.id, *early)
         return thread
 
-    def _seek_holder(self, thread: Thread, *, anew: bool = False) -> None:
+    def _find_holder_soon(self, thread: Thread, *, anew: bool = False) -> None:
         if (anew or thread.holder is None) and self._threads.get(thread.id) is thread:
             self._unheld.add(thread)
             self._wake.set()
@@ -151,7 +158,7 @@ class _Home:
         # Going back in a thread starts a new file for it, with a later name.
         if thread.rollout is None or path.name > thread.rollout.name:
             thread.rollout, thread.reader = path, TurnReader()
-        self._seek_holder(thread)  # taking over a left file gives no event of its own
+        self._find_holder_soon(thread)  # taking over a left file gives no event of its own
         self._unread.add(thread)
         self._wake.set()
 
@@ -160,7 +167,7 @@ class _Home:
             if thread.holder and thread.holder.process.pid == pid:
                 self._lock_changed(thread.lock, wait=False)
                 thread.holder, thread.announced, thread.state = None, False, control.State()
-                self._seek_holder(thread)
+                self._find_holder_soon(thread)
 
     def _names_changed(self, path: Path) -> None:
         with contextlib.suppress(OSError):
@@ -215,7 +222,7 @@ class _Home:
         if state != thread.state:
             thread.state, thread.state_at = state, time.time()
         thread.description = description or thread.description
-        self._seek_holder(thread)
+        self._find_holder_soon(thread)
         self._unread.add(thread)  # so that a request comes with the command that it is about
         self._wake.set()
 
@@ -229,7 +236,7 @@ class _Home:
         for thread in unread:
             if thread.rollout is None:
                 continue
-            if await asyncio.to_thread(thread.read):
+            if await self._in_thread(f"Reading {thread.rollout}", thread.read):
                 self._unread.add(thread)
                 self._wake.set()
         for thread in closed:
@@ -240,6 +247,9 @@ class _Home:
         await self._find_detached()
         for thread in list(self._threads.values()):
             self._report(thread)
+
+    async def _in_thread(self, what: str, function: Callable[[], _Value]) -> _Value:
+        return await self._context.work.run(str(self.folder), what, function)
 
     async def _find_detached(self) -> None:
         """Mark the threads that wait in the shared daemon for a terminal that is gone."""
@@ -254,7 +264,10 @@ class _Home:
         if not self._checked:
             asyncio.get_running_loop().call_later(_CLIENTS_SECONDS, self._check_clients_again)
         self._checked.update(waiting)
-        clients = await asyncio.to_thread(find_clients, self.folder, next(iter(waiting.values())))
+        clients = await self._in_thread(
+            "Finding Codex's terminals",
+            partial(find_clients, self.folder, next(iter(waiting.values()))),
+        )
         for thread in waiting:
             thread.detached = not clients.may_show(
                 thread.description.cwd if thread.description else None
@@ -268,7 +281,9 @@ class _Home:
         unheld, self._unheld = self._unheld, set()
         if not unheld:
             return
-        holders = await asyncio.to_thread(find_holders, [thread.lock for thread in unheld])
+        holders = await self._in_thread(
+            "Finding Codex's processes", partial(find_holders, [thread.lock for thread in unheld])
+        )
         for thread in unheld:
             holder = holders.get(thread.lock)
             if holder or not thread.watches:
@@ -296,7 +311,7 @@ class _Home:
                 self._watches.append(self._names_watch)
 
     async def _watch_rollouts(self, thread: Thread) -> None:
-        folders = await asyncio.to_thread(thread.day_folders)
+        folders = await self._in_thread("Finding Codex's rollouts", thread.day_folders)
         if self._threads.get(thread.id) is thread:
             for folder in folders - {Path(watch.folder) for watch in thread.watches}:
                 watch = self._context.watcher.watch(

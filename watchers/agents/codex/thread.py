@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from agent_hub.daemon.presence.evidence import Doing, Status, Turn
 from agent_hub.watchers.agents.codex.control import Description, State
 from agent_hub.watchers.agents.codex.locks import Holder
 from agent_hub.watchers.agents.codex.rollout import made_at, rollouts_of
 from agent_hub.watchers.agents.codex.turn import TurnReader
-from agent_hub.watchers.system.watcher import Watch
+from agent_hub.watchers.sdk import Doing, Status, Turn, Watch
 
 # How much of a rollout is read before the other threads get their turn.
 _STEP_BYTES = 4 * 1024 * 1024

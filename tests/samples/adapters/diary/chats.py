@@ -1,13 +1,19 @@
 """An invented agent that keeps each conversation as lines of `{"who", "said", "at", "cwd"}`."""
 
-import asyncio
-
 import msgspec
 
-from agent_hub.daemon.history.chat import ChatProvider, Message, Text
-from agent_hub.daemon.history.digest import Digest, Facts, Passage, Transcript
-from agent_hub.daemon.history.paging import page_of
-from agent_hub.watchers.formats.jsonl import Tail, decode
+from agent_hub.watchers.sdk import (
+    ChatProvider,
+    Digest,
+    Facts,
+    Message,
+    Passage,
+    Tail,
+    Text,
+    Transcript,
+    decode,
+    page_of,
+)
 
 
 def digest(transcript, state, budget):
@@ -50,4 +56,6 @@ class DiaryChats(ChatProvider):
         return Transcript(str(path), path.stem) if path.suffix == ".log" else None
 
     async def read(self, transcript, state, window):
-        return page_of(await asyncio.to_thread(messages_in, transcript.path), window)
+        path = transcript.path
+        messages = await self.context.work.run(path, f"Reading {path}", messages_in, path)
+        return page_of(messages, window)

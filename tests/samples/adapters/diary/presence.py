@@ -2,8 +2,7 @@
 
 import asyncio
 
-from agent_hub.daemon.presence.evidence import Doing, Process, Status, Subject
-from agent_hub.watchers.formats.jsonl import decode
+from agent_hub.watchers.sdk import Doing, Process, Status, Subject, decode
 
 
 class DiaryPresence:

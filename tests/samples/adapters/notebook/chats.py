@@ -10,10 +10,16 @@ import sqlite3
 import zlib
 from pathlib import Path
 
-from agent_hub.daemon.history.chat import Message, Text
-from agent_hub.daemon.history.container import ContainerProvider, StoredConversation
-from agent_hub.daemon.history.digest import Digest, Facts, Passage
-from agent_hub.daemon.history.paging import page_of_edited
+from agent_hub.watchers.sdk import (
+    ContainerProvider,
+    Digest,
+    Facts,
+    Message,
+    Passage,
+    StoredConversation,
+    Text,
+    page_of_edited,
+)
 
 
 def query(path, sql, *parameters):

@@ -1,0 +1,185 @@
+"""What an adapter imports from the hub. `docs/reference/adapters.md` explains it.
+
+Importing this loads pydantic and psutil. That is free in the daemon, and too slow for a hook or a
+small child process, so those import from `LIGHT_MODULES` instead.
+"""
+
+from agent_hub.daemon import __version__
+from agent_hub.daemon.control.runtime import (
+    MAX_PASSAGE,
+    Abilities,
+    Confinement,
+    Conversation,
+    Launch,
+    RunState,
+    Runtime,
+    Steerable,
+    TrustRecord,
+    TurnEnd,
+    TurnListener,
+)
+from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
+from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, NotFound, Unavailable
+from agent_hub.daemon.core.text import is_path, one_line, scrub
+from agent_hub.daemon.core.workers import ChildFailed, ChildTimedOut
+from agent_hub.daemon.history.chat import (
+    Answer,
+    BackgroundEnd,
+    Block,
+    ChatProvider,
+    ConversationSource,
+    Edit,
+    HasHomes,
+    Image,
+    ListedChat,
+    Message,
+    Notice,
+    NoticeKind,
+    Outcome,
+    Page,
+    Purpose,
+    Text,
+    Thinking,
+    ToolCall,
+    ToolCategory,
+    ToolResult,
+    Window,
+)
+from agent_hub.daemon.history.container import ContainerProvider, StoredConversation
+from agent_hub.daemon.history.digest import (
+    Answered,
+    AnsweredRound,
+    Digest,
+    Digester,
+    Facts,
+    Passage,
+    Transcript,
+    Usage,
+)
+from agent_hub.daemon.history.paging import no_such_message, page_of, page_of_edited
+from agent_hub.daemon.inbox.questions import Ask, Choice, Decision, Need, QuestionKind
+from agent_hub.daemon.presence.agent import Agent, WaitingFor
+from agent_hub.daemon.presence.context import ContextWindow
+from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status, Subject, Turn
+from agent_hub.daemon.presence.identity import Identity
+from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
+from agent_hub.watchers.adapters import AdapterContext
+from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
+from agent_hub.watchers.formats.follower import Follower
+from agent_hub.watchers.formats.jsonl import Tail, decode
+from agent_hub.watchers.git.place import locate
+from agent_hub.watchers.system.child import Child, ChildWorker, Program
+from agent_hub.watchers.system.child_side import Parent, serve
+from agent_hub.watchers.system.files import read_text
+from agent_hub.watchers.system.processes import start_time
+from agent_hub.watchers.system.watcher import Watch
+
+# An adapter may also import these modules, and whatever is below them.
+LIGHT_MODULES = (
+    "agent_hub.daemon.core.errors",
+    "agent_hub.daemon.core.text",
+    "agent_hub.daemon.history.digest",
+    "agent_hub.daemon.inbox.asks",
+    "agent_hub.watchers.formats",
+    "agent_hub.watchers.hooks",
+    "agent_hub.watchers.system.child_side",
+    "agent_hub.watchers.system.files",
+)
+
+__all__ = [
+    "MAX_PASSAGE",
+    "Abilities",
+    "AdapterContext",
+    "Agent",
+    "Answer",
+    "Answered",
+    "AnsweredRound",
+    "Ask",
+    "BackgroundEnd",
+    "Block",
+    "ChatProvider",
+    "Child",
+    "ChildFailed",
+    "ChildTimedOut",
+    "ChildWorker",
+    "Choice",
+    "Clock",
+    "Confinement",
+    "Conflict",
+    "ContainerProvider",
+    "ContextWindow",
+    "ContextWindows",
+    "Conversation",
+    "ConversationSource",
+    "Decision",
+    "Digest",
+    "Digester",
+    "Doing",
+    "Edit",
+    "Facts",
+    "Follower",
+    "HasHomes",
+    "HubError",
+    "Identity",
+    "Image",
+    "Invalid",
+    "Json",
+    "Launch",
+    "ListedChat",
+    "Liveness",
+    "Message",
+    "Need",
+    "NotFound",
+    "Notice",
+    "NoticeKind",
+    "Outcome",
+    "Page",
+    "Parent",
+    "Passage",
+    "PresenceSource",
+    "Process",
+    "Program",
+    "Purpose",
+    "QuestionKind",
+    "RunState",
+    "Runtime",
+    "Status",
+    "Steerable",
+    "StoredConversation",
+    "Subject",
+    "Tail",
+    "Text",
+    "Thinking",
+    "ToolCall",
+    "ToolCategory",
+    "ToolResult",
+    "Transcript",
+    "TrustRecord",
+    "Turn",
+    "TurnEnd",
+    "TurnListener",
+    "Unavailable",
+    "Usage",
+    "WaitingFor",
+    "Watch",
+    "Window",
+    "__version__",
+    "count",
+    "deadline",
+    "decode",
+    "epoch",
+    "is_path",
+    "locate",
+    "mapping",
+    "mappings",
+    "no_such_message",
+    "one_line",
+    "page_of",
+    "page_of_edited",
+    "read_text",
+    "scrub",
+    "serve",
+    "start_time",
+    "string",
+    "wait_for_event",
+]
