@@ -1,7 +1,9 @@
-"""The OS's file events for a fixed list of folders, gathered on a thread."""
+"""File events from watchfiles, for systems without inotify. They are gathered on a thread."""
 
 import asyncio
-import sys
+import contextlib
+import logging
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -9,13 +11,11 @@ from collections.abc import Callable
 # `watchfiles.awatch` can't tell when its watch is in place, which reconciling needs to know.
 from watchfiles._rust_notify import RustNotify
 
-Changes = set[tuple[int, str]]
+from agent_hub.watchers.system.event_source import FSEVENTS, Changes
+from agent_hub.watchers.system.files import is_utf8
 
-# macOS's FSEvents differs from inotify in two ways. It reports a write only when the file is
-# closed. And the library starts its stream again for each folder that is added, so the time to set
-# up grows with the square of their number; but one folder's stream covers its whole tree.
-FSEVENTS = sys.platform == "darwin"
 MAX_TREES = 32
+log = logging.getLogger(__name__)
 
 
 def covering_trees(folders: list[str]) -> list[str]:
@@ -35,6 +35,51 @@ def covering_trees(folders: list[str]) -> list[str]:
 def _shared_parents(trees: set[tuple[str, ...]], depth: int) -> set[tuple[str, ...]]:
     parents = Counter(tree[:depth] for tree in trees if len(tree) > depth)
     return {parent for parent, count in parents.items() if count > 1}
+
+
+class PortableEvents:
+    """watchfiles takes a fixed list of folders, so each change of the list replaces its watcher."""
+
+    def __init__(
+        self,
+        step_ms: Callable[[], int],
+        on_changes: Callable[[Changes], None],
+        on_loss: Callable[[], None],
+    ) -> None:
+        self._step_ms, self._on_changes, self._on_loss = step_ms, on_changes, on_loss
+        self._folders: set[str] = set()
+        # The last is the current one. Those before it still hand on what they had gathered.
+        self._threads: list[FileEvents] = []
+
+    def update(self, added: set[str], removed: set[str]) -> None:
+        self._folders = (self._folders - removed) | added
+        while True:
+            folders = [f for f in self._folders if is_utf8(f) and os.access(f, os.R_OK)]
+            try:
+                successor = FileEvents(folders, self._step_ms, self._on_changes, self._failed)
+                break
+            except (OSError, RuntimeError):
+                if all(map(os.path.exists, folders)):  # else one went just now
+                    raise
+        for thread in self._threads:
+            thread.retire()
+        self._threads = [*(thread for thread in self._threads if thread.running), successor]
+
+    def hurry(self) -> None:
+        # If there is no room for a successor, the current thread speeds up after its step.
+        with contextlib.suppress(OSError, RuntimeError):
+            self.update(set(), set())
+
+    def deliver_now(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        for thread in self._threads:
+            thread.stop()
+
+    def _failed(self, error: Exception) -> None:
+        log.info("The file watcher starts again after: %s", error)
+        self._on_loss()
 
 
 class FileEvents:

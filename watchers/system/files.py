@@ -59,3 +59,8 @@ def write_atomically(path: StrPath, data: bytes, *, mode: int = 0o600, sync: boo
         with contextlib.suppress(OSError):
             os.unlink(scratch)
         raise
+
+
+def is_utf8(name: str) -> bool:
+    """Tell whether a name from the OS was valid UTF-8."""
+    return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)

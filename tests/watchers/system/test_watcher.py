@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,10 +12,12 @@ from agent_hub.watchers.system import watcher as module
 from agent_hub.watchers.system.watcher import FileWatcher
 
 
-@pytest.fixture(params=["native", "polling", "trees"])
+@pytest.fixture(params=["native", "polling", "portable", "trees"])
 async def watcher(request, monkeypatch):
     """With the slow sweep off, so that native events and their reconciling must do the work."""
     monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 1e6, True: 1e6})
+    if request.param in ("portable", "trees"):
+        monkeypatch.setattr(module, "INOTIFY", False)
     if request.param == "trees":  # as on macOS with many folders
         monkeypatch.setattr(notifier, "FSEVENTS", True)
         monkeypatch.setattr(notifier, "MAX_TREES", 1)
@@ -130,3 +133,53 @@ def test_few_trees_cover_many_folders_and_no_more_than_they_must():
     others = ["/u/code/app/docs/tasks", "/u/code/web/docs/tasks"]
     assert notifier.covering_trees(chats + others) == ["/u/.claude/projects", *others]
     assert notifier.covering_trees([f"/{n}" for n in range(99)]) == ["/"]
+
+
+def kernel_watches():
+    infos = []
+    for path in Path("/proc/self/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            infos.append(path.read_text())
+    return "".join(infos).count("inotify wd:")
+
+
+@pytest.mark.parametrize("watcher", ["native"], indirect=True)
+async def test_one_more_folder_touches_no_other_and_closing_frees_the_kernel(
+    watcher, tmp_path, monkeypatch
+):
+    await asyncio.sleep(0)
+    before, mirror = kernel_watches(), Mirror()
+    folders = [tmp_path / str(n) for n in range(300)]
+    for folder in folders:
+        folder.mkdir()
+    watches = [watcher.watch(folder, mirror) for folder in folders[1:]]
+    (folders[1] / "a").write_text("1")
+    await mirror.becomes({"a": "1"})
+    watcher.catch_up()
+
+    looked_at, stat = set(), os.stat
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", lambda path, **more: looked_at.add(path) or stat(path, **more))
+        watches.append(watcher.watch(folders[0], mirror))
+        watcher.catch_up()
+        (folders[0] / "b").write_text("2")
+        watcher.catch_up()
+    assert mirror == {"a": "1", "b": "2"}
+    assert looked_at == {str(folders[0]), str(folders[0] / "b")}
+    assert kernel_watches() == before + 300
+    for watch in watches:
+        watch.close()
+    watcher.catch_up()
+    assert kernel_watches() == before
+
+
+def test_a_sweep_is_no_larger_for_more_folders_and_reaches_each_in_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 0, True: 0})
+    sizes = set()
+    for count in (100, 1000):
+        watcher = FileWatcher(Health())
+        watches = {watcher.watch(tmp_path / str(n), print) for n in range(count)}
+        rounds = [watcher._due(everything=False) for _ in range(20)]
+        assert set().union(*rounds) == watches
+        sizes.update(map(len, rounds))
+    assert sizes == {50}

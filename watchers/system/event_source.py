@@ -1,0 +1,30 @@
+"""What the file watcher needs of the OS's file events."""
+
+import sys
+from typing import Protocol
+
+# Each change is a kind, numbered as in watchfiles, and a real path.
+Changes = set[tuple[int, str]]
+MODIFIED, CAME_OR_WENT = 2, 3
+
+INOTIFY = sys.platform == "linux"
+# macOS's FSEvents differs from inotify in two ways. It reports a write only when the file is
+# closed. And the library starts its stream again for each folder that is added, so the time to set
+# up grows with the square of their number; but one folder's stream covers its whole tree.
+FSEVENTS = sys.platform == "darwin"
+
+
+class EventSource(Protocol):
+    def update(self, added: set[str], removed: set[str]) -> None:
+        """Watch these real paths, anew if they are watched already, and let those go.
+
+        It raises OSError or RuntimeError if the OS has no watches left.
+        """
+
+    def hurry(self) -> None:
+        """Cut short the wait that gathers events."""
+
+    def deliver_now(self) -> bool:
+        """Hand on the events that have come, and tell whether that is sure to be all of them."""
+
+    def close(self) -> None: ...
