@@ -70,6 +70,7 @@ from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.docs.search import DocSearcher
+from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.git.checkouts import GitCheckouts
 from agent_hub.watchers.git.place import locate
@@ -148,7 +149,8 @@ def _build_base(
     manifests = read_manifests(home)
     variables = [glob for each in manifests for glob in each.process_variables]
     processes = ProcessTable(portable=portable, variables=variables)
-    projects = Projects(db, locate, [each.worktrees for each in manifests if each.worktrees])
+    worktree_folders = [each.worktrees for each in manifests if each.worktrees]
+    projects = Projects(db, locate, worktree_folders, (settings.tasks_dir, STATE_DIR))
 
     identities, verdicts = IdentityStore(db), VerdictStore(db, health, clock)
     reports = ReportQueue(processes.probe)
@@ -214,6 +216,7 @@ def _build_base(
 
     stream.on_clients(pace_watcher)
     sessions.on_change(pace_watcher)
+    sessions.on_change(projects.active.agent_changed)
     watcher.on_resume(presence.look_again)
 
     life = Lifetime(supervisor, clock)
@@ -287,6 +290,8 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
         provider_of=providers.get,
     )
 
+    sessions.on_change(finder.agent_changed)
+    sessions.on_turn(finder.expect)
     finder.on_touched(announcer.touched)
     finder.on_changed(announcer.changed)
     finder.on_removed(flags.removed)
@@ -313,6 +318,7 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
     life.step(finder.start_over)
     life.step(flags.start)
     life.loop("history", finder.run)
+    life.loop("old history folders", finder.check_unwatched)
     life.loop("history backlog", indexer.run)
     life.loop("reading many appends", indexer.append_reader.run)
     life.loop("snapshots", retention.run)
@@ -358,7 +364,7 @@ def _build_board(
     life.step(watcher.start)
     life.loop("task files", boards.run)
     life.loop("task release", releaser.run)
-    life.loop("task archiving", TaskArchiver(boards, health, base.projects.roots, base.clock).run)
+    life.loop("task archiving", TaskArchiver(boards, health, base.projects, base.clock).run)
     life.on_stop(releaser.save)
     return boards, watcher
 

@@ -1,7 +1,6 @@
 """The loop that applies board configs' time limits, also to boards that nobody looks at."""
 
 import asyncio
-from collections.abc import Callable, Iterable
 
 from agent_hub.daemon.board import ageing, changes
 from agent_hub.daemon.board.boards import Boards
@@ -11,29 +10,44 @@ from agent_hub.daemon.core.actor import THE_HUB
 from agent_hub.daemon.core.clock import Clock, wait_for_event
 from agent_hub.daemon.core.errors import HubError, Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.rotation import Rotation
+from agent_hub.daemon.presence.projects import Projects
 
-_ROUND_SECONDS = 60.0
+# The boards take turns, so that more of them cost no more CPU.
+_ROUND_SECONDS, _BOARDS_AT_ONCE = 60.0, 20
 
 
 class TaskArchiver:
-    def __init__(
-        self, boards: Boards, health: Health, roots: Callable[[], Iterable[str]], clock: Clock
-    ) -> None:
-        """`roots` lists the known projects. A removed one's board stays loaded."""
-        self._boards, self._health, self._roots = boards, health, roots
-        self._clock = clock
+    def __init__(self, boards: Boards, health: Health, projects: Projects, clock: Clock) -> None:
+        self._boards, self._health, self._clock = boards, health, clock
+        # A removed project's board may stay loaded, but is left alone.
+        self._turns = Rotation[str](_BOARDS_AT_ONCE)
+        projects.active.on_added(self._turns.add)
+        projects.active.on_removed(self._turns.discard)
+        self._announced: set[str] = set()
+        self._problems: dict[str, str] = {}
         self._wake = asyncio.Event()
-        boards.on_announce(self._wake.set)
+        boards.on_announce(self._look_soon)
 
     async def run(self) -> None:
+        next_round = self._clock.monotonic() + _ROUND_SECONDS
         while True:
             self._wake.clear()
-            problems, roots = [], set(self._roots())
-            for board in list(self._boards.loaded.values()):
-                if board.cards.tasks and board.project in roots:
-                    problems += await self._archive_old_tasks(board)
-            self._health.problem("task archiving", problems[0] if problems else None)
-            await wait_for_event(self._clock, self._wake, _ROUND_SECONDS)
+            due, self._announced = self._announced | self._problems.keys(), set()
+            if self._clock.monotonic() >= next_round:
+                next_round = self._clock.monotonic() + _ROUND_SECONDS
+                due.update(self._turns.next_round())
+            for project in due:
+                self._problems.pop(project, None)
+                board = self._boards.loaded.get(project) if project in self._turns else None
+                if board and board.cards.tasks and (failed := await self._archive_old_tasks(board)):
+                    self._problems[project] = failed[0]
+            self._health.problem("task archiving", next(iter(self._problems.values()), None))
+            await wait_for_event(self._clock, self._wake, next_round - self._clock.monotonic())
+
+    def _look_soon(self, project: str) -> None:
+        self._announced.add(project)
+        self._wake.set()
 
     async def _archive_old_tasks(self, board: ProjectBoard) -> list[str]:
         try:

@@ -48,11 +48,12 @@ class Boards:
         self._loading: dict[str, asyncio.Lock] = {}
         # The files that the watcher has named and that are still to be read, by project.
         self._changed: dict[str, set[str]] = {}
+        self._unwanted: set[str] = set()
         self._wake = asyncio.Event()
         # A task's owner, or an owner's state, may have changed.
         self.on_ownership: Listeners[[]] = Listeners()
         # A board was loaded, or its config changed.
-        self.on_announce: Listeners[[]] = Listeners()
+        self.on_announce: Listeners[[str]] = Listeners()
         owners.sessions.on_change(self._agent_changed)
 
     async def of(self, project: str) -> ProjectBoard:
@@ -65,11 +66,17 @@ class Boards:
 
     def announce(self, project: str) -> None:
         self._bus.publish(BoardChange(project=project))
-        self.on_announce.notify()
+        self.on_announce.notify(project)
 
     def load_soon(self, project: str) -> None:
+        self._unwanted.discard(project)
         self._changed.setdefault(project, set())
         self._wake.set()
+
+    def unload_soon(self, project: str) -> None:
+        """Free the board of a project that is no longer watched, unless it still has tasks."""
+        self.load_soon(project)
+        self._unwanted.add(project)
 
     def file_changed(self, project: str, name: str) -> None:
         self._changed.setdefault(project, set()).add(name)
@@ -94,12 +101,15 @@ class Boards:
 
     async def _read_changed(self, project: str, names: set[str]) -> None:
         board = await self.of(project)
+        few = len(names) < _MANY and project not in self._unwanted
         async with board.files.lock:
             with contextlib.suppress(Unavailable):  # the list route tries again, and says why
-                await (
-                    board.files.read_files(names) if len(names) < _MANY else board.files.catch_up()
-                )
+                await (board.files.read_files(names) if few else board.files.catch_up())
             await self.owners.learn(board.cards)
+        if project in self._unwanted and project not in self._changed:
+            self._unwanted.remove(project)
+            if not board.cards.tasks:
+                del self.loaded[project], self._loading[project]
 
     async def _load(self, project: str) -> None:
         folder = self._folder_of(project)
@@ -123,8 +133,9 @@ class Boards:
             if task.error:
                 self._report(task, task)
         self._annotate(cards.tasks[task_id] for task_id in cards.holders)
-        if cards.tasks:
+        if cards.holders or cards.claims:
             self.on_ownership.notify()
+        if cards.tasks:
             self.announce(project)
 
     def _task_changed(self, before: Task | None, after: Task | None) -> None:
@@ -157,6 +168,7 @@ class Boards:
         if before and (before.lifecycle, Identity.of(before).names) == (agent.lifecycle, names):
             return
         for board in self.loaded.values():
-            board.cards.show([key for key, name in board.cards.holders.items() if name in names])
+            if holders := board.cards.holders:
+                board.cards.show([key for key, name in holders.items() if name in names])
         if before is None or before.lifecycle.live != agent.lifecycle.live:
             self.on_ownership.notify()

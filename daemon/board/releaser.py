@@ -63,13 +63,14 @@ class TaskReleaser:
     async def save(self) -> None:
         """Store every countdown, as the daemon is about to stop."""
         for project, task_id in list(self._absences):
-            await self._save(self._boards.loaded[project], task_id)
+            if board := self._boards.loaded.get(project):
+                await self._save(board, task_id)
 
     async def _do_due_steps(self) -> float | None:
         """Do what is due, and return in how many seconds to look again."""
         boards = self._boards.loaded
         self._owners.retain({name for b in boards.values() for name in b.cards.holders.values()})
-        for board in list(boards.values()):
+        for board in [board for board in boards.values() if board.cards.holders]:
             await self._owners.learn(board.cards)
         pauses, problem = [], None
         for board, task_id, step in list(self._steps()):
@@ -81,7 +82,9 @@ class TaskReleaser:
                 pauses.append(pause)
         self._health.problem("task release", problem)
         for project, task_id in list(self._absences):
-            if self._abandoned(boards[project], task_id) is None:
+            if project not in boards:
+                del self._absences[project, task_id]
+            elif self._abandoned(boards[project], task_id) is None:
                 del self._absences[project, task_id]
                 boards[project].cards.release_at.pop(task_id, None)
         return min(pauses, default=None)

@@ -3,17 +3,19 @@
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.rotation import Rotation
 from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.presence.active_projects import ActiveProjects
 from agent_hub.daemon.presence.ports import Place
 from agent_hub.daemon.store.database import Database
 
-# How often folders that are gone are let go, so that scratch projects cost nothing for good.
-REVIEW_SECONDS = 600
+# Each round checks this many of all projects, and as many of the active ones. They take turns.
+REVIEW_SECONDS, _REVIEWED_AT_ONCE = 5, 40
 
 
 class Projects:
@@ -22,12 +24,18 @@ class Projects:
         db: Database,
         locate: Callable[[str], Place | None],
         worktree_folders: Iterable[str] = (),
+        watched_folders: Sequence[str] = (),
     ) -> None:
         """`locate` looks at the disk, and gives None for a folder that is not there."""
         # The folders in a repository where agents put its worktrees, which they later remove.
         folders = "|".join(map(re.escape, (".worktrees", *worktree_folders)))
         self._nested_worktree = re.compile(f"/(?:{folders})/[^/]")
         self._db, self._locate = db, locate
+        self.active = ActiveProjects(watched_folders)
+        self._turns = Rotation[str](_REVIEWED_AT_ONCE)
+        self._active_turns = Rotation[str](_REVIEWED_AT_ONCE)
+        self.active.on_added(self._active_turns.add)
+        self.active.on_removed(self._active_turns.discard)
         self._roots: set[str] = set()
         self._present: set[str] = set()
         self._places: dict[str, Place] = {}
@@ -46,7 +54,7 @@ class Projects:
         return sorted(self._roots)
 
     def roots(self) -> list[str]:
-        """List the known projects that are on the disk, which are those worth watching."""
+        """List the known projects that are on the disk."""
         return sorted(self._present)
 
     def review(self) -> None:
@@ -57,7 +65,8 @@ class Projects:
     async def keep_reviewing(self, clock: Clock, seconds: float) -> None:
         while True:
             await clock.sleep(min(max(seconds, 1), REVIEW_SECONDS))
-            self.review()
+            for root in {*self._turns.next_round(), *self._active_turns.next_round()}:
+                self._review(root)
 
     def locate(self, cwd: str) -> Place:
         """Say where a folder belongs; for one that is gone, where it belonged."""
@@ -84,7 +93,7 @@ class Projects:
             raise NotFound(
                 f"{one_line(folder)} is not a known project. Add it with `agent-hub project add`."
             )
-        self._review(root)
+        self._review(root, used=True)
         return root
 
     async def note(self, cwd: str, *, live: bool = False) -> Place:
@@ -98,7 +107,7 @@ class Projects:
             # Presence goes on with a full disk; the project is then noted at a later change.
             with contextlib.suppress(Unavailable):
                 await self._store(cwd, remembered, revive=live)
-        self._review(place.project)
+        self._review(place.project, used=live)
         return place
 
     async def add(self, folder: str) -> str:
@@ -106,7 +115,7 @@ class Projects:
         if place is None:
             raise Invalid(f"{one_line(folder)} is not the absolute path of a folder.")
         await self._store(folder, Place(place.project, place.worktree), revive=True)
-        self._review(place.project)
+        self._review(place.project, used=True)
         return place.project
 
     async def remove(self, folder: str) -> str:
@@ -131,7 +140,9 @@ class Projects:
         if not removed:
             self._roots.add(place.project)
 
-    def _review(self, root: str) -> None:
+    def _review(self, root: str, *, used: bool = False) -> None:
+        if root in self._roots:
+            self._turns.add(root)
         present = root in self._roots and os.path.isdir(root)
         if present and root not in self._present:
             self._present.add(root)
@@ -139,3 +150,9 @@ class Projects:
         elif not present and root in self._present:
             self._present.discard(root)
             self.on_removed.notify(root)
+        if not present:
+            self.active.drop(root)
+        elif used:
+            self.active.use(root)
+        else:
+            self.active.review(root)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.daemon.presence.evidence import Record, Status, Subject
+from agent_hub.daemon.presence.evidence import Record, Status, Subject, Turn
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.reports import Report, ReportQueue
@@ -33,6 +33,8 @@ class SessionRegistry:
         self.on_change: Listeners[[Agent | None, Agent]] = Listeners()
         # The hub id of a session whose edited files changed.
         self.on_edits: Listeners[[str]] = Listeners()
+        # A source has told where a session's turn stands. For some agents it is a transcript.
+        self.on_turn: Listeners[[str]] = Listeners()
         # A finished session leaves memory: its identity, and the sources that spoke of it.
         self.on_reaped: Listeners[[Identity, list[str]]] = Listeners()
 
@@ -99,6 +101,8 @@ class SessionRegistry:
         former = self._by_source.get(source)  # a merge may have moved it
         self._by_source[source] = session
         session.pieces[source] = piece
+        if isinstance(piece, Turn):
+            self.on_turn.notify(source)
         if former is None or former is session:
             return [session]
         lives = former.verdict is None or former.verdict.lifecycle.live

@@ -34,7 +34,7 @@ class Sessions:
         self._registry, self._notes, self._verdicts = registry, notes, verdicts
         self._processes, self._clock, self._keep_seconds = processes, clock, keep_seconds
         self.on_change, self.on_edits = registry.on_change, registry.on_edits
-        self.on_reaped = registry.on_reaped
+        self.on_reaped, self.on_turn = registry.on_reaped, registry.on_turn
 
     def live(self) -> list[Agent]:
         return self._registry.live()

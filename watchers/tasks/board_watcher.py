@@ -1,4 +1,4 @@
-"""Watching each known project's task files and board config, on behalf of the boards."""
+"""Watching each active project's task files and board config, on behalf of the boards."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ class BoardWatcher:
         self, boards: Boards, watcher: FileWatcher, projects: Projects, tasks_dir: str
     ) -> None:
         self._boards, self._watcher = boards, watcher
-        self._projects, self._tasks_dir = projects, tasks_dir
+        self._projects, self._tasks_dir = projects.active, tasks_dir
         self._folders: dict[str, Watch] = {}
         self._configs: dict[str, Watch] = {}
 
@@ -31,7 +31,7 @@ class BoardWatcher:
             if project in self._configs:  # the watch's first look is no change
                 self._boards.announce(project)
 
-        if project not in self._configs:
+        if project in self._folders and project not in self._configs:
             self._configs[project] = self._watcher.watch_file(Path(project, CONFIG), changed)
 
     def _add(self, project: str) -> None:
@@ -45,5 +45,6 @@ class BoardWatcher:
 
     def _remove(self, project: str) -> None:
         self._folders.pop(project).close()
+        self._boards.unload_soon(project)
         if config := self._configs.pop(project, None):
             config.close()

@@ -2,9 +2,8 @@
 
 Nothing is remembered of a file here: a survey compares each folder with what the index holds.
 
-Every folder with a chat's own file is watched. Sessions have folders too, for their subagents, and
-there can be thousands. Of those only the most recent are watched; one is watched again when the
-transcript of the same name changes, and all are surveyed now and then.
+Only the most recent folders are watched (see `folders.py`). Another is watched again when one of
+its sessions is resumed, or when its turn to be listed shows a change.
 """
 
 import asyncio
@@ -13,7 +12,6 @@ import os
 import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,8 +25,10 @@ from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
-from agent_hub.watchers.system.watcher import FileWatcher, Watch
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.transcripts.containers import Containers
+from agent_hub.watchers.transcripts.folders import KnownFolder, KnownFolders
 from agent_hub.watchers.transcripts.sources import (
     TICK_NS,
     Listing,
@@ -39,8 +39,8 @@ from agent_hub.watchers.transcripts.sources import (
     status_of,
 )
 
-MAX_MINOR_FOLDERS = 400
-SURVEY_SECONDS = 600.0
+# How often some of the folders that are not watched are listed.
+SURVEY_SECONDS = 5.0
 _FOLDERS_AT_ONCE = 16
 # After each round of changes it rests this many times as long, which makes the next round larger.
 _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
@@ -50,19 +50,6 @@ _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
 class _Findings:
     changed: list[FoundFile] = field(default_factory=list)
     gone: list[FoundFile] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class _Watched:
-    folder: SourceFolder
-    watch: Watch
-    # Its modification time when it was last listed, or None if it was not there.
-    mtime_ns: int | None = None
-    just_changed: bool = False
-
-    def may_have_other_children(self) -> bool:
-        status = status_of(self.folder.path)
-        return self.just_changed or (status.st_mtime_ns if status else None) != self.mtime_ns
 
 
 class Finder:
@@ -81,11 +68,11 @@ class Finder:
         self._copies, self._containers = copies, containers
         self._work, self._clock = work, clock
         self._index, self._indexer = index, indexer
-        self._watcher, self._health = watcher, health
+        self._health = health
         self._sources: list[Source] = []
-        self._watches: dict[str, _Watched] = {}
-        self._unwatched: dict[str, SourceFolder] = {}
-        self._minor = 0
+        self._folders = KnownFolders(watcher, clock, self._touch)
+        # The agent and the own id of each session that may be about to write to an old file.
+        self._resumed: set[tuple[str, str]] = set()
         # Paths to look at, each with the folder that holds it; and folders to survey.
         self._touched: dict[str, SourceFolder] = {}
         self._unsurveyed: dict[str, SourceFolder] = {}
@@ -117,7 +104,8 @@ class Finder:
 
     def unplanned(self) -> int:
         """Count what is yet to be looked at."""
-        waiting = len(self._touched) + len(self._unsurveyed) + self._in_progress
+        waiting = len(self._touched) + len(self._unsurveyed) + len(self._resumed)
+        waiting += self._in_progress
         return waiting + self._containers.pending() + (self._asked != self._surveyed)
 
     async def run(self) -> None:
@@ -127,19 +115,39 @@ class Finder:
             await self.settle()
             rest = (self._clock.monotonic() - started) * _REST_FACTOR
             await self._clock.sleep(min(max(rest, _LEAST_REST), _MOST_REST))
-            some_unwatched = self._unwatched or self._minor > MAX_MINOR_FOLDERS
-            try:
-                await asyncio.wait_for(
-                    self._wake.wait(), SURVEY_SECONDS if some_unwatched else None
-                )
-            except TimeoutError:
-                self.start_over()
+            await self._wake.wait()
+
+    async def check_unwatched(self) -> None:
+        """Keep the number of watches within its limit, and list a few other folders each round."""
+        while True:
+            await self._clock.sleep(SURVEY_SECONDS)
+            self._folders.trim()
+            if due := self._folders.unwatched.next_round():
+                with contextlib.suppress(Unavailable):  # health says what hangs
+                    for known in await self._select(KnownFolder.has_changed, due):
+                        self._survey_soon(known.folder)
+
+    def agent_changed(self, before: Agent | None, agent: Agent) -> None:
+        """Watch a session's folders again when it is resumed, or begins a turn."""
+        moved = before is None or before.lifecycle is not agent.lifecycle
+        if moved and agent.lifecycle.live and any(self._folders.unwatched):
+            self._resumed.add((agent.agent, agent.sdk_uuid or agent.session_id))
+            self._wake.set()
+
+    def expect(self, path: str) -> None:
+        """Watch the folder of a transcript that presence has found, which may be a new file."""
+        if self._folders.is_unwatched(folder := os.path.dirname(path)):
+            self._survey_soon(self._folders.by_path[folder].folder)
 
     async def settle(self) -> None:
         """Hand the indexer every change that has been seen so far."""
         if not self.unplanned():
             return
         async with self._lock:
+            for session in list(self._resumed):
+                for file in await self._index.read(files.of_session, *session):
+                    self.expect(file.transcript.path)
+                self._resumed.remove(session)
             asked, touched, folders = self._asked, self._touched, list(self._unsurveyed.values())
             self._touched, self._unsurveyed = {}, {}
             self._in_progress = len(touched) + len(folders) + self._containers.pending()
@@ -158,14 +166,10 @@ class Finder:
     async def find_new(self) -> None:
         """Find the files that are so new that their events have not come yet."""
         await self.settle()  # a folder that is being surveyed is not among the watched yet
-        watched = list(self._watches.values())
         self._containers.mark_changed()
-        for each in await self._work.run(
-            "new",
-            "Looking for new transcripts",
-            lambda: list(filter(_Watched.may_have_other_children, watched)),
-        ):
-            self._unsurveyed[each.folder.path] = each.folder
+        folders = list(self._folders.by_path.values())
+        for known in await self._select(KnownFolder.may_have_other_children, folders):
+            self._survey_soon(known.folder)
         await self.settle()
 
     async def drop_missing(self, gone: list[FoundFile]) -> None:
@@ -184,6 +188,16 @@ class Finder:
             for file in held
         ]
 
+    async def _select(
+        self, test: Callable[[KnownFolder], bool], folders: list[KnownFolder]
+    ) -> list[KnownFolder]:
+        what = "Looking for new transcripts"
+        return await self._work.run("new", what, lambda: list(filter(test, folders)))
+
+    def _survey_soon(self, folder: SourceFolder) -> None:
+        self._unsurveyed[folder.path] = folder
+        self._wake.set()
+
     async def _look_in_containers(self) -> None:
         found = await self._containers.changes()
         for file in found.live:
@@ -197,10 +211,8 @@ class Finder:
             SourceFolder(source, str(root)) for source in self._sources for root in source.roots
         ]
         findings = _Findings(gone=await self._containers.start_over())
-        self._unwatched, self._minor = {}, 0
         visited = await self._survey(roots, findings, whole=True)
-        for path in [p for p in self._watches if p not in visited or p in self._unwatched]:
-            self._watches.pop(path).watch.close()
+        self._folders.retain(visited)
         vanished = set(await self._index.read(files.folders)) - visited
         for held in await self._index.read(files.in_folders, vanished):
             findings.gone += held.values()
@@ -214,23 +226,17 @@ class Finder:
     ) -> set[str]:
         """List and watch these folders, and the new or else all below them. Gives their paths."""
         visited: set[str] = set()
-        minor: list[tuple[SourceFolder, Listing]] = []
+        listed: list[tuple[SourceFolder, Listing, bool]] = []
         while folders:
             batch, folders = folders[:_FOLDERS_AT_ONCE], folders[_FOLDERS_AT_ONCE:]
             visited.update(folder.path for folder in batch)
             for folder, listing, has_chat in await self._compare(batch, findings):
                 folders += (one for one in listing.folders if whole or self._is_new(one, folder))
-                if folder.source.origin is Origin.HUB:
-                    continue  # only the hub writes there
-                if has_chat or folder.level <= 1:
-                    self._watch(folder, listing)
-                else:
-                    minor.append((folder, listing))
-        minor.sort(key=lambda each: each[1].newest_ns, reverse=True)
-        for folder, listing in minor[:MAX_MINOR_FOLDERS]:
-            self._minor += whole or folder.path not in self._watches
-            self._watch(folder, listing)
-        self._unwatched |= {folder.path: folder for folder, _ in minor[MAX_MINOR_FOLDERS:]}
+                if folder.source.origin is not Origin.HUB:  # only the hub writes there
+                    listed.append((folder, listing, has_chat))
+                if listing.mtime_ns is None and folder.level > 0 and not whole:
+                    self.start_over()  # a folder went, with all below it
+        self._folders.note(listed, whole=whole)
         return visited
 
     async def _compare(
@@ -258,17 +264,9 @@ class Finder:
         return compared
 
     def _is_new(self, child: SourceFolder, parent: SourceFolder) -> bool:
-        left_out = child.path in self._unwatched and parent.level <= 1
-        return child.path not in self._watches and not left_out
-
-    def _watch(self, folder: SourceFolder, listing: Listing) -> None:
-        self._unwatched.pop(folder.path, None)
-        if folder.path not in self._watches:
-            watch = self._watcher.watch(folder.path, partial(self._touch, folder), bulk=True)
-            watch.known = listing.signatures  # so that it tells only what has changed since
-            self._watches[folder.path] = _Watched(folder, watch)
-        watched = self._watches[folder.path]
-        watched.mtime_ns, watched.just_changed = listing.mtime_ns, listing.just_changed
+        """Below a project's folder, the subfolders of its old sessions stay unwatched."""
+        known = self._folders.by_path.get(child.path)
+        return known is None or (known.watch is None and parent.level > 1)
 
     def _touch(self, folder: SourceFolder, child: Path) -> None:
         path = str(child)
@@ -284,8 +282,7 @@ class Finder:
         for (path, folder), status in zip(touched.items(), statuses, strict=True):
             if status and stat.S_ISREG(status.st_mode):
                 present.append((path, FileStamp.of(status), folder.source))
-                folders += filter(None, [self._unwatched.get(os.path.splitext(path)[0])])
-            elif not status and (path in self._watches or path in self._unwatched):
+            elif not status and path in self._folders.by_path:
                 self.start_over()  # a folder went, with all below it
             elif status and stat.S_ISDIR(status.st_mode):
                 with contextlib.suppress(Exception):  # its survey says what is wrong
@@ -296,6 +293,9 @@ class Finder:
                 self._health.skip(path, None)
         findings.changed += await self._identify(present)
         await self._survey(folders, findings)
+        for file in findings.changed:  # a session's subagents are in the folder of the same name
+            if self._folders.is_unwatched(own := os.path.splitext(file.transcript.path)[0]):
+                self._survey_soon(self._folders.by_path[own].folder)
         for file in (*findings.changed, *findings.gone):
             self.on_changed.notify(file)
         await self._deliver(findings)
@@ -329,9 +329,8 @@ class Finder:
             await self._indexer.update(file for each in copies for file in each)
             # Another copy that was passed over may lie beside it, such as a compressed one.
             for folder in {os.path.dirname(file.transcript.path) for file in findings.gone}:
-                if watched := self._watches.get(folder):
-                    self._unsurveyed[folder] = watched.folder
-                    self._wake.set()
+                if known := self._folders.by_path.get(folder):
+                    self._survey_soon(known.folder)
 
 
 def _stat_again(file: FoundFile) -> FoundFile | None:

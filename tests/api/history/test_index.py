@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from agent_hub.watchers.transcripts.finder import MAX_MINOR_FOLDERS
+from agent_hub.watchers.transcripts.folders import MAX_MINOR_FOLDERS
 from tests.rig.hub import eventually
 from tests.rig.make_history import make_history
 from tests.rig.stand_ins import user

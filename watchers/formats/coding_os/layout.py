@@ -31,7 +31,7 @@ def state_folders(home: Home, project: str | None) -> list[Path]:
 
 
 class StateFolders:
-    """Keeps one `opened(folder, project)` for each state folder of each known project."""
+    """Keeps one `opened(folder, project)` for each state folder of each active project."""
 
     def __init__(
         self,
@@ -43,8 +43,9 @@ class StateFolders:
         self._watcher, self._opened = watcher, opened
         self._open: dict[Path, Closeable] = {home.root: opened(home.root, None)}
         self._watches: dict[str, Watch] = {}
-        self._unsubscribe = [projects.on_added(self._add), projects.on_removed(self._remove)]
-        for project in projects.roots():
+        active = projects.active
+        self._unsubscribe = [active.on_added(self._add), active.on_removed(self._remove)]
+        for project in active.roots():
             self._add(project)
 
     def close(self) -> None:

@@ -47,7 +47,7 @@ class TraceFiles:
 
     async def read(self, identity: Identity, project: str | None) -> EventLog:
         """A session whose project is not known, such as one with only a record, may be in any."""
-        projects = [project] if project else [None, *self._projects.roots()]
+        projects = [project] if project else [None, *self._projects.active.roots()]
 
         def read() -> EventLog:
             folders = dict.fromkeys(f for each in projects for f in state_folders(self._home, each))
