@@ -23,6 +23,7 @@ from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, NotFound, 
 from agent_hub.daemon.core.text import is_path, one_line, scrub
 from agent_hub.daemon.core.workers import ChildFailed, ChildTimedOut
 from agent_hub.daemon.history.chat import (
+    MAX_RESULT_CHARS,
     Answer,
     BackgroundEnd,
     Block,
@@ -88,6 +89,7 @@ LIGHT_MODULES = (
 
 __all__ = [
     "MAX_PASSAGE",
+    "MAX_RESULT_CHARS",
     "Abilities",
     "AdapterContext",
     "Agent",
