@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
 from agent_hub.daemon.core.errors import HubError, Unavailable
+from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.system.home import Home
 
 Parameter = str | float | Sequence[str] | None
@@ -35,23 +36,24 @@ class Client:
         self.home = home or Home.find()
         self.timeout = timeout
 
-    def get(self, path: str, **query: Parameter) -> Any:
+    def get(self, path: str, **query: Parameter) -> Json:
         return self.call("GET", path, query)
 
-    def post(self, path: str, body: object = None, **query: Parameter) -> Any:
+    def post(self, path: str, body: object = None, **query: Parameter) -> Json:
         return self.call("POST", path, query, {} if body is None else body)
 
-    def patch(self, path: str, body: object, **query: Parameter) -> Any:
+    def patch(self, path: str, body: object, **query: Parameter) -> Json:
         return self.call("PATCH", path, query, body)
 
-    def delete(self, path: str, **query: Parameter) -> Any:
+    def delete(self, path: str, **query: Parameter) -> Json:
         return self.call("DELETE", path, query)
 
-    def call(self, method: str, path: str, query: Query, body: object = None) -> Any:
+    def call(self, method: str, path: str, query: Query, body: object = None) -> Json:
         """Parameters that are None are left out."""
         try:
             with self._request(method, path, query, body) as answer:
-                return json.loads(answer.read())
+                fields: Json = json.loads(answer.read())
+                return fields
         except (OSError, ValueError) as error:
             raise _lost(error) from None
 

@@ -3,10 +3,10 @@
 import functools
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from agent_hub.api.client import Client, Parameter, Query, segment
 from agent_hub.daemon.core.errors import Invalid
+from agent_hub.watchers.formats.fields import Json, mapping
 
 
 def task_route(task_id: str) -> str:
@@ -51,24 +51,23 @@ class ProjectClient:
         executor = self._caller["executor"]
         return str(executor["session_id"]) if executor else None
 
-    def actor(self, agent_session: str | None) -> Any:
+    def actor(self, agent_session: str | None) -> Json:
         """Say who is credited with a request whose body has this `agent_session`."""
         named = self._caller_query["agent_session"] or agent_session
-        return self._client.get("/api/caller", **self._caller_query | {"agent_session": named})[
-            "actor"
-        ]
+        query = self._caller_query | {"agent_session": named}
+        return mapping(self._client.get("/api/caller", **query)["actor"])
 
     @functools.cached_property
-    def _caller(self) -> Any:
+    def _caller(self) -> Json:
         return self._client.get("/api/caller", cwd=_cwd(), **self._caller_query)
 
-    def get(self, path: str, **query: Parameter) -> Any:
+    def get(self, path: str, **query: Parameter) -> Json:
         return self._client.get(path, **self._query(query))
 
-    def post(self, path: str, body: Mapping[str, object], **query: Parameter) -> Any:
+    def post(self, path: str, body: Mapping[str, object], **query: Parameter) -> Json:
         return self._client.post(path, body, **self._query(query))
 
-    def patch(self, path: str, body: Mapping[str, object], **query: Parameter) -> Any:
+    def patch(self, path: str, body: Mapping[str, object], **query: Parameter) -> Json:
         return self._client.patch(path, body, **self._query(query))
 
     def _query(self, query: Query) -> Query:

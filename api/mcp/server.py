@@ -85,7 +85,7 @@ async def serve(patterns: Sequence[str], project: str | None, session: str | Non
     server: Server[object] = Server(
         "agent-hub",
         version=__version__,
-        # They speak of tools that a restricted server does not have.
+        # The instructions name tools that a restricted server does not have.
         instructions=None if patterns else INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -1,7 +1,7 @@
 """Declaring MCP tools. A function's signature and docstring say all that a model is told.
 
 @tools.add("cos_thing_show", read_only=True)
-def show(call: Call, args: Which) -> Any:
+def show(call: Call, args: Which) -> Json:
     '''Show one thing.'''
     return call.get(f"/api/things/{segment(args.id)}")
 """
@@ -19,9 +19,10 @@ from agent_hub.api.mcp import tools
 from agent_hub.api.project_client import ProjectClient
 from agent_hub.daemon.core.errors import Invalid
 from agent_hub.daemon.core.model import explain
+from agent_hub.watchers.formats.fields import Json
 
 Call = ProjectClient
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., Json])
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,18 +31,18 @@ class Tool:
     description: str
     arguments: type[BaseModel]
     read_only: bool
-    function: Callable[..., Any]
+    function: Callable[..., Json]
     # Arguments of coding-os's tool that have no meaning here. They pass, and the reply names them.
     ignores: tuple[str, ...] = ()
-    # It can replace or remove what is there. Other tools that write only add.
+    # The tool can replace or remove data. Other tools that write can only add.
     overwrites: bool = False
 
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> Json:
         schema = self.arguments.model_json_schema()
-        plain: dict[str, Any] = _plain(schema, schema.pop("$defs", {}))
+        plain: Json = _plain(schema, schema.pop("$defs", {}))
         return {key: value for key, value in plain.items() if key != "description"}
 
-    def run(self, call: Call, arguments: dict[str, Any]) -> Any:
+    def run(self, call: Call, arguments: Json) -> Json:
         # Many clients send null for an argument that they leave out.
         given = {name: value for name, value in arguments.items() if value is not None}
         ignored = [name for name in self.ignores if given.pop(name, None) is not None]
@@ -77,7 +78,7 @@ def all_tools() -> list[Tool]:
     return [tool for module in modules for tool in importlib.import_module(module).tools]
 
 
-def _plain(schema: Any, definitions: dict[str, Any]) -> Any:
+def _plain(schema: Any, definitions: Json) -> Any:
     """Drop titles, null defaults and references: a model pays for each word in every turn."""
     if isinstance(schema, list):
         return [_plain(item, definitions) for item in schema]

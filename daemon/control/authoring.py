@@ -1,4 +1,4 @@
-"""What a session that writes a task is told, and the little that it may do."""
+"""The instructions and tools of a session that writes a task, and how its run is judged."""
 
 from agent_hub.daemon.control.runs import Run
 from agent_hub.daemon.control.runtime import RunState

@@ -10,7 +10,7 @@ class HostedProcesses:
     def __init__(self) -> None:
         # The runs under way, by hub id.
         self.drivers: dict[str, Driver] = {}
-        # The hub id and pid of the latest runs, as presence may learn of an exit later than we do.
+        # The hub id and pid of each recent run. Presence may learn of an exit later than we do.
         self.exited: deque[tuple[str, int | None]] = deque(maxlen=256)
 
     def drives(self, agent: Agent) -> bool:

@@ -1,4 +1,4 @@
-"""Stores a run's progress as it happens, so that a kill of the daemon loses none of its words."""
+"""Stores a run's progress as it happens, so that a kill of the daemon loses no text."""
 
 import asyncio
 import contextlib

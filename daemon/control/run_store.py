@@ -14,7 +14,7 @@ _AMONG = "session_id IN (SELECT value FROM json_each(?))"
 class RunStore:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # Ended runs that the database has not taken yet, and so still calls running.
+        # Runs whose end could not be written yet. The database still has them as running.
         self._unstored: dict[str, tuple[Run, Role | None]] = {}
 
     async def get(self, session_id: str) -> tuple[Run | None, Role | None]:
@@ -96,7 +96,7 @@ class RunStore:
         await self._db.write("DELETE FROM author_requests WHERE session_id = ?", (session_id,))
 
     async def cut_short(self, error: str, at: float) -> None:
-        # Asked first, so that a start with nothing to do needs no room on the disk.
+        # Read first, so that a start with nothing to change works on a full disk.
         if await self._db.row("SELECT 1 FROM runs WHERE state = ?", (RunState.RUNNING,)):
             await self._db.write(
                 "UPDATE runs SET state = ?, error = ?, ended_at = ? WHERE state = ?",

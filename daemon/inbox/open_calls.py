@@ -1,4 +1,4 @@
-"""What the end of a transcript tells the inbox, for any agent: which calls have no result yet."""
+"""Finds the tool calls at the end of a transcript that have no result yet."""
 
 from collections.abc import Awaitable, Callable
 

@@ -98,7 +98,7 @@ def needs_answer(agent: Agent) -> bool:
 
 
 def decide(need: Need, reply: Reply) -> Decision:
-    """Check a reply against what was asked. Raises Invalid rather than drop any of its words."""
+    """Check a reply against what was asked. Raises Invalid if any of it would be lost."""
     given, message = reply.answers or {}, (reply.message or "").strip() or None
     if not reply.allow:
         if given:

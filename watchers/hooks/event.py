@@ -57,7 +57,7 @@ class HookEvent(NamedTuple):
     waiting_for: str | None = None
     # A sentence on what the agent does.
     activity: str | None = None
-    # It goes to the trace alone.
+    # The event is written to the trace, and does not change the record.
     trace_only: bool = False
     # What `call` was, for an event that is read back from `recent`.
     noted_call: str | None = None
@@ -79,7 +79,7 @@ def updated(before: Json, event: HookEvent) -> Json:
     record |= {key: _seconds(record[key]) for key in _STAMPS}
     facts = {key: value for key, value in event.facts.items() if value is not None}
     newest = record.get("event_at")
-    recent = _recalled(record)
+    recent = _recent_events(record)
     if not (isinstance(newest, int | float) and _SAME_MOMENT < newest - event.at < _CLOCK_STEP):
         _advance(record, event, facts)
         recent = [each for each in recent if each.at <= event.at + _SAME_MOMENT] + [event]
@@ -89,7 +89,7 @@ def updated(before: Json, event: HookEvent) -> Json:
         recent.insert(len(older), event)
     else:
         _fill_in(record, event, facts)
-    record["recent"] = [_note(each) for each in recent[-MAX_RECENT:]]
+    record["recent"] = [_summary(each) for each in recent[-MAX_RECENT:]]
     if record["started_at"] is None:
         record["started_at"] = int(event.at)
     return record
@@ -165,14 +165,16 @@ def _can_replay(record: Json, event: HookEvent, recent: list[HookEvent]) -> bool
 
 
 def _replay(record: Json, event: HookEvent, facts: Json, newer: list[HookEvent]) -> None:
-    unsaid = () if any(each.kind is Kind.STOP for each in newer) else _STOP_FACTS
-    gaps = {key: value for key, value in facts.items() if key in unsaid or record.get(key) is None}
-    _advance(record, event, gaps)
+    stop_facts = () if any(each.kind is Kind.STOP for each in newer) else _STOP_FACTS
+    missing = {
+        key: value for key, value in facts.items() if key in stop_facts or record.get(key) is None
+    }
+    _advance(record, event, missing)
     for each in newer:
         _advance(record, each, {})
 
 
-def _note(event: HookEvent) -> Json:
+def _summary(event: HookEvent) -> Json:
     noted = {
         "kind": event.kind,
         "at": event.at,
@@ -185,7 +187,7 @@ def _note(event: HookEvent) -> Json:
     return {key: value for key, value in noted.items() if value is not None}
 
 
-def _recalled(record: Json) -> list[HookEvent]:
+def _recent_events(record: Json) -> list[HookEvent]:
     return [
         HookEvent(
             Kind(note["kind"]),
@@ -204,7 +206,7 @@ def _recalled(record: Json) -> list[HookEvent]:
 def _fill_in(record: Json, event: HookEvent, facts: Json) -> None:
     then = int(event.at)
     if record["pid"] is not None and facts.get("pid", record["pid"]) != record["pid"]:
-        return  # of a run that another has followed
+        return  # the event belongs to an earlier run of the session
     record.update({key: value for key, value in facts.items() if record.get(key) is None})
     if event.kind is Kind.START and (record["ended_at"] or 0) < then:
         record.update(started_at=then, ended_at=None)

@@ -103,7 +103,9 @@ class Integration(McpSettings):
                 if missing:
                     raise Invalid(f"`hooks.{event}` must hold a list")
                 continue
-            emptied = [g for g in mappings(groups) if self._renew(g.get("hooks"), missing, keep)]
+            emptied = [
+                g for g in mappings(groups) if self._replace_ours(g.get("hooks"), missing, keep)
+            ]
             groups[:] = [group for group in groups if not any(group is gone for gone in emptied)]
             groups.extend({"hooks": [handler]} for handler in missing.values())
             if emptied and not groups:
@@ -111,19 +113,21 @@ class Integration(McpSettings):
                 if not hooks and not wanted:
                     del settings["hooks"]
 
-    def _renew(self, handlers: object, missing: dict[str | None, Json], keep: str | None) -> bool:
+    def _replace_ours(
+        self, handlers: object, missing: dict[str | None, Json], keep: str | None
+    ) -> bool:
         """Replace or drop our handlers in one group, and tell whether that emptied it."""
         if not isinstance(handlers, list) or not handlers:
             return False
-        renewed = []
+        kept = []
         for handler in handlers:
             module = self._module(handler)
             if module in (None, keep):
-                renewed.append(handler)
+                kept.append(handler)
             elif module in missing:
                 wanted = missing.pop(module)
-                renewed.append(handler if _is_same_hook(handler, wanted) else wanted)
-        handlers[:] = renewed
+                kept.append(handler if _is_same_hook(handler, wanted) else wanted)
+        handlers[:] = kept
         return not handlers
 
     def _module(self, handler: object) -> str | None:

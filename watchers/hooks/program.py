@@ -41,14 +41,14 @@ def read_event(kind: Kind, payload: Json, at: float, process: Json) -> HookEvent
     if kind is Kind.END:
         facts["end_reason"] = data.get("reason")
     of_tool = kind in (Kind.TOOL_START, Kind.PERMISSION, Kind.TOOL_DONE, Kind.TOOL_FAILED)
-    aside = (
+    trace_only = (
         # A stray SubagentStop must not revive a session, nor a subagent's prompt open its turn.
         kind in (Kind.SUBAGENT_START, Kind.SUBAGENT_STOP)
         or ("agent_id" in data and not of_tool)
         # The same session goes on, maybe in the middle of a turn.
         or (kind is Kind.START and data.get("source") == "compact")
     )
-    return HookEvent(kind, at, facts, data, trace_only=aside)
+    return HookEvent(kind, at, facts, data, trace_only=trace_only)
 
 
 def run(

@@ -169,7 +169,7 @@ def _parse(path: Path, content: bytes | None) -> Json:
             return tomllib.loads(text)
         settings = json.loads(
             (text.strip() and text) or "{}",
-            object_pairs_hook=_without_twins,
+            object_pairs_hook=_without_duplicates,
             parse_constant=_no_number,
         )
     except json.JSONDecodeError as error:
@@ -183,7 +183,7 @@ def _parse(path: Path, content: bytes | None) -> Json:
     return settings
 
 
-def _without_twins(pairs: list[tuple[str, Any]]) -> Json:
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> Json:
     found: Json = {}
     for key, value in pairs:
         if key in found:

@@ -15,9 +15,9 @@ from agent_hub.api.project_client import ProjectClient, task_route
 from agent_hub.daemon.board.limits import MAX_BODY
 from agent_hub.daemon.core.errors import Invalid, NotFound, TooLarge
 from agent_hub.daemon.core.text import one_line
+from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.system.files import to_text
 
-Json = dict[str, Any]
 Command = Callable[..., Any]
 _COLOURS = {"in_progress": "green", "emergency": "red", "blocked": "yellow", "broken": "red"}
 
@@ -187,7 +187,7 @@ def _show_history(history: Json) -> None:
 @click.option("--status", help="Only this column.")
 @click.option("--all", "everything", is_flag=True, help="Include the archive.")
 @_in_project(_show_list)
-def list_tasks(client: ProjectClient, status: str | None, everything: bool) -> Any:
+def list_tasks(client: ProjectClient, status: str | None, everything: bool) -> Json:
     """List the tasks."""
     listing = client.get("/api/board/list")
     shown = [column["status"] for column in listing["columns"]]
@@ -201,7 +201,7 @@ def list_tasks(client: ProjectClient, status: str | None, everything: bool) -> A
 @command.command()
 @click.argument("task_id")
 @_in_project(_show_task)
-def show(client: ProjectClient, task_id: str) -> Any:
+def show(client: ProjectClient, task_id: str) -> Json:
     """Show a task. `7` is short for TASK-007."""
     return client.get(task_route(task_id))
 
@@ -212,7 +212,7 @@ def show(client: ProjectClient, task_id: str) -> Any:
 @click.option("--outcome", help="What is true once it is done.")
 @_field_options
 @_in_project(_show_line)
-def create(client: ProjectClient, body_file: BinaryIO | None, **options: Any) -> Any:
+def create(client: ProjectClient, body_file: BinaryIO | None, **options: Any) -> Json:
     """Create a task."""
     return client.post("/api/board/create", _given(options, body_file))
 
@@ -224,7 +224,7 @@ def create(client: ProjectClient, body_file: BinaryIO | None, **options: Any) ->
 @_if_version
 @_field_options
 @_in_project(_show_line)
-def edit(client: ProjectClient, task_id: str, body_file: BinaryIO | None, **options: Any) -> Any:
+def edit(client: ProjectClient, task_id: str, body_file: BinaryIO | None, **options: Any) -> Json:
     """Change a task's fields or its body."""
     given = _given(options, body_file)
     if given.keys() <= {"version", "agent_session"}:
@@ -240,7 +240,7 @@ def edit(client: ProjectClient, task_id: str, body_file: BinaryIO | None, **opti
 @_if_version
 @_session
 @_in_project(_show_line)
-def move(client: ProjectClient, **options: Any) -> Any:
+def move(client: ProjectClient, **options: Any) -> Json:
     """Move a task to icebox, emergency, in_progress, testing, complete, blocked or archive."""
     return client.post("/api/board/move", _given(options))
 
@@ -249,12 +249,12 @@ def move(client: ProjectClient, **options: Any) -> Any:
 @click.option("--swimlane")
 @_session
 @_in_project(_show_task)
-def claim(client: ProjectClient, **options: Any) -> Any:
+def claim(client: ProjectClient, **options: Any) -> Json:
     """Claim the most urgent task that is ready."""
     claimed = client.post("/api/board/claim", _given(options))
     if claimed["task"] is None:
         raise NotFound(claimed["reason"])
-    return claimed["task"]
+    return mapping(claimed["task"])
 
 
 @command.command()
@@ -262,7 +262,7 @@ def claim(client: ProjectClient, **options: Any) -> Any:
 @click.argument("summary")
 @_session
 @_in_project(lambda logged: say(logged["line_appended"]))
-def log(client: ProjectClient, **options: Any) -> Any:
+def log(client: ProjectClient, **options: Any) -> Json:
     """Add a line to a task's work log."""
     return client.post("/api/board/log", _given(options))
 
@@ -272,7 +272,7 @@ def log(client: ProjectClient, **options: Any) -> Any:
 @_if_version
 @_session
 @_in_project(_show_line)
-def release(client: ProjectClient, **options: Any) -> Any:
+def release(client: ProjectClient, **options: Any) -> Json:
     """Return a task whose owner is gone to the icebox, as ready."""
     return client.post("/api/board/release", _given(options))
 
@@ -281,6 +281,6 @@ def release(client: ProjectClient, **options: Any) -> Any:
 @click.argument("task_id")
 @click.option("--limit", type=int, help="Only the newest events; 200 unless given.")
 @_in_project(_show_history)
-def history(client: ProjectClient, task_id: str, limit: int | None) -> Any:
+def history(client: ProjectClient, task_id: str, limit: int | None) -> Json:
     """Show what happened to a task, and who did it."""
     return client.get(f"{task_route(task_id)}/history", limit=limit)

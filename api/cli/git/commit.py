@@ -2,7 +2,6 @@ import functools
 import os
 import signal
 import sys
-from typing import Any
 
 import click
 
@@ -11,6 +10,7 @@ from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.daemon.core.errors import Invalid
 from agent_hub.daemon.git.replay import own_text
+from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.git import status
 from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, commit_parts, path_in
 from agent_hub.watchers.git.partial import Part
@@ -84,7 +84,7 @@ def command(
         say(f"Logged to {task_id}.")
 
 
-def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:
+def _own_files(edits: Json, *, may_be_none: bool) -> list[str]:
     if (caller := edits["session_id"]) is None:
         raise Invalid(
             "--mine needs a session, and none is known to have run this command. "
@@ -98,7 +98,7 @@ def _own_files(edits: dict[str, Any], *, may_be_none: bool) -> list[str]:
     return own
 
 
-def _part(edits: dict[str, Any], path: str) -> Part:
+def _part(edits: Json, path: str) -> Part:
     by_session = dict(edits.get("replacements", {}).get(path, {}))
     own = by_session.pop(edits["session_id"], [])
     return functools.partial(own_text, own=own, others=list(by_session.values()))
@@ -112,7 +112,7 @@ def _about_left_out(paths: list[str]) -> str:
     )
 
 
-def _shared_files(edits: dict[str, Any], chosen: list[str]) -> dict[str, list[str]]:
+def _shared_files(edits: Json, chosen: list[str]) -> dict[str, list[str]]:
     """Find the files of this commit that hold other live sessions' work."""
     folders = tuple("" if path == "." else f"{path}/" for path in chosen)
     return {

@@ -5,11 +5,11 @@ A commit needs neither a daemon nor a project that the hub knows, so their absen
 
 import os
 import sys
-from typing import Any
 
 from agent_hub.api.cli.output import say
 from agent_hub.api.client import Client, NoDaemon
 from agent_hub.daemon.core.errors import HubError, NotFound
+from agent_hub.watchers.formats.fields import Json
 
 # How `commit --session` reaches the post-commit hook, which git runs.
 SESSION_VARIABLE = "AGENT_HUB_COMMITTER"
@@ -21,12 +21,12 @@ class Committer:
         self._client = Client(timeout=TIMEOUT_SECONDS)
         self._query = {
             "project": checkout,
-            # Git leaves a hook only its standard error to tell a person's terminal by.
+            # In a git hook, only standard error shows whether a person's terminal is attached.
             "via": "terminal" if sys.stderr.isatty() else "git",
             "agent_session": os.environ.get(SESSION_VARIABLE),
         }
 
-    def pending_edits(self, *, mine: bool, required: bool) -> dict[str, Any]:
+    def pending_edits(self, *, mine: bool, required: bool) -> Json:
         try:
             return dict(self._client.get("/api/git/edits", mine=mine, **self._query))
         except HubError as error:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from typing import Any
 
 import click
 
@@ -10,6 +9,7 @@ from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
 from agent_hub.daemon.core.text import one_line, printable
+from agent_hub.watchers.formats.fields import Json
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -42,7 +42,7 @@ def command(
     if as_json:
         print_json(answer)
         return
-    by_session: dict[str, list[Any]] = {}
+    by_session: dict[str, list[Json]] = {}
     for hit in answer["hits"]:
         by_session.setdefault(hit["session_id"], []).append(hit)
     for session_id, hits in by_session.items():
@@ -59,13 +59,13 @@ def command(
         say(f"Still indexing: {done:,} of {total:,} transcripts are searchable.", err=True)
 
 
-def _place(hit: Any) -> str:
+def _place(hit: Json) -> str:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(hit["ts"])) if hit["ts"] else "-"
     subagent = f" of subagent {hit['subagent']}" if hit["subagent"] else ""
     return printable(f"{when}  {hit['kind'] + subagent:<6}")
 
 
-def _marked(hit: Any) -> str:
+def _marked(hit: Json) -> str:
     text, parts, at = printable(hit["snippet"]), [], 0
     for start, stop in hit["marks"]:
         parts += [text[at:start], click.style(text[start:stop], fg="yellow", bold=True)]

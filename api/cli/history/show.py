@@ -3,7 +3,6 @@
 import textwrap
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import click
 
@@ -12,6 +11,7 @@ from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.text import one_line, printable
+from agent_hub.watchers.formats.fields import Json
 
 _PAGE = 1000
 _COLOURS = {"user": "green", "assistant": "cyan"}
@@ -57,7 +57,7 @@ def command(
         speaker = _print_messages(page, first["session"]["agent"], speaker, full)
 
 
-def _all_pages(client: Client, path: str, query: dict[str, Any]) -> Iterator[Any]:
+def _all_pages(client: Client, path: str, query: Json) -> Iterator[Json]:
     page = client.get(path, limit=_PAGE, **{"from": "start"}, **query)
     yield page
     while page["has_newer"]:
@@ -67,7 +67,7 @@ def _all_pages(client: Client, path: str, query: dict[str, Any]) -> Iterator[Any
         yield page
 
 
-def _print_head(page: Any) -> None:
+def _print_head(page: Json) -> None:
     chat = page["session"]
     click.secho(printable(chat["title"] or "(untitled)"), bold=True)
     say("  ".join(filter(None, (chat["session_id"], chat["cwd"], chat["branch"], chat["model"]))))
@@ -90,7 +90,7 @@ def _print_head(page: Any) -> None:
         say(f"subagent {subagent['id']}: {subagent['title'] or '(untitled)'}")
 
 
-def _print_messages(page: Any, agent: str, speaker: str | None, full: bool) -> str | None:
+def _print_messages(page: Json, agent: str, speaker: str | None, full: bool) -> str | None:
     """Name the speaker wherever it changes, and return the last one."""
     for message in page["messages"]:
         blocks, role = message["blocks"], message["role"]
@@ -107,7 +107,7 @@ def _print_messages(page: Any, agent: str, speaker: str | None, full: bool) -> s
     return speaker
 
 
-def _text_of(block: Any, full: bool) -> str | None:
+def _text_of(block: Json, full: bool) -> str | None:
     match block["type"]:
         case "text":
             return str(block["text"])

@@ -4,7 +4,6 @@ import json
 import sys
 import termios
 import time
-from typing import Any
 
 import click
 
@@ -13,9 +12,9 @@ from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict, Invalid, NotFound
 from agent_hub.daemon.core.text import duration
+from agent_hub.watchers.formats.fields import Json
 
-Json = dict[str, Any]
-# When the request that was meant has just left, a shorter start may well fit the next one.
+# If the intended request has just closed, a shorter prefix of its id could match the next one.
 _MIN_PREFIX = 4
 _HOW_TO_END = "End with a line that holds only a full stop."
 

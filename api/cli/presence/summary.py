@@ -4,7 +4,7 @@ from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
 from agent_hub.api.client import Client
 
-# Each with its help. The entry point knows them by this table, and so does the click command.
+# The flags and their help. Both the entry point and the click command read this table.
 FLAGS = {
     "--line": "Print one short line, for tmux or a shell prompt.",
     "--all": "Add all that ended or died in the last hour.",
@@ -20,7 +20,7 @@ def print_status(flags: set[str]) -> None:
         if as_json:
             print_json({"counts": counts})
             return
-        counts["waiting"] -= counts["dialog"]  # the user's own, such as /model
+        counts["waiting"] -= counts["dialog"]  # a dialog that the user opened, such as /model
         counts["idle"] += counts["dialog"] - counts["unseen"]
         shown = ("waiting", "failed", "unseen", "working", "idle", "unknown")
         parts = [f"{counts[name]} {name}" for name in shown if counts[name]]

@@ -1,13 +1,13 @@
-"""An Agent in a terminal's words. It shows what the daemon says, and derives nothing."""
+"""Formats an Agent for the terminal. It shows what the daemon says, and derives nothing."""
 
 import os
 import time
-from typing import Any
 
 from agent_hub.api.cli.output import print_table
 from agent_hub.daemon.core.text import duration
+from agent_hub.watchers.formats.fields import Json
 
-Agent = dict[str, Any]
+Agent = Json
 
 # The commands import no model, to start fast; a test compares this with `Lifecycle`.
 LIFECYCLES = ("waiting", "failed", "working", "idle", "unknown", "ended", "dead")
@@ -19,12 +19,12 @@ def state(agent: Agent) -> str:
 
 
 def sentence(agent: Agent) -> str:
-    """The question if it is blocked, the action if it works, the result if it is done."""
+    """Give a waiting agent's question, a working agent's action, or else the last reply."""
     reply = agent["last_reply"] if agent["lifecycle"] == "idle" else None
     return str(agent["activity"] or reply or agent["reason"])
 
 
-def just_died(active: dict[str, Any]) -> list[Agent]:
+def just_died(active: Json) -> list[Agent]:
     """Pick those that just died from the answer of `/api/sessions/active`."""
     ids = set(active.get("just_died", ()))
     return [agent for agent in active["sessions"] if agent["session_id"] in ids]

@@ -8,7 +8,7 @@ from agent_hub.api.cli.output import say
 from agent_hub.daemon.core.errors import HubError, Invalid
 from agent_hub.watchers.system.home import Home
 
-# Does one thing, and says what it did.
+# A job makes one change, and returns the lines that describe it.
 Job = Callable[[], list[str]]
 
 _OFFERS = {
@@ -40,7 +40,7 @@ def command(
     from agent_hub.watchers.hooks import installer
     from agent_hub.watchers.system import service
 
-    # The service is no one agent's, so undoing one agent's part must leave it running.
+    # All agents share the service, so undoing one agent's setup must leave it running.
     usual = ("hooks", "mcp") if agents else _OFFERS
     parts = [part for part in _OFFERS if part in (only or usual)]
     if answer and (undo or "hooks" not in parts):

@@ -1,1 +1,1 @@
-"""One module an area, found by its file name. Each has `tools = Toolset()`."""
+"""The MCP tools, with a module for each feature. Each module has `tools = Toolset()`."""

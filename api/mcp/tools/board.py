@@ -1,7 +1,7 @@
 """The task tools. Names, arguments and the keys of their answers follow coding-os."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Iterable
 
 from pydantic import Field
 
@@ -18,6 +18,7 @@ from agent_hub.daemon.board.requests import (
     TaskMove,
 )
 from agent_hub.daemon.core.model import Input
+from agent_hub.watchers.formats.fields import Json
 
 tools = Toolset()
 
@@ -57,7 +58,7 @@ class HistoryArguments(HistoryFilter, TaskArgument):
 
 
 @tools.add("cos_task_create")
-def create(call: Call, args: NewTask) -> Any:
+def create(call: Call, args: NewTask) -> Json:
     """Create a task. A title is enough. With status in_progress you claim it at once."""
     task = call.post("/api/board/create", _sent(args))
     dor = {"ready": not task["gaps"], "label_ready": READY in task["labels"], "gaps": task["gaps"]}
@@ -68,7 +69,7 @@ def create(call: Call, args: NewTask) -> Any:
 
 
 @tools.add("cos_task_edit", overwrites=True, ignores=("actor_type", "actor_id", "source"))
-def edit(call: Call, args: EditArguments) -> Any:
+def edit(call: Call, args: EditArguments) -> Json:
     """Change a task's fields or body. Pass the `version` from cos_task_show, so that the edit is
     refused if someone changed the task meanwhile. An empty text clears a field."""
     fields = _sent(args)
@@ -82,7 +83,7 @@ def edit(call: Call, args: EditArguments) -> Any:
 
 
 @tools.add("cos_task_move", overwrites=True)
-def move(call: Call, args: TaskMove) -> Any:
+def move(call: Call, args: TaskMove) -> Json:
     """Move a task to another status. A move to in_progress claims it, and is refused if another
     session holds it or you have a task in progress. With `version`, it is refused if the task has
     changed since."""
@@ -99,20 +100,20 @@ def move(call: Call, args: TaskMove) -> Any:
 
 
 @tools.add("cos_task_claim_next", overwrites=True)
-def claim_next(call: Call, args: NextClaim) -> Any:
+def claim_next(call: Call, args: NextClaim) -> Json:
     """Claim the most urgent ready task whose dependencies are complete, and show it."""
     claimed = call.post("/api/board/claim", _sent(args))
     return _whole(claimed["task"]) if claimed["task"] else {"task_id": None, **claimed}
 
 
 @tools.add("cos_task_show", read_only=True)
-def show(call: Call, args: TaskArgument) -> Any:
+def show(call: Call, args: TaskArgument) -> Json:
     """Show a task: its fields, body, work log, commits and owner."""
     return _whole(call.get(task_route(args.task_id)))
 
 
 @tools.add("cos_task_board", read_only=True)
-def board(call: Call, args: BoardFilter) -> Any:
+def board(call: Call, args: BoardFilter) -> Json:
     """List the project's tasks by priority, with each owner's live state."""
     listing = call.get("/api/board/list")
     tasks = [task for task in listing["tasks"] if _matches(task, args)]
@@ -127,7 +128,7 @@ def board(call: Call, args: BoardFilter) -> Any:
 
 
 @tools.add("cos_task_history", read_only=True)
-def history(call: Call, args: HistoryArguments) -> Any:
+def history(call: Call, args: HistoryArguments) -> Json:
     """Show what happened to a task and who did it, oldest first."""
     found = call.get(
         f"{task_route(args.task_id)}/history",
@@ -138,35 +139,35 @@ def history(call: Call, args: HistoryArguments) -> Any:
 
 
 @tools.add("cos_work_log_append", ignores=("source",))
-def log(call: Call, args: LogEntry) -> Any:
+def log(call: Call, args: LogEntry) -> Json:
     """Add one line to a task's work log: what you did, decided or found."""
     return call.post("/api/board/log", _sent(args)) | {"source": "mcp"}
 
 
-def _sent(args: Input) -> dict[str, Any]:
+def _sent(args: Input) -> Json:
     return args.model_dump(mode="json", exclude_unset=True)
 
 
-def _filled(row: dict[str, Any], keys: Any) -> dict[str, Any]:
+def _filled(row: Json, keys: Iterable[str]) -> Json:
     return {key: row[key] for key in keys if row[key]}
 
 
-def _event(event: dict[str, Any]) -> dict[str, Any]:
+def _event(event: Json) -> Json:
     kept = ("at", "agent_session", *_EVENT_KEYS.get(event["type"], ()))
     return {key: value for key, value in event.items() if value or key in kept}
 
 
-def _brief(task: dict[str, Any]) -> dict[str, Any]:
+def _brief(task: Json) -> Json:
     # The file is in the main checkout, where a path from the caller's worktree would not lead.
     where = {"task_id": task["id"], "file_path": f"{task['project']}/{task['path']}"}
     return where | _filled(task, (*_ROW, "agent_session", "version"))
 
 
-def _whole(task: dict[str, Any]) -> dict[str, Any]:
+def _whole(task: Json) -> Json:
     return _brief(task) | _filled(task, (key for key in task if key not in _REPEATED))
 
 
-def _matches(task: dict[str, Any], wanted: BoardFilter) -> bool:
+def _matches(task: Json, wanted: BoardFilter) -> bool:
     if task["status"] != wanted.status if wanted.status else task["status"] in _CLOSED:
         return False
     return (

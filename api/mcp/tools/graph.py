@@ -1,9 +1,8 @@
 """The tools that search a project's docs and walk its graph."""
 
-from typing import Any
-
 from agent_hub.api.mcp.toolset import Call, Toolset
 from agent_hub.daemon.graph.requests import DocSearch, GraphAround, GraphQuery
+from agent_hub.watchers.formats.fields import Json
 
 tools = Toolset()
 
@@ -16,7 +15,7 @@ tools = Toolset()
         *("since_iso", "include_inactive", "auto_context"),
     ),
 )
-def doc_search(call: Call, args: DocSearch) -> Any:
+def doc_search(call: Call, args: DocSearch) -> Json:
     """Search the project's Markdown files, tasks included, as they are on disk now.
 
     Each hit is one section, with its file, line and headings.
@@ -25,13 +24,13 @@ def doc_search(call: Call, args: DocSearch) -> Any:
 
 
 @tools.add("cos_graph_query", read_only=True)
-def graph_query(call: Call, args: GraphQuery) -> Any:
+def graph_query(call: Call, args: GraphQuery) -> Json:
     """Find tasks, sessions, files, docs and commits by words, with what is linked to them."""
     return call.get("/api/graph/query", **args.model_dump())
 
 
 @tools.add("cos_graph_context", read_only=True)
-def graph_context(call: Call, args: GraphAround) -> Any:
+def graph_context(call: Call, args: GraphAround) -> Json:
     """Show what is linked to one file, doc, task, commit or session.
 
     For a file: the tasks and agents that touched it, its commits, and the docs that name it.

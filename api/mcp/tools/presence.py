@@ -1,12 +1,12 @@
 """Who else is at work. The rows are the daemon's own Agents, so no verdict is made here."""
 
 from collections import Counter
-from typing import Any
 
 from pydantic import Field
 
 from agent_hub.api.mcp.toolset import Call, Toolset
 from agent_hub.daemon.core.model import Input
+from agent_hub.watchers.formats.fields import Json
 
 tools = Toolset()
 
@@ -17,7 +17,7 @@ class PresenceFilter(Input):
 
 
 @tools.add("cos_presence_query", read_only=True)
-def presence(call: Call, args: PresenceFilter) -> Any:
+def presence(call: Call, args: PresenceFilter) -> Json:
     """List the project's agent sessions, live or lately finished: the state of each, what it is
     doing and the task that it holds."""
     rows = [

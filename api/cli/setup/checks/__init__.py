@@ -1,4 +1,4 @@
-"""What `agent-hub doctor` looks at: one module an area, with `check(home)`, found by file name."""
+"""The checks of `agent-hub doctor`. It calls `check(home)` in every module of this folder."""
 
 from dataclasses import dataclass
 
