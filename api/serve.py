@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import resource
 import socket
+import sys
 from collections.abc import Callable
 
 from aiohttp import web
@@ -21,6 +22,9 @@ from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.systemd import ServiceManager
 
 _DESCRIPTORS = 8192
+# After each system call, the event loop waits this long for a thread that computes. With Python's
+# default of 5 ms, a tenth of presence events take over 60 ms in tests/bench/slow_work.py.
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(home: Home, port: int | None, on_ready: Callable[[str, str], None]) -> None:
@@ -29,6 +33,7 @@ def serve(home: Home, port: int | None, on_ready: Callable[[str, str], None]) ->
     endpoints.check_socket_path(home)
     home.create()
     _raise_descriptor_limit()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     with endpoints.sole_daemon(home), contextlib.ExitStack() as stack:
         try:
             token = endpoints.token_of(home)

@@ -92,14 +92,17 @@ class Supervisor:
                 _RECOVERY_SECONDS, lambda: self._health.problem(name, None)
             )
             try:
-                await loop()
+                # Each attempt has its own task. A TaskGroup that fails can leave its task marked
+                # as cancelled (Python 3.11), which would pass for a stop below.
+                await asyncio.ensure_future(loop())
             except Exception as error:
                 if (task := asyncio.current_task()) and task.cancelling():
                     log.exception("%s failed to stop", name)
                     return
-                if not isinstance(error, HubError):
+                cause = _first_cause(error)
+                if not isinstance(cause, HubError):
                     log.exception("%s failed", name)
-                self._health.problem(name, f"It failed and will be tried again: {error}")
+                self._health.problem(name, f"It failed and will be tried again: {cause}")
             else:
                 self._health.problem(name, None)
                 return
@@ -109,3 +112,7 @@ class Supervisor:
                 pause = _FIRST_PAUSE
             await self._clock.sleep(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
+
+
+def _first_cause(error: Exception) -> Exception:
+    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error

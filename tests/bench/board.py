@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tests.bench.measure import median_ms, percentile, report, resident_mib, scratch_hub
 from tests.rig.board import Board
+from tests.rig.hub import eventually
+from tests.rig.stand_ins import StandIn
 
 TASKS = 2000
 SAMPLE = next((Path(__file__).parents[1] / "samples/coding-os/docs/tasks").glob("*.md"))
@@ -36,6 +38,20 @@ def hand_edits(stream, paths):
     return delays
 
 
+def downtime_counted(hub, board):
+    """Say how much of 2 s without a daemon counts towards the release of a dead owner's task."""
+    agent = StandIn(hub).status("idle")
+    hub.wait_agent(pid=agent.pid)
+    task = board.create(status="in_progress", by=agent.uuid)
+    agent.kill()
+    first = eventually(lambda: board.task(task)["owner"]["release_at"])
+    hub.stop()
+    time.sleep(2)
+    hub.start()
+    second = eventually(lambda: board.task(task)["owner"]["release_at"])
+    return max(2 - (second - first), 0)
+
+
 def main():
     with scratch_hub() as hub:
         paths = write_tasks(hub.project / "docs" / "tasks")
@@ -61,6 +77,8 @@ def main():
         log = median_ms(lambda: board.do("log", task_id="1", summary="x"), 20)
         report("Work-log line, median", log, "ms")
         report("Resident memory that the board adds", resident_mib(hub.process.pid) - empty, "MiB")
+        counted = downtime_counted(hub, board)
+        met.append(report("Downtime that counts towards a release", counted, "s", 0.2))
     return all(met)
 
 

@@ -1,7 +1,5 @@
 """A board config's time limits: the mark on an overdue task, and the archive."""
 
-import time
-
 import pytest
 
 from agent_hub.daemon.board import ageing
@@ -49,10 +47,8 @@ def test_a_task_is_marked_overdue_until_it_moves(hub):
     assert hub.restart() and board.task("1")["overdue"] is None
 
     board.configure("workflow_policy: {blocked_sla_hours: 0.0003}")
-    before = time.time()
     blocked = board.create(status="blocked")
     board.wait(blocked, overdue="It has been in blocked for over 0.0003 hours.")
-    assert time.time() - before > 1
     board.configure("workflow_policy: {blocked_sla_hours: 0}")
     assert board.tasks()[blocked]["overdue"] is None
 

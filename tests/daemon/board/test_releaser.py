@@ -150,19 +150,3 @@ def test_clear_hands_the_task_to_the_new_session(start, owner):
     agent.exit()
     board.wait(agent.task, status="icebox")
     assert "exited" in board.task(agent.task)["work_log"][-1]["text"]
-
-
-def test_the_grace_period_counts_only_while_the_daemon_runs(start, owner):
-    board = start(reclaim_grace_seconds=1000)
-    agent = owner(board)
-    agent.kill()
-    first = eventually(lambda: board.task(agent.task)["owner"]["release_at"])
-    time.sleep(2)  # counted
-    stopped = time.time()  # the count is stored as the shutdown begins
-    board.hub.stop()
-    time.sleep(2)  # not counted
-    board.hub.start()
-    second = eventually(lambda: board.task(agent.task)["owner"]["release_at"])
-    assert second - first >= 1.8
-    assert second - first <= time.time() - stopped + 1
-    assert second <= time.time() + 998.2

@@ -86,3 +86,23 @@ async def test_stopping_awaits_every_task_and_drops_later_jobs():
         with pytest.raises(Unavailable, match="stopping"):
             await late
     assert ended == [True, True]
+
+
+async def test_a_loop_whose_own_task_group_fails_starts_again():
+    health, clock, starts = Health(), FakeClock(), []
+
+    async def fail():
+        raise Unavailable("no disk")
+
+    async def loop():
+        starts.append(clock.monotonic())
+        async with asyncio.TaskGroup() as inner:
+            inner.create_task(fail())
+
+    async with asyncio.TaskGroup() as group:
+        supervisor = Supervisor(group, health, clock)
+        supervisor.run("reading", loop)
+        await clock.advance(0.5)
+        supervisor.stop()
+    assert starts == [0, 0.5]
+    assert "no disk" in health.problems["reading"]
