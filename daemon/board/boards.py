@@ -113,7 +113,7 @@ class Boards:
 
     async def _load(self, project: str) -> None:
         folder = self._folder_of(project)
-        cards = Cards(project, folder.relative, self.owners.agent, self._clock)
+        cards = Cards(project, folder.relative, self.owners.agent, self._clock.now)
         files = TaskFiles(
             folder, TaskStore(self._db, project), cards, self.owners.keep, self._file_queue
         )

@@ -10,7 +10,6 @@ from agent_hub.daemon.board import body as markdown
 from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
-from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.presence.agent import Agent
@@ -42,9 +41,13 @@ class _Card:
 
 class Cards:
     def __init__(
-        self, project: str, folder: str, agent_of: Callable[[str], Agent | None], clock: Clock
+        self,
+        project: str,
+        folder: str,
+        agent_of: Callable[[str], Agent | None],
+        now: Callable[[], float],
     ) -> None:
-        self._clock = clock
+        self._now = now
         self._project, self._folder, self._agent_of = project, folder, agent_of
         self._cards: dict[str, _Card] = {}
         # The files that give each id, and the ids under which they were last shown.
@@ -97,7 +100,7 @@ class Cards:
 
     def hand_edits(self, files: Mapping[str, TaskFile | None]) -> list[tuple[str, TaskEvent]]:
         """Tell how these files differ from what the hub last saw."""
-        events, now = [], self._clock.now()
+        events, now = [], self._now()
         for name, file in files.items():
             card = self._cards.get(name)
             if not file or file.fault or not card or card.body is None:
@@ -131,7 +134,7 @@ class Cards:
 
     def age(self, limits: ageing.Limits) -> None:
         """Mark the tasks that have been in their column for longer than its limit."""
-        if limits != self._limits or self._clock.now() >= self._next_overdue:
+        if limits != self._limits or self._now() >= self._next_overdue:
             self._limits, self._next_overdue = limits, math.inf
             self.show(list(self._files))
 
@@ -216,7 +219,7 @@ class Cards:
         due = ageing.due(task, self.entries.get(task.id), self._limits)
         if due is None:
             return None
-        if due > self._clock.now():
+        if due > self._now():
             self._next_overdue = min(self._next_overdue, due)
             return None
         return f"It has been {ageing.describe(task.status, self._limits)}."

@@ -1,6 +1,5 @@
 """Who is live, and what each session does."""
 
-import time
 from collections import Counter
 
 from pydantic import Field
@@ -78,7 +77,7 @@ async def agents(call: ApiCall, query: Filter) -> AgentList:
 @routes.get("/api/presence/timeline")
 async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
     """Give the states that each current session went through lately."""
-    now, spans = time.time(), {}
+    now, spans = call.hub.clock.now(), {}
     horizon = now - query.hours * 3600
     for agent in call.hub.sessions.recent():
         marks = call.hub.sessions.marks(agent.session_id)
@@ -100,7 +99,7 @@ async def active(call: ApiCall, query: Filter) -> ActiveSessions:
     counts["unseen"] = sum(agent.unseen and agent.lifecycle.live for agent in sessions)
     counts["dialog"] = sum(agent.waiting_for is WaitingFor.DIALOG for agent in sessions)
     counts["needs_you"] = sum(agent.group is Group.NEEDS_YOU for agent in sessions)
-    horizon = time.time() - JUST_DIED_SECONDS
+    horizon = call.hub.clock.now() - JUST_DIED_SECONDS
     died = [a.session_id for a in sessions if a.lifecycle is Lifecycle.DEAD and a.since > horizon]
     counts["just_died"] = len(died)
     counts["collisions"] = len({(a.worktree, c.path) for a in sessions for c in a.collisions})

@@ -75,7 +75,7 @@ async def test_an_interrupted_write_has_a_history_exactly_if_it_has_a_file(tmp_p
             raise asyncio.CancelledError
 
     def files(folder):
-        cards = Cards(str(tmp_path), "tasks", lambda name: None, clock)
+        cards = Cards(str(tmp_path), "tasks", lambda name: None, clock.now)
         queue = WorkQueue("task files", FILE_LIMITS, Health(), clock)
         return TaskFiles(folder(str(tmp_path), "tasks"), store, cards, lambda name: None, queue)
 
@@ -105,7 +105,7 @@ async def test_a_write_that_finishes_after_its_deadline_keeps_its_history(tmp_pa
     clock, health, project = FakeClock(), Health(), str(tmp_path)
     caller, new = Caller("mcp", Executor(session_id="s")), NewTask(title="x", status="in_progress")
     async with open_database(tmp_path / "hub.db") as db:
-        cards, store = Cards(project, "tasks", lambda name: None, clock), TaskStore(db, project)
+        cards, store = Cards(project, "tasks", lambda name: None, clock.now), TaskStore(db, project)
         queue = WorkQueue("task files", FILE_LIMITS, health, clock)
         files = TaskFiles(Hanging(project, "tasks"), store, cards, lambda name: None, queue)
         change = changes.create("TASK-001", new, caller, Policy(), {}, clock.now())
