@@ -41,7 +41,7 @@ class Program:
     module: str
     # The largest message that the daemon accepts from it.
     max_bytes: int = 64 * 1024 * 1024
-    # How long it may take to end by itself after its input ends. The daemon stops within 5 s.
+    # How long it may take to end by itself after its input ends. A shutdown may cut this short.
     exit_seconds: float = 0.0
     niceness: int = 0
 
@@ -118,7 +118,7 @@ class Child(Generic[Sent, Received]):
                 await self._terminate_group()
         finally:
             self._kill_group()
-        await self._wait_for_exit(_TERMINATE_SECONDS)
+            await self._wait_for_exit(_TERMINATE_SECONDS)
 
     async def _wait_for_exit(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
@@ -139,6 +139,12 @@ class Child(Generic[Sent, Received]):
             await asyncio.sleep(_POLL_SECONDS)
 
     def _kill_group(self) -> None:
+        if self._program.exit_seconds and self._process.returncode is None:
+            # It had no chance to end what it started, and an agent's tools have their own groups.
+            with contextlib.suppress(psutil.Error):
+                for descendant in psutil.Process(self.pid).children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        descendant.kill()
         self._signal_group(signal.SIGKILL)
         self._group_ended = True
 

@@ -21,6 +21,7 @@ def answer(request):
     match request:
         case "pid": return os.getpid()
         case "grandchild": return subprocess.Popen(["sleep", "600"]).pid
+        case "detach": return subprocess.Popen(["sleep", "600"], start_new_session=True).pid
         case "hang": time.sleep(600)
         case "crash": os._exit(1)
         case "missing": raise NotFound("There is no such thing.")
@@ -99,6 +100,19 @@ async def test_closing_ends_a_child_that_does_not_end_by_itself():
     child.send((600, "hang"))
     await child.close()
     assert not psutil.pid_exists(child.pid)
+
+
+async def test_a_close_that_is_cancelled_still_ends_the_child_and_what_it_detached():
+    child = await Child.start(Program("sample_child", exit_seconds=600))
+    child.send((600, "detach"))
+    detached = await child.receive()
+    child.send((600, "hang"))
+    closing = asyncio.create_task(child.close())
+    await asyncio.sleep(0)
+    closing.cancel()
+    await asyncio.wait([closing])
+    assert not psutil.pid_exists(child.pid)
+    await gone(detached)
 
 
 async def test_a_busy_child_does_not_outlive_a_killed_daemon():
