@@ -98,8 +98,10 @@ class ActiveRuns:
         self._stopping = True
         for task in self._tasks.values():
             task.cancel()
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
-        await self._store.flush()
+        try:
+            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        finally:  # also when the shutdown stops waiting for an agent that is stuck
+            await self._store.flush()
 
     def held_elsewhere(self, session_id: str) -> bool:
         agent, driver = self._sessions.peek(session_id), self._drivers.get(session_id)

@@ -137,7 +137,7 @@ class Driver(TurnListener):
         if self.plan.seconds is not None:
             self._timers.append(self._clock.call_later(self.plan.seconds, self._expire))
         try:
-            async with asyncio.timeout(None) as self._deadline:
+            async with asyncio.timeout(None) as self._deadline:  # noqa: TID251 (set by the clock)
                 end = await self._turns()
         except TimeoutError:
             limit = f"It reached its time limit of {duration(self.plan.seconds or 0)}."
