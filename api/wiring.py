@@ -21,10 +21,14 @@ from agent_hub.daemon.board.files import FILE_LIMITS
 from agent_hub.daemon.board.missing import STASH_LIMITS
 from agent_hub.daemon.board.owners import Owners
 from agent_hub.daemon.board.releaser import TaskReleaser
+from agent_hub.daemon.control.actions import ActionRules
 from agent_hub.daemon.control.active_runs import ActiveRuns
+from agent_hub.daemon.control.controls import Controls
+from agent_hub.daemon.control.delivery import DeliveryQueues
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.planner import RunPlanner
 from agent_hub.daemon.control.prompts import PendingPrompts
+from agent_hub.daemon.control.record import AgentRecords
 from agent_hub.daemon.control.run_store import RunStore
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.control.trust import Trust
@@ -55,6 +59,7 @@ from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.ledger.service import Ledgers
 from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
 from agent_hub.daemon.notifications.queue import NotificationQueue
+from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.agent_builder import AgentBuilder
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.intake import EvidenceIntake
@@ -69,6 +74,7 @@ from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.run_services import AgentRunServices
+from agent_hub.watchers.agents.terminals import AdapterTerminals
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
@@ -95,18 +101,20 @@ _COMPUTING_LIMITS = Limits(seconds=30, threads=4, threads_per_key=1)
 def build(
     home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup
 ) -> tuple[Hub, Lifetime]:
-    base, life = _build_base(home, settings, db, group)
+    hosted = HostedProcesses()
+    base, life, rules = _build_base(home, settings, db, group, hosted)
     history, providers, listings = _build_history(base, life)
     edits = _build_git(base, life, history)
     boards, board_watcher = _build_board(base, life, history, edits)
     ledgers = _build_ledger(base, life, history)
     traces, trace_files = _build_trace(base, life, history)
-    hosted = HostedProcesses()
     inbox = _build_inbox(base, life, history, hosted)
     runs, trust = RunStore(db), Trust(db)
     preparing = WorkQueue("preparing chats", Limits(seconds=30), base.health, base.clock)
     run_services = AgentRunServices(home, base.adapters, history, boards, preparing)
-    runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services)
+    prompts = PendingPrompts(db, base.bus, base.clock)
+    runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
+    _build_actions(base, life, history, rules, runner, prompts)
     _build_notifications(base, life, runner, hosted)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
@@ -139,8 +147,8 @@ def build(
 
 
 def _build_base(
-    home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup
-) -> tuple[Base, Lifetime]:
+    home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup, hosted: HostedProcesses
+) -> tuple[Base, Lifetime, ActionRules]:
     clock, bus, health = SystemClock(), Bus(), Health()
     supervisor, stream = Supervisor(group, health, clock), EventStream(bus, clock)
     watcher = FileWatcher(health, native=settings.watch == "native")
@@ -170,12 +178,17 @@ def _build_base(
         clock=clock,
     )
     adapters = Adapters(home, settings, health, context_of)
+    terminals = AdapterTerminals(adapters, processes, clock, portable=portable)
+    rules = ActionRules(terminals, hosted, notes)
+    bus.subscribe(rules.note_event)
     sessions = Sessions(
         registry=registry,
         notes=notes,
         identities=identities,
         verdicts=verdicts,
-        agent_builder=AgentBuilder(projects, processes, adapters, settings.context_windows, clock),
+        agent_builder=AgentBuilder(
+            projects, processes, adapters, rules, settings.context_windows, clock
+        ),
         processes=processes,
         clock=clock,
         keep_seconds=settings.keep_finished_seconds,
@@ -231,7 +244,7 @@ def _build_base(
     life.loop("heartbeats", stream.send_heartbeats)
     life.loop("projects", partial(projects.keep_reviewing, clock, settings.keep_finished_seconds))
     life.on_stop(presence.close)
-    return base, life
+    return base, life, rules
 
 
 async def _start_presence_sources(base: Base) -> None:
@@ -434,8 +447,8 @@ def _build_control(
     store: RunStore,
     trust: Trust,
     services: AgentRunServices,
+    prompts: PendingPrompts,
 ) -> Runner:
-    prompts = PendingPrompts(base.db, base.bus, base.clock)
     active = ActiveRuns(
         store=store,
         prompts=prompts,
@@ -461,6 +474,44 @@ def _build_control(
     life.step(recover)
     life.on_stop(runner.stop)
     return runner
+
+
+def _build_actions(
+    base: Base,
+    life: Lifetime,
+    history: History,
+    rules: ActionRules,
+    runner: Runner,
+    prompts: PendingPrompts,
+) -> Controls:
+    records = AgentRecords(history.read)
+    queues = DeliveryQueues(
+        prompts=prompts,
+        records=records,
+        rules=rules,
+        sessions=base.sessions,
+        notes=base.notes,
+        catch_up=base.catch_up,
+        supervisor=base.supervisor,
+        clock=base.clock,
+    )
+
+    async def agent_of(name: str) -> Agent:
+        await base.catch_up()
+        return await history.agent((await history.resolve(name)).session_id)
+
+    base.bus.subscribe(queues.note_event)
+    life.step(queues.recover)
+    return Controls(
+        rules=rules,
+        queues=queues,
+        prompts=prompts,
+        records=records,
+        runner=runner,
+        sessions=base.sessions,
+        agent_of=agent_of,
+        clock=base.clock,
+    )
 
 
 def _build_notifications(

@@ -26,6 +26,8 @@ from agent_hub.watchers.system.home import Home
 
 if TYPE_CHECKING:
     from agent_hub.daemon.control.runtime import Runtime
+    from agent_hub.daemon.control.screen import Screen
+    from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
     from agent_hub.daemon.core.clock import Clock
     from agent_hub.daemon.core.health import Health
     from agent_hub.daemon.core.supervisor import Supervisor
@@ -53,6 +55,9 @@ PRESENCE: "Part[PresenceSource]" = Part("presence")
 CONTEXT_WINDOWS: "Part[ContextWindows]" = Part("context_windows")
 CHAT_PROVIDER: "Part[ConversationSource]" = Part("chat_provider")
 RUNTIME: "Part[Runtime]" = Part("runtime")
+TERMINAL_CONTROL: "Part[TerminalControl]" = Part("terminal_control")
+SCREEN: "Part[Screen]" = Part("screen")
+PEER_INBOX: "Part[PeerInbox]" = Part("peer_inbox")
 
 
 class ModelChoice(Model):
@@ -100,6 +105,9 @@ class Manifest(Model):
     context_windows: str | None = None
     chat_provider: str | None = None
     runtime: str | None = None
+    terminal_control: str | None = None
+    screen: str | None = None
+    peer_inbox: str | None = None
     integration: str | None = None
     # A function that gives the tokens in use from a transcript's path, for `presence write`.
     transcript_tokens: str | None = None

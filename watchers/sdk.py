@@ -18,6 +18,8 @@ from agent_hub.daemon.control.runtime import (
     TurnEnd,
     TurnListener,
 )
+from agent_hub.daemon.control.screen import Capture, Screen
+from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt, PeerInbox, TerminalControl
 from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.text import is_path, one_line, scrub
@@ -59,7 +61,7 @@ from agent_hub.daemon.history.digest import (
 )
 from agent_hub.daemon.history.paging import no_such_message, page_of, page_of_edited
 from agent_hub.daemon.inbox.questions import Ask, Choice, Decision, Need, QuestionKind
-from agent_hub.daemon.presence.agent import Agent, WaitingFor
+from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.presence.context import ContextWindow
 from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status, Subject, Turn
 from agent_hub.daemon.presence.identity import Identity
@@ -91,6 +93,7 @@ __all__ = [
     "MAX_PASSAGE",
     "MAX_RESULT_CHARS",
     "Abilities",
+    "Action",
     "AdapterContext",
     "Agent",
     "Answer",
@@ -99,6 +102,7 @@ __all__ = [
     "Ask",
     "BackgroundEnd",
     "Block",
+    "Capture",
     "ChatProvider",
     "Child",
     "ChildFailed",
@@ -127,17 +131,21 @@ __all__ = [
     "Invalid",
     "Json",
     "Launch",
+    "Lifecycle",
     "ListedChat",
     "Liveness",
     "Message",
     "Need",
     "NotFound",
+    "NotNow",
     "Notice",
     "NoticeKind",
     "Outcome",
+    "OutgoingPrompt",
     "Page",
     "Parent",
     "Passage",
+    "PeerInbox",
     "PresenceSource",
     "Process",
     "Program",
@@ -145,11 +153,13 @@ __all__ = [
     "QuestionKind",
     "RunState",
     "Runtime",
+    "Screen",
     "Status",
     "Steerable",
     "StoredConversation",
     "Subject",
     "Tail",
+    "TerminalControl",
     "Text",
     "Thinking",
     "ToolCall",

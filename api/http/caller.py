@@ -61,16 +61,30 @@ async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
 
 async def require_user(call: ApiCall, action: str) -> None:
     """Raise Forbidden for a request from inside an agent, whatever the request says of itself."""
+    if agent := await _enclosing_agent(call):
+        raise Forbidden(
+            f"This request comes from inside the session {agent.session_id}, and only the "
+            f"user may {action}. Use the page, or a terminal that no agent started."
+        )
+
+
+async def calling_agent(call: ApiCall) -> Agent | None:
+    """Give the session from inside which a request comes, or which it says that it is."""
+    enclosing, executor = await _enclosing_agent(call), (await identify(call)).executor
+    named = call.hub.sessions.peek(executor.session_id) if executor else None
+    # Where one process has several sessions, or one agent started another, the request tells which.
+    return named or enclosing
+
+
+async def _enclosing_agent(call: ApiCall) -> Agent | None:
     lineage = _lineage(call.peer_pid) if call.over_socket else set()
     await call.hub.catch_up()
     sessions = call.hub.sessions
     for agent in sessions.live():
         # An agent that is pid 1 is a container's, and not our init.
         if (sessions.holders(agent.session_id) | {agent.pid or 1} - {1}) & lineage:
-            raise Forbidden(
-                f"This request comes from inside the session {agent.session_id}, and only the "
-                f"user may {action}. Use the page, or a terminal that no agent started."
-            )
+            return agent
+    return None
 
 
 def _lineage(pid: int | None) -> set[int]:

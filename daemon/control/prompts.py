@@ -6,6 +6,7 @@ does not know how a prompt reaches its agent.
 
 import json
 from collections.abc import Collection
+from enum import StrEnum
 from typing import Literal
 
 from pydantic import Field
@@ -20,6 +21,18 @@ from agent_hub.daemon.store.database import Database, Parameters
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
+class Way(StrEnum):
+    """How a prompt is to reach its agent."""
+
+    # In a run of the hub's own.
+    RUN = "run"
+    # In the session's terminal: between turns, or in the turn under way.
+    TERMINAL = "terminal"
+    STEER = "steer"
+    # As another agent's message.
+    PEER = "peer"
+
+
 class PendingPrompt(Model):
     id: int
     session_id: str
@@ -27,8 +40,14 @@ class PendingPrompt(Model):
     state: Literal["queued", "not_sent"] = Field(
         description="A queued prompt waits for the agent. One that was not sent waits for the user."
     )
-    reason: str | None = Field(default=None, description="Why it was not sent.")
+    reason: str | None = Field(default=None, description="Why it waits, or was not sent.")
     created_at: float
+    way: Way = Way.RUN
+    command: bool = False
+    handed_at: float | None = Field(
+        default=None, description="When a terminal was given it. It can't be withdrawn then."
+    )
+    record_cursor: str | None = Field(default=None, exclude=True)
 
 
 class PromptsChanged(Event):
@@ -49,19 +68,51 @@ class PendingPrompts:
         )
         return [PendingPrompt.model_validate(dict(row)) for row in rows]
 
-    async def add(self, session_id: str, text: str) -> PendingPrompt:
+    async def for_terminals(self) -> list[PendingPrompt]:
+        rows = await self._db.rows("SELECT * FROM pending_prompts WHERE way != 'run'")
+        return [PendingPrompt.model_validate(dict(row)) for row in rows]
+
+    async def add(
+        self, session_id: str, text: str, way: Way = Way.RUN, *, command: bool = False
+    ) -> PendingPrompt:
         [prompt] = await self._change(
-            "INSERT INTO pending_prompts (session_id, text, state, created_at) "
-            "VALUES (?, ?, 'queued', ?)",
-            (session_id, text, self._clock.now()),
+            "INSERT INTO pending_prompts (session_id, text, state, created_at, way, command) "
+            "VALUES (?, ?, 'queued', ?, ?, ?)",
+            (session_id, text, self._clock.now(), way.value, command),
         )
         return prompt
+
+    async def explain(self, prompt_id: int, reason: str) -> None:
+        """Store why a prompt waits, which also says that no terminal has it."""
+        await self._change(
+            "UPDATE pending_prompts SET reason = ?, handed_at = NULL WHERE id = ?",
+            (reason, prompt_id),
+        )
+
+    async def mark_handed(
+        self, prompt_id: int, record_cursor: str | None, reason: str
+    ) -> PendingPrompt | None:
+        """Note that a terminal is about to get a prompt. Gives None if it was withdrawn."""
+        changed = await self._change(
+            "UPDATE pending_prompts SET handed_at = ?, record_cursor = ?, reason = ? WHERE id = ?",
+            (self._clock.now(), record_cursor, reason, prompt_id),
+        )
+        return changed[0] if changed else None
+
+    async def withdraw(self, session_id: str, prompt_id: int) -> PendingPrompt | None:
+        """Delete a prompt that waits for a terminal, unless the terminal has it already."""
+        changed = await self._change(
+            "DELETE FROM pending_prompts "
+            "WHERE id = ? AND session_id = ? AND way != 'run' AND handed_at IS NULL",
+            (prompt_id, session_id),
+        )
+        return changed[0] if changed else None
 
     async def queue_again(self, session_id: str, prompt_id: int) -> PendingPrompt:
         """Queue a prompt that was not sent. Of two callers at once, only one gets it."""
         return _only(
             await self._change(
-                "UPDATE pending_prompts SET state = 'queued', reason = NULL "
+                "UPDATE pending_prompts SET state = 'queued', reason = NULL, way = 'run' "
                 "WHERE id = ? AND session_id = ? AND state = 'not_sent'",
                 (prompt_id, session_id),
             )
@@ -90,8 +141,9 @@ class PendingPrompts:
         )
 
     async def recover(self, reason: str) -> None:
-        """Mark what an earlier daemon left queued as not sent. It is never sent unasked."""
-        if rows := await self._db.rows("SELECT id FROM pending_prompts WHERE state = 'queued'"):
+        """Mark what an earlier daemon left queued for a run as not sent. No run starts unasked."""
+        queued = "SELECT id FROM pending_prompts WHERE state = 'queued' AND way = 'run'"
+        if rows := await self._db.rows(queued):
             await self.mark_not_sent([row["id"] for row in rows], reason)
 
     async def forget(self, session_ids: list[str]) -> None:

@@ -37,6 +37,17 @@ class Group(StrEnum):
     FINISHED = "finished"
 
 
+class Action(StrEnum):
+    """What the user can do to a session through the hub."""
+
+    SEND = "send"
+    INTERRUPT = "interrupt"
+    STOP = "stop"
+    RESUME = "resume"
+    JUMP = "jump"
+    ANSWER = "answer"
+
+
 class Terminal(Model):
     """The tmux pane in which an agent runs."""
 
@@ -103,3 +114,13 @@ class Agent(Event):
     collisions: list[Collision] = Field(default_factory=list)
     lines: LineCount | None = None
     has_transcript: bool = False
+
+    can: list[Action] = Field(default_factory=list, description="The actions that work now.")
+    cannot: dict[Action, str] = Field(
+        default_factory=dict, description="For each other action: why not, and what would help."
+    )
+    takes_peer_messages: bool = Field(
+        default=False, description="It has an inbox, where a text counts as another agent's."
+    )
+    queued_prompts: int = Field(default=0, description="Prompts that wait for its terminal.")
+    unsent_prompts: int = Field(default=0, description="Those that its terminal never took.")

@@ -8,7 +8,7 @@ from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.context import ContextWindow, Gauge, gauge
 from agent_hub.daemon.presence.evidence import Record, Status, Turn
 from agent_hub.daemon.presence.identity import Identity
-from agent_hub.daemon.presence.ports import Agents, Processes
+from agent_hub.daemon.presence.ports import Actions, Agents, Processes
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.resume import Resume
 from agent_hub.daemon.presence.rules import Evidence, classify
@@ -23,11 +23,12 @@ class AgentBuilder:
         projects: Projects,
         processes: Processes,
         agents: Agents,
+        actions: Actions,
         overrides: dict[str, int],
         clock: Clock,
     ) -> None:
         """`overrides` maps a model to the window that the user declared for it."""
-        self._projects, self._processes = projects, processes
+        self._projects, self._processes, self._actions = projects, processes, actions
         self._agents, self._overrides, self._clock = agents, overrides, clock
 
     def gauge(
@@ -52,7 +53,7 @@ class AgentBuilder:
         if not live and before and not session.pieces:
             # Restored, with nothing new to say.
             unseen = before.unseen and session.seen_at < before.since
-            return before.model_copy(update=notes | {"unseen": unseen})
+            return self.with_actions(before.model_copy(update=notes | {"unseen": unseen}))
 
         # The process tells of the session only while it runs, and serves no other.
         shared = isinstance(witness, Status) and witness.shared
@@ -72,7 +73,15 @@ class AgentBuilder:
             found.windows,
         )
         fields["terminal"] = self._processes.terminal(pid) if pid else None
-        return Agent(**found.names, **(fields | vars(measured) | notes))
+        agent = Agent(**found.names, **(fields | vars(measured) | notes))
+        return self.with_actions(agent, shared=shared)
+
+    def with_actions(self, agent: Agent, *, shared: bool = False) -> Agent:
+        """Fill in what the user can do to a session, which follows from its other fields."""
+        offer = self._actions.offer(agent, shared=shared)
+        agent.can, agent.cannot = offer.can, offer.cannot
+        agent.takes_peer_messages = offer.takes_peer_messages
+        return agent
 
     async def _look_up(
         self, session: Session, model: str | None, cwd: str | None, pid: int | None

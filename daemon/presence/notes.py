@@ -17,6 +17,8 @@ class Notes(TypedDict, total=False):
     # The request that an answer would go to, where several are open.
     activity: str | None
     has_transcript: bool | None
+    queued_prompts: int
+    unsent_prompts: int
     # Why it ended. It shows once the session has finished.
     reason: str | None
     # Its process exits after each turn, so the turn stays `unseen` past the session's end.
@@ -49,6 +51,7 @@ class SessionNotes:
     def fields(self, identity: Identity, *, live: bool) -> dict[str, object]:
         """Give the Agent's fields that the notes set."""
         notes: dict[str, object] = {"task": None, "collisions": []}
+        notes |= {"queued_prompts": 0, "unsent_prompts": 0}
         for name in (*identity.aliases, identity.session_id):
             notes |= self._notes.get(name, {})
         return {k: v for k, v in notes.items() if k != "hosted" and not (live and k == "reason")}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent_hub.daemon.presence.agent import Terminal
+from agent_hub.daemon.presence.agent import Action, Agent, Terminal
 from agent_hub.daemon.presence.context import ContextWindow
 from agent_hub.daemon.presence.evidence import Liveness, Process
 from agent_hub.daemon.presence.resume import Resume
@@ -19,6 +19,19 @@ class Place:
     # The checkout that holds it. None outside a repository.
     worktree: str | None = None
     branch: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """The Agent's fields that say what the user can do to it."""
+
+    can: list[Action]
+    cannot: dict[Action, str]
+    takes_peer_messages: bool
+
+
+class Actions(Protocol):
+    def offer(self, agent: Agent, *, shared: bool) -> Offer: ...
 
 
 class Processes(Protocol):

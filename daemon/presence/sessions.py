@@ -3,7 +3,7 @@
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.agent_builder import AgentBuilder
-from agent_hub.daemon.presence.evidence import Liveness, Turn
+from agent_hub.daemon.presence.evidence import Liveness, Process, Record, Turn
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.notes import SessionNotes
@@ -66,6 +66,19 @@ class Sessions:
         held = (s.process for s in (session.statuses() if session else ()) if s.released is None)
         return {each.pid for each in held if self._processes.probe(each) is Liveness.ALIVE}
 
+    def own_processes(self, session_id: str) -> list[Process]:
+        """List the processes that hold a session and serve no other, as its evidence names them."""
+        session = self._registry.find(session_id)
+        if session is None or session.agent is None:
+            return []
+        if statuses := session.statuses():
+            held = [s.process for s in statuses if s.released is None and not s.shared]
+        else:
+            record = session.newest(Record)
+            held = [record.process] if record and record.process else []
+        others = {agent.pid for agent in self.live() if agent is not session.agent}
+        return [process for process in held if process.pid not in others]
+
     def is_shared(self, session_id: str) -> bool:
         """Tell whether the session's process serves many, so that its pid names none of them."""
         session = self._registry.find(session_id)
@@ -85,7 +98,8 @@ class Sessions:
             return self.with_resume_command(agent)
         stored = await self._verdicts.get(identity.session_id)
         agent = self.agent_builder.of_history(identity, stored.agent if stored else None)
-        return agent.model_copy(update=self._notes.fields(identity, live=False))
+        notes = self._notes.fields(identity, live=False)
+        return self.agent_builder.with_actions(agent.model_copy(update=notes))
 
     async def resume(self, name: str) -> Resume | None:
         """Give the parts of the command that resumes a session, as the disk is now."""

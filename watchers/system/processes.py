@@ -84,6 +84,26 @@ class ProcessTable:
                 return watched.handle.status() == psutil.STATUS_STOPPED
         return False
 
+    def terminate(self, process: Process) -> bool:
+        """Send SIGTERM to a process whose pid and start time match, and tell whether they do."""
+        dated = process.start is not None or process.ran_at is not None
+        if (
+            not dated
+            or process.pid in (1, os.getpid())
+            or self.probe(process) is not Liveness.ALIVE
+        ):
+            return False
+        watched = self._watched[process.pid]
+        if watched.handle is None or watched.started_at is None:
+            return False
+        try:
+            watched.handle.terminate()  # psutil checks once more that the pid was not reused
+        except psutil.Error:
+            return False
+        with contextlib.suppress(psutil.Error):
+            watched.handle.resume()  # a suspended process gets no signal until it runs
+        return True
+
     def cwd(self, pid: int) -> str | None:
         watched = self._watched.get(pid)
         with contextlib.suppress(psutil.Error, OSError):

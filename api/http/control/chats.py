@@ -2,9 +2,10 @@
 
 from pydantic import Field
 
-from agent_hub.api.http.caller import require_user
+from agent_hub.api.http.caller import calling_agent, require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.control.controls import signed
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.control.runs import (
     AuthorRequest,
@@ -47,6 +48,7 @@ async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
 @routes.post("/api/cognition/chat/{id}/send")
 async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
+    body.prompt = signed(body.prompt, await calling_agent(call))
     return await call.hub.runner.send(await _session_id(call.hub, id), body)
 
 
@@ -65,16 +67,16 @@ async def run(call: ApiCall, id: str) -> RunStatus:
 @routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
-    return await call.hub.runner.send_again(await _session_id(call.hub, id), _prompt_id(prompt))
+    return await call.hub.runner.send_again(await _session_id(call.hub, id), prompt_id(prompt))
 
 
 @routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")
 async def discard_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
     """Withdraw a queued prompt, or discard one that was not sent."""
-    return await call.hub.runner.discard(await _session_id(call.hub, id), _prompt_id(prompt))
+    return await call.hub.runner.discard(await _session_id(call.hub, id), prompt_id(prompt))
 
 
-def _prompt_id(text: str) -> int:
+def prompt_id(text: str) -> int:
     if not (text.isdecimal() and len(text) < 19):
         raise NotFound(f"There is no prompt {one_line(text, 80)}. A prompt's id is a number.")
     return int(text)

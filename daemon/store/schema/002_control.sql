@@ -7,7 +7,12 @@ CREATE TABLE pending_prompts (
     text TEXT NOT NULL,
     state TEXT NOT NULL,
     reason TEXT,
-    created_at REAL NOT NULL
+    created_at REAL NOT NULL,
+    way TEXT NOT NULL DEFAULT 'run',
+    command INTEGER NOT NULL DEFAULT 0,
+    -- Set before a terminal is given the prompt, with the end of the agent's record at that time.
+    handed_at REAL,
+    record_cursor TEXT
 );
 CREATE INDEX pending_prompts_by_session ON pending_prompts (session_id);
 

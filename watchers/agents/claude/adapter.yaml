@@ -36,6 +36,7 @@ process_variables:
   - CLAUDE_CODE_MAX_CONTEXT_TOKENS
 mcp_call_key: claudecode/toolUseId
 
+screen: screen:ClaudeScreen
 presence: presence:ClaudePresence
 context_windows: context:ClaudeWindows
 chat_provider: chats:ClaudeChats

@@ -1,0 +1,256 @@
+"""The queues of prompts for sessions in terminals.
+
+A prompt waits in the store until the session is between turns and its terminal takes it. It is
+marked as handed over before the first byte leaves, and deleted once the agent's record shows it.
+A marked prompt is never handed over again, so a restart in between sends nothing twice.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import Literal
+
+from pydantic import Field
+
+from agent_hub.daemon.control.actions import ActionRules
+from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, PromptsChanged, Way
+from agent_hub.daemon.control.record import AgentRecords
+from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt, TerminalControl
+from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
+from agent_hub.daemon.core.errors import Conflict, HubError
+from agent_hub.daemon.core.events import Event
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
+from agent_hub.daemon.presence.notes import SessionNotes
+from agent_hub.daemon.presence.sessions import Sessions
+
+MAX_QUEUED = 50
+# Nothing announces that a half-typed line has gone, so a terminal is looked at this often.
+_RETRY_SECONDS = 0.5
+_RECORD_POLL_SECONDS = 0.1
+# After these times without a record of the prompt: its keys are pressed again if it is still in the
+# input box, its sender is told that it is queued, and it counts as not sent.
+_RESUBMIT_SECONDS, _ANSWER_SECONDS, _RECORD_SECONDS = 1.5, 10.0, 45.0
+WORKING = "It waits for the turn under way to end."
+AWAITS_RECORD = "It was handed to the agent, whose record does not show it yet."
+_BEHIND = "It waits behind an earlier prompt."
+_ENDED = "The session ended before it took this."
+_NO_RECORD = "It was handed to the agent, but its record does not show it. Look at its terminal."
+_DIALOGS = {
+    WaitingFor.PERMISSION: "The agent waits for a permission. Answer that first.",
+    WaitingFor.QUESTION: "The agent waits for the answer to a question. Answer that first.",
+}
+_OTHER_DIALOG = "A dialog is open in its terminal. Close that first."
+
+
+class Delivery(Model):
+    """What became of a prompt."""
+
+    session_id: str
+    delivery: Literal["delivered", "queued"] = Field(
+        description="`delivered` means that the agent's own record shows it."
+    )
+    reason: str | None = Field(default=None, description="Why it is queued.")
+    prompt_id: int | None = Field(default=None, description="Of a queued one, to withdraw it.")
+    as_peer: bool = Field(default=False, description="It goes as another agent's message.")
+    sent_at: float = 0.0
+
+
+class DeliveryQueues:
+    def __init__(
+        self,
+        *,
+        prompts: PendingPrompts,
+        records: AgentRecords,
+        rules: ActionRules,
+        sessions: Sessions,
+        notes: SessionNotes,
+        catch_up: Callable[[], Awaitable[None]],
+        supervisor: Supervisor,
+        clock: Clock,
+    ) -> None:
+        self._prompts, self._records, self._rules = prompts, records, rules
+        self._sessions, self._notes, self._catch_up = sessions, notes, catch_up
+        self._supervisor, self._clock = supervisor, clock
+        # Each queue that has prompts has a task, and an event that wakes it.
+        self._wakes: dict[tuple[str, Way], asyncio.Event] = {}
+        # By prompt: its sender, who waits to hear why it is queued, or None once it is delivered.
+        self._senders: dict[int, asyncio.Future[str | None]] = {}
+        self._locks: dict[str, asyncio.Lock] = {}
+
+    async def recover(self) -> None:
+        """Go on with the queues that an earlier daemon left."""
+        for prompt in await self._prompts.for_terminals():
+            self._wake(prompt.session_id, prompt.way)
+            await self._count(prompt.session_id)
+
+    def lock(self, session_id: str) -> asyncio.Lock:
+        """Give the lock that whatever acts on a session's terminal holds."""
+        return self._locks.setdefault(session_id, asyncio.Lock())
+
+    def note_event(self, event: Event) -> None:
+        if isinstance(event, PromptsChanged):
+            self._supervisor.spawn("counting prompts", self._count(event.session_id))
+        elif isinstance(event, Agent):
+            for (session_id, _), wake in self._wakes.items():
+                if session_id == event.session_id:
+                    wake.set()
+
+    async def send(self, session_id: str, text: str, way: Way, *, command: bool) -> Delivery:
+        if len(await self._queued(session_id, way)) >= MAX_QUEUED:
+            raise Conflict(f"{MAX_QUEUED} prompts wait for this session. Withdraw some first.")
+        prompt = await self._prompts.add(session_id, text, way, command=command)
+        try:
+            return await self.outcome(prompt)
+        except HubError:
+            await self._prompts.remove([prompt.id])  # its sender still has it
+            raise
+
+    async def outcome(self, prompt: PendingPrompt) -> Delivery:
+        """Wait until a stored prompt is delivered or has to wait. Raises if it fails."""
+        sender = self._senders[prompt.id] = asyncio.get_running_loop().create_future()
+        self._wake(prompt.session_id, prompt.way)
+        reason: str | None = AWAITS_RECORD
+        try:
+            with contextlib.suppress(TimeoutError):
+                async with deadline(self._clock, _ANSWER_SECONDS):
+                    reason = await sender
+        finally:
+            del self._senders[prompt.id]
+        return Delivery(
+            session_id=prompt.session_id,
+            delivery="queued" if reason else "delivered",
+            reason=reason,
+            prompt_id=prompt.id if reason else None,
+            as_peer=prompt.way is Way.PEER,
+            sent_at=prompt.created_at,
+        )
+
+    async def is_recorded(self, prompt: PendingPrompt) -> bool:
+        return prompt.handed_at is not None and bool(
+            await self._records.from_prompt(
+                prompt.session_id, prompt.text, cursor=prompt.record_cursor, since=prompt.handed_at
+            )
+        )
+
+    def _wake(self, session_id: str, way: Way) -> None:
+        if (session_id, way) not in self._wakes:
+            self._wakes[session_id, way] = asyncio.Event()
+            self._supervisor.run(f"prompts for {session_id}", lambda: self._drain(session_id, way))
+        self._wakes[session_id, way].set()
+
+    async def _drain(self, session_id: str, way: Way) -> None:
+        wake = self._wakes[session_id, way]
+        while True:
+            wake.clear()
+            queued = await self._queued(session_id, way)
+            if not queued and not wake.is_set():
+                del self._wakes[session_id, way]
+                return
+            if not queued:
+                continue
+            first, *later = queued
+            try:
+                await self._deliver(first)
+            except NotNow as obstacle:
+                await self._hold(first, str(obstacle))
+                for prompt in later:
+                    await self._hold(prompt, _BEHIND)
+                await wait_for_event(self._clock, wake, _RETRY_SECONDS)
+            except HubError as error:
+                await self._prompts.mark_not_sent([first.id], str(error))
+                if (sender := self._senders.get(first.id)) and not sender.done():
+                    sender.set_exception(error)
+
+    async def _deliver(self, prompt: PendingPrompt) -> None:
+        """Hand a prompt over, unless that was done before a restart, and wait for its record."""
+        control = None
+        if prompt.handed_at is None:
+            async with self.lock(prompt.session_id):
+                prompt, control = await self._hand_over(prompt)
+        started = self._clock.monotonic()
+        while not await self.is_recorded(prompt):
+            waited = self._clock.monotonic() - started
+            agent = self._sessions.peek(prompt.session_id)
+            if prompt.command and _took_command(agent):
+                break
+            if waited > _RECORD_SECONDS:
+                raise Conflict(_NO_RECORD)
+            if control and agent and waited > _RESUBMIT_SECONDS:
+                with contextlib.suppress(HubError):
+                    async with self.lock(prompt.session_id):
+                        await control.submit_again(self._ready(prompt), _outgoing(prompt))
+                control = None
+            await self._clock.sleep(max(_RECORD_POLL_SECONDS, waited / 10))
+        await self._prompts.remove([prompt.id])
+        self._tell(prompt, None)
+
+    async def _hand_over(
+        self, prompt: PendingPrompt
+    ) -> tuple[PendingPrompt, TerminalControl | None]:
+        await self._catch_up()
+        agent = self._ready(prompt)
+        inbox = self._rules.peer_inbox(agent) if prompt.way is Way.PEER else None
+        control = None if prompt.way is Way.PEER else self._rules.control(agent, Action.SEND)
+        if control:
+            await control.check(agent)
+        elif not inbox:
+            raise NotNow(agent.cannot.get(Action.SEND, "It takes no message from another agent."))
+        cursor = await self._records.end(prompt.session_id)
+        marked = await self._prompts.mark_handed(prompt.id, cursor, AWAITS_RECORD)
+        if marked is None:
+            raise NotNow("It was withdrawn.")
+        try:
+            await self._catch_up()
+            if (now := self._ready(prompt)).pid != agent.pid:
+                raise NotNow("The session has just moved to another process.")
+            if control:
+                await control.send(now, _outgoing(prompt))
+            elif inbox:
+                await inbox.post(now, prompt.text)
+        except NotNow as obstacle:
+            await self._prompts.explain(prompt.id, str(obstacle))
+            raise
+        return marked, control
+
+    def _ready(self, prompt: PendingPrompt) -> Agent:
+        """Give the session if it is in a state to take the prompt, or raise why it is not."""
+        agent = self._sessions.peek(prompt.session_id)
+        if agent is None or not self._rules.in_terminal(agent):
+            raise Conflict(_ENDED)
+        if agent.lifecycle is Lifecycle.WAITING:
+            raise NotNow(_DIALOGS.get(agent.waiting_for or WaitingFor.DIALOG, _OTHER_DIALOG))
+        if agent.lifecycle is Lifecycle.WORKING and prompt.way is not Way.STEER:
+            raise NotNow(WORKING)
+        return agent
+
+    async def _hold(self, prompt: PendingPrompt, reason: str) -> None:
+        if prompt.reason != reason:
+            await self._prompts.explain(prompt.id, reason)
+        self._tell(prompt, reason)
+
+    def _tell(self, prompt: PendingPrompt, reason: str | None) -> None:
+        if (sender := self._senders.get(prompt.id)) and not sender.done():
+            sender.set_result(reason)
+
+    async def _queued(self, session_id: str, way: Way) -> list[PendingPrompt]:
+        prompts = await self._prompts.of(session_id)
+        return [prompt for prompt in prompts if prompt.way is way and prompt.state == "queued"]
+
+    async def _count(self, session_id: str) -> None:
+        states = [p.state for p in await self._prompts.of(session_id) if p.way is not Way.RUN]
+        self._notes.annotate(
+            session_id,
+            queued_prompts=states.count("queued"),
+            unsent_prompts=states.count("not_sent"),
+        )
+
+
+def _outgoing(prompt: PendingPrompt) -> OutgoingPrompt:
+    return OutgoingPrompt(prompt.text, command=prompt.command, steer=prompt.way is Way.STEER)
+
+
+def _took_command(agent: Agent | None) -> bool:
+    """A command that ends the session or opens a dialog shows in its status, and in no record."""
+    return agent is None or not agent.lifecycle.live or agent.waiting_for is WaitingFor.DIALOG

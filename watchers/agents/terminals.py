@@ -1,0 +1,54 @@
+"""The adapters' parts that control terminals."""
+
+import shutil
+
+from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
+from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.presence.evidence import Liveness, Process
+from agent_hub.daemon.presence.resume import Resume
+from agent_hub.watchers.adapters import PEER_INBOX, RUNTIME, SCREEN, TERMINAL_CONTROL, Adapters
+from agent_hub.watchers.agents.pane_control import PaneControl
+from agent_hub.watchers.system import tmux
+from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.shell import user_environment
+
+
+class AdapterTerminals:
+    def __init__(
+        self, adapters: Adapters, processes: ProcessTable, clock: Clock, *, portable: bool
+    ) -> None:
+        self._processes = processes
+        self._adapters, self._clock, self._portable = adapters, clock, portable
+        self._has_tmux = False
+
+    def has_runtime(self, agent: str) -> bool:
+        adapter = self._adapters.by_id.get(agent)
+        return adapter is not None and adapter.has(RUNTIME)
+
+    def has_tmux(self) -> bool:
+        self._has_tmux = self._has_tmux or shutil.which("tmux") is not None
+        return self._has_tmux
+
+    def as_plain_text(self, agent: str, text: str) -> str:
+        screen = self._adapters.working_part(agent, SCREEN)
+        return screen.as_plain_text(text) if screen else text
+
+    def terminate(self, process: Process) -> bool:
+        return self._processes.terminate(process)
+
+    def is_alive(self, process: Process) -> bool:
+        return self._processes.probe(process) is Liveness.ALIVE
+
+    async def open_window(self, resume: Resume, name: str) -> Process:
+        env = await user_environment() | dict(resume.environment)
+        window = await tmux.open_window(resume.words, cwd=resume.folder or "/", env=env, name=name)
+        return Process(window.pid, ran_at=self._clock.now())
+
+    def controls(self, agent: str) -> list[TerminalControl]:
+        own = self._adapters.working_part(agent, TERMINAL_CONTROL)
+        screen = self._adapters.working_part(agent, SCREEN)
+        pane = PaneControl(screen, self._clock, portable=self._portable) if screen else None
+        return [control for control in (own, pane) if control]
+
+    def peer_inbox(self, agent: str) -> PeerInbox | None:
+        return self._adapters.working_part(agent, PEER_INBOX)
