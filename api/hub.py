@@ -15,6 +15,7 @@ from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import WorkQueue
+from agent_hub.daemon.git.bases import BaseStore
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.listings import AgentListings
 from agent_hub.daemon.history.service import History
@@ -29,6 +30,8 @@ from agent_hub.daemon.trace.service import Traces
 from agent_hub.watchers.adapters import Adapters
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
+from agent_hub.watchers.git.merges import Merges
+from agent_hub.watchers.git.reviews import Reviews
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
@@ -69,6 +72,9 @@ class Hub(Base):
     providers: Providers
     listings: AgentListings
     edits: EditTracker
+    bases: BaseStore
+    reviews: Reviews
+    merges: Merges
     boards: Boards
     board_watcher: BoardWatcher
     ledgers: Ledgers

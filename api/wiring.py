@@ -40,7 +40,9 @@ from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
+from agent_hub.daemon.git.bases import BaseStore
 from agent_hub.daemon.git.edits import GIT_LIMITS, EditTracker
+from agent_hub.daemon.git.line_counts import LineCounter
 from agent_hub.daemon.git.store import GitStore
 from agent_hub.daemon.history import words
 from agent_hub.daemon.history.admission import Admission
@@ -79,7 +81,9 @@ from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.git.checkouts import GitCheckouts
+from agent_hub.watchers.git.merges import MERGE_LIMITS, Merges
 from agent_hub.watchers.git.place import locate
+from agent_hub.watchers.git.reviews import REVIEW_LIMITS, Reviews
 from agent_hub.watchers.git.uncommitted import uncommitted
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.notifications import NotificationSender
@@ -106,6 +110,7 @@ def build(
     history, providers, listings = _build_history(base, life)
     edits = _build_git(base, life, history)
     boards, board_watcher = _build_board(base, life, history, edits)
+    reviews, merges = _build_review(base, life, history, edits, boards)
     ledgers = _build_ledger(base, life, history)
     traces, trace_files = _build_trace(base, life, history)
     inbox = _build_inbox(base, life, history, hosted)
@@ -126,6 +131,9 @@ def build(
         providers=providers,
         listings=listings,
         edits=edits,
+        bases=reviews.bases,
+        reviews=reviews,
+        merges=merges,
         boards=boards,
         board_watcher=board_watcher,
         ledgers=ledgers,
@@ -380,6 +388,28 @@ def _build_board(
     life.loop("task archiving", TaskArchiver(boards, health, base.projects, base.clock).run)
     life.on_stop(releaser.save)
     return boards, watcher
+
+
+def _build_review(
+    base: Base, life: Lifetime, history: History, edits: EditTracker, boards: Boards
+) -> tuple[Reviews, Merges]:
+    bases, spawn = BaseStore(base.db), base.supervisor.spawn
+    reviews = Reviews(
+        sessions=base.sessions,
+        notes=base.notes,
+        history=history,
+        edits=edits,
+        bases=bases,
+        queue=WorkQueue("changes", REVIEW_LIMITS, base.health, base.clock),
+        clock=base.clock,
+    )
+    merge_queue = WorkQueue("merges", MERGE_LIMITS, base.health, base.clock)
+    base.sessions.identities.on_merge(
+        lambda former, kept: spawn("rename", bases.rename(former, kept.session_id))
+    )
+    history.on_forget(lambda gone: bases.forget(hub_id for *_, hub_id in gone))
+    life.step(LineCounter(base.sessions, reviews.count_lines, spawn, base.clock).start)
+    return reviews, Merges(reviews, boards, merge_queue, base.settings.tasks_dir)
 
 
 def _build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:

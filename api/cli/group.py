@@ -10,7 +10,7 @@ from agent_hub.daemon import __version__
 _COMMANDS = {
     "board": ["task"],
     "core": ["mcp", "open", "serve"],
-    "git": ["commit", "githook"],
+    "git": ["commit", "diff", "githook", "merge", "remove-worktree"],
     "history": ["forget", "search", "show"],
     "inbox": ["answer"],
     "ledger": ["ledger"],
@@ -27,7 +27,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _FEATURE_OF:
             return None
-        module = importlib.import_module(f"{__package__}.{_FEATURE_OF[cmd_name]}.{cmd_name}")
+        name = cmd_name.replace("-", "_")
+        module = importlib.import_module(f"{__package__}.{_FEATURE_OF[cmd_name]}.{name}")
         command: click.Command = module.command
         return command
 

@@ -8,7 +8,7 @@ from aiohttp import web
 from agent_hub.api.http import about
 from agent_hub.api.http.board import routes as board
 from agent_hub.api.http.control import chats
-from agent_hub.api.http.git import commits, edits
+from agent_hub.api.http.git import commits, edits, review
 from agent_hub.api.http.graph import routes as graph
 from agent_hub.api.http.history import routes as history
 from agent_hub.api.http.inbox import routes as inbox
@@ -58,6 +58,7 @@ def all_routes() -> list[Route]:
         *ledger.routes,
         *projects.routes,
         *render.routes,
+        *review.routes,
         *sessions.routes,
         *trace.routes,
     ]

@@ -85,3 +85,23 @@ def test_the_tools_answer_for_the_sessions_worktree(rig, repo, hub):
     assert [hit["source_path"] for hit in docs["hits"]] == ["tides.md"]
     assert matches["matches"] == ["doc:tides.md"]
     assert [node["title"] for node in context["nodes"]] == [None, "Tides", "Begin"]
+
+
+def test_the_user_reviews_and_merges_and_the_agent_cannot(rig, repo, hub):
+    side, start = repo.worktree("side"), repo.head()
+    terminal = rig.interactive(*ALLOW, cwd=side.path)
+    session = hub.wait_agent(pid=terminal.pid)["session_id"]
+    terminal.prompt(
+        script(
+            *edit(side.path / "shared.py", "one", "1"),
+            bash("echo tide > tides.txt && git add -A && git commit -m Tides"),
+            bash(f"agent-hub merge {session} 2> ../refused"),
+        )
+    )
+    lines = {"added": 2, "removed": 1, "files": 2}
+    hub.wait_agent(90, session_id=session, last_reply="done", lines=lines)
+    assert "only the user may merge" in (hub.root / "refused").read_text()
+    assert repo.head() == start
+    assert "+tide\n" in hub.cli("diff", session).stdout
+    hub.cli("merge", session)
+    assert repo.head() == side.head()

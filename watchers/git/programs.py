@@ -1,0 +1,66 @@
+"""Running git or `gh` as the user would: with their environment, hooks and credentials."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.daemon.core.text import duration, printable
+
+# Hooks may run a test suite.
+TIMEOUT_SECONDS = 300
+_MAX_TOLD_BYTES = 4000
+_NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1"}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    failed: bool
+    output: str
+    errors: str
+
+    @property
+    def words(self) -> str:
+        return f"{self.output}\n{self.errors}".strip()
+
+
+def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> Outcome:
+    """Give the end of what a program printed. One that takes too long is ended, and has failed."""
+    # Files, not pipes: a pipe would keep us waiting for whatever a hook left in the background.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**environment, **_NO_QUESTIONS},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Unavailable(f"Can't run {command[0]} in {folder}: {error.strerror}.") from None
+        late = ""
+        try:
+            process.wait(TIMEOUT_SECONDS)
+        except subprocess.TimeoutExpired:
+            _end(process)
+            late = f"\nIt did not finish within {duration(TIMEOUT_SECONDS)}, so it was ended."
+        told = []
+        for file in (output, errors):
+            file.seek(max(file.seek(0, os.SEEK_END) - _MAX_TOLD_BYTES, 0))
+            told.append(printable(file.read().decode(errors="replace")).strip())
+    return Outcome(process.returncode != 0, told[0], told[1] + late)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """SIGTERM comes first, because on that git removes its locks."""
+    for signum in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signum)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(2)
