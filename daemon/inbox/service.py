@@ -36,7 +36,7 @@ from agent_hub.daemon.inbox.questions import (
 )
 from agent_hub.daemon.presence.agent import Agent, WaitingFor
 from agent_hub.daemon.presence.notes import SessionNotes
-from agent_hub.daemon.presence.rules import SKEW_SECONDS
+from agent_hub.daemon.presence.rule_input import SKEW_SECONDS
 from agent_hub.daemon.presence.sessions import Sessions
 
 MAX_ITEMS = 200

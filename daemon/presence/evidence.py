@@ -1,4 +1,4 @@
-"""What watchers see of a session. Each piece states facts; only `presence` draws conclusions.
+"""What watchers see of a session. Each piece states facts; only `rules.py` draws conclusions.
 
 Times are epoch seconds.
 """
@@ -51,7 +51,7 @@ class Doing(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Status:
-    """The agent's own word on one of its processes: a pid file, a lock, a control socket."""
+    """What the agent says of one of its processes, in a pid file, a lock or a socket."""
 
     process: Process
     at: float
@@ -59,7 +59,7 @@ class Status:
     doing: Doing | None = None
     waiting_for: WaitingFor | None = None
     background_shell: bool = False
-    # The file is gone, as at a clean exit. The process may run on: that alone is no end.
+    # The file is gone, as at a clean exit. That alone ends no session whose process runs on.
     withdrawn: bool = False
     # Why the process let go of the session, in words, whether or not it runs on.
     released: str | None = None

@@ -16,9 +16,11 @@ from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.ports import Processes
 from agent_hub.daemon.presence.registry import SessionRegistry, witness_of
 from agent_hub.daemon.presence.reports import ReportQueue
-from agent_hub.daemon.presence.rules import Evidence, Verdict, classify
+from agent_hub.daemon.presence.rule_input import Evidence
+from agent_hub.daemon.presence.rules import classify
 from agent_hub.daemon.presence.session import Session
 from agent_hub.daemon.presence.sessions import Sessions
+from agent_hub.daemon.presence.verdict import Verdict
 from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore
 
 _RETRY_SECONDS = 2.0
@@ -137,7 +139,7 @@ class PresenceLoop:
         await self.settle()
 
     async def forget(self, session_id: str) -> None:
-        """Drop what is stored of a finished or `unknown` session's words. Its ids stay."""
+        """Delete the stored text of a finished or `unknown` session. Its ids stay."""
         async with self._settling:
             session = self._registry.find(session_id)
             agent = session.agent if session else None
@@ -182,8 +184,8 @@ class PresenceLoop:
         verdict = classify(evidence, now)
         dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict
         held = session.verdict is not None and session.verdict.held
-        rests = held and verdict.lifecycle is Lifecycle.IDLE
-        if (dies or rests) and self._reread_finds_news(session):
+        goes_idle = held and verdict.lifecycle is Lifecycle.IDLE
+        if (dies or goes_idle) and self._reread_finds_news(session):
             return None
         session.judge(verdict, now)
         session.hosted |= self._notes.is_hosted(session.identity.session_id)

@@ -9,9 +9,9 @@ from agent_hub.daemon.presence.evidence import Record, Status, Subject, Turn
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.reports import Report, ReportQueue
-from agent_hub.daemon.presence.rules import Verdict
 from agent_hub.daemon.presence.session import Session, list_order
 from agent_hub.daemon.presence.timeline import LifecycleLog
+from agent_hub.daemon.presence.verdict import Verdict
 from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore, Witness
 
 REPLACED = "Its process went on to another session, as after /clear"

@@ -9,8 +9,8 @@ from agent_hub.daemon.presence.context import ContextWindow
 from agent_hub.daemon.presence.evidence import Doing, Piece, Record, Status, Turn, Workflow
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import Place
-from agent_hub.daemon.presence.rules import Verdict
 from agent_hub.daemon.presence.timeline import LifecycleLog
+from agent_hub.daemon.presence.verdict import Verdict
 
 _NO_RECORD, _NO_TURN, _NO_WORKFLOW = Record(at=0.0), Turn(), Workflow()
 _Timed = TypeVar("_Timed", Record, Turn)
@@ -43,7 +43,9 @@ def list_order(agent: Agent) -> tuple[int, float, str]:
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    # All that it depends on, the time among it.
+    """What was read from the disk about a session. It is kept until its `key` changes."""
+
+    # The values that the lookup depends on. One is a period of time, so that it expires.
     key: tuple[object, ...]
     place: Place | None
     windows: Sequence[ContextWindow] | None
@@ -63,7 +65,7 @@ class Session:
     seen_at: float = 0.0
     # When it was seen to go from working to idle.
     settled_at: float = 0.0
-    # The hub runs it, a process a turn, so no terminal shows its last reply.
+    # The hub runs it, with one process for each turn, so no terminal shows its last reply.
     hosted: bool = False
     # The context window as the agent reported it, and the model for which it did.
     reported_window: tuple[str | None, int] | None = None
@@ -86,27 +88,27 @@ class Session:
         return max(pieces, key=lambda piece: piece.at, default=None)
 
     def is_recent(self, horizon: float) -> bool:
-        """An end has its own time. A death counts from when it was found."""
+        """Tell whether it is live, ended after `horizon`, or was found dead after it."""
         assert self.agent is not None
         lifecycle = self.agent.lifecycle
         finished = self.judged_at if lifecycle is Lifecycle.DEAD else self.agent.since
         return lifecycle.live or finished > horizon
 
     def judge(self, verdict: Verdict, now: float) -> None:
-        # Resuming a session is a look at it. Records cut their stamps to whole seconds.
+        # A user who resumes a session has seen it. Records round their times down to seconds.
         resumed = max((status.started_at or 0.0 for status in self.statuses()), default=0.0)
         self.seen_at = max(self.seen_at, resumed - 1)
         before = self.verdict.lifecycle if self.verdict else None
         self.verdict = verdict
         if verdict.lifecycle is not before:
             self.judged_at = now
-            rests = verdict.lifecycle is Lifecycle.IDLE and not verdict.paused
-            if before is Lifecycle.WORKING and rests:
+            is_resting = verdict.lifecycle is Lifecycle.IDLE and not verdict.paused
+            if before is Lifecycle.WORKING and is_resting:
                 self.settled_at = now
         self.timeline.note(verdict.since, verdict.lifecycle)
 
     def window_reported_for(self, model: str | None) -> int | None:
-        """Give the window that the agent reported. It outlasts the record, but not the model."""
+        """Give the window that the agent reported, which holds until the model changes."""
         record = self.newest(Record)
         if record and record.context_window:
             self.reported_window = (model, record.context_window)
@@ -141,8 +143,8 @@ class Session:
         flows = [piece for piece in self.pieces.values() if isinstance(piece, Workflow)]
         flow = next((flow for flow in reversed(flows) if flow != _NO_WORKFLOW), _NO_WORKFLOW)
         busy = lifecycle in (Lifecycle.WORKING, Lifecycle.WAITING)
-        rests = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
-        unseen = rests and not verdict.paused and self.finished_at() > self.seen_at
+        is_resting = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
+        unseen = is_resting and not verdict.paused and self.finished_at() > self.seen_at
         before = self.agent
         return {
             "pid": witness.process.pid if witness and witness.process else None,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agent_hub.daemon.presence.agent import Lifecycle
 
 MAX_MARKS = 400
-# A lifecycle, after the time at which it began.
+# The time at which a lifecycle began, and that lifecycle.
 Mark = tuple[float, Lifecycle]
 
 

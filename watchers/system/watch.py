@@ -1,4 +1,4 @@
-"""One watch, and comparing what it was last told with what is on the disk."""
+"""One watch, and comparing what it last reported with what is on the disk."""
 
 import functools
 import logging
@@ -26,7 +26,7 @@ class Watch:
     callback: Callback
     bulk: bool
     _on_close: Callable[["Watch"], None]
-    # A hash of each child's inode, size and mtime, as last told to the callback.
+    # A hash of each child's inode, size and mtime, as last reported to the callback.
     known: dict[str, int] = field(default_factory=dict)
     closed: bool = False
 

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from agent_hub.daemon.presence.agent import Lifecycle, WaitingFor
 from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Record, Status, Turn
-from agent_hub.daemon.presence.rules import HOLD_SECONDS, RULES, Evidence, Verdict, _facts, classify
+from agent_hub.daemon.presence.rule_input import Evidence, rule_input
+from agent_hub.daemon.presence.rules import HOLD_SECONDS, RULES, classify
+from agent_hub.daemon.presence.verdict import Verdict
 
 NOW = 100_000.0
 LIVE, GONE, AWAY = Process(1, "11"), Process(2, "22"), Process(3, "33", host="elsewhere")
@@ -116,7 +118,7 @@ def test_case(name):
 
 
 def test_every_rule_decides_some_case():
-    facts = [_facts(evidence(*pieces), NOW) for _, *pieces in CASES.values()]
+    facts = [rule_input(evidence(*pieces), NOW) for _, *pieces in CASES.values()]
     deciding = {next(rule for rule in RULES if rule.applies(each)) for each in facts}
     assert [rule.when for rule in RULES if rule not in deciding] == []
 

@@ -56,7 +56,7 @@ class StateFolders:
 
     def _add(self, project: str) -> None:
         def changed(folder: Path) -> None:
-            # One that goes stays open: its watches see its files go, and see them come back.
+            # A deleted folder stays open, so that its watches report its files if they come back.
             if folder not in self._open and _is_agent_folder(folder):
                 self._open[folder] = self._opened(folder, project)
 

@@ -20,7 +20,7 @@ from agent_hub.watchers.system.watcher import FileWatcher, Watch
 MAX_LOG_BYTES = 16 * 1024 * 1024
 MAX_EVENT_BYTES = 1024 * 1024
 MAX_EVENT_DEPTH = 64
-# Of the agents that keep a folder a session, this many of the newest folders are watched.
+# Some agents keep one folder for each session. This many of the newest are watched.
 MAX_WATCHED_FOLDERS = 256
 _RAW_CHARS = 2000
 _OWN_FILE = "trace.jsonl"
