@@ -23,6 +23,8 @@ from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict import Verdict
 from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore
 
+# Beyond this many finished sessions, the oldest leave memory early. Their verdicts stay stored.
+MAX_FINISHED = 200
 _RETRY_SECONDS = 2.0
 # The OS tells only a process's parent that it was suspended, so the hub has to ask.
 _SUSPENSION_SECONDS = 2.0
@@ -53,6 +55,7 @@ class PresenceLoop:
         self._bus, self._health, self._clock = bus, health, clock
         self._reread, self._keep_seconds = reread, keep_seconds
         self._timers: dict[Session, Timer] = {}
+        self._finished: set[Session] = set()
         self._retry: Timer | None = None
         self._suspension_timer: Timer | None = None
         self._settling = asyncio.Lock()
@@ -108,6 +111,7 @@ class PresenceLoop:
                 self._registry.on_edits.notify(session.identity.session_id)
             for session in stale:
                 self._schedule(session)
+            self._reap_surplus()
 
     def look_again(self) -> None:
         """Judge every session anew, as after a suspend or a step of the clock."""
@@ -221,6 +225,7 @@ class PresenceLoop:
     def _schedule(self, session: Session) -> None:
         if timer := self._timers.pop(session, None):
             timer.cancel()
+        self._finished.discard(session)
         verdict = session.verdict
         if verdict is None or not self._registry.holds(session):
             return
@@ -233,6 +238,7 @@ class PresenceLoop:
                 self._reap(session)
                 return
             due = max(due, self._clock.now() + 0.1)
+            self._finished.add(session)
         if due is not None:
             delay = max(due - self._clock.now(), 0.001)
             self._timers[session] = self._clock.call_later(
@@ -253,7 +259,18 @@ class PresenceLoop:
                 if verdict.paused or self._processes.is_suspended(pid):
                     self._registry.mark_stale(session)
 
+    def _reap_surplus(self) -> None:
+        if len(self._finished) <= MAX_FINISHED:
+            return
+        self._finished = set(filter(self._registry.holds, self._finished))
+        for session in sorted(self._finished, key=lambda each: -each.judged_at)[MAX_FINISHED:]:
+            if not any(map(self._reports.is_news, session.pieces)):  # it may have been resumed
+                self._reap(session)
+
     def _reap(self, session: Session) -> None:
+        self._finished.discard(session)
+        if timer := self._timers.pop(session, None):
+            timer.cancel()
         sources = self._registry.drop(session)
         self._notes.annotate(session.identity.session_id, reason=None, role=None, hosted=None)
         self._registry.on_reaped.notify(session.identity, sources)

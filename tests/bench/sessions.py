@@ -6,6 +6,7 @@ They run ten at a time in a new project, which is then deleted. Their transcript
 import argparse
 import shutil
 import sys
+import time
 
 import psutil
 
@@ -14,6 +15,8 @@ from tests.rig.hub import eventually
 from tests.rig.stand_ins import StandIn, assistant, user
 
 AT_ONCE = 10
+# A folder that changed in the last 10 s stays watched, and the limit is applied every 5 s.
+SETTLE_SECONDS = 16
 
 
 def run_project(hub, project):
@@ -31,8 +34,9 @@ def run_project(hub, project):
 
 
 def at_rest(hub, count):
-    """Give the daemon's own memory and its watches, once the finished sessions have left it."""
-    eventually(lambda: not hub.sessions())
+    """Give the daemon's own memory and its watches, once it has let go of what is over."""
+    eventually(lambda: not hub.get("/api/presence/agents")["agents"])
+    time.sleep(SETTLE_SECONDS)
     hub.wait_indexed()
     eventually(lambda: not any("/code/" in f for f in hub.get("/api/doctor")["watched"]), 120)
     memory = psutil.Process(hub.process.pid).memory_info().rss / MIB
@@ -47,7 +51,6 @@ def main():
     parser.add_argument("--sessions", type=int, default=3000)
     projects = parser.parse_args().sessions // AT_ONCE
     with scratch_hub() as hub:
-        hub.configure(keep_finished_seconds=1)
         hub.start()
         samples = [at_rest(hub, 0)]
         for number in range(1, projects + 1):

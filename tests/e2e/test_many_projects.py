@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 from agent_hub.daemon.presence.active_projects import MAX_RECENT
+from agent_hub.daemon.presence.loop import MAX_FINISHED
 from agent_hub.watchers.transcripts.folders import MAX_CHAT_FOLDERS
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import user
@@ -70,3 +72,15 @@ def test_old_projects_are_not_watched_yet_nothing_in_them_is_missed(unstarted_hu
     shutil.rmtree(hub.root / "code")
     eventually(lambda: not watched(hub, "/code/"))
     eventually(lambda: len(watched(hub, "/.claude/projects/")) <= MAX_CHAT_FOLDERS + 2)
+
+
+def test_only_the_newest_finished_sessions_stay_in_memory(hub, stand_in):
+    writer, now = stand_in(), time.time()
+    writer.record("ses-first", ended_at=now)
+    hub.wait_agent(session_id="ses-first", lifecycle="ended")
+    for number in range(MAX_FINISHED + 20):
+        writer.record(f"ses-{number}", ended_at=now)
+    eventually(lambda: len(list((hub.home / "sessions").iterdir())) == MAX_FINISHED)
+    listed = [agent["session_id"] for agent in hub.sessions()]
+    assert (len(listed), "ses-first" in listed) == (MAX_FINISHED, False)
+    assert hub.get("/api/sessions/ses-first")["lifecycle"] == "ended"
