@@ -11,7 +11,8 @@ from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import Actions, Agents, Processes
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.resume import Resume
-from agent_hub.daemon.presence.rules import Evidence, classify
+from agent_hub.daemon.presence.rule_input import Evidence
+from agent_hub.daemon.presence.rules import classify
 from agent_hub.daemon.presence.session import Lookup, Session, standing
 
 _LOOKUP_SECONDS = 5
@@ -51,7 +52,7 @@ class AgentBuilder:
         before, fields = session.agent, session.describe(witness)
         live = fields["lifecycle"].live
         if not live and before and not session.pieces:
-            # Restored, with nothing new to say.
+            # It was restored from the last run, and no source has reported on it since.
             unseen = before.unseen and session.seen_at < before.since
             return self.with_actions(before.model_copy(update=notes | {"unseen": unseen}))
 

@@ -48,7 +48,7 @@ class Processes(Protocol):
 
 
 class PresenceSource(Protocol):
-    """An adapter's `presence`: it watches the agent's files and reports to `Sessions`."""
+    """An adapter's `presence`: it watches the agent's files and reports to `EvidenceIntake`."""
 
     async def run(self, ready: Callable[[], None]) -> None:
         """Report what is there now, call `ready`, and go on until cancelled.
