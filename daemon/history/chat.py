@@ -196,6 +196,11 @@ class Message(Model):
     model: str | None = None
     ends_turn: bool = Field(default=False, description="The agent stopped after this by itself.")
     rewound: bool = Field(default=False, description="On a branch that the user went back from.")
+    clipped: list[int] = Field(
+        default_factory=list,
+        description="The places in `blocks` of those that were cut for their size. "
+        "`/api/cognition/chat/{id}/block` gives one whole.",
+    )
 
 
 class Page(Model):
@@ -258,6 +263,11 @@ class Chat(Model):
 class ChatPage(Page):
     session: Chat
     subagents: list[Subagent] = Field(default_factory=list)
+    partial: bool = Field(
+        default=False,
+        description="The chat is still being indexed, so the counts in `session` are too low, and "
+        "subagents may be missing.",
+    )
 
 
 class ChatList(Model):
@@ -335,6 +345,18 @@ class Window:
     around: str | None = None
     # Include the branches that the user went back from.
     rewound: bool = False
+    # Cut no block for its size, not even a tool's output.
+    whole: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BlockPlace:
+    # The message's uuid, and the block's place in its `blocks`.
+    message: str
+    index: int
+
+    def window(self) -> Window:
+        return Window(limit=1, around=self.message, rewound=True, whole=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -387,6 +409,22 @@ class ConversationSource(ABC):
     @abstractmethod
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
         """Read messages. `state` is from an up-to-date digest. The file may be a snapshot."""
+
+    async def read_end(self, transcript: Transcript, window: Window) -> Page | None:
+        """Read the newest messages of a large file that is not indexed yet.
+
+        With None, the request waits for the index and then calls `read`.
+        """
+        return None
+
+    async def save_block(
+        self, transcript: Transcript, state: bytes, place: BlockPlace, target: Path
+    ) -> bool:
+        """Write one whole block to a file with `write_block`, without passing it to the daemon.
+
+        With False, the hub takes the block from `read`.
+        """
+        return False
 
     def session_in(self, path: Path) -> str | None:
         """Read the agent's id of the session from a copy whose name does not tell it."""

@@ -1,9 +1,9 @@
 """Keeping the index up to date with the transcript files that were found.
 
-A little to read is read at once: in a thread, or in a child process if many files grow at a time.
-A lot goes to the backlog, which other children work through, newest first, while the daemon inserts
-the batch before. Both may take the same file at once: a step is stored only on the state that it
-started from, and the loser plans again.
+A small change is read at once: in a thread, or in a child process if many files grow at a time. A
+large one goes to the backlog, which other children work through, newest first, while the daemon
+inserts the previous batch. Two readers may take the same file at once. A step is stored only if the
+index still has the state that it started from, and is planned again otherwise.
 
 Searches give the highest row ids first. As the backlog is read backwards in time, each file is
 allotted its ids before it is read: below all others if it is older than all, else above.
@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from sqlite3 import Connection
 
 from agent_hub.daemon.core import memory
-from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.core.clock import Clock, wait_for_event
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import MAX_SKIPPED, Health
 from agent_hub.daemon.core.listeners import Listeners
@@ -38,7 +38,7 @@ from agent_hub.daemon.history.packing import (
     ReadJob,
     pack,
 )
-from agent_hub.daemon.history.reader import AppendReader, ReaderPool
+from agent_hub.daemon.history.reader import DigestReaders
 
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
@@ -67,6 +67,7 @@ class Indexer:
         self,
         index: Index,
         digesters: Mapping[str, Digester],
+        readers: DigestReaders,
         admission: Admission,
         work: WorkQueue,
         health: Health,
@@ -75,7 +76,7 @@ class Indexer:
         self._index, self._digesters = index, digesters
         self._work, self._clock = work, clock
         self._admission, self._health = admission, health
-        self._readers, self.append_reader = ReaderPool(digesters), AppendReader(digesters)
+        self._readers = readers
         # Taken from the end, where the newest are.
         self._backlog: dict[Key, _Plan] = {}
         self._reading: list[_Plan] = []
@@ -110,6 +111,11 @@ class Indexer:
         found = (plan.job.file for plan in (*self._backlog.values(), *self._reading))
         return [file for file in found if sdk_uuid in (None, file.transcript.sdk_uuid)]
 
+    def unread(self, sdk_uuid: str) -> int:
+        """Count the bytes of a session's files that wait in the backlog."""
+        jobs = (plan.job for plan in (*self._backlog.values(), *self._reading))
+        return sum(job.unread for job in jobs if job.file.transcript.sdk_uuid == sdk_uuid)
+
     def failure(self, agent: str, sdk_uuid: str) -> str | None:
         """Say why a chat's own file could not be read."""
         return self._failures.get((agent, sdk_uuid, ""))
@@ -119,23 +125,46 @@ class Indexer:
 
     async def update(self, found: Iterable[FoundFile], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
+        plans = await self._plans_for(found)
+        while plans:
+            if now:
+                plans = await self._step_now(plans)
+                continue
+            small, later = _split(plans, _INLINE_BYTES, at_least_one=False)
+            self._postpone(later)
+            if not small:
+                return
+            if sum(plan.job.base is not None for plan in small) > _INLINE_APPENDS:
+                results = await self._readers.appends.read([plan.job for plan in small])
+            else:
+                results = await self._read_inline(small)
+            plans = await self._store(small, results)
+
+    async def begin(self, found: Iterable[FoundFile]) -> None:
+        """Store one step of each of these files now, and leave the rest to the backlog."""
+        for plan in await self._plans_for(found):
+            self._postpone(await self._step_now([plan]) if plan.job.anew else [plan])
+
+    async def _plans_for(self, found: Iterable[FoundFile]) -> list[_Plan]:
         found = [file for file in found if self._admission.wants(file)]
         # A stub must not take the place of a file that waits in the backlog.
-        stubs = (file.key for file in found if file.stub)
+        stubs = [file.key for file in found if file.stub]
         found += [self._backlog[key].job.file for key in stubs if key in self._backlog]
         jobs = await self._index.read(files.jobs_for, found) if found else {}
-        plans = self._plan(jobs.values())
-        while plans:
-            inline, later = _split(plans, at_least_one=now)
-            if not now:
-                self._postpone(later)
-            if not inline:
-                return
-            if not now and sum(plan.job.base is not None for plan in inline) > _INLINE_APPENDS:
-                results = await self.append_reader.read([plan.job for plan in inline])
+        return self._plan(jobs.values())
+
+    async def _step_now(self, plans: list[_Plan]) -> list[_Plan]:
+        """Read and store one batch, and give the plans that remain."""
+        batch, later = _split(plans, STEP_BYTES, at_least_one=True)
+        try:
+            if sum(plan.job.unread for plan in batch) > _INLINE_BYTES:
+                results = await self._readers.requests.read([plan.job for plan in batch])
             else:
-                results = await self._read_inline(inline)
-            plans = await self._store(inline, results) + later * now
+                results = await self._read_inline(batch)
+            return await self._store(batch, results) + later
+        except BaseException:
+            self._postpone(plans)  # they were taken from the backlog
+            raise
 
     async def drop(self, transcripts: list[Transcript]) -> None:
         """Remove what was read from these files, unless another copy has taken their place."""
@@ -151,13 +180,13 @@ class Indexer:
 
     async def expect_backlog(self) -> None:
         """Start the readers ahead of their work. `run` ends them if none comes."""
-        with contextlib.suppress(OSError):  # `run` says so, if it happens again
-            await self._readers.start()
+        with contextlib.suppress(Unavailable):  # it is reported if it happens again
+            await self._readers.backlog.start()
 
     async def run(self) -> None:
         """Work through the backlog whenever there is one."""
         while True:
-            if not self._backlog and not self._readers.running:
+            if not self._backlog and not self._readers.backlog.running:
                 self._idle.set()
                 self._wake.clear()
                 await self._wake.wait()
@@ -166,7 +195,7 @@ class Indexer:
             finally:
                 self._postpone(self._reading)
                 self._reading = []
-                await self._readers.close()
+                await self._readers.backlog.close()
             self._backlog = dict(self._backlog)  # a dict never shrinks
             if taken > await self._index.read(files.size) * _MERGE_SHARE:
                 await self._merge()
@@ -186,24 +215,23 @@ class Indexer:
             while self._backlog and len(ahead) < _BATCHES_AHEAD:
                 batch = self._take_batch(_FIRST_BATCH_BYTES + taken // 4)
                 taken += sum(min(plan.job.unread, STEP_BYTES) for plan in batch)
-                reading = self._readers.read([plan.job for plan in batch])
-                ahead.append((batch, asyncio.create_task(reading, name="backlog batch")))
+                reading = self._readers.backlog.read([plan.job for plan in batch])
+                ahead.append((batch, group.create_task(reading, name="backlog batch")))
 
         try:
-            while ahead or self._backlog or await self._wait_for_more():
-                read_ahead()
-                if not ahead:
-                    continue
-                results = await ahead[0][1]
-                batch, _ = ahead.popleft()
-                read_ahead()
-                again = await self._store(batch, results)
-                del self._reading[: len(batch)]
-                self._postpone(again)
-        finally:
-            for _, task in ahead:
-                task.cancel()
-            await asyncio.gather(*(task for _, task in ahead), return_exceptions=True)
+            async with asyncio.TaskGroup() as group:
+                while ahead or self._backlog or await self._wait_for_more():
+                    read_ahead()
+                    if not ahead:
+                        continue
+                    results = await ahead[0][1]
+                    batch, _ = ahead.popleft()
+                    read_ahead()
+                    again = await self._store(batch, results)
+                    del self._reading[: len(batch)]
+                    self._postpone(again)
+        except ExceptionGroup as failures:  # health shows the cause, such as a full disk
+            raise failures.exceptions[0] from None
         return taken
 
     async def _merge(self) -> None:
@@ -220,11 +248,7 @@ class Indexer:
         """Keep the child a moment, so that a steady load does not start one after another."""
         self._wake.clear()
         self._idle.set()
-        try:
-            await asyncio.wait_for(self._wake.wait(), _IDLE_SECONDS)
-        except TimeoutError:
-            return False
-        return True
+        return await wait_for_event(self._clock, self._wake, _IDLE_SECONDS)
 
     def _take_batch(self, wanted: int) -> list[_Plan]:
         batch: list[_Plan] = []
@@ -270,7 +294,7 @@ class Indexer:
         try:
             return await self._work.run(first, f"Indexing {first}", read)
         except Unavailable:  # a child process can be killed, and finds which file is at fault
-            return await self.append_reader.read([plan.job for plan in plans])
+            return await self._readers.appends.read([plan.job for plan in plans])
 
     async def _store(
         self, plans: list[_Plan], results: list[PackedDigest | ReadFailure]
@@ -305,12 +329,14 @@ class Indexer:
             self._failures[file.key] = why
 
 
-def _split(plans: list[_Plan], *, at_least_one: bool) -> tuple[list[_Plan], list[_Plan]]:
-    """Choose what to read at once. What is new goes ahead of a large file. Old history keeps its
-    order, so that an index which was cut short holds the newest."""
+def _split(plans: list[_Plan], room: int, *, at_least_one: bool) -> tuple[list[_Plan], list[_Plan]]:
+    """Choose about `room` bytes to read at once, and give the rest too.
+
+    New lines go ahead of a large file. Old history keeps its order, so that an index which was cut
+    short holds the newest.
+    """
     inline: list[_Plan] = []
     later: list[_Plan] = []
-    room = _INLINE_BYTES
     for plan in plans:
         in_turn = not later or plan.ids.start >= _MIDDLE_ID
         if (plan.job.unread <= room and in_turn) or (at_least_one and not inline):

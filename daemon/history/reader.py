@@ -1,40 +1,63 @@
-"""The daemon's end of the child processes that read a backlog, or a crowd of appends."""
+"""The daemon's end of the child processes that digest transcripts."""
 
 import asyncio
-import contextlib
-import pickle
-import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from agent_hub.daemon.history.child import HEADER, Address
+from agent_hub.daemon.core.workers import ChildFailed, ChildTimedOut, Worker
+from agent_hub.daemon.history.child import Address
 from agent_hub.daemon.history.digest import Digester
 from agent_hub.daemon.history.packing import PackedDigest, ReadFailure, ReadJob
 
-_BATCH_SECONDS = 120
-# Presence, the daemon's own start and the index's one writer go first, even before its imports.
-_PROGRAM = "import os; os.nice(5); from agent_hub.daemon.history.child import main; main()"
-# Parsing takes longer than inserting, and two readers keep the one writer busy.
-_READERS = 2
-_APPEND_IDLE_SECONDS = 3.0
+DigestWorker = Worker[list[tuple[Address, ReadJob]], list[PackedDigest | ReadFailure]]
+
+# A child may be killed for reasons that have nothing to do with the file, such as low memory.
+_ATTEMPTS = 3
+
+
+class DigestReader:
+    """One child process. When a batch fails, its files are tried one by one."""
+
+    def __init__(self, worker: DigestWorker, digesters: Mapping[str, Digester]) -> None:
+        self.worker, self._digesters = worker, digesters
+
+    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
+        if len(jobs) > 1:
+            try:
+                return await self._ask(jobs)
+            except ChildFailed:
+                pass
+        return [await self._read_alone(job) for job in jobs]
+
+    async def _read_alone(self, job: ReadJob) -> PackedDigest | ReadFailure:
+        for _ in range(_ATTEMPTS):
+            try:
+                return (await self._ask([job]))[0]
+            except ChildTimedOut:
+                return ReadFailure("its adapter took too long to read it")
+            except ChildFailed:
+                continue
+        return ReadFailure(f"reading it crashed its adapter {_ATTEMPTS} times")
+
+    async def _ask(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
+        request = [(Address.of(self._digesters[job.file.agent]), job) for job in jobs]
+        return await self.worker.ask(f"Indexing {jobs[0].file.transcript.location}", request)
 
 
 class ReaderPool:
     """Gives each batch to the first process that is free. They start when they are needed."""
 
-    def __init__(self, digesters: Mapping[str, Digester]) -> None:
-        self._all = [_Reader(digesters) for _ in range(_READERS)]
-        self._free = list(self._all)
-        self._room = asyncio.Semaphore(_READERS)
+    def __init__(self, readers: Sequence[DigestReader]) -> None:
+        self._all, self._free = readers, list(readers)
+        self._room = asyncio.Semaphore(len(readers))
 
     @property
     def running(self) -> bool:
-        return any(reader.process for reader in self._all)
+        return any(reader.worker.running for reader in self._all)
 
     async def start(self) -> None:
-        await asyncio.gather(*(reader.start() for reader in self._all))
+        await asyncio.gather(*(reader.worker.start() for reader in self._all))
 
     async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        """A caller that cancels this must `close`, as the answer is still on its way."""
         async with self._room:
             reader = self._free.pop()
             try:
@@ -44,76 +67,17 @@ class ReaderPool:
 
     async def close(self) -> None:
         """End the processes, which gives their memory back."""
-        await asyncio.gather(*(reader.close() for reader in self._all))
+        await asyncio.gather(*(reader.worker.close() for reader in self._all))
 
 
-class AppendReader:
-    """One process for rounds of many small appends, kept for as long as they go on."""
+class DigestReaders:
+    """Separate processes for each kind of reading, so that none waits for another."""
 
-    def __init__(self, digesters: Mapping[str, Digester]) -> None:
-        self._reader = _Reader(digesters)
-        self._lock, self._used = asyncio.Lock(), asyncio.Event()
-
-    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        async with self._lock:
-            self._used.set()
-            try:
-                return await self._reader.read(jobs)
-            except asyncio.CancelledError:
-                await self._reader.close()  # or the next caller would get this answer
-                raise
-
-    async def run(self) -> None:
-        while True:
-            await self._used.wait()
-            try:
-                while self._used.is_set():
-                    self._used.clear()
-                    await asyncio.sleep(_APPEND_IDLE_SECONDS)
-            finally:
-                async with self._lock:
-                    await self._reader.close()
-
-
-class _Reader:
-    def __init__(self, digesters: Mapping[str, Digester]) -> None:
-        self._digesters = digesters
-        self.process: asyncio.subprocess.Process | None = None
-
-    async def start(self) -> asyncio.subprocess.Process:
-        # -P keeps the daemon's working folder, which may be anyone's project, off the path.
-        self.process = self.process or await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", _PROGRAM),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            limit=1024 * 1024,
-        )
-        return self.process
-
-    async def read(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        try:
-            async with asyncio.timeout(_BATCH_SECONDS):
-                return await self._ask(jobs)
-        except (asyncio.IncompleteReadError, ConnectionError, TimeoutError):
-            await self.close()
-        if len(jobs) == 1:
-            return [ReadFailure("reading it crashed its adapter, or took too long")]
-        return [(await self.read([job]))[0] for job in jobs]
+    def __init__(self, backlog: ReaderPool, appends: DigestReader, requests: DigestReader) -> None:
+        self.backlog = backlog
+        # For many small appends at once, and for a chat that someone is waiting to read.
+        self.appends, self.requests = appends, requests
 
     async def close(self) -> None:
-        process, self.process = self.process, None
-        if process:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-            await process.communicate()
-
-    async def _ask(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        process = await self.start()
-        requests, answers = process.stdin, process.stdout
-        assert requests and answers
-        frame = pickle.dumps([(Address.of(self._digesters[job.file.agent]), job) for job in jobs])
-        requests.write(HEADER.pack(len(frame)) + frame)
-        await requests.drain()
-        (size,) = HEADER.unpack(await answers.readexactly(HEADER.size))
-        results: list[PackedDigest | ReadFailure] = pickle.loads(await answers.readexactly(size))
-        return results
+        singles = (self.appends.worker.close(), self.requests.worker.close())
+        await asyncio.gather(self.backlog.close(), *singles)

@@ -1,15 +1,18 @@
 """From any id of a session to its conversation. Other features use the history through this."""
 
-import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
 from dataclasses import dataclass
 from typing import Protocol
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from agent_hub.daemon.core.clock import Clock, deadline
+from agent_hub.daemon.history.clipping import write_block
+from agent_hub.daemon.history.chat import BlockPlace
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.core.memory import MemoryTrimmer
 from agent_hub.daemon.core.text import one_line
@@ -39,6 +42,8 @@ from agent_hub.daemon.presence.sessions import Sessions
 
 _READ_SECONDS = 200
 _MAX_EXCLUDED_STATES = 16
+# With more than this left to index, a chat's newest page does not wait for it.
+_LARGE_BYTES = 32 * 1024 * 1024
 log = logging.getLogger(__name__)
 
 
@@ -67,6 +72,7 @@ class History:
     sessions: Sessions
     announcer: TranscriptAnnouncer
     work: WorkQueue
+    clock: Clock
     # Gives an agent's provider, or raises a HubError that says why it has none.
     provider_of: Callable[[str], ConversationSource]
 
@@ -112,6 +118,9 @@ class History:
             return await self.sessions.resolve(name)
         with contextlib.suppress(Unavailable):
             await self.changes.find_new()
+        await self.indexer.begin(self.indexer.waiting(name)[:1])
+        with contextlib.suppress(NotFound):
+            return await self.sessions.resolve(name)
         await self.indexer.update(self.indexer.waiting(name), now=True)
         return await self.sessions.resolve(name)
 
@@ -123,24 +132,34 @@ class History:
     async def read(self, name: str, window: Window, subagent: str = "") -> ChatPage:
         """Give a page of a chat, or of one of its subagents, as its files are now."""
         identity = await self.resolve(name)
-        own, *others = rows = await self._rows(identity)
-        if (row := _row_of(rows, subagent)) is None:
-            await self.changes.find_new()
-            own, *others = rows = await self._rows(identity)
-            if (row := _row_of(rows, subagent)) is None:
-                raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
-        if row["state"] is None:
-            row = await self._read_excluded(identity, row)
-        transcript = replace(files.file_of(row).transcript, subagent=subagent)
-        page = await self._page(identity.agent, transcript, row["state"], window)
+        rows, page = await self._unindexed_end(identity, window) if not subagent else ([], None)
+        partial = page is not None
+        if page is None:
+            rows, transcript, state = await self._locate(identity, subagent)
+            async with self._provider(identity.agent) as provider:
+                page = Page.model_validate(await provider.read(transcript, state, window))
         self._trimmer.soon()
+        own, *others = rows
         subagents = subagents_of(own, others)
         started = {one.call_id: one.id for one in subagents if one.call_id}
         for block in (block for message in page.messages for block in message.blocks):
             if isinstance(block, ToolCall) and block.id in started:
                 block.subagent = started[block.id]
         [chat] = await self.catalog.describe([own])
-        return ChatPage(**dict(page), session=chat, subagents=subagents)
+        if partial:  # the index has only seen how full the context was long ago
+            chat.used_tokens = chat.context_pct = None
+        return ChatPage(**dict(page), session=chat, subagents=subagents, partial=partial)
+
+    async def save_block(self, name: str, subagent: str, place: BlockPlace, target: Path) -> None:
+        """Write one block of a chat to a file, without cutting it."""
+        identity = await self.resolve(name)
+        _, transcript, state = await self._locate(identity, subagent)
+        async with self._provider(identity.agent) as provider:
+            if not await provider.save_block(transcript, state, place, target):
+                page = Page.model_validate(await provider.read(transcript, state, place.window()))
+                what = f"Saving a block of {transcript.location}"
+                await self.work.run(transcript.location, what, write_block, page, place, target)
+        self._trimmer.soon()
 
     async def catch_up(self, name: str) -> None:
         """Index a session's files to their ends now."""
@@ -157,8 +176,8 @@ class History:
             return agent.model_copy(update={"has_transcript": False})
         except Unavailable:
             return agent
-        told = ("title", "cwd", "project", "branch", "model")
-        fields = {name: getattr(agent, name) or getattr(chat, name) for name in told}
+        known = ("title", "cwd", "project", "branch", "model")
+        fields = {name: getattr(agent, name) or getattr(chat, name) for name in known}
         if chat.used_tokens is not None or agent.used_tokens is None:
             gauge = ("used_tokens", "context_window", "context_source", "context_pct")
             fields |= {name: getattr(chat, name) for name in gauge}
@@ -191,6 +210,38 @@ class History:
 
     def is_forgotten(self, agent: str, sdk_uuid: str) -> bool:
         return self.retention_store.is_forgotten(agent, sdk_uuid)
+
+    async def _locate(
+        self, identity: Identity, subagent: str
+    ) -> tuple[list[ChatRow], Transcript, bytes]:
+        """Give a chat's rows, and the transcript and the state from which to read a page."""
+        rows = await self._rows(identity)
+        if (row := _row_of(rows, subagent)) is None:
+            await self.changes.find_new()
+            rows = await self._rows(identity)
+            if (row := _row_of(rows, subagent)) is None:
+                raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
+        if row["state"] is None:
+            row = await self._read_excluded(identity, row)
+        return rows, replace(files.file_of(row).transcript, subagent=subagent), row["state"]
+
+    async def _unindexed_end(
+        self, identity: Identity, window: Window
+    ) -> tuple[list[ChatRow], Page | None]:
+        """Give a chat's rows so far and its newest page, if much of it waits in the backlog."""
+        agent, uuid = key = session_key(identity)
+        wants_end = not (window.oldest or window.before or window.around)
+        if not wants_end or self.indexer.unread(uuid) <= _LARGE_BYTES or self.is_forgotten(*key):
+            return [], None
+        own = [file for file in self.indexer.waiting(uuid) if file.key == (agent, uuid, "")]
+        if not (rows := await self.index.read(queries.session, *key)) or rows[0]["subagent"]:
+            await self.indexer.begin(own)
+            rows = await self.index.read(queries.session, *key)
+        if not rows or not rows[0]["listed"]:
+            return [], None
+        transcript = (own[0] if own else files.file_of(rows[0])).transcript
+        async with self._provider(agent) as provider:
+            return list(rows), await provider.read_end(transcript, window)
 
     async def _catch_up(self, identity: Identity) -> list[ChatRow]:
         agent, uuid = session_key(identity)
@@ -274,12 +325,12 @@ class History:
         self._excluded_states[place] = found.state
         return {**row, "state": found.state, "facts": msgpack.encode(found.facts)}
 
-    async def _page(self, agent: str, transcript: Transcript, state: bytes, window: Window) -> Page:
+    @contextlib.asynccontextmanager
+    async def _provider(self, agent: str) -> AsyncIterator[ConversationSource]:
+        """Give an agent's provider a deadline, and turn its failures into errors for the user."""
         try:
-            async with asyncio.timeout(_READ_SECONDS):
-                return Page.model_validate(
-                    await self.provider_of(agent).read(transcript, state, window)
-                )
+            async with deadline(self.clock, _READ_SECONDS):
+                yield self.provider_of(agent)
         except HubError:
             raise
         except TimeoutError:

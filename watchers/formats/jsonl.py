@@ -22,6 +22,10 @@ _FINGERPRINT_BYTES = 256
 _BOM = b"\xef\xbb\xbf"
 
 
+class LongLineAhead(Exception):
+    """`Tail.read` has stopped at the start of a line that its caller wants to read in pieces."""
+
+
 def decode(line: bytes) -> Json | None:
     """Return the object that a line holds, or None if it holds none."""
     try:
@@ -73,12 +77,13 @@ class Tail:
         *,
         budget: int | None = None,
         max_line: int = MAX_LINE_BYTES,
+        stop_at_long: bool = False,
     ) -> Iterator[tuple[int, bytes]]:
         """Yield the offset and the bytes of each new whole line that is not blank.
 
         `on_reset` is called first if the file was truncated or replaced; it is then read from its
         start. With a `budget`, reading stops at the first line end past that many bytes. Raises
-        OSError if the file is gone.
+        OSError if the file is gone, and with `stop_at_long` LongLineAhead at a line over 256 KiB.
         """
         with open_regular(path) as file:
             status = os.fstat(file.fileno())
@@ -93,9 +98,13 @@ class Tail:
             stop = status.st_size if budget is None else min(status.st_size, self.offset + budget)
             file.seek(self.offset)
             try:
-                yield from self._lines(file, stop, max_line)
+                yield from self._lines(file, stop, max_line, stop_at_long)
             finally:
                 self.fingerprint = _fingerprint(file, self.offset)
+
+    def move_to(self, file: BinaryIO, offset: int) -> None:
+        """Go on from a later line's start."""
+        self.offset, self.fingerprint = offset, _fingerprint(file, offset)
 
     def read_append(self, descriptor: int, status: os.stat_result) -> list[bytes] | None:
         """Give the lines of a small, plain append in two system calls; else None, for `read`."""
@@ -113,7 +122,7 @@ class Tail:
         self.fingerprint = zlib.crc32(head[:size] + data[end - size : end])
         return [line for line in data[known:end].split(b"\n") if line and not line.isspace()]
 
-    def _lines(self, file: BinaryIO, stop: int, max_line: int) -> Iterator[tuple[int, bytes]]:
+    def _lines(self, file: BinaryIO, stop: int, max_line: int, stop_at_long: bool = False) -> Iterator[tuple[int, bytes]]:
         while self.offset < stop:
             start = self.offset
             line = file.readline(_CHUNK)
@@ -123,6 +132,8 @@ class Tail:
                 if not line.isspace():
                     yield start, line
                 continue
+            if stop_at_long and length == _CHUNK and not self.skipping:
+                raise LongLineAhead
             while line and not line.endswith(b"\n"):  # measure a long line before holding it
                 line = file.readline(_CHUNK)
                 length += len(line)

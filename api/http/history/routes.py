@@ -1,10 +1,15 @@
 """Every agent's conversations: listing, reading, searching and forgetting them."""
 
 import os
+import tempfile
+from pathlib import Path
 from typing import Literal
 
+from aiohttp import web
 from pydantic import Field
 
+from agent_hub.daemon.history.chat import BlockPlace
+from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.errors import Invalid, NotFound
 from agent_hub.daemon.core.model import Input
@@ -51,6 +56,12 @@ class PageQuery(Input):
     rewound: bool = Field(default=False, description="Include the turns that were taken back.")
 
 
+class BlockQuery(Input):
+    message: str = Field(description="A message's uuid.")
+    index: int = Field(default=0, ge=0, description="The block's place in the message's `blocks`.")
+    subagent: str = ""
+
+
 class Forget(Input):
     """Name one of the two."""
 
@@ -83,7 +94,19 @@ async def chat(call: ApiCall, id: str, query: PageQuery) -> ChatPage:
     if [before, after, around].count(None) < 2:
         raise Invalid("Give at most one of `before`, `after` and `around`.")
     window = Window(query.limit, query.start == "start", before, after, around, query.rewound)
-    return await call.hub.history.read(id, window, query.subagent)
+    page = await call.hub.history.read(id, window, query.subagent)
+    page.messages = list(map(clip_message, page.messages))
+    return page
+
+
+@routes.get("/api/cognition/chat/{id}/block", media_type="text/plain")
+async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response:
+    """Give the whole of a block that a page has cut: its text, or a tool call's input as JSON."""
+    with tempfile.TemporaryDirectory(prefix="agent-hub-") as folder:
+        path, place = Path(folder, "block.txt"), BlockPlace(query.message, query.index)
+        await call.hub.history.save_block(id, query.subagent, place, path)
+        # The open file outlives its folder. aiohttp sends it in pieces, and then closes it.
+        return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
 
 
 @routes.get("/api/cognition/usage")

@@ -13,9 +13,10 @@ from agent_hub.daemon.history.words import Query
 _CHAT = """
     id, agent, sdk_uuid, session_id, origin, facts, project, updated_at, listed_title,
     input_tokens, output_tokens, inline_input_tokens, inline_output_tokens,
+    CASE WHEN f.subagent > '' THEN '[0, 0, 0, 0]' ELSE
     (SELECT json_array(count(*), total(tool_calls), total(input_tokens), total(output_tokens))
      FROM files s WHERE s.agent = f.agent AND s.sdk_uuid = f.sdk_uuid AND s.subagent > ''
-     AND f.subagent = '' AND NOT s.excluded) AS subagents
+     AND NOT s.excluded) END AS subagents
 """
 
 

@@ -9,6 +9,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.history.chat import BlockPlace, HasHomes
+from agent_hub.watchers.agents.claude.digest import bookmark
+from agent_hub.watchers.agents.claude.page_child import PageRequest
+from agent_hub.watchers.system.child import ChildWorker, Program
 from agent_hub.daemon.history.chat import ChatProvider, Page, Window
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.watchers.agents.claude.digest import digest
@@ -20,11 +25,18 @@ from agent_hub.watchers.formats.jsonl import find_before, lines_after, open_regu
 _SUBAGENT = "agent-"
 # A larger file is taken to hold messages, without a look.
 _MAX_STUB_BYTES = 1024 * 1024
+_PAGE_CHILD = Program(PageRequest.__module__, niceness=5)
 
 
 class ClaudeChats(ChatProvider):
     writable = True
     depth = 5
+
+    def __init__(self, context: HasHomes) -> None:
+        super().__init__(context)
+        self._child: ChildWorker[PageRequest, Page | OSError] = ChildWorker(
+            _PAGE_CHILD, SystemClock(), seconds=60, idle_seconds=10
+        )
 
     def roots(self) -> Sequence[Path]:
         return [home / "projects" for home in self.homes]
@@ -60,8 +72,28 @@ class ClaudeChats(ChatProvider):
         return digest
 
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
+        if bookmark(state).has_long_line:
+            return await self._ask(PageRequest(transcript, state, window))
         path, work = transcript.path, self.context.work
         return await work.run(path, f"Reading {path}", read_page, transcript, state, window)
+
+    async def read_end(self, transcript: Transcript, window: Window) -> Page:
+        return await self._ask(PageRequest(transcript, None, window))
+
+    async def save_block(
+        self, transcript: Transcript, state: bytes, place: BlockPlace, target: Path
+    ) -> bool:
+        await self._ask(PageRequest(transcript, state, place.window(), (place, target)))
+        return True
+
+    async def close(self) -> None:
+        await self._child.close()
+
+    async def _ask(self, request: PageRequest) -> Page:
+        answer = await self._child.ask(f"Reading {request.transcript.path}", request)
+        if isinstance(answer, OSError):
+            raise answer
+        return answer
 
     def session_in(self, path: Path) -> str | None:
         # The last line that names one: older versions begin a resumed file with the old id.

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
 
 from msgspec import Struct, field, msgpack
 
@@ -41,6 +41,7 @@ _MAX_REWINDS = 1000
 _MAX_ORPHANS = 20
 _MAX_FORMER_CWDS = 50
 _MAX_META_BYTES = 64 * 1024
+_LONG_LINE_BYTES = 2 * 1024 * 1024
 
 
 class Bookmark(Struct, omit_defaults=True):
@@ -56,6 +57,8 @@ class Bookmark(Struct, omit_defaults=True):
     repeats: Repeats = field(default_factory=Repeats)
     # The reply whose cost was added last.
     costed: str | None = None
+    # Whether a line is too long to parse in the daemon.
+    has_long_line: bool = False
 
 
 _bookmarks = msgpack.Decoder(Bookmark)
@@ -69,17 +72,25 @@ def digest(transcript: Transcript, state: bytes | None, budget: int) -> Digest:
     return _Step(transcript, bookmark(state)).run(budget)
 
 
+def bookmark_of_end(transcript: Transcript, size: int) -> bytes:
+    """Digest only a file's last bytes. That finds every rewind which hides a message among them."""
+    mark = Bookmark(Tail.near_end(Path(transcript.path), size))
+    return _Step(transcript, mark).run(2 * size).state
+
+
 class _Step:
     def __init__(self, transcript: Transcript, mark: Bookmark) -> None:
         self._transcript, self._mark, self._facts = transcript, mark, mark.facts
         self._found = Digest(b"", mark.facts)
         self._repeats = RepeatFinder(transcript.path, mark.repeats)
-        self._last_reply: tuple[Any, Any] | None = None
+        self._last_reply: tuple[object, object] | None = None
 
     def run(self, budget: int) -> Digest:
         tail, path = self._mark.tail, self._transcript.path
         start = tail.offset
         for offset, line in tail.read(path, self._reset, budget=budget):
+            if len(line) > _LONG_LINE_BYTES:
+                self._mark.has_long_line = True
             if (record := skim(line)) is None:
                 self._facts.broken_lines += 1
             elif not self._repeats.is_repeat(record, offset, offset + len(line)):
@@ -246,12 +257,13 @@ class _Step:
             self._facts.title, self._mark.title_rank = line, rank
 
 
-def _amount(value: Any) -> float | None:
-    usable = type(value) in (int, float) and 0 <= value < 1e12
-    return float(value) if usable else None
+def _amount(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(value) if 0 <= value < 1e12 else None
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: object) -> Iterator[str]:
     """Yield every text in a JSON value, in order, however deep it lies."""
     stack = [value]
     while stack:

@@ -1,8 +1,10 @@
 """Finding and following a live session's transcript, and its subagents'."""
 
+import asyncio
 import os
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from agent_hub.daemon.presence.evidence import Subject, Turn
@@ -25,6 +27,9 @@ class LiveTranscript:
         self._subagents: dict[Path, Turn] = {}
         self._followers: dict[Path, Follower[TurnTracker]] = {}
         self._watches: dict[Path, Watch] = {}
+        # New subagents' files are read one after another, as there may be hundreds at once.
+        self._unread: dict[Path, None] = {}
+        self._next_read: asyncio.Handle | None = None
 
     def look(self, cwd: str | None, process_start: float | None) -> None:
         """Search for the file unless it is found. It does not exist before the first prompt."""
@@ -40,8 +45,8 @@ class LiveTranscript:
             if 0 < len(key) <= _MAX_KEY:
                 self.expect(projects / key)
             for name in () if self._is_found() else _names(projects):
-                long_twin = len(key) > _MAX_KEY and name.startswith(key[:_MAX_KEY])
-                if long_twin or os.path.exists(f"{projects}/{name}/{self._name}"):
+                is_shortened = len(key) > _MAX_KEY and name.startswith(key[:_MAX_KEY])
+                if is_shortened or os.path.exists(f"{projects}/{name}/{self._name}"):
                     self.expect(projects / name)
 
     def expect(self, folder: Path) -> None:
@@ -56,6 +61,8 @@ class LiveTranscript:
             self._watches[path] = self._context.watcher.watch_file(path, follower.read)
 
     def close(self) -> None:
+        if self._next_read:
+            self._next_read.cancel()
         for watch in self._watches.values():
             watch.close()
         for follower in self._followers.values():
@@ -86,16 +93,30 @@ class LiveTranscript:
         self._report()
 
     def _subagent_file(self, path: Path) -> None:
-        def changed(tracker: TurnTracker | None) -> None:
-            self._subagents[path] = tracker.turn() if tracker else Turn()
-            self._report()
-
-        if path.suffix == ".jsonl":
-            if path not in self._followers:
-                self._followers[path] = Follower(
-                    path, lambda _: TurnTracker(subagent=True), changed
-                )
+        if path in self._followers:
             self._followers[path].read()
+        elif path.suffix == ".jsonl":
+            self._unread[path] = None
+            if self._next_read is None:
+                self._read_next(None)
+
+    def _read_next(self, current: Follower[TurnTracker] | None) -> None:
+        """Start on the next new file once the current one has been read to its end."""
+        if current is None or not current.is_behind:
+            if not self._unread:
+                self._next_read = None
+                return
+            path, _ = self._unread.popitem()
+            current = self._followers[path] = Follower(
+                path, lambda _: TurnTracker(subagent=True), partial(self._subagent_changed, path)
+            )
+            current.read()
+        self._next_read = asyncio.get_running_loop().call_soon(self._read_next, current)
+
+    def _subagent_changed(self, path: Path, tracker: TurnTracker | None) -> None:
+        self._subagents[path] = tracker.turn() if tracker else Turn()
+        if not self._unread:
+            self._report()
 
     def _report(self) -> None:
         if self._main is None:

@@ -2,8 +2,8 @@
 
 import re
 
+from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.chat import (
-    MAX_RESULT_CHARS,
     Answer,
     Block,
     Edit,
@@ -54,8 +54,8 @@ _SENDER = re.compile(r'<teammate-message teammate_id="([^"<>]{1,100})"[^<>]*>\s*
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def to_message(record: Json, offset: int) -> Message | None:
-    """Convert the record that starts at `offset` in its file."""
+def to_message(record: Json, offset: int, *, whole: bool = False) -> Message | None:
+    """Convert the record that starts at `offset`. Large blocks are cut, unless `whole` is set."""
     record = records.unqueued(record)
     kind, inner = record.get("type"), mapping(record.get("message"))
     if record.get("isMeta") or kind not in ("user", "assistant", "system"):
@@ -75,7 +75,7 @@ def to_message(record: Json, offset: int) -> Message | None:
     if not blocks:
         return None
     model = string(inner.get("model"))
-    return Message(
+    message = Message(
         uuid=records.uuid_of(record, offset),
         role=kind,
         ts=epoch(record.get("timestamp")),
@@ -83,6 +83,7 @@ def to_message(record: Json, offset: int) -> Message | None:
         model=None if model == records.SYNTHETIC_MODEL else model,
         ends_turn=inner.get("stop_reason") == "end_turn" and isinstance(blocks[-1], Text),
     )
+    return message if whole else clip_message(message)
 
 
 def _block(block: Json, record: Json) -> Block | None:
@@ -157,8 +158,7 @@ def _result(block: Json, record: Json) -> ToolResult:
     outcome = outcomes.outcome(record, text, is_error)
     return ToolResult(
         tool_use_id=string(block.get("tool_use_id")) or "",
-        text=text[:MAX_RESULT_CHARS],
-        omitted=max(len(text) - MAX_RESULT_CHARS, 0),
+        text=text,
         images=[_image(part) for part in parts if part.get("type") == "image"],
         is_error=is_error,
         denied=outcome is Outcome.REFUSED,
@@ -195,7 +195,7 @@ def _user_notice(text: str) -> Notice:
     if command := records.typed_command(text):
         return Notice(kind=NoticeKind.COMMAND, text=command)
     output = "\n".join(filter(None, (records.tagged(text, tag) for tag in _OUTPUT_TAGS)))
-    return Notice(kind=NoticeKind.COMMAND_OUTPUT, text=_COLOUR.sub("", output[:MAX_RESULT_CHARS]))
+    return Notice(kind=NoticeKind.COMMAND_OUTPUT, text=_COLOUR.sub("", output))
 
 
 def _system_notice(record: Json) -> Notice | None:
@@ -213,4 +213,4 @@ def _system_notice(record: Json) -> Notice | None:
         return None
     if not records.is_prompt_text(content):
         return _user_notice(content)
-    return Notice(kind=NoticeKind.INFO, text=_COLOUR.sub("", content[:MAX_RESULT_CHARS]))
+    return Notice(kind=NoticeKind.INFO, text=_COLOUR.sub("", content))

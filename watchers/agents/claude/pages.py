@@ -138,7 +138,9 @@ class _Reader:
         size = 0
         for offset, line in lines if limit > 0 else ():
             record = decode(line)
-            if record and self._belongs(record) and (message := to_message(record, offset)):
+            if not record or not self._belongs(record):
+                continue
+            if message := to_message(record, offset, whole=self._window.whole):
                 self._complete(message, record, offset)
                 found.append(_Found(offset, offset + len(line), message))
                 size += len(line)

@@ -12,7 +12,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from agent_hub.daemon.history.chat import (
-    MAX_RESULT_CHARS,
     Answer,
     Block,
     Edit,
@@ -199,7 +198,7 @@ class _Transcript:
             result.outcome = Outcome.REFUSED if result.denied else Outcome.FAILED
         if item["type"] == "output" and calls.stopped(text):
             result.outcome, result.denied = Outcome.STOPPED, False
-        result.text, result.omitted = text[:MAX_RESULT_CHARS], max(len(text) - MAX_RESULT_CHARS, 0)
+        result.text = text
         return result
 
     def _link(self, result: ToolResult, output: str) -> None:

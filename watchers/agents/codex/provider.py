@@ -13,6 +13,11 @@ from pathlib import Path
 
 import msgspec
 
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.workers import ChildTimedOut
+from agent_hub.daemon.history.chat import BlockPlace
+from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
+from agent_hub.watchers.system.child import ChildWorker, Program
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import ChatProvider, HasHomes, ListedChat, Page, Window
@@ -27,6 +32,7 @@ from agent_hub.watchers.formats.fields import Json, string
 IDLE_SECONDS = 30.0
 ANSWER_SECONDS = 90.0
 PAGE_SIZE = 100
+_READER = Program("agent_hub.watchers.agents.codex.reader", max_bytes=2**28, exit_seconds=1.5)
 _FOLDERS = ("sessions", "archived_sessions")
 _INSTALL = (
     "Reading Codex's conversations needs the `codex` extra. Install it from Agent Hub's checkout "
@@ -39,7 +45,8 @@ class CodexChats(ChatProvider):
 
     def __init__(self, context: HasHomes) -> None:
         super().__init__(context)
-        self._reader = _ReaderProcess()
+        self._reader: ChildWorker[ReadThread | ListThreads, Page | list[ListedThread]] = ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
+        self._lock = asyncio.Lock()
         self._installed = False
 
     def roots(self) -> Sequence[Path]:
@@ -76,108 +83,57 @@ class CodexChats(ChatProvider):
         return None if self._installed else _INSTALL
 
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
-        if problem := self.problem():
-            raise Unavailable(problem)
-        path = Path(transcript.path)
-        homes = (root.parent for root in self.roots() if path.is_relative_to(root))
-        answer = await self._reader.ask(
-            home=next(map(str, homes), None),  # none for a snapshot
-            thread=transcript.subagent or transcript.sdk_uuid,
-            path=transcript.path,
-            window=dataclasses.asdict(window),
-        )
-        return await asyncio.to_thread(Page.model_validate, answer["page"])
+        return await self._read(transcript, window, None)
+
+    async def save_block(
+        self, transcript: Transcript, state: bytes, place: BlockPlace, target: Path
+    ) -> bool:
+        await self._read(transcript, place.window(), (place, target))
+        return True
 
     async def listing(self) -> Sequence[ListedChat]:
         listed: list[ListedChat] = []
         for home in self.homes:
             # An app-server sets up the folder that it is given, so it gets only one in use.
             if self.problem() is None and (home / "sessions").is_dir():
-                answer = await self._reader.ask(home=str(home), page_size=PAGE_SIZE)
-                listed += await asyncio.to_thread(self._identified, answer["threads"])
+                what = f"Listing the threads in {home}"
+                threads = await self._ask(what, ListThreads(str(home), PAGE_SIZE))
+                assert isinstance(threads, list)
+                listed += await self.context.work.run(str(home), what, self._identified, threads)
         return listed
 
-    def _identified(self, threads: list[Json]) -> list[ListedChat]:
-        return [
-            ListedChat(transcript, one_line(string(thread["name"]) or "", 120) or None)
-            for thread in threads
-            if (path := string(thread["path"]))
-            and (transcript := self.identify(Path(path)) or self.identify(Path(path + SUFFIX)))
-        ]
-
     async def close(self) -> None:
-        await self._reader.stop()
+        await self._reader.close()
 
+    async def _read(
+        self, transcript: Transcript, window: Window, save: tuple[BlockPlace, Path] | None
+    ) -> Page:
+        if problem := self.problem():
+            raise Unavailable(problem)
+        path, thread = transcript.path, transcript.subagent or transcript.sdk_uuid
+        homes = (str(root.parent) for root in self.roots() if Path(path).is_relative_to(root))
+        request = ReadThread(next(homes, None), thread, path, window, save)
+        page = await self._ask(f"Reading {path}", request)
+        assert isinstance(page, Page)
+        return page
 
-class _ReaderProcess:
-    """Starts `reader` at the first request, and ends it when none has come for a while."""
+    async def _ask(self, what: str, request: ReadThread | ListThreads) -> Page | list[ListedThread]:
+        """Ask again if a reader that was already running fails, as it may have been killed."""
+        async with self._lock:
+            may_retry = self._reader.running
+            while True:
+                try:
+                    return await self._reader.ask(what, request)
+                except Unavailable as error:
+                    await self._reader.close()  # a new one starts a new app-server
+                    if not may_retry or isinstance(error, ChildTimedOut):
+                        raise
+                    may_retry = False
 
-    def __init__(self) -> None:
-        self._process: asyncio.subprocess.Process | None = None
-        self._turn = asyncio.Lock()
-        self._idle: asyncio.Task[None] | None = None
-
-    async def ask(self, **request: object) -> Json:
-        # A caller that leaves must not leave half an answer in the pipe.
-        answer = await asyncio.shield(self._exchange(json.dumps(request).encode() + b"\n"))
-        if "error" in answer:
-            kind = NotFound if answer["category"] == NotFound.category else Unavailable
-            raise kind(one_line(answer["error"], 500))
-        return answer
-
-    async def stop(self) -> None:
-        if self._idle:
-            self._idle.cancel()
-        await self._end()
-
-    async def _exchange(self, request: bytes) -> Json:
-        async with self._turn:
-            if self._idle:
-                self._idle.cancel()
-            warm = self._process is not None
-            answer = await self._attempt(request)
-            if warm and answer.get("category") == Unavailable.category:
-                answer = await self._attempt(request)  # it or its app-server may have been killed
-            self._idle = asyncio.create_task(self._end_when_idle(), name="codex reader's idle end")
-            return answer
-
-    async def _attempt(self, request: bytes) -> Json:
-        try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                process = self._process = self._process or await _start()
-                assert process.stdin and process.stdout
-                process.stdin.write(request)
-                data = await process.stdout.readexactly(int(await process.stdout.readline()))
-            answer: Json = await asyncio.to_thread(msgspec.json.decode, data)
-        except (OSError, ValueError, EOFError) as error:
-            late = isinstance(error, TimeoutError)
-            why = f"gave no answer in {ANSWER_SECONDS:.0f} s" if late else "stopped; see the log"
-            answer = {"error": f"The Codex reader {why}.", "category": Unavailable.category}
-        if answer.get("category") == Unavailable.category:
-            await self._end()
-        return answer
-
-    async def _end_when_idle(self) -> None:
-        await asyncio.sleep(IDLE_SECONDS)
-        self._idle = None
-        await self._end()
-
-    async def _end(self) -> None:
-        process, self._process = self._process, None
-        if process and process.stdin:
-            process.stdin.close()
-            try:
-                await asyncio.wait_for(process.wait(), 3)
-            except TimeoutError:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)  # its app-servers with it
-                await process.wait()
-
-
-async def _start() -> asyncio.subprocess.Process:
-    return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "agent_hub.watchers.agents.codex.reader"),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        start_new_session=True,
-    )
+    def _identified(self, threads: list[ListedThread]) -> list[ListedChat]:
+        listed = []
+        for thread in threads:
+            path = thread.path
+            if transcript := self.identify(Path(path)) or self.identify(Path(path + SUFFIX)):
+                listed.append(ListedChat(transcript, one_line(thread.name, 120) or None))
+        return listed

@@ -1,8 +1,7 @@
 """The child process that reads Codex's threads through the official SDK.
 
 The SDK takes a second and 40 MiB to import, and its app-server 90 MiB, so the daemon has neither.
-Each line of standard input is a request. Each answer is a line with its length, then that much
-JSON. At the end of its input, which also comes when the daemon dies, it ends its app-servers.
+At the end of its input, which also comes when the daemon dies, it ends its app-servers.
 
 It only ever lists and reads: `thread/resume` would take the thread's writer lock.
 """
@@ -19,6 +18,12 @@ from openai_codex.errors import CodexError, JsonRpcError
 from openai_codex.generated.v2_all import ThreadSourceKind
 from pydantic import RootModel
 
+from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.history.chat import Page
+from agent_hub.daemon.history.clipping import clip_page, write_block
+from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
+from agent_hub.watchers.formats.fields import string
+from agent_hub.watchers.system.child_side import serve
 from agent_hub.daemon.core.errors import HubError, NotFound, Unavailable
 from agent_hub.daemon.history.chat import Message, Window
 from agent_hub.daemon.history.paging import page_of
@@ -44,13 +49,14 @@ class Reader:
         # The threads that were read last, so that following one costs only what it appends.
         self._kept: dict[str, tuple[RolloutPosition, ThreadMessages]] = {}
 
-    def threads(self, home: str, page_size: int) -> Iterator[Json]:
+    def threads(self, home: str, page_size: int) -> Iterator[ListedThread]:
         for archived in (False, True):
             query = {**_EVERY_THREAD, "archived": archived, "limit": page_size, "cursor": None}
             while True:
                 page = self._ask(home, "thread/list", query)
                 for thread in mappings(page.get("data")):
-                    yield {"path": thread.get("path"), "name": thread.get("name")}
+                    if path := string(thread.get("path")):
+                        yield ListedThread(path, string(thread.get("name")) or "")
                 if not page.get("nextCursor"):
                     break
                 query["cursor"] = page["nextCursor"]
@@ -83,7 +89,7 @@ class Reader:
         try:
             found = self._ask(home, "thread/read", {"threadId": thread, "includeTurns": True})
         except JsonRpcError:
-            return []  # Codex does not know this rollout, which then speaks for itself
+            return []  # Codex does not know this rollout, so its lines alone are used
         return mappings(mapping(found.get("thread")).get("turns"))
 
     def _ask(self, home: str, method: str, params: Json) -> Json:
@@ -106,34 +112,20 @@ class Reader:
             self._clients[home] = client
         return self._clients[home]
 
-    def answer(self, request: Json) -> Json:
+    def answer(self, request: ReadThread | ListThreads) -> Page | list[ListedThread]:
         try:
-            if "window" not in request:
-                return {"threads": list(self.threads(request["home"], request["page_size"]))}
-            messages = self.messages(request["home"], request["thread"], request["path"])
-            return {"page": page_of(messages, Window(**request["window"])).model_dump(mode="json")}
-        except HubError as error:
-            return {"error": str(error), "category": error.category}
+            if isinstance(request, ListThreads):
+                return list(self.threads(request.home, request.page_size))
+            messages = self.messages(request.home, request.thread, request.path)
         except (CodexError, OSError) as error:
-            return {
-                "error": f"Codex's app-server failed: {error}",
-                "category": Unavailable.category,
-            }
+            raise Unavailable(one_line(f"Codex's app-server failed: {error}", 500)) from None
+        page = page_of(messages, request.window)
+        if request.save:
+            write_block(page, *request.save)
+            return Page(messages=[])
+        return page if request.window.whole else clip_page(page)
 
 
 def main() -> None:
-    with (
-        contextlib.suppress(BrokenPipeError),  # the daemon is gone
-        # Not `sys.stdout`, which Python would flush into that pipe again at its exit.
-        open(sys.stdout.fileno(), "wb", closefd=False) as answers,
-        contextlib.ExitStack() as stack,
-    ):
-        reader = Reader(stack)
-        for line in sys.stdin.buffer:
-            answer = msgspec.json.encode(reader.answer(json.loads(line)))
-            answers.write(b"%d\n%b" % (len(answer), answer))
-            answers.flush()
-
-
-if __name__ == "__main__":
-    main()
+    with contextlib.ExitStack() as stack:
+        serve(Reader(stack).answer)

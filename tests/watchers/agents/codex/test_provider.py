@@ -14,6 +14,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.history.chat import Window
 from agent_hub.watchers.agents.codex import provider
@@ -156,15 +159,16 @@ def test_a_live_terminals_questions_subagents_rewinds_and_forks(hub, codex):
 
 
 @pytest.fixture
-async def chats(codex):
-    made = provider.CodexChats(SimpleNamespace(homes=[codex.folder]))
+async def chats(codex, monkeypatch):
+    monkeypatch.setattr(provider, "IDLE_SECONDS", 1)
+    work = WorkQueue("test", Limits(60), Health(), SystemClock())
+    made = provider.CodexChats(SimpleNamespace(homes=[codex.folder], work=work))
     yield made
     await made.close()
 
 
 async def test_listing_misses_no_thread_and_the_reader_leaves_when_idle(codex, chats, monkeypatch):
     monkeypatch.setattr(provider, "PAGE_SIZE", 1)
-    monkeypatch.setattr(provider, "IDLE_SECONDS", 0.1)
     assert await chats.listing() == [] and readers() == []
     threads = [codex.run("hello")]
     with codex.client() as client:  # quickly enough for some to share a second
@@ -213,17 +217,6 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
     assert original == copied and len(copied) == 4
     with pytest.raises(NotFound):
         await chats.read(transcript, b"", Window(around="none such"))
-
-
-def test_the_reader_goes_quietly_when_nobody_takes_its_answer(tmp_path):
-    path = Rollout(tmp_path).append(prompt("hello")).path
-    request = {"home": None, "thread": "t", "path": str(path), "window": {}}
-    command = [sys.executable, "-m", "agent_hub.watchers.agents.codex.reader"]
-    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as reader:
-        reader.stdout.close()
-        reader.stdin.write(json.dumps(request).encode() + b"\n")
-        reader.stdin.flush()
-        assert (reader.wait(60), reader.stderr.read()) == (0, b"")
 
 
 def test_without_the_extra_it_says_what_to_install_and_still_searches(unstarted_hub):
