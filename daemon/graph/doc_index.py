@@ -11,11 +11,11 @@ from typing import TypeVar
 
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.graph.model import DocHit, Document, Section
+from agent_hub.daemon.store import sqlite
 
 MAX_HITS_A_FILE = 2
 _VERSION = 1
-_SCHEMA = f"""
-    BEGIN;
+_SCHEMA = """
     CREATE TABLE documents (
         path TEXT PRIMARY KEY, kind TEXT NOT NULL, stamp TEXT NOT NULL, mtime REAL NOT NULL,
         title TEXT, links TEXT NOT NULL
@@ -28,8 +28,6 @@ _SCHEMA = f"""
     CREATE VIRTUAL TABLE words USING fts5(
         path, heading_path, content, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
     );
-    PRAGMA user_version = {_VERSION};
-    COMMIT;
 """
 _WORDS = "id, spaced(path), spaced(heading_path), spaced(content) FROM sections WHERE path = ?"
 # Chinese, Japanese and Thai put no spaces between words, so each character is indexed as one.
@@ -125,20 +123,21 @@ def use_index(path: Path, ask: Callable[[DocIndex], _T]) -> _T:
         try:
             return _use(path, ask)
         except sqlite3.DatabaseError:
-            path.unlink(missing_ok=True)
+            sqlite.delete(path)
             return _use(path, ask)
     except (OSError, sqlite3.DatabaseError) as error:
         raise Unavailable(f"Can't write the index {path}: {error}") from error
 
 
 def _use(path: Path, ask: Callable[[DocIndex], _T]) -> _T:
-    with contextlib.closing(sqlite3.connect(path)) as connection:
-        connection.create_function("spaced", 1, _spaced, deterministic=True)
-        connection.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -1024;")
-        if connection.execute("PRAGMA user_version").fetchone() != (_VERSION,):
-            connection.executescript(_SCHEMA)  # over another version's tables, this fails
-        with connection:
-            return ask(DocIndex(connection))
+    db = sqlite.open_cache(path, _SCHEMA, _VERSION, _set_up)
+    with contextlib.closing(db), sqlite.transaction(db, write=False):  # most uses only read
+        return ask(DocIndex(db))
+
+
+def _set_up(db: sqlite3.Connection) -> None:
+    db.create_function("spaced", 1, _spaced, deterministic=True)
+    db.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -1024;")
 
 
 def _spaced(text: str) -> str:

@@ -3,16 +3,14 @@
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from msgspec import msgpack
 from msgspec.structs import replace
 
 from agent_hub.daemon.core.clock import Clock, deadline
-from agent_hub.daemon.history.clipping import write_block
-from agent_hub.daemon.history.chat import BlockPlace
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Unavailable
 from agent_hub.daemon.core.memory import MemoryTrimmer
 from agent_hub.daemon.core.text import one_line
@@ -20,6 +18,7 @@ from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.announcer import TranscriptAnnouncer
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
 from agent_hub.daemon.history.chat import (
+    BlockPlace,
     Chat,
     ChatPage,
     ConversationSource,
@@ -28,6 +27,7 @@ from agent_hub.daemon.history.chat import (
     ToolCall,
     Window,
 )
+from agent_hub.daemon.history.clipping import write_block
 from agent_hub.daemon.history.digest import Digest, Transcript
 from agent_hub.daemon.history.index import files, queries, writes
 from agent_hub.daemon.history.index.connections import Index

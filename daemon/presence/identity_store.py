@@ -109,8 +109,7 @@ async def _named(tx: Transaction, agent: str, name: str | None) -> Row | None:
 
 async def _insert(tx: Transaction, sessions: list[tuple[str, str, str | None]]) -> bool:
     sql = "INSERT OR IGNORE INTO sessions (session_id, agent, sdk_uuid) VALUES (?, ?, ?)"
-    async with tx.executemany(sql, sessions) as cursor:
-        return cursor.rowcount == len(sessions)
+    return (await tx.executemany(sql, sessions)).rowcount == len(sessions)
 
 
 async def _merge(tx: Transaction, agent: str, dropped: str, kept: str) -> None:

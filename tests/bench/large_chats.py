@@ -58,7 +58,9 @@ def long_file(hub, size):
     target = hub.claude_dir / "projects" / script.path.parent.name
     yield
     script.path.parent.rename(target)
-    yield report("  its newest page, before it is indexed", timed_page(hub, script.sdk_uuid)[0], "s", 2)
+    yield report(
+        "  its newest page, before it is indexed", timed_page(hub, script.sdk_uuid)[0], "s", 2
+    )
     hub.wait_indexed(600)
     yield report("  its newest page, afterwards", timed_page(hub, script.sdk_uuid)[0], "s", 0.2)
 

@@ -11,6 +11,7 @@ import "./messages.css";
 import type { PartialReplies } from "./partial-replies";
 import { useReading } from "./reading";
 import { type MadeCall, ToolRun } from "./tools";
+import { WholeBlock } from "./whole-block";
 
 type Block = Api.Message["blocks"][number];
 
@@ -72,7 +73,11 @@ export function Messages(props: { messages: Api.Message[]; partial: PartialRepli
       if (focused && !spoken && message.uuid !== target) return;
       const id = `${message.uuid} ${index}`;
       if (block.type === "tool_use") run.push({ call: block, message });
-      else if (hasContent(block)) add(<Item key={id} {...{ id, block, message }} />);
+      else if (hasContent(block)) {
+        add(<Item key={id} {...{ id, block, message }} />);
+        if (block.type !== "tool_result" && message.clipped.includes(index))
+          add(<WholeBlock key={`${id} whole`} {...{ message, index }} />);
+      }
     });
     for (const { started_at: at, text } of props.partial.get(message.uuid) ?? [])
       add(<Reply key={at} from={agent} at={at} text={text} note="cut off" />);

@@ -10,6 +10,7 @@ import { Fold, Picture } from "./fold";
 import { Reader } from "./reader";
 import { type Reading, useReading } from "./reading";
 import "./tools.css";
+import { WholeBlock } from "./whole-block";
 
 export interface MadeCall {
   call: Api.ToolCall;
@@ -89,6 +90,7 @@ function Tool({ call, message }: MadeCall) {
         ) : (
           <Request call={call} />
         )}
+        <WholeBlock message={message} index={message.blocks.indexOf(call)} />
         {result && (result.is_error || !(subagent || call.edits.length)) && (
           <Output result={result} />
         )}
@@ -153,7 +155,11 @@ function Request({ call }: { call: Api.ToolCall }) {
   );
 }
 
-function Output({ result: { text, omitted, images, is_error } }: { result: Api.ToolResult }) {
+function Output({ result }: { result: Api.ToolResult & { message: Api.Message } }) {
+  const { text, omitted, images, is_error, message, tool_use_id: id } = result;
+  const index = message.blocks.findIndex(
+    (it) => it.type === "tool_result" && it.tool_use_id === id,
+  );
   return (
     <>
       {text && (
@@ -166,7 +172,7 @@ function Output({ result: { text, omitted, images, is_error } }: { result: Api.T
           {text}
         </pre>
       )}
-      {omitted > 0 && <p class="caption">{count(omitted, "more character")} not shown.</p>}
+      <WholeBlock {...{ message, index, omitted }} />
       {images.map((image) => (
         <Picture image={image} />
       ))}

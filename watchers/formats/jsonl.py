@@ -122,7 +122,9 @@ class Tail:
         self.fingerprint = zlib.crc32(head[:size] + data[end - size : end])
         return [line for line in data[known:end].split(b"\n") if line and not line.isspace()]
 
-    def _lines(self, file: BinaryIO, stop: int, max_line: int, stop_at_long: bool = False) -> Iterator[tuple[int, bytes]]:
+    def _lines(
+        self, file: BinaryIO, stop: int, max_line: int, stop_at_long: bool = False
+    ) -> Iterator[tuple[int, bytes]]:
         while self.offset < stop:
             start = self.offset
             line = file.readline(_CHUNK)

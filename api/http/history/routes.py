@@ -8,13 +8,12 @@ from typing import Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent_hub.daemon.history.chat import BlockPlace
-from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.errors import Invalid, NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import (
+    BlockPlace,
     ChatList,
     ChatPage,
     Forgotten,
@@ -22,6 +21,7 @@ from agent_hub.daemon.history.chat import (
     Totals,
     Window,
 )
+from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
 from agent_hub.daemon.history.retention import session_key
 
@@ -105,8 +105,12 @@ async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response
     with tempfile.TemporaryDirectory(prefix="agent-hub-") as folder:
         path, place = Path(folder, "block.txt"), BlockPlace(query.message, query.index)
         await call.hub.history.save_block(id, query.subagent, place, path)
-        # The open file outlives its folder. aiohttp sends it in pieces, and then closes it.
-        return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
+        return _file_answer(path)
+
+
+def _file_answer(path: Path) -> web.Response:
+    """The open file outlives its name. aiohttp sends it in pieces, and then closes it."""
+    return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
 
 
 @routes.get("/api/cognition/usage")

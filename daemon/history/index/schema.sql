@@ -97,3 +97,6 @@ CREATE TABLE rounds (
     round BLOB NOT NULL
 );
 CREATE INDEX rounds_by_file ON rounds (file);
+
+-- Sessions of which passages were removed the quick way, which may leave their words in `words`.
+CREATE TABLE leftovers (session INTEGER PRIMARY KEY);

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from sqlite3 import Connection
+from sqlite3 import Connection, Cursor
 
 from msgspec import msgpack
 
@@ -77,7 +77,7 @@ def remove(db: Connection, keys: Iterable[Key]) -> None:
     sql = "DELETE FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, ?) RETURNING id"
     for key in keys:
         for (file,) in db.execute(sql, key).fetchall():
-            _clear(db, file)
+            _clear(db, file, key)
 
 
 def remove_paths(db: Connection, transcripts: Iterable[Transcript]) -> None:
@@ -89,13 +89,26 @@ def remove_paths(db: Connection, transcripts: Iterable[Transcript]) -> None:
 
 
 def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
-    """Remove whole sessions so that no word of them stays in the file. Counts their transcripts."""
+    """Remove whole sessions so that no word of them stays in the file. Counts their transcripts.
+
+    An ordinary removal only adds markers that hold the words, and from SQLite 3.45 on a marker can
+    outlast a merge. FTS5's secure-delete leaves none, but is 25 times slower, so it is used only
+    here. If a session has had an ordinary removal, the word table is built again.
+    """
+    sessions = list(sessions)
     sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE agent = ? AND sdk_uuid = ?"
     keys = [tuple(row) for session in sessions for row in db.execute(sql, session)]
-    remove(db, keys)
-    if keys:
-        # Removed words stay in markers, or with secure-delete in the keys of pages, until their
-        # segment is written again. A lone segment is not, so a row is added to make a second one.
+    sql, hashes = "SELECT 1 FROM leftovers WHERE session = ?", list(map(_session_hash, sessions))
+    if any(db.execute(sql, (each,)).fetchone() for each in hashes):
+        remove(db, keys)
+        _rebuild_words(db)
+    elif keys:
+        _secure_delete(db, on=True)
+        remove(db, keys)
+        _secure_delete(db, on=False)
+        db.executemany("DELETE FROM leftovers WHERE session = ?", zip(hashes))
+        # Removed words stay in the keys of pages until their segment is written again. A lone
+        # segment is not, so a row is added to make a second one.
         db.execute("INSERT INTO words (rowid, scope) VALUES (0, 'x')")
         db.execute("INSERT INTO words (words) VALUES ('optimize')")
         db.execute("INSERT INTO words (words, rowid, scope) VALUES ('delete', 0, 'x')")
@@ -132,7 +145,9 @@ def _store(db: Connection, entry: IndexEntry, runs: list[_Run]) -> bool:
     if (row["state"] if row else None) != job.base:
         return False
     kept = row and packed and not job.anew and not packed.digest.reset
-    if row and not kept:
+    if row and packed is None:  # it has moved to an excluded folder
+        _erase_file(db, job.file.key)
+    elif row and not kept:
         remove(db, [job.file.key])
     if packed and job.file.transcript.subagent:
         entry = replace(entry, project=_project_of_chat(db, job.file.key) or entry.project)
@@ -181,7 +196,7 @@ def _move(db: Connection, key: Key, project: str, runs: list[_Run]) -> None:
     scope = _scope(key, project)
     for (file,) in moved:
         for held in _runs_of(db, file):
-            _index(db, held, "delete")
+            _delete_words(db, held, key)
             _index(db, [(first, scope, texts) for first, _, texts in held])
         db.execute("UPDATE bundles SET scope = ? WHERE file = ?", (scope, file))
 
@@ -193,7 +208,12 @@ def _scope(key: Key, project: str | None) -> str:
 
 
 def _runs_of(db: Connection, file: int) -> Iterator[list[_Run]]:
-    bundles = db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
+    return _runs_in(
+        db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
+    )
+
+
+def _runs_in(bundles: Cursor) -> Iterator[list[_Run]]:
     while rows := bundles.fetchmany(_DELETE_BUNDLES):
         yield [(first, scope, texts_of(unbundle(bundle))) for first, scope, bundle in rows]
 
@@ -251,17 +271,48 @@ def _add_replies(db: Connection, file: int, replies: bytes, *, first: bool) -> N
         db.execute(_KEEP_REPLIES, names)
 
 
-def _clear(db: Connection, file: int) -> None:
+def _clear(db: Connection, file: int, key: Key) -> None:
     """The word table keeps no text, so it is told the words that it must drop."""
     for held in _runs_of(db, file):
-        _index(db, held, "delete")
+        _delete_words(db, held, key)
     for table in ("bundles", "replies", "rounds"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
 
 
+def _delete_words(db: Connection, runs: list[_Run], key: Key) -> None:
+    _index(db, runs, "delete")
+    db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (_session_hash(key[:2]),))
+
+
+def _erase_file(db: Connection, key: Key) -> None:
+    _secure_delete(db, on=True)
+    remove(db, [key])
+    _secure_delete(db, on=False)
+
+
+def _session_hash(session: tuple[str, str]) -> int:
+    return hash_name("/".join(session))
+
+
+def _secure_delete(db: Connection, *, on: bool) -> None:
+    """SQLite has the option from 3.42 on. Before that, a merge drops every marker."""
+    [(version,)] = db.execute("SELECT sqlite_version()")
+    if tuple(map(int, version.split(".")[:2])) >= (3, 42):
+        db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', ?)", (int(on),))
+
+
+def _rebuild_words(db: Connection) -> None:
+    db.execute("INSERT INTO words (words) VALUES ('delete-all')")
+    db.execute("DELETE FROM leftovers")
+    for runs in _runs_in(db.execute("SELECT first, scope, passages FROM bundles ORDER BY first")):
+        _index(db, runs)
+
+
 def _index(db: Connection, runs: list[_Run], command: str | None = None) -> None:
-    """Use one statement for all, in rising order: anything else makes FTS5 write a segment each
-    time, and SQLite then needs Python's lock only once."""
+    """Add or delete the runs' words in one statement, in rising order of row ids.
+
+    FTS5 then writes one segment, and SQLite needs Python's lock only once.
+    """
     if runs:
         members = (b'"%d %s":%s' % (n, scope.encode(), texts) for n, scope, texts in sorted(runs))
         db.execute(

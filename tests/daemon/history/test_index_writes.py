@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agent_hub.daemon.history.digest import Digest, Facts, Passage, Transcript
 from agent_hub.daemon.history.index import writes
-from agent_hub.daemon.history.index.connections import schema_for
+from agent_hub.daemon.history.index.connections import SCHEMA
 from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin, ReadJob, pack
 
 
@@ -26,10 +26,10 @@ def held(db, number):
     return any(f"of{number}secret".encode() in (block or b"") for (block,) in blocks)
 
 
-# Store a session of so many words, erase the nth, or take so many steps of a merge.
+# Store a session of so many words, erase, remove or rewrite the nth, or merge for n steps.
 STEP = st.one_of(
     st.tuples(st.just("store"), st.sampled_from([1, 300, 2000])),
-    st.tuples(st.sampled_from(["erase", "merge"]), st.integers(0, 5)),
+    st.tuples(st.sampled_from(["erase", "merge", "remove", "rewrite"]), st.integers(0, 5)),
 )
 
 
@@ -40,8 +40,8 @@ def test_no_word_of_an_erased_session_stays_whatever_came_before(sqlite, steps):
     with contextlib.closing(sqlite.connect(":memory:")) as db, pytest.MonkeyPatch.context() as mp:
         mp.setattr(writes, "_MERGE_PAGES", 2)
         db.row_factory = sqlite.Row
-        db.executescript(schema_for(sqlite.sqlite_version_info))
-        kept = []
+        db.executescript(SCHEMA.read_text())
+        kept, removed = [], []
         for number, (step, count) in enumerate(steps, 1):
             with db:
                 if step == "store":
@@ -49,10 +49,19 @@ def test_no_word_of_an_erased_session_stays_whatever_came_before(sqlite, steps):
                     kept.append(number)
                 elif step == "merge":
                     all(writes.merge(db, begin=not done) for done in range(count))
+                elif kept and step in ("remove", "rewrite"):
+                    removed.append(gone := kept.pop(count % len(kept)))
+                    writes.remove(db, [("a", str(gone), "")])
+                    if step == "rewrite":
+                        store(db, gone, 1)
+                        kept.append(removed.pop())
                 elif kept:
                     assert held(db, erased := kept.pop(count % len(kept)))
                     assert writes.erase(db, [("a", str(erased))]) == 1
                     assert not held(db, erased)
+        for number in removed:
+            writes.erase(db, [("a", str(number))])
+            assert not held(db, number)
         for number in kept:
             found = db.execute("SELECT rowid FROM words(?)", (f"{number}x0xof{number}secret",))
             assert [rowid for (rowid,) in found] == [number]

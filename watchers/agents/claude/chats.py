@@ -10,17 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent_hub.daemon.core.clock import SystemClock
-from agent_hub.daemon.history.chat import BlockPlace, HasHomes
-from agent_hub.watchers.agents.claude.digest import bookmark
-from agent_hub.watchers.agents.claude.page_child import PageRequest
-from agent_hub.watchers.system.child import ChildWorker, Program
-from agent_hub.daemon.history.chat import ChatProvider, Page, Window
+from agent_hub.daemon.history.chat import BlockPlace, ChatProvider, HasHomes, Page, Window
 from agent_hub.daemon.history.digest import Digester, Transcript
-from agent_hub.watchers.agents.claude.digest import digest
+from agent_hub.watchers.agents.claude.digest import bookmark, digest
+from agent_hub.watchers.agents.claude.page_child import PageRequest
 from agent_hub.watchers.agents.claude.pages import read_page
 from agent_hub.watchers.agents.claude.skim import skim
 from agent_hub.watchers.formats.fields import string
 from agent_hub.watchers.formats.jsonl import find_before, lines_after, open_regular
+from agent_hub.watchers.system.child import ChildWorker, Program
 
 _SUBAGENT = "agent-"
 # A larger file is taken to hold messages, without a look.

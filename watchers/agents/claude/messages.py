@@ -2,7 +2,6 @@
 
 import re
 
-from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.chat import (
     Answer,
     Block,
@@ -19,6 +18,7 @@ from agent_hub.daemon.history.chat import (
     ToolCategory,
     ToolResult,
 )
+from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.watchers.agents.claude import outcomes, records
 from agent_hub.watchers.formats.fields import count, epoch, mapping, string
 from agent_hub.watchers.formats.jsonl import Json

@@ -1,32 +1,29 @@
 """Codex's conversations, read-only. The index comes from the rollouts, and pages from the SDK."""
 
 import asyncio
-import contextlib
-import dataclasses
 import importlib.util
-import json
-import os
-import signal
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from agent_hub.daemon.core.clock import SystemClock
-from agent_hub.daemon.core.workers import ChildTimedOut
-from agent_hub.daemon.history.chat import BlockPlace
-from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
-from agent_hub.watchers.system.child import ChildWorker, Program
-from agent_hub.daemon.core.errors import NotFound, Unavailable
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import ChatProvider, HasHomes, ListedChat, Page, Window
+from agent_hub.daemon.core.workers import ChildTimedOut
+from agent_hub.daemon.history.chat import (
+    BlockPlace,
+    ChatProvider,
+    HasHomes,
+    ListedChat,
+    Page,
+    Window,
+)
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.watchers.agents.codex.digest import digest
 from agent_hub.watchers.agents.codex.progress import has_line
+from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
 from agent_hub.watchers.agents.codex.rollout import plain_name, read_head, thread_of
 from agent_hub.watchers.formats.compressed import SUFFIX, is_compressed
-from agent_hub.watchers.formats.fields import Json, string
+from agent_hub.watchers.system.child import ChildWorker, Program
 
 # The reader stays this long after a request, for the next page.
 IDLE_SECONDS = 30.0
@@ -45,7 +42,9 @@ class CodexChats(ChatProvider):
 
     def __init__(self, context: HasHomes) -> None:
         super().__init__(context)
-        self._reader: ChildWorker[ReadThread | ListThreads, Page | list[ListedThread]] = ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
+        self._reader: ChildWorker[ReadThread | ListThreads, Page | list[ListedThread]] = (
+            ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
+        )
         self._lock = asyncio.Lock()
         self._installed = False
 

@@ -7,30 +7,25 @@ It only ever lists and reads: `thread/resume` would take the thread's writer loc
 """
 
 import contextlib
-import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import msgspec
 from openai_codex.client import CodexClient, CodexConfig
 from openai_codex.errors import CodexError, JsonRpcError
 from openai_codex.generated.v2_all import ThreadSourceKind
 from pydantic import RootModel
 
+from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import Page
+from agent_hub.daemon.history.chat import Message, Page
 from agent_hub.daemon.history.clipping import clip_page, write_block
-from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
-from agent_hub.watchers.formats.fields import string
-from agent_hub.watchers.system.child_side import serve
-from agent_hub.daemon.core.errors import HubError, NotFound, Unavailable
-from agent_hub.daemon.history.chat import Message, Window
 from agent_hub.daemon.history.paging import page_of
 from agent_hub.watchers.agents.codex.messages import ThreadMessages
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.protocol import GREETING, OFFLINE
-from agent_hub.watchers.formats.fields import Json, mapping, mappings
+from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
+from agent_hub.watchers.formats.fields import Json, mapping, mappings, string
+from agent_hub.watchers.system.child_side import serve
 
 # By default the list hides `codex exec`'s threads and those of other model providers, and its
 # cursor counts whole seconds, so that paging drops threads. The state database's cursor is exact.

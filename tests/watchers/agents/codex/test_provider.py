@@ -5,19 +5,16 @@ import contextlib
 import json
 import shutil
 import signal
-import subprocess
-import sys
 from pathlib import Path
-from subprocess import PIPE
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
-from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.history.chat import Window
 from agent_hub.watchers.agents.codex import provider
 from tests.rig.hub import eventually
