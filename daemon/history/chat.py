@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, TypeVar, TypeVarTuple
+from typing import Annotated, ClassVar, Literal, Protocol, Self, TypeVar, TypeVarTuple
 
 from pydantic import Field, model_validator
 
@@ -108,7 +108,7 @@ class ToolCall(Model):
     type: Literal["tool_use"] = "tool_use"
     id: str
     name: str = Field(description="The agent's own name for the tool.")
-    input: dict[str, Any] = Field(default_factory=dict)
+    input: dict[str, object] = Field(default_factory=dict)
     category: ToolCategory = ToolCategory.OTHER
     summary: str = Field(default="", description="The main argument, on one line.")
     purpose: Purpose | None = None

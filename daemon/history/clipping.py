@@ -3,8 +3,6 @@
 import json
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import (
@@ -51,14 +49,14 @@ class _Budget:
         self.has_cut |= not has_room
         return has_room
 
-    def value(self, value: JsonValue) -> JsonValue:
+    def value(self, value: object) -> object:
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list):
             return [self.value(item) for item in value if self.takes_item()]
         return self.fields(value) if isinstance(value, dict) else value
 
-    def fields(self, fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def fields(self, fields: dict[str, object]) -> dict[str, object]:
         return {self.text(k): self.value(v) for k, v in fields.items() if self.takes_item()}
 
 

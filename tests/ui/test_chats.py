@@ -202,3 +202,19 @@ def test_search_and_filters_lead_to_the_message(hub, visitor):
     page.get_by_label("Search all chats").fill("absent")
     link(page, "Clear the filters").click()
     expect(rows).to_have_count(2)
+
+
+def test_a_block_that_was_cut_can_be_downloaded_whole(hub, visitor):
+    transcript, log = Script.under(hub.claude_dir, str(hub.project)), "A line of a log\n" * 20_000
+    transcript.prompt(log)
+    transcript.call("Bash", {"command": "cat log"})
+    transcript.result(log.upper())
+    page = open_chat(visitor, transcript)
+    page.locator(".tool").get_by_text("cat log").click()
+    links = link(page, "Download all of it")
+    expect(links).to_have_count(2)
+    check_access(page)
+    for each, text in zip(links.all(), (log, log.upper()), strict=True):
+        with page.expect_download() as download:
+            each.click()
+        assert download.value.path().read_text() == text
