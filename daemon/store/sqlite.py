@@ -80,7 +80,12 @@ def open_cache(path: Path, schema: str, version: int, setup: Setup) -> Connectio
                 raise
             log.warning("Rebuilding %s: %s", path, error)
     delete(path)
-    return connect(path, lambda db: (setup(db), upgrade(db, schema, version)))
+
+    def create(db: Connection) -> None:
+        setup(db)
+        upgrade(db, schema, version)
+
+    return connect(path, create)
 
 
 def delete(path: Path) -> None:
