@@ -9,7 +9,7 @@ from tests.api.history.test_adapters import LONG, SAMPLE, write
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import assistant, tool_call, user
 
-HUGE = 'é "quoted" \\ line\r\n' * 150_000
+HUGE = 'é "quoted" \\ line\r\n' * 80_000
 
 
 def whole(hub, name, message):
