@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import json
 import statistics
 import sys
 import threading
@@ -40,8 +41,11 @@ def long_line(hub, new_agent):
     agent = new_agent().append(user("Go")).status("busy")
     hub.wait_agent(pid=agent.pid)
     content = OUTPUT * (60_000_000 // (len(OUTPUT) + 3))
-    agent.append(tool_call("Write", {"file_path": "/code/big.txt", "content": content}))
+    call = tool_call("Write", {"file_path": "/code/big.txt", "content": content}, uuid="big")
+    line = json.dumps(call).encode() + b"\n"
     yield
+    with agent.transcript.open("ab") as file:
+        file.write(line)
     agent.append(tool_result(), assistant("Written"))
     hub.wait_agent(pid=agent.pid, last_reply="Written")
     seconds, answer = timed_page(hub, agent.uuid)
@@ -118,6 +122,9 @@ def main():
 
         probe = new_agent().append(user("Go")).status("idle")
         stream = hub.start().stream()
+        quiet = write_to_event(stream, probe, runs=40)
+        report("File write to SSE event, at rest (median)", statistics.median(quiet), "ms")
+        report("  the same, 95th percentile", percentile(quiet, 0.95), "ms")
         cases = {
             "A line of 60 MB": long_line(hub, new_agent),
             "A session with 500 subagents": many_subagents(hub, new_agent),
