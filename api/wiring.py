@@ -92,6 +92,7 @@ from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.tasks.board_watcher import BoardWatcher
 from agent_hub.watchers.tasks.folder import Folder
 from agent_hub.watchers.transcripts.containers import Containers
+from agent_hub.watchers.transcripts.digest_workers import digest_readers
 from agent_hub.watchers.transcripts.finder import Finder
 from agent_hub.watchers.transcripts.providers import Providers
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
@@ -287,7 +288,8 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
     exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
     index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
-    indexer = Indexer(index, providers.digesters, admission, indexing, health, clock)
+    readers = digest_readers(providers.digesters, clock)
+    indexer = Indexer(index, providers.digesters, readers, admission, indexing, health, clock)
     snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities, providers.working)
     containers = Containers(index, base.watcher, finding, health, clock)
     finder = Finder(
@@ -308,6 +310,7 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
         sessions=sessions,
         announcer=announcer,
         work=reading,
+        clock=clock,
         provider_of=providers.get,
     )
 
@@ -341,10 +344,10 @@ def _build_history(base: Base, life: Lifetime) -> tuple[History, Providers, Agen
     life.loop("history", finder.run)
     life.loop("old history folders", finder.check_unwatched)
     life.loop("history backlog", indexer.run)
-    life.loop("reading many appends", indexer.append_reader.run)
     life.loop("snapshots", retention.run)
     life.loop("index check", history.check_index)
     life.on_stop(providers.close)
+    life.on_stop(readers.close)
     return history, providers, AgentListings(index, indexer, providers.working, spawn, clock)
 
 
