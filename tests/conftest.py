@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -57,6 +58,14 @@ def rig(unstarted_hub):
         rig.env |= unstarted_hub.env
         unstarted_hub.env |= rig.env
         yield rig
+
+
+@pytest.fixture
+def own_tmux(unstarted_hub):
+    """The folder of the tmux server in which the hub opens windows. Ask for it before `hub`."""
+    unstarted_hub.env["TMUX_TMPDIR"] = str(unstarted_hub.root)
+    yield unstarted_hub.root
+    subprocess.run(["tmux", "kill-server"], env=unstarted_hub.env, capture_output=True, check=False)
 
 
 @pytest.fixture

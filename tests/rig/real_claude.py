@@ -14,8 +14,11 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
+
+import psutil
 
 from tests.rig import fake_anthropic
 from tests.rig.terminal import Terminal, Tmux
@@ -76,6 +79,15 @@ class Rig:
         command = [str(claude_binary()), "--permission-mode", "manual", *args]
         terminal = self._tmux.open(command, self.env, cwd or self.project)
         terminal.wait_for("❯")
+        return terminal
+
+    def in_shell(self, *prefix: str) -> Terminal:
+        """Start it as a job of an interactive shell, which takes the terminal back at Ctrl+Z."""
+        terminal = self._tmux.open(["bash", "--norc", "-i"], self.env, self.project)
+        command = [*prefix, str(claude_binary()), "--permission-mode", "manual"]
+        terminal.keys(shlex.join(command), "Enter")
+        terminal.wait_for("❯")
+        terminal.pid = psutil.Process(terminal.pid).children()[0].pid
         return terminal
 
     def __enter__(self) -> Rig:

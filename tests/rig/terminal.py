@@ -25,6 +25,13 @@ class Terminal:
     def keys(self, *keys):
         self._run("send-keys", *keys)
 
+    def paste(self, text):
+        self._run("set-buffer", "--", text)
+        self._run("paste-buffer", "-p", "-d")
+
+    def copy_mode(self):
+        self._run("copy-mode")
+
     def prompt(self, text):
         """Type a line. An Enter that is read along with its text would count as part of a paste."""
 
