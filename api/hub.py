@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agent_hub.api.http.render.renderer import Renderer
 from agent_hub.api.http.stream import EventStream
 from agent_hub.daemon.board.boards import Boards
+from agent_hub.daemon.control.controls import Controls
 from agent_hub.daemon.control.run_store import RunStore
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.control.services import RunServices
@@ -85,6 +86,7 @@ class Hub(Base):
     trust: Trust
     run_services: RunServices
     runner: Runner
+    controls: Controls
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

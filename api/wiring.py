@@ -120,7 +120,7 @@ def build(
     run_services = AgentRunServices(home, base.adapters, history, boards, preparing)
     prompts = PendingPrompts(db, base.bus, base.clock)
     runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
-    _build_actions(base, life, history, rules, runner, prompts)
+    controls = _build_actions(base, life, history, rules, runner, prompts)
     _build_notifications(base, life, runner, hosted)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
@@ -145,6 +145,7 @@ def build(
         trust=trust,
         run_services=run_services,
         runner=runner,
+        controls=controls,
         docs=docs,
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),

@@ -9,6 +9,7 @@ from agent_hub.daemon import __version__
 # By feature. Each is the module `<feature>/<name>.py`, with a click `command`.
 _COMMANDS = {
     "board": ["task"],
+    "control": ["interrupt", "queue", "resume", "send", "stop"],
     "core": ["mcp", "open", "serve"],
     "git": ["commit", "diff", "githook", "merge", "remove-worktree"],
     "history": ["forget", "search", "show"],

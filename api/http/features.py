@@ -7,7 +7,7 @@ from aiohttp import web
 
 from agent_hub.api.http import about
 from agent_hub.api.http.board import routes as board
-from agent_hub.api.http.control import chats
+from agent_hub.api.http.control import actions, chats
 from agent_hub.api.http.git import commits, edits, review
 from agent_hub.api.http.graph import routes as graph
 from agent_hub.api.http.history import routes as history
@@ -46,6 +46,7 @@ def all_routes() -> list[Route]:
     return [
         *routes,
         *about.routes,
+        *actions.routes,
         *board.routes,
         *caller.routes,
         *chats.routes,

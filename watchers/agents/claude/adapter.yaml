@@ -37,6 +37,7 @@ process_variables:
 mcp_call_key: claudecode/toolUseId
 
 screen: screen:ClaudeScreen
+peer_inbox: peer_inbox:ClaudePeerInbox
 presence: presence:ClaudePresence
 context_windows: context:ClaudeWindows
 chat_provider: chats:ClaudeChats

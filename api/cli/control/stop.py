@@ -1,0 +1,12 @@
+import click
+
+from agent_hub.api.cli.control.action import act
+from agent_hub.api.cli.options import json_option
+
+
+@click.command("stop")
+@click.argument("session")
+@json_option
+def command(session: str, as_json: bool) -> None:
+    """End a session cleanly. `resume` takes it up again."""
+    act("stop", session, as_json)
