@@ -15,7 +15,7 @@ from agent_hub.daemon.control.prompts import PendingPrompts
 from agent_hub.daemon.control.run_journal import RunJournal
 from agent_hub.daemon.control.run_store import RunStore
 from agent_hub.daemon.control.runs import ChatEvent, Run
-from agent_hub.daemon.control.runtime import Conversation, RunState, TurnEnd, sdk_uuid_of
+from agent_hub.daemon.control.runtime import Conversation, RunState, TurnEnd, abilities_of
 from agent_hub.daemon.control.services import RunServices
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock
@@ -67,9 +67,9 @@ class ActiveRuns:
         return self._drivers.get(session_id)
 
     async def start(self, plan: RunPlan) -> Run:
-        """Run a new session. The agent starts first, as it may choose the session's id."""
+        """Run a new session. An agent that chooses its id starts before the session is stored."""
         async with self._new_conversation(plan) as conversation:
-            own_id = sdk_uuid_of(conversation, plan.launch)
+            own_id = conversation.sdk_uuid if conversation else plan.launch.sdk_uuid
             session_id = await self._identify(plan, own_id)
             plan = replace(plan, launch=replace(plan.launch, sdk_uuid=own_id))
             if plan.launch.confinement:
@@ -131,17 +131,19 @@ class ActiveRuns:
             )
 
     @contextlib.asynccontextmanager
-    async def _new_conversation(self, plan: RunPlan) -> AsyncIterator[Conversation]:
-        """Start an agent, and end it again unless the block hands it to a driver."""
+    async def _new_conversation(self, plan: RunPlan) -> AsyncIterator[Conversation | None]:
+        """Hold a place, and start an agent that chooses its id. It is ended if the block fails."""
         self._check_room()
         self._starting += 1
+        conversation = None
         try:
-            conversation = await plan.runtime.start(plan.launch)
-            try:
-                yield conversation
-            except BaseException:
+            if abilities_of(plan.runtime).choose_id:
+                conversation = await plan.runtime.start(plan.launch)
+            yield conversation
+        except BaseException:
+            if conversation:
                 await conversation.close()
-                raise
+            raise
         finally:
             self._starting -= 1
 
@@ -151,7 +153,8 @@ class ActiveRuns:
             raise Unavailable(f"The agent {plan.agent} gave the new session no usable id.")
         identify, now = self._sessions.identities.identify, self._clock.now()
         identity = await identify(Subject(plan.agent, own_id), now)
-        if plan.launch.confinement:  # its MCP server knows it by the proposed id
+        if plan.launch.confinement and own_id != plan.launch.sdk_uuid:
+            # Its MCP server knows it by the proposed id.
             await identify(Subject(plan.agent, own_id, record_id=plan.launch.sdk_uuid), now)
         return identity.session_id
 

@@ -42,11 +42,13 @@ class Abilities:
     steer: bool = False
     # It enforces `Launch.confinement`.
     confine: bool = False
+    # The agent names a new session itself. Otherwise it must take `Launch.sdk_uuid`.
+    choose_id: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
-    # The id of the session to resume. For a new session or a fork it is only a proposal.
+    # The id of the session to resume. For a new session or a fork, see `Abilities.choose_id`.
     sdk_uuid: str
     cwd: str
     # The whole environment of the agent's process.

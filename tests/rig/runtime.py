@@ -35,7 +35,7 @@ class FakeConversation:
 class FakeRuntime:
     """Like Codex, it chooses the id of a new session. `start` waits while `may_start` is clear."""
 
-    abilities = Abilities()
+    abilities = Abilities(choose_id=True)
 
     def __init__(self):
         self.launches, self.conversations, self.error = [], [], None

@@ -336,7 +336,7 @@ def test_what_can_not_be_run_is_refused_with_a_reason(hub, stand_in):
         ({"prompt": "hi", "role": "nobody"}, hub.project, 400, "reviewer"),
         ({"prompt": "hi", "role": "../roles/reviewer"}, hub.project, 400, "no role"),
         ({"prompt": " \n"}, hub.project, 400, "prompt"),
-        ({"prompt": "x" * 200_001}, hub.project, 400, "200000"),
+        ({"prompt": "x" * 200_001}, hub.project, 400, "200,000"),
         ({"prompt": "hi", "model": "--verbose"}, hub.project, 400, "model"),
         ({"prompt": "hi", "agent": "codex"}, hub.project, 409, "read-only"),
         ({"prompt": "hi", "agent": "nobody"}, hub.project, 400, "nobody"),

@@ -93,7 +93,7 @@ async def test_a_runtime_is_asked_only_for_what_it_declares(bench):
         await runner.author(project, AuthorRequest(prompt="a task"))
     assert len(bench.runtime.launches) == 1
 
-    bench.runtime.abilities = Abilities(fork=True, steer=True)
+    bench.runtime.abilities = Abilities(choose_id=True, fork=True, steer=True)
     await runner.send(session, steer)
     assert bench.runtime.conversations[0].steered == ["left"]
     assert (await runner.send(session, fork)).sdk_uuid == "thread-1"
@@ -102,7 +102,7 @@ async def test_a_runtime_is_asked_only_for_what_it_declares(bench):
 
 
 async def test_an_authors_tools_name_its_session_though_the_agent_chose_the_id(bench):
-    bench.runtime.abilities = Abilities(confine=True)
+    bench.runtime.abilities = Abilities(choose_id=True, confine=True)
     run = await bench.runner.author(bench.project, AuthorRequest(prompt="a task"))
     named = bench.runtime.launches[0].mcp_command[-1]
     assert (await bench.agent(named)).session_id == run.session_id
