@@ -170,6 +170,9 @@ class History:
         agent = await self.sessions.last_known(name)
         if agent.lifecycle.live:
             return agent
+        return self.sessions.agent_builder.with_actions(await self._with_facts(agent))
+
+    async def _with_facts(self, agent: Agent) -> Agent:
         try:
             chat = await self.chat(agent.session_id)
         except (NotFound, Conflict):

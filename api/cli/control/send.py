@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.25
 @click.argument("text", required=False)
 @click.option("--wait", is_flag=True, help="Wait for the turn to end, and print the reply.")
 @click.option(
-    "--timeout", type=click.FloatRange(0, 1e8), help="Give up waiting after this many seconds."
+    "--timeout", type=click.FloatRange(0, 1e8), help="Wait at most this many seconds."
 )
 @click.option("--command", "as_command", is_flag=True, help="Run a leading / or ! as a command.")
 @click.option("--steer", is_flag=True, help="Join the turn under way, if the agent can.")

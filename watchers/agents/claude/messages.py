@@ -58,7 +58,8 @@ def to_message(record: Json, offset: int, *, whole: bool = False) -> Message | N
     """Convert the record that starts at `offset`. Large blocks are cut, unless `whole` is set."""
     record = records.unqueued(record)
     kind, inner = record.get("type"), mapping(record.get("message"))
-    if record.get("isMeta") or kind not in ("user", "assistant", "system"):
+    hidden = record.get("isMeta") and mapping(record.get("origin")).get("kind") != "peer"
+    if hidden or kind not in ("user", "assistant", "system"):
         return None
     if kind == "system":
         blocks: list[Block] = list(filter(None, [_system_notice(record)]))
