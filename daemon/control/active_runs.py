@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -34,6 +34,8 @@ _NOT_SENT = {
     RunState.FAILED: "The run failed before the agent took it.",
 }
 _STOPPED = "The run was stopped before the agent took it."
+# Gets a new session's hub id and the agent's own, before its first prompt. It may refuse the start.
+OnNamed = Callable[[str, str], Awaitable[None]]
 
 
 class ActiveRuns:
@@ -66,11 +68,13 @@ class ActiveRuns:
     def driver(self, session_id: str) -> Driver | None:
         return self._drivers.get(session_id)
 
-    async def start(self, plan: RunPlan) -> Run:
+    async def start(self, plan: RunPlan, named: OnNamed | None = None) -> Run:
         """Run a new session. An agent that chooses its id starts before the session is stored."""
         async with self._new_conversation(plan) as conversation:
             own_id = conversation.sdk_uuid if conversation else plan.launch.sdk_uuid
             session_id = await self._identify(plan, own_id)
+            if named:
+                await named(session_id, own_id)
             plan = replace(plan, launch=replace(plan.launch, sdk_uuid=own_id))
             if plan.launch.confinement:
                 await self._store.add_author(

@@ -32,10 +32,11 @@ class RunPlanner:
     def __init__(self, services: RunServices, trust: Trust, settings: Settings) -> None:
         self._services, self._trust, self._settings = services, trust, settings
 
-    async def new_chat(self, project: str, request: NewChat) -> RunPlan:
+    async def new_chat(self, folder: str, request: NewChat) -> RunPlan:
+        project = await self._services.project_of(folder)
         role = await self._services.role(request.role, project) if request.role else None
         model = request.model or (role.model if role else None)
-        return await self._plan(request.agent, project, request.prompt, role, model)
+        return await self._plan(request.agent, folder, request.prompt, role, model)
 
     async def author(self, project: str, request: AuthorRequest) -> RunPlan:
         """Plan a confined session. Its MCP server credits the task to the proposed id."""

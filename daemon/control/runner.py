@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-from agent_hub.daemon.control.active_runs import ActiveRuns
+from agent_hub.daemon.control.active_runs import ActiveRuns, OnNamed
 from agent_hub.daemon.control.planner import RunPlan, RunPlanner
 from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts
 from agent_hub.daemon.control.run_store import RunStore
@@ -32,8 +32,9 @@ class Runner:
         self._store, self._prompts = store, prompts
         self.on_end, self.recover, self.stop = active.on_end, active.recover, active.stop
 
-    async def start(self, project: str, request: NewChat) -> Run:
-        return await self._active.start(await self._planner.new_chat(project, request))
+    async def start(self, folder: str, request: NewChat, named: OnNamed | None = None) -> Run:
+        """`folder` is a project's root or one of its worktrees."""
+        return await self._active.start(await self._planner.new_chat(folder, request), named)
 
     async def author(self, project: str, request: AuthorRequest) -> Run:
         return await self._active.start(await self._planner.author(project, request))

@@ -24,12 +24,20 @@ class Trust:
         self._db = db
 
     async def of(self, project: str, runtime: Runtime, history: str | None = None) -> bool | None:
+        """Tell whether a chat runs with the project's settings. None leaves that to the user."""
+        given = await self.given(project, runtime, history)
+        # An agent with no record of trust can't run without the project's settings.
+        return True if given is None and not isinstance(runtime, TrustRecord) else given
+
+    async def given(
+        self, project: str, runtime: Runtime | None, history: str | None = None
+    ) -> bool | None:
         """Give the answer that the user gave in the hub, or else in the agent itself."""
         row = await self._db.row("SELECT trusted FROM project_trust WHERE project = ?", (project,))
         if row:
             return bool(row["trusted"])
         if not isinstance(runtime, TrustRecord):
-            return True  # this agent can't run without the project's settings
+            return None
         return await runtime.trusts(project, history) or None
 
     async def answer(self, project: str, trusted: bool | None) -> None:

@@ -25,6 +25,11 @@ class EvidenceIntake:
         if self._reports.withdraw(source, self._clock.now()):
             self._registry.wake.set()
 
+    def retract(self, source: str, subject: Subject) -> None:
+        """Drop what a source said, as if it had never spoken."""
+        if self._reports.put(source, Report(subject, None)):
+            self._registry.wake.set()
+
     def said(self, source: str) -> Piece | None:
         """Return what a source said last; after a restart, what was stored of it."""
         session = self._registry.of_source(source)
