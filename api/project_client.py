@@ -24,9 +24,10 @@ class ProjectClient:
         threads: Sequence[str] = (),
         session: str | None = None,
         tool_use_id: str | None = None,
+        timeout: float | None = 30,
     ) -> None:
         """`folder` pins the project, and `session` the credit."""
-        self._client = Client()
+        self._client = Client(timeout=timeout)
         self._caller_query: dict[str, Parameter] = {
             "via": via,
             "thread": list(threads),
@@ -45,6 +46,11 @@ class ProjectClient:
         else:
             folder, known = _cwd(), self._caller["project"]
         return str(known or self._client.post("/api/projects", {"path": folder})["root"])
+
+    @property
+    def folder(self) -> str:
+        """The folder that the caller works in, which may lie in a worktree of the project."""
+        return os.path.abspath(self._folder) if self._folder else _cwd()
 
     @property
     def session_id(self) -> str | None:

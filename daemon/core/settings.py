@@ -55,6 +55,9 @@ class Settings(Input):
     reclaim_ended_seconds: Seconds = 86_400
     precommit_timeout_seconds: Seconds = Field(default=300, gt=0)
     max_chats: Count = 8
+    worktree_setup_seconds: Seconds = Field(default=600, gt=0)
+    agents_may_start: bool = False
+    agents_start_limit: Count = 16
     author_max_turns: Count = 20
     author_timeout_seconds: Seconds = Field(default=300, gt=0)
     notifications: Notifications = Field(default_factory=Notifications)

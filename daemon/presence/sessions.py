@@ -3,7 +3,7 @@
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.agent_builder import AgentBuilder
-from agent_hub.daemon.presence.evidence import Liveness, Process, Record, Turn
+from agent_hub.daemon.presence.evidence import Liveness, Process, Record, Status, Turn
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.identity_store import IdentityStore
 from agent_hub.daemon.presence.notes import SessionNotes
@@ -78,6 +78,17 @@ class Sessions:
             held = [record.process] if record and record.process else []
         others = {agent.pid for agent in self.live() if agent is not session.agent}
         return [process for process in held if process.pid not in others]
+
+    def live_evidence(self, session_id: str) -> dict[str, Status | Record]:
+        """Give, by source, each status and record that says that a process holds the session."""
+        session = self._registry.find(session_id)
+        return {
+            source: piece
+            for source, piece in (session.pieces.items() if session else ())
+            if isinstance(piece, Status | Record) and not piece.withdrawn
+            if not (piece.released if isinstance(piece, Status) else piece.ended_at)
+            if piece.process is None or self._processes.probe(piece.process) is not Liveness.GONE
+        }
 
     def is_shared(self, session_id: str) -> bool:
         """Tell whether the session's process serves many, so that its pid names none of them."""

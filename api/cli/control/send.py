@@ -20,9 +20,7 @@ _POLL_SECONDS = 0.25
 @click.argument("session")
 @click.argument("text", required=False)
 @click.option("--wait", is_flag=True, help="Wait for the turn to end, and print the reply.")
-@click.option(
-    "--timeout", type=click.FloatRange(0, 1e8), help="Wait at most this many seconds."
-)
+@click.option("--timeout", type=click.FloatRange(0, 1e8), help="Wait at most this many seconds.")
 @click.option("--command", "as_command", is_flag=True, help="Run a leading / or ! as a command.")
 @click.option("--steer", is_flag=True, help="Join the turn under way, if the agent can.")
 @click.option("--as-peer", is_flag=True, help="Send it as another agent's message; needs no tmux.")
@@ -47,7 +45,7 @@ def command(
     if text is None and sys.stdin.isatty():
         raise click.UsageError("Give the TEXT, or pipe it in.")
     if text is None or text == "-":
-        text = _read_stdin()
+        text = read_prompt()
     client = Client(timeout=ACTION_SECONDS)
     body = {"text": text, "command": as_command, "steer": steer, "as_peer": as_peer}
     sent = client.post(f"/api/sessions/{segment(session)}/send", body)
@@ -62,7 +60,7 @@ def command(
         print_json(sent)
 
 
-def _read_stdin() -> str:
+def read_prompt() -> str:
     data = sys.stdin.buffer.read(_MAX_BYTES + 1)
     if len(data) > _MAX_BYTES:
         raise Invalid("The text is too long: a prompt has at most 200,000 characters.")
