@@ -86,6 +86,8 @@ class Finder:
         # A transcript changed or went while the daemon ran.
         self.on_changed: Listeners[[FoundFile]] = Listeners()
         self.on_removed: Listeners[[FoundFile]] = Listeners()
+        # `find_new` is about to look, so any source that is missing must be added now.
+        self.on_finding_new: Listeners[[]] = Listeners()
         containers.on_stale(self._wake.set)
 
     def add(self, source: Source) -> None:
@@ -165,6 +167,7 @@ class Finder:
 
     async def find_new(self) -> None:
         """Find the files that are so new that their events have not come yet."""
+        self.on_finding_new.notify()
         await self.settle()  # a folder that is being surveyed is not among the watched yet
         self._containers.mark_changed()
         folders = list(self._folders.by_path.values())

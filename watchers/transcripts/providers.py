@@ -91,6 +91,12 @@ class Providers:
                 if owner == agent:
                     containers.add(agent, path, provider)
 
+        def look_for_absent_agents() -> None:
+            for agent in self._adapters.by_id.keys() - self._adapters.present:
+                for folder in self._adapters.by_id[agent].homes:
+                    watcher.reread(str(folder))
+
+        finder.on_finding_new(look_for_absent_agents)
         for agent in self.working:
             add_sources_of(agent)
         self._add_sources_of = add_sources_of
