@@ -74,7 +74,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
-from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
+from agent_hub.watchers.adapters import DIALOGS, PRESENCE, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.agents.terminals import AdapterTerminals
 from agent_hub.watchers.docs.search import DocSearcher
@@ -467,7 +467,15 @@ def _build_inbox(base: Base, life: Lifetime, history: History, hosted: HostedPro
         with_hook,
     )
     history.on_transcript(inbox.review_transcript)
+
+    def start_dialogs(agent: str) -> None:
+        if source := base.adapters.working_part(agent, DIALOGS):
+            base.supervisor.run(f"{agent} dialogs", partial(source.run, inbox.ask_beside_dialog))
+
     life.step(inbox.start)
+    for agent in base.adapters.present:
+        life.step(partial(start_dialogs, agent))
+    base.adapters.on_present(start_dialogs)
     life.on_stop(inbox.close)
     return inbox
 

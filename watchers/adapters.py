@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from agent_hub.daemon.core.health import Health
     from agent_hub.daemon.core.supervisor import Supervisor
     from agent_hub.daemon.core.work_queue import WorkQueue
+    from agent_hub.daemon.inbox.ports import DialogSource
     from agent_hub.daemon.presence.intake import EvidenceIntake
     from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
     from agent_hub.daemon.presence.projects import Projects
@@ -58,6 +59,7 @@ RUNTIME: "Part[Runtime]" = Part("runtime")
 TERMINAL_CONTROL: "Part[TerminalControl]" = Part("terminal_control")
 SCREEN: "Part[Screen]" = Part("screen")
 PEER_INBOX: "Part[PeerInbox]" = Part("peer_inbox")
+DIALOGS: "Part[DialogSource]" = Part("dialogs")
 
 
 class ModelChoice(Model):
@@ -108,6 +110,7 @@ class Manifest(Model):
     terminal_control: str | None = None
     screen: str | None = None
     peer_inbox: str | None = None
+    dialogs: str | None = None
     integration: str | None = None
     # A function that gives the tokens in use from a transcript's path, for `presence write`.
     transcript_tokens: str | None = None
@@ -215,6 +218,11 @@ class AdapterContext:
     # For blocking reads of the agent's files.
     work: "WorkQueue"
     clock: "Clock"
+    _adapters: "Adapters"
+
+    def part(self, part: Part[T]) -> T:
+        """Give another part of the same adapter, such as one that holds a connection for both."""
+        return self._adapters.part(self.agent, part)
 
     @property
     def agent(self) -> str:
@@ -233,7 +241,7 @@ class Adapters:
         home: Home,
         settings: Settings,
         health: "Health",
-        context_of: Callable[[Adapter], AdapterContext],
+        context_of: Callable[..., AdapterContext],
     ) -> None:
         self._health, self._context_of = health, context_of
         self.by_id, faults = find_adapters(home, settings)
@@ -272,7 +280,7 @@ class Adapters:
             try:
                 build = adapter.load(part)
                 assert build is not None
-                self._parts[key] = build(self._context_of(adapter))
+                self._parts[key] = build(self._context_of(adapter, _adapters=self))
             except Exception as error:
                 self._faults[key] = f"The {part} of {agent} can't be loaded: {error!r}"
                 self._health.problem(f"{agent} {part}", self._faults[key])

@@ -20,8 +20,9 @@ from agent_hub.daemon.control.runtime import (
 )
 from agent_hub.daemon.control.screen import Capture, Screen
 from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt, PeerInbox, TerminalControl
-from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
+from agent_hub.daemon.core.clock import Clock, SystemClock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, NotFound, Unavailable
+from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.text import is_path, one_line, scrub
 from agent_hub.daemon.core.workers import ChildFailed, ChildTimedOut
 from agent_hub.daemon.history.chat import (
@@ -29,6 +30,7 @@ from agent_hub.daemon.history.chat import (
     Answer,
     BackgroundEnd,
     Block,
+    BlockPlace,
     ChatProvider,
     ConversationSource,
     Edit,
@@ -48,6 +50,7 @@ from agent_hub.daemon.history.chat import (
     ToolResult,
     Window,
 )
+from agent_hub.daemon.history.clipping import clip_message, clip_page, write_block
 from agent_hub.daemon.history.container import ContainerProvider, StoredConversation
 from agent_hub.daemon.history.digest import (
     Answered,
@@ -60,13 +63,15 @@ from agent_hub.daemon.history.digest import (
     Usage,
 )
 from agent_hub.daemon.history.paging import no_such_message, page_of, page_of_edited
+from agent_hub.daemon.inbox.ports import DialogSource, OpenDialog
 from agent_hub.daemon.inbox.questions import Ask, Choice, Decision, Need, QuestionKind
 from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.presence.context import ContextWindow
 from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status, Subject, Turn
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
-from agent_hub.watchers.adapters import AdapterContext
+from agent_hub.watchers.adapters import PRESENCE, AdapterContext
+from agent_hub.watchers.agents.pane_control import PaneControl
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.follower import Follower
 from agent_hub.watchers.formats.jsonl import Tail, decode
@@ -75,6 +80,7 @@ from agent_hub.watchers.system.child import Child, ChildWorker, Program
 from agent_hub.watchers.system.child_side import Parent, serve
 from agent_hub.watchers.system.files import read_text
 from agent_hub.watchers.system.processes import start_time
+from agent_hub.watchers.system.shell import user_environment
 from agent_hub.watchers.system.watcher import Watch
 
 # An adapter may also import these modules, and whatever is below them.
@@ -92,6 +98,7 @@ LIGHT_MODULES = (
 __all__ = [
     "MAX_PASSAGE",
     "MAX_RESULT_CHARS",
+    "PRESENCE",
     "Abilities",
     "Action",
     "AdapterContext",
@@ -102,6 +109,7 @@ __all__ = [
     "Ask",
     "BackgroundEnd",
     "Block",
+    "BlockPlace",
     "Capture",
     "ChatProvider",
     "Child",
@@ -118,6 +126,7 @@ __all__ = [
     "Conversation",
     "ConversationSource",
     "Decision",
+    "DialogSource",
     "Digest",
     "Digester",
     "Doing",
@@ -133,6 +142,7 @@ __all__ = [
     "Launch",
     "Lifecycle",
     "ListedChat",
+    "Listeners",
     "Liveness",
     "Message",
     "Need",
@@ -140,9 +150,11 @@ __all__ = [
     "NotNow",
     "Notice",
     "NoticeKind",
+    "OpenDialog",
     "Outcome",
     "OutgoingPrompt",
     "Page",
+    "PaneControl",
     "Parent",
     "Passage",
     "PeerInbox",
@@ -158,6 +170,7 @@ __all__ = [
     "Steerable",
     "StoredConversation",
     "Subject",
+    "SystemClock",
     "Tail",
     "TerminalControl",
     "Text",
@@ -176,6 +189,8 @@ __all__ = [
     "Watch",
     "Window",
     "__version__",
+    "clip_message",
+    "clip_page",
     "count",
     "deadline",
     "decode",
@@ -193,5 +208,7 @@ __all__ = [
     "serve",
     "start_time",
     "string",
+    "user_environment",
     "wait_for_event",
+    "write_block",
 ]

@@ -56,6 +56,9 @@ class Need(Model):
     asks: list[Ask] = Field(default_factory=list, description="What a `question` asks.")
     plan: str | None = Field(default=None, description="The Markdown of a `plan`.")
     subagent: str | None = Field(default=None, description="The id of the subagent that asks.")
+    always: str | None = Field(
+        default=None, description="The rule that the agent offers to add, in full."
+    )
 
 
 class Question(Need, Event):
@@ -82,6 +85,7 @@ class Reply(Input):
     message: Text | None = Field(
         default=None, description="Why not, for the agent to read. Only with a refusal."
     )
+    always: StrictBool = Field(default=False, description="Also add the question's `always` rule.")
 
 
 class Decision(Model):
@@ -90,6 +94,7 @@ class Decision(Model):
     allow: bool
     answers: dict[str, list[str]] = Field(default_factory=dict)
     message: str | None = None
+    always: bool = False
 
 
 def needs_answer(agent: Agent) -> bool:
@@ -100,6 +105,10 @@ def needs_answer(agent: Agent) -> bool:
 def decide(need: Need, reply: Reply) -> Decision:
     """Check a reply against what was asked. Raises Invalid if any of it would be lost."""
     given, message = reply.answers or {}, (reply.message or "").strip() or None
+    if reply.always and not reply.allow:
+        raise Invalid("`always` adds a rule that allows, so it can't go with a refusal.")
+    if reply.always and need.always is None:
+        raise Invalid("The agent offers no rule for this request. Allow it without `always`.")
     if not reply.allow:
         if given:
             raise Invalid("A refusal carries no `answers`. Say why in `message`.")
@@ -112,7 +121,7 @@ def decide(need: Need, reply: Reply) -> Decision:
     if stray := sorted(given.keys() - {ask.question for ask in need.asks}):
         raise Invalid(f"The agent did not ask {stray[0]!r}.")
     answers = {ask.question: _picked(ask, given.get(ask.question, [])) for ask in need.asks}
-    return Decision(allow=True, answers=answers)
+    return Decision(allow=True, answers=answers, always=reply.always)
 
 
 def _picked(ask: Ask, answer: str | list[str]) -> list[str]:

@@ -6,6 +6,8 @@ the wait that presence shows for its session. That also keeps a hook from holdin
 Claude Code 2.1.358 shows a background subagent's only after the hook returns, so a hook whose
 session does not wait is soon let go.
 
+An agent whose protocol reports its dialogs says itself when each closes, so its items need neither.
+
 A session that waits and has no hook waiting is listed too, as an item for its terminal.
 
 Nothing is stored. A hook outlives a restart of the daemon and asks again, and its item has the same
@@ -150,6 +152,20 @@ class Inbox:
         finally:
             timer.cancel()
 
+    async def ask_beside_dialog(
+        self, agent: Agent, need: Need, *, key: str, asked_at: float
+    ) -> Decision | None:
+        """Implement `OpenDialog`."""
+        if self.stopping or len(self._items) >= MAX_ITEMS:
+            return None
+        item = self._add(agent.session_id, agent.agent, need, asked_at, in_terminal=False, key=key)
+        self.review(agent.session_id)
+        self._list(item)
+        try:
+            return await item.decision
+        finally:
+            self._close(item)
+
     def review(self, session_id: str) -> None:
         """Bring a session's items in line with its presence."""
         agent = self._sessions.peek(session_id)
@@ -183,11 +199,18 @@ class Inbox:
         return [item for item in self._items.values() if item.question.session_id in names]
 
     def _add(
-        self, session_id: str, agent: str, need: Need, asked_at: float, *, in_terminal: bool
+        self,
+        session_id: str,
+        agent: str,
+        need: Need,
+        asked_at: float,
+        *,
+        in_terminal: bool,
+        key: str = "",
     ) -> _Item:
         if len(self._items) >= MAX_ITEMS:
             raise Unavailable(f"The inbox has {MAX_ITEMS} open items, which is the limit.")
-        request = f"{session_id} {asked_at!r} {need.model_dump_json()}"
+        request = f"{session_id} {key or asked_at!r} {need.model_dump_json()}"
         digest = hashlib.sha256(request.encode()).hexdigest()[:16]
         taken = digest in self._items or digest in self._closed
         question = Question(

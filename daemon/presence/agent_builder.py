@@ -73,7 +73,8 @@ class AgentBuilder:
             session.window_reported_for(fields["model"]),
             found.windows,
         )
-        fields["terminal"] = self._processes.terminal(pid) if pid else None
+        shown_by = pid or (witness.terminal_pid if live and isinstance(witness, Status) else None)
+        fields["terminal"] = self._processes.terminal(shown_by) if shown_by else None
         agent = Agent(**found.names, **(fields | vars(measured) | notes))
         return self.with_actions(agent, shared=shared)
 

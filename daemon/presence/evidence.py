@@ -73,6 +73,8 @@ class Status:
     detached: bool = False
     # The agent's id for a session that it runs in the background, by which a terminal attaches.
     job: str | None = None
+    # Of a shared process: the client that shows the session, whose tmux pane is the session's.
+    terminal_pid: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,8 @@ The newest user message scripts the reply:
     add: FILE TEXT    make that file with a patch
     slow: SECONDS     hold the stream open that long, then answer
     until: FILE       hold it open until that file exists
+    stream: FILE      stream "echo: ", and the rest of the answer once that file exists
+    late: SECONDS CMD wait that long, and then do as `ask` does
     fail:             HTTP 400, so the turn fails
     anything else     answer "echo: <text>"
 
@@ -53,6 +55,8 @@ def last_prompt(items: list[Json]) -> tuple[str, bool]:
 def reply(prompt: str, tool_ran: bool) -> Json:
     """Return the single output item for this model request."""
     verb, _, rest = prompt.partition(": ")
+    if verb == "late":
+        verb, rest = "ask", rest.split(" ", 1)[1]
     uid = uuid.uuid4().hex[:12]
     if tool_ran or verb not in ("run", "ask", "call", "add"):
         content = [{"type": "output_text", "text": "done" if tool_ran else f"echo: {prompt}"}]
@@ -87,16 +91,23 @@ class Handler(BaseHTTPRequestHandler):
         response = {"id": f"resp_{uuid.uuid4().hex[:12]}"}
         try:
             self.emit("response.created", response=response)
-            if prompt.startswith("slow: "):
+            if prompt.startswith(("slow: ", "late: ")) and not tool_ran:
                 time.sleep(float(prompt.split()[1]))
-            while prompt.startswith("until: ") and not os.path.exists(prompt.split()[1]):
+            item = reply(prompt, tool_ran)
+            if streams := prompt.startswith("stream: "):
+                self.emit("response.output_item.added", item={**item, "content": []})
+                self.emit("response.output_text.delta", delta="echo: ")
+            held = prompt.startswith(("until: ", "stream: "))
+            while held and not os.path.exists(prompt.split()[1]):
                 time.sleep(0.05)
-            self.emit("response.output_item.done", item=reply(prompt, tool_ran))
+            if streams:
+                self.emit("response.output_text.delta", delta=prompt)
+            self.emit("response.output_item.done", item=item)
             self.emit("response.completed", response={**response, "usage": USAGE})
         except ConnectionError:
             pass  # Codex hangs up when a turn is interrupted.
 
-    def emit(self, kind: str, **fields: Json) -> None:
+    def emit(self, kind: str, **fields: Any) -> None:
         data = json.dumps({"type": kind, **fields})
         self.wfile.write(f"event: {kind}\ndata: {data}\n\n".encode())
 

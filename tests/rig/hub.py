@@ -120,7 +120,7 @@ class Hub:
         self.env = {
             "HOME": str(self.user_home),
             "AGENT_HUB_HOME": str(self.home),
-            "PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{self.user_home}/bin:{Path(COMMAND).parent}:{os.environ['PATH']}",
             "LANG": "C.UTF-8",
         }
         self.process, self._streams = None, []

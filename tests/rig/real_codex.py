@@ -14,6 +14,7 @@ share a network namespace that has loopback only. Files, pids and Unix sockets a
 import contextlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from codex_cli_bin import bundled_codex_path
 
 from agent_hub.watchers.agents.codex import control
 from tests.rig import fake_openai
+from tests.rig.hub import eventually
 from tests.rig.terminal import Terminal, Tmux
 
 CONFIG = """\
@@ -35,8 +37,11 @@ check_for_update_on_startup = false
 disable_paste_burst = true
 analytics = {{ enabled = false }}
 feedback = {{ enabled = false }}
+thread_unload_delay_secs = {unload_seconds}
 
 [features]
+default_mode_request_user_input = true
+request_permissions_tool = true
 plugins = false
 apps = false
 remote_plugin = false
@@ -65,6 +70,11 @@ class CodexTerminal(Terminal):
         self.wait_for(self._BUSY)
         self.keys("Escape")
 
+    def pane(self):
+        """Give its pane as an Agent's `terminal`."""
+        pane, socket = self._run("display-message", "-p", "#{pane_id} #{socket_path}").split()
+        return {"pane": pane, "socket": socket}
+
     def wait_idle(self):
         self.wait_without(self._BUSY)
 
@@ -72,7 +82,7 @@ class CodexTerminal(Terminal):
 class CodexRig:
     """Codex on the scratch `home`. With `shared`, its terminals use Codex's shared daemon."""
 
-    def __init__(self, home, project, *, shared=False, env=None):
+    def __init__(self, home, project, *, shared=False, env=None, unload_seconds=60):
         self.home, self.project = Path(home), Path(project)
         self.folder = self.home / ".codex"
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -98,12 +108,25 @@ class CodexRig:
             raise RuntimeError("Codex's tests need `ip`, `unshare` and user namespaces")
         self._inside = ["nsenter", "-t", str(self._model.pid), "-U", "-n", "--preserve-credentials"]
         (self.folder / "config.toml").write_text(
-            CONFIG.format(url=url, shared=json.dumps(shared), project=json.dumps(str(self.project)))
+            CONFIG.format(
+                url=url,
+                unload_seconds=unload_seconds,
+                shared=json.dumps(shared),
+                project=json.dumps(str(self.project)),
+            )
         )
         if shared:
             settings = self.folder / "app-server-daemon" / "settings.json"
             settings.parent.mkdir(exist_ok=True)
             settings.write_text('{"updater": {"autoUpdateEnabled": false}}')
+        self._install()
+
+    def _install(self):
+        """Be the `codex` on the hub's PATH: like npm's, a script whose child is the real one."""
+        script = self.home / "bin" / "codex"
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(f'#!/bin/sh\nMOCK_KEY=offline {shlex.join(self.command())} "$@"\nexit\n')
+        script.chmod(0o755)
 
     def command(self, *args):
         return [*self._inside, str(bundled_codex_path()), *args]
@@ -136,8 +159,29 @@ class CodexRig:
 
     def interactive(self, *args):
         terminal = self._tmux.open(self.command(*args), self.env, self.project, CodexTerminal)
+        # A thread that is resumed at an approval shows the dialog in place of the model's name.
+        eventually(lambda: re.search("mock-model|Would you like", terminal.screen()), 120)
+        return terminal
+
+    def in_shell(self):
+        """Start it as a job of an interactive shell, which gets the terminal back afterwards."""
+        terminal = self._tmux.open(["bash", "--norc", "-i"], self.env, self.project, CodexTerminal)
+        terminal.keys(shlex.join(self.command()), "Enter")
         terminal.wait_for("mock-model", 120)
         return terminal
+
+    def records(self, thread_id):
+        """Read a thread's rollout itself, so that no test takes the hub's word for it."""
+        files = sorted(self.folder.glob(f"sessions/*/*/*/*{thread_id}*.jsonl"))
+        lines = (line for file in files for line in file.read_text().split("\n")[:-1])
+        return [json.loads(line)["payload"] for line in lines]
+
+    def prompts(self, thread_id):
+        items = (record.get("item", {}) for record in self.records(thread_id))
+        return [item["content"][0]["text"] for item in items if item.get("type") == "UserMessage"]
+
+    def outputs(self, thread_id):
+        return [str(record["output"]) for record in self.records(thread_id) if "output" in record]
 
     @contextlib.contextmanager
     def client(self):

@@ -50,7 +50,7 @@ class ProcessTable:
         `variables` are globs for what is kept of an environment. The rest may hold secrets.
         """
         self._variables = ("TMUX*", *variables)
-        self._portable = portable
+        self.portable = portable
         self._watched: dict[int, _Watched] = {}
         self._exits: Listeners[[int]] = Listeners()
         self._poll_timer: asyncio.TimerHandle | None = None
@@ -169,7 +169,7 @@ class ProcessTable:
         with contextlib.suppress(psutil.Error, OSError):
             watched.handle = psutil.Process(pid)
             watched.started_at = start_time(watched.handle)
-        watched.ticks = None if self._portable else _start_ticks(pid)
+        watched.ticks = None if self.portable else _start_ticks(pid)
         self._watched[pid] = watched
         if not _runs(pid, watched):
             self._unwatch(pid)

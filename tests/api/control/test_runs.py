@@ -338,7 +338,6 @@ def test_what_can_not_be_run_is_refused_with_a_reason(hub, stand_in):
         ({"prompt": " \n"}, hub.project, 400, "prompt"),
         ({"prompt": "x" * 200_001}, hub.project, 400, "200,000"),
         ({"prompt": "hi", "model": "--verbose"}, hub.project, 400, "model"),
-        ({"prompt": "hi", "agent": "codex"}, hub.project, 409, "read-only"),
         ({"prompt": "hi", "agent": "nobody"}, hub.project, 400, "nobody"),
         ({"prompt": "hi"}, None, 400, "project"),
         ({"prompt": "hi"}, hub.user_home, 404, "project"),

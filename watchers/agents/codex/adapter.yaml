@@ -13,7 +13,10 @@ session_variables: [CODEX_THREAD_ID, CODEX_SESSION_ID]
 mcp_session_keys: [threadId, sessionId]
 
 # No `context_windows`: the window that Codex reports may be a fallback, so there is no percentage.
-# No `runtime`: the hub reads Codex's chats, and never starts or continues one.
 presence: presence:CodexPresence
 chat_provider: provider:CodexChats
+runtime: runtime:CodexRuntime
+terminal_control: terminal:CodexControl
+screen: screen:CodexScreen
+dialogs: dialogs:CodexDialogs
 integration: integration:Codex

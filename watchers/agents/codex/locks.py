@@ -27,6 +27,16 @@ class Holder:
     shared: bool
 
 
+def lock_of(home: Path, thread: str) -> Path:
+    return home / "thread-writer-locks" / f"{thread}.lock"
+
+
+def process_of(pid: int) -> Process:
+    """Name a process that runs now, so that a later one with its pid is not taken for it."""
+    known = ancestry.look_up(pid) if ancestry.has_proc() else None
+    return Process(pid, start=known.start) if known else Process(pid, ran_at=time.time())
+
+
 def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
     """Ask the OS about each lock. One that nobody holds is left out."""
     files: dict[Path, os.stat_result] = {}
@@ -40,9 +50,8 @@ def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
     for lock, pid in _from_proc(files) if native else _from_open_files(files):
         with contextlib.suppress(psutil.Error, OSError):
             process, status = psutil.Process(pid), files[lock]
-            known = ancestry.look_up(pid) if native else None
             holders[lock] = Holder(
-                Process(pid, start=known.start) if known else Process(pid, ran_at=time.time()),
+                process_of(pid),
                 status.st_ino,
                 # A file that a killed Codex left is used again, and keeps its time.
                 min(max(status.st_mtime, start_time(process)), time.time()),

@@ -1,4 +1,4 @@
-"""Evidence on Codex's live threads. It needs no SDK, and nothing installed in Codex.
+"""Evidence on Codex's live threads. It needs nothing installed in Codex.
 
 The lock ties a thread to a process, the rollout says where its turn stands, and the shared daemon,
 where it runs, says what the thread does right now. Hooks report by themselves, through records.
@@ -10,6 +10,7 @@ tells an end from a death. A later Codex sweeps such files away, which must not 
 import asyncio
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,15 +18,16 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent_hub.watchers.agents.codex import control
-from agent_hub.watchers.agents.codex.clients import find_clients
+from agent_hub.watchers.agents.codex.clients import Viewer
 from agent_hub.watchers.agents.codex.locks import find_holders
 from agent_hub.watchers.agents.codex.rollout import THREAD_ID, thread_of
 from agent_hub.watchers.agents.codex.thread import Thread
 from agent_hub.watchers.agents.codex.turn import TurnReader
+from agent_hub.watchers.agents.codex.viewers import Viewers
 from agent_hub.watchers.formats.fields import string
 from agent_hub.watchers.sdk import (
+    PRESENCE,
     AdapterContext,
-    Doing,
     Liveness,
     Status,
     Subject,
@@ -44,18 +46,42 @@ _SUBAGENT_SECONDS = 2.0
 # Going back to an earlier prompt closes the thread and opens it again, which is no end.
 _REOPEN_SECONDS = 3.0
 _RECONNECT_SECONDS = (0.2, 1.0, 5.0, 30.0)
-# While a thread waits in the shared daemon, its terminal is looked for this often.
-_CLIENTS_SECONDS = 3.0
 _NAMES_BYTES = 1024 * 1024
 _Value = TypeVar("_Value")
 
 
 class CodexPresence:
+    """It holds the one connection to each shared daemon, which the adapter's other parts use."""
+
     def __init__(self, context: AdapterContext) -> None:
         self._context = context
+        self.daemons = {home: control.SharedDaemon(home) for home in context.homes}
+        self._viewers = {home: Viewers(context, each) for home, each in self.daemons.items()}
+        self._homes: dict[Path, _Home] = {}
+
+    def thread(self, thread_id: str | None) -> Thread | None:
+        found = (home.thread(thread_id or "") for home in self._homes.values())
+        return next(filter(None, found), None)
+
+    def daemon_of(self, thread_id: str | None) -> control.SharedDaemon | None:
+        return next((each for each in self.daemons.values() if thread_id in each.threads), None)
+
+    async def viewer_now(self, thread_id: str | None) -> Viewer:
+        if (daemon := self.daemon_of(thread_id)) is None:
+            return Viewer()
+        viewers = await self._viewers[daemon.home].look(self._homes[daemon.home].daemon_pid())
+        return viewers.get(thread_id or "", Viewer())
+
+    def chat_said(
+        self, home: Path, thread: str, state: control.State, about: control.Description | None
+    ) -> None:
+        """Take what the app-server of a hub chat says of a thread."""
+        if home in self._homes:
+            self._homes[home].server_said(thread, state, about)
 
     async def run(self, ready: Callable[[], None]) -> None:
-        homes = [_Home(self._context, home) for home in self._context.homes]
+        self._homes = {home: _Home(self._context, each) for home, each in self.daemons.items()}
+        homes = self._homes.values()
         try:
             for home in homes:
                 await home.open()
@@ -64,16 +90,25 @@ class CodexPresence:
                 for home in homes:
                     tasks.create_task(home.follow_files(), name=f"codex files in {home.folder}")
                     tasks.create_task(home.follow_daemon(), name=f"codex daemon in {home.folder}")
+                    viewers = self._viewers[home.folder].follow(home.daemon_pid, home.viewers_found)
+                    tasks.create_task(viewers, name=f"codex terminals in {home.folder}")
         finally:
             for home in homes:
                 home.close()
 
 
+def presence_of(context: AdapterContext) -> CodexPresence:
+    presence = context.part(PRESENCE)
+    assert isinstance(presence, CodexPresence)
+    return presence
+
+
 class _Home:
     """The threads of one `CODEX_HOME`."""
 
-    def __init__(self, context: AdapterContext, folder: Path) -> None:
-        self.folder, self._context, self._sessions = folder, context, context.sessions
+    def __init__(self, context: AdapterContext, daemon: control.SharedDaemon) -> None:
+        self.folder, self._daemon = daemon.home, daemon
+        self._context, self._sessions = context, context.sessions
         self._threads: dict[str, Thread] = {}
         self._watches: list[Watch] = []
         # Whose holder to look for, whose rollout to read, and who has left since the last step.
@@ -86,8 +121,12 @@ class _Home:
         self._names: dict[str, str] = {}
         self._names_tail: Tail | None = None
         self._names_watch: Watch | None = None
-        # The threads whose terminals were looked for since the timer was set.
-        self._checked: set[Thread] = set()
+        # The threads whose state is the shared daemon's word, and who shows each.
+        self._spoken_of: set[str] = set()
+        self._viewers: dict[str, Viewer] = {}
+
+    def thread(self, thread_id: str) -> Thread | None:
+        return self._threads.get(thread_id)
 
     async def open(self) -> None:
         watch = self._context.watcher.watch(self.folder / "thread-writer-locks", self._lock_changed)
@@ -144,7 +183,7 @@ class _Home:
     def _add(self, lock: Path) -> Thread:
         thread = self._threads[lock.stem] = Thread(lock.stem, lock)
         if early := self._early.pop(thread.id, None):
-            self._daemon_said(thread.id, *early)
+            self.server_said(thread.id, *early)
         return thread
 
     def _find_holder_soon(self, thread: Thread, *, anew: bool = False) -> None:
@@ -167,6 +206,7 @@ class _Home:
             if thread.holder and thread.holder.process.pid == pid:
                 self._lock_changed(thread.lock, wait=False)
                 thread.holder, thread.announced, thread.state = None, False, control.State()
+                thread.viewer = Viewer()
                 self._find_holder_soon(thread)
 
     def _names_changed(self, path: Path) -> None:
@@ -193,14 +233,16 @@ class _Home:
                 continue
             began, problem = time.monotonic(), None
             try:
-                await control.listen(self.folder, self._daemon_said)
+                await control.listen(self.folder, self._daemon_said, self._daemon)
             except ConnectionRefusedError:
                 pass  # a killed daemon's socket
             except OSError as error:
                 problem = f"Its threads are followed by their files alone, as {error}."
             self._context.health.problem(part, problem)
             for thread in self._threads.values():
-                thread.state = control.State()
+                if thread.id in self._spoken_of:
+                    thread.state = control.State()
+            self._spoken_of.clear()
             self._early.clear()
             self._wake.set()
             failures = failures + 1 if time.monotonic() - began < _RECONNECT_SECONDS[-1] else 1
@@ -214,6 +256,20 @@ class _Home:
         self, thread_id: str, state: control.State, description: control.Description | None
     ) -> None:
         self._context.health.problem(f"codex daemon in {self.folder}", None)
+        self._spoken_of = set(self._daemon.threads)
+        self.server_said(thread_id, state, description)
+
+    def daemon_pid(self) -> int | None:
+        held = (self._threads.get(name) for name in self._daemon.threads)
+        return next((each.holder.process.pid for each in held if each and each.holder), None)
+
+    def viewers_found(self, viewers: dict[str, Viewer]) -> None:
+        self._viewers = viewers
+        self._wake.set()
+
+    def server_said(
+        self, thread_id: str, state: control.State, description: control.Description | None
+    ) -> None:
         thread = self._threads.get(thread_id)
         if thread is None:  # or one of the helpers that make titles, which have no lock
             before = self._early.get(thread_id, (state, None))[1]
@@ -244,38 +300,21 @@ class _Home:
                 root.inherited_edits.update(thread.turn.edits)
             elif thread.id not in self._threads and self._sessions.peek(thread.id):
                 self._report_turn(thread)
-        await self._find_detached()
+        self._note_terminals()
         for thread in list(self._threads.values()):
             self._report(thread)
 
     async def _in_thread(self, what: str, function: Callable[[], _Value]) -> _Value:
         return await self._context.work.run(str(self.folder), what, function)
 
-    async def _find_detached(self) -> None:
-        """Mark the threads that wait in the shared daemon for a terminal that is gone."""
-        waiting = {}
-        for thread in self._threads.values():
-            if thread.holder and not thread.root and self._status(thread).doing is Doing.WAITING:
-                waiting[thread] = thread.holder.process.pid
-            else:
-                thread.detached = False
-        if waiting.keys() <= self._checked:
-            return
-        if not self._checked:
-            asyncio.get_running_loop().call_later(_CLIENTS_SECONDS, self._check_clients_again)
-        self._checked.update(waiting)
-        clients = await self._in_thread(
-            "Finding Codex's terminals",
-            partial(find_clients, self.folder, next(iter(waiting.values()))),
-        )
-        for thread in waiting:
-            thread.detached = not clients.may_show(
-                thread.description.cwd if thread.description else None
-            )
-
-    def _check_clients_again(self) -> None:
-        self._checked.clear()
-        self._wake.set()
+    def _note_terminals(self) -> None:
+        """A thread that the daemon has unloaded keeps its last viewer, so a closed one stays so."""
+        held = [(t, t.holder) for t in self._threads.values() if t.holder and not t.root]
+        counts = Counter(holder.process.pid for _, holder in held)
+        for thread, holder in held:
+            thread.has_siblings = not holder.shared and counts[holder.process.pid] > 1
+            if (viewer := self._viewers.get(thread.id, thread.viewer)) != thread.viewer:
+                thread.viewer, thread.viewer_at = viewer, time.time()
 
     async def _find_holders(self) -> None:
         unheld, self._unheld = self._unheld, set()
@@ -302,6 +341,8 @@ class _Home:
                     str(thread.lock), self._subject(thread), Status(holder.process, holder.since)
                 )
                 continue
+            if thread.holder and thread.holder.process.pid != holder.process.pid:
+                thread.viewer = Viewer()
             thread.holder = holder
             if holder.shared:
                 self._daemon_may_run.set()

@@ -1,7 +1,7 @@
-"""Codex's conversations, read-only. The index comes from the rollouts, and pages from the SDK."""
+"""Codex's conversations. The index comes from the rollouts, and pages also from its app-server."""
 
 import asyncio
-import importlib.util
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,10 +19,17 @@ from agent_hub.daemon.history.chat import (
 )
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.watchers.agents.codex.digest import digest
+from agent_hub.watchers.agents.codex.program import find_program
 from agent_hub.watchers.agents.codex.progress import has_line
-from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
+from agent_hub.watchers.agents.codex.requests import (
+    Installation,
+    ListedThread,
+    ListThreads,
+    ReadThread,
+)
 from agent_hub.watchers.agents.codex.rollout import plain_name, read_head, thread_of
 from agent_hub.watchers.formats.compressed import SUFFIX, is_compressed
+from agent_hub.watchers.sdk import user_environment
 from agent_hub.watchers.system.child import ChildWorker, Program
 
 # The reader stays this long after a request, for the next page.
@@ -31,14 +38,12 @@ ANSWER_SECONDS = 90.0
 PAGE_SIZE = 100
 _READER = Program("agent_hub.watchers.agents.codex.reader", max_bytes=2**28, exit_seconds=1.5)
 _FOLDERS = ("sessions", "archived_sessions")
-_INSTALL = (
-    "Reading Codex's conversations needs the `codex` extra. Install it from Agent Hub's checkout "
-    "with `make install EXTRAS=[codex]`, or with `pip install '.[codex]'`."
-)
+_WITHOUT = "Until then its chats can't go on here, and a fork may lack its earlier messages."
 
 
 class CodexChats(ChatProvider):
     depth = 3
+    writable = True
 
     def __init__(self, context: HasHomes) -> None:
         super().__init__(context)
@@ -46,7 +51,8 @@ class CodexChats(ChatProvider):
             ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
         )
         self._lock = asyncio.Lock()
-        self._installed = False
+        self._codex: Installation | None = None
+        self._problem: str | None = None
 
     def roots(self) -> Sequence[Path]:
         return [home / folder for home in self.homes for folder in _FOLDERS]
@@ -78,8 +84,7 @@ class CodexChats(ChatProvider):
         return digest
 
     def problem(self) -> str | None:
-        self._installed = self._installed or importlib.util.find_spec("openai_codex") is not None
-        return None if self._installed else _INSTALL
+        return self._problem
 
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
         return await self._read(transcript, window, None)
@@ -94,9 +99,9 @@ class CodexChats(ChatProvider):
         listed: list[ListedChat] = []
         for home in self.homes:
             # An app-server sets up the folder that it is given, so it gets only one in use.
-            if self.problem() is None and (home / "sessions").is_dir():
+            if (home / "sessions").is_dir() and (codex := await self._installation()):
                 what = f"Listing the threads in {home}"
-                threads = await self._ask(what, ListThreads(str(home), PAGE_SIZE))
+                threads = await self._ask(what, ListThreads(str(home), PAGE_SIZE, codex))
                 assert isinstance(threads, list)
                 listed += await self.context.work.run(str(home), what, self._identified, threads)
         return listed
@@ -107,14 +112,23 @@ class CodexChats(ChatProvider):
     async def _read(
         self, transcript: Transcript, window: Window, save: tuple[BlockPlace, Path] | None
     ) -> Page:
-        if problem := self.problem():
-            raise Unavailable(problem)
         path, thread = transcript.path, transcript.subagent or transcript.sdk_uuid
         homes = (str(root.parent) for root in self.roots() if Path(path).is_relative_to(root))
-        request = ReadThread(next(homes, None), thread, path, window, save)
+        codex = self._codex if self._reader.running else await self._installation()
+        request = ReadThread(next(homes, None), thread, path, window, save, codex)
         page = await self._ask(f"Reading {path}", request)
         assert isinstance(page, Page)
         return page
+
+    async def _installation(self) -> Installation | None:
+        """Look for Codex until it is found, as the user may install it while the hub runs."""
+        if self._codex is None or not os.path.exists(self._codex.program):
+            env = await user_environment()
+            try:
+                self._codex, self._problem = Installation(await find_program(env), env), None
+            except Unavailable as error:
+                self._codex, self._problem = None, f"{error} {_WITHOUT}"
+        return self._codex
 
     async def _ask(self, what: str, request: ReadThread | ListThreads) -> Page | list[ListedThread]:
         """Ask again if a reader that was already running fails, as it may have been killed."""

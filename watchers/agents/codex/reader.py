@@ -1,36 +1,41 @@
-"""The child process that reads Codex's threads through the official SDK.
+"""The child process that reads Codex's threads, through `codex app-server` and their rollouts.
 
-The SDK takes a second and 40 MiB to import, and its app-server 90 MiB, so the daemon has neither.
-At the end of its input, which also comes when the daemon dies, it ends its app-servers.
+A long thread takes seconds and much memory to read, which the daemon is spared. At the end of its
+input, which also comes when the daemon dies, this process ends its app-servers.
 
 It only ever lists and reads: `thread/resume` would take the thread's writer lock.
 """
 
+import asyncio
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
-
-from openai_codex.client import CodexClient, CodexConfig
-from openai_codex.errors import CodexError, JsonRpcError
-from openai_codex.generated.v2_all import ThreadSourceKind
-from pydantic import RootModel
 
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import Message, Page
 from agent_hub.daemon.history.clipping import clip_page, write_block
 from agent_hub.daemon.history.paging import page_of
+from agent_hub.watchers.agents.codex.app_server import AppServer
 from agent_hub.watchers.agents.codex.messages import ThreadMessages
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
-from agent_hub.watchers.agents.codex.protocol import GREETING, OFFLINE
-from agent_hub.watchers.agents.codex.requests import ListedThread, ListThreads, ReadThread
+from agent_hub.watchers.agents.codex.protocol import OFFLINE
+from agent_hub.watchers.agents.codex.requests import (
+    Installation,
+    ListedThread,
+    ListThreads,
+    ReadThread,
+)
+from agent_hub.watchers.agents.codex.rpc import Refused
 from agent_hub.watchers.formats.fields import Json, mapping, mappings, string
 from agent_hub.watchers.system.child_side import serve
 
 # By default the list hides `codex exec`'s threads and those of other model providers, and its
 # cursor counts whole seconds, so that paging drops threads. The state database's cursor is exact.
 _EVERY_THREAD = {
-    "sourceKinds": [kind.value for kind in ThreadSourceKind],
+    "sourceKinds": [
+        *("cli", "vscode", "exec", "appServer", "unknown", "subAgent"),
+        *("subAgentReview", "subAgentCompact", "subAgentThreadSpawn", "subAgentOther"),
+    ],
     "modelProviders": [],
     "useStateDbOnly": True,
 }
@@ -40,7 +45,9 @@ _KEPT_THREADS = 4
 class Reader:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
-        self._clients: dict[str, CodexClient] = {}
+        self._loop = stack.enter_context(asyncio.Runner())
+        self._codex: Installation | None = None
+        self._servers: dict[str, AppServer] = {}
         # The threads that were read last, so that following one costs only what it appends.
         self._kept: dict[str, tuple[RolloutPosition, ThreadMessages]] = {}
 
@@ -77,42 +84,38 @@ class Reader:
         self, home: str | None, thread: str, path: str
     ) -> tuple[RolloutPosition, ThreadMessages]:
         # The lines come second, so that they hold every message that the app-server knows.
-        turns, progress = self._turns(home, thread) if home else [], RolloutPosition()
+        turns, progress = (
+            self._turns(home, thread) if home and self._codex else [],
+            RolloutPosition(),
+        )
         return progress, ThreadMessages(list(progress.items(path)), turns)
 
     def _turns(self, home: str, thread: str) -> list[Json]:
         try:
             found = self._ask(home, "thread/read", {"threadId": thread, "includeTurns": True})
-        except JsonRpcError:
+        except Refused:
             return []  # Codex does not know this rollout, so its lines alone are used
         return mappings(mapping(found.get("thread")).get("turns"))
 
     def _ask(self, home: str, method: str, params: Json) -> Json:
-        # The SDK's own models would refuse a whole thread for one item of a kind that is new.
-        return self._client(home).request(method, params, response_model=RootModel[Json]).root
+        return self._loop.run(self._server(home).connection.call(method, params))
 
-    def _client(self, home: str) -> CodexClient:
-        if home not in self._clients:
-            about = GREETING["clientInfo"]
-            config = CodexConfig(
-                env={"CODEX_HOME": home},
-                cwd=str(Path(home)),
-                config_overrides=OFFLINE,
-                client_name=about["name"],
-                client_title=about["title"],
-                client_version=about["version"],
-            )
-            client = self._stack.enter_context(CodexClient(config))
-            client.initialize()
-            self._clients[home] = client
-        return self._clients[home]
+    def _server(self, home: str) -> AppServer:
+        if home not in self._servers:
+            assert self._codex
+            env = {**self._codex.env, "CODEX_HOME": home}
+            server = self._loop.run(AppServer.start(self._codex.program, env, settings=OFFLINE))
+            self._stack.callback(lambda: self._loop.run(server.close()))
+            self._servers[home] = server
+        return self._servers[home]
 
     def answer(self, request: ReadThread | ListThreads) -> Page | list[ListedThread]:
+        self._codex = request.codex
         try:
             if isinstance(request, ListThreads):
                 return list(self.threads(request.home, request.page_size))
             messages = self.messages(request.home, request.thread, request.path)
-        except (CodexError, OSError) as error:
+        except (Refused, Unavailable) as error:
             raise Unavailable(one_line(f"Codex's app-server failed: {error}", 500)) from None
         page = page_of(messages, request.window)
         if request.save:

@@ -1,9 +1,18 @@
 """What the daemon asks of the process that reads Codex's threads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from agent_hub.daemon.history.chat import BlockPlace, Window
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    """A `codex` that is new enough, and the environment in which it runs."""
+
+    program: str
+    env: Mapping[str, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +26,8 @@ class ReadThread:
     window: Window
     # Write this block of the page to this file, and answer with an empty page.
     save: tuple[BlockPlace, Path] | None = None
+    # Without one, the rollout alone is read.
+    codex: Installation | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +36,7 @@ class ListThreads:
 
     home: str
     page_size: int
+    codex: Installation
 
 
 @dataclass(frozen=True, slots=True)

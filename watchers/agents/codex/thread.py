@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from agent_hub.watchers.agents.codex.clients import Viewer
 from agent_hub.watchers.agents.codex.control import Description, State
 from agent_hub.watchers.agents.codex.locks import Holder
 from agent_hub.watchers.agents.codex.rollout import made_at, rollouts_of
@@ -32,12 +33,15 @@ class Thread:
     root: str | None = None
     # What finished subagents have edited.
     inherited_edits: dict[str, float] = field(default_factory=dict)
-    # From the shared daemon.
+    # From the shared daemon, or from the app-server of a hub chat.
     state: State = field(default_factory=State)
     state_at: float = 0.0
     description: Description | None = None
-    # It waits in the shared daemon, and no client shows it.
-    detached: bool = False
+    # Who shows it, if the shared daemon holds it, and since when.
+    viewer: Viewer = field(default_factory=Viewer)
+    viewer_at: float = 0.0
+    # It is in a terminal with a process of its own, which holds other threads of the user's too.
+    has_siblings: bool = False
 
     def day_folders(self) -> set[Path]:
         """Name the folders in which its rollouts lie, or may appear at its first prompt. Blocks."""
@@ -74,17 +78,24 @@ class Thread:
             if waits or (helper.state.doing is Doing.WORKING and state.doing is Doing.IDLE):
                 state = helper.state
             at = max(at, helper.state_at)
-        return Status(
+        terminal = self.holder.process if self.has_siblings else self.viewer.terminal
+        status = Status(
             self.holder.process,
             at if state.doing else self.holder.since,
             doing=state.doing,
             waiting_for=state.waiting_for,
-            detached=self.detached,
-            shared=self.holder.shared,
+            detached=self.viewer.absent and state.doing is Doing.WAITING,
+            shared=self.holder.shared or self.has_siblings,
+            terminal_pid=terminal.pid if terminal else None,
             cwd=self.description.cwd if self.description else None,
             title=name,
             started_at=self.holder.since,
         )
+        if self.viewer.closed and state.doing not in (Doing.WORKING, Doing.WAITING):
+            # The daemon keeps it for another minute, in which nothing happens to it.
+            at = max(at, self.viewer_at)
+            return replace(status, at=at, doing=None, released="Its terminal closed")
+        return status
 
     def whole_turn(self, helpers: Sequence["Thread"], name: str | None) -> Turn | None:
         if self.turn is None:

@@ -126,7 +126,7 @@ def test_the_shared_daemon_tells_each_threads_state_and_its_death_ends_them_all(
     first = shared_codex.interactive()
     first.prompt("ask: sleep 200")
     asking = hub.wait_agent(waiting_for="permission", activity="Bash: sleep 200")
-    assert (asking["pid"], asking["terminal"]) == (shared_codex.daemon_pid(), None)
+    assert asking["pid"] == shared_codex.daemon_pid()
     second = shared_codex.interactive()
     second.prompt("hello")
     other = hub.wait_agent(lifecycle="idle", last_reply="echo: hello", cwd=str(hub.project))
@@ -143,6 +143,7 @@ def test_the_shared_daemon_tells_each_threads_state_and_its_death_ends_them_all(
 
 
 def test_an_approval_whose_terminal_was_killed_needs_nobody_until_it_is_resumed(hub, shared_codex):
+    shared_codex.interactive()  # another terminal in the same folder does not count as its own
     terminal = shared_codex.interactive()
     terminal.prompt("ask: touch y")
     asking = hub.wait_agent(waiting_for="permission")
@@ -150,9 +151,10 @@ def test_an_approval_whose_terminal_was_killed_needs_nobody_until_it_is_resumed(
     os.kill(terminal.pid, signal.SIGKILL)
     reason = "Its terminal closed while it waited for a permission. Resume it to go on"
     hub.wait_agent(**me, lifecycle="idle", group="idle", reason=reason)
+    eventually(lambda: hub.get("/api/questions")["questions"] == [])
     hub.restart().wait_agent(**me, lifecycle="idle", group="idle", reason=reason)
 
     resumed = shared_codex.interactive("resume", asking["sdk_uuid"])
-    hub.wait_agent(**me, waiting_for="permission")
+    hub.wait_agent(**me, waiting_for="permission", terminal=resumed.pane())
     resumed.choose("Would you like to run", "y")
     hub.wait_agent(**me, lifecycle="idle", unseen=True)

@@ -1,4 +1,4 @@
-"""Codex's chats, through the real SDK and its app-server."""
+"""Codex's chats, through the real app-server."""
 
 import asyncio
 import contextlib
@@ -18,6 +18,7 @@ from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.history.chat import Window
 from agent_hub.watchers.agents.codex import provider
 from tests.rig.hub import eventually
+from tests.rig.real_codex import CodexRig
 from tests.rig.rollouts import Rollout, T, call, event, output, prompt, reply, started, uuid7
 from tests.watchers.agents.codex.test_presence import ASK
 
@@ -48,11 +49,11 @@ def readers(pid=None):
     return list(filter(is_reader, psutil.Process(pid).children(recursive=True)))
 
 
-def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
+def test_a_thread_is_listed_read_and_searched(hub, codex):
     thread = codex.run("run: echo heliotrope; exit 3")
     codex.run("add: notes.txt marigold", "resume", thread)
     codex.run("fail: now", "resume", thread)
-    expected = {"writable": False, "prompts": 3, "tool_calls": 2, "output_tokens": 4 * 34}
+    expected = {"writable": True, "prompts": 3, "tool_calls": 2, "output_tokens": 4 * 34}
     expected |= {"sdk_uuid": thread, "context_pct": None, "model": "mock-model"}
 
     def listed():
@@ -88,11 +89,9 @@ def test_a_thread_is_listed_read_and_searched_but_never_written(hub, codex):
     assert (
         hub.get(f"/api/cognition/chat/{thread}", before=older)["messages"] == page["messages"][:7]
     )
-    refused = hub.request("POST", f"/api/cognition/chat/{thread}/send", {"prompt": "more"})
-    assert refused.status == 409 and "read" in refused.error["message"]
 
     children = readers(hub.process.pid)
-    assert len(children) == 2
+    assert len(children) == 3  # the reader, the `codex` script, and the app-server
     hub.stop(signal.SIGKILL)
     eventually(lambda: not any(map(is_reader, children)))
 
@@ -216,13 +215,31 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
         await chats.read(transcript, b"", Window(around="none such"))
 
 
-def test_without_the_extra_it_says_what_to_install_and_still_searches(unstarted_hub):
+def test_without_codex_it_reads_the_rollout_and_says_what_to_install(unstarted_hub):
     hub = unstarted_hub
-    (hub.root / "sitecustomize.py").write_text("import sys; sys.modules['openai_codex'] = None")
+    hide = "import sys; sys.modules['openai_codex'] = sys.modules['codex_cli_bin'] = None"
+    (hub.root / "sitecustomize.py").write_text(hide)
     hub.env["PYTHONPATH"] = str(hub.root)
     rollout = Rollout(hub.user_home / ".codex").append(prompt("snapdragon"))
     hub.start()
     eventually(lambda: hub.get("/api/search", q="snapdragon")["hits"])
-    answer = hub.request("GET", f"/api/cognition/chat/{rollout.id}")
-    assert answer.status == Unavailable.status and "[codex]" in answer.error["message"]
-    assert "[codex]" in hub.get("/api/cognition/chats")["problems"]["codex"]
+    page = hub.get(f"/api/cognition/chat/{rollout.id}")
+    assert outline(page["messages"]) == [("user", "text", "snapdragon")]
+    assert "finds no `codex`" in hub.get("/api/cognition/chats")["problems"]["codex"]
+
+    with CodexRig(hub.user_home, hub.project) as codex:  # installed later, and still no extra
+        hub.cli("project", "add", str(hub.project))
+        body = {"prompt": "hello", "agent": "codex"}
+        me = hub.post("/api/cognition/chat", body, project=hub.project)["session_id"]
+        hub.wait_agent(session_id=me, last_reply="echo: hello")
+        script = codex.home / "bin" / "codex"
+        for text, words in [
+            ("echo codex-cli 0.130.0", "is Codex 0.130.0, and the hub needs 0.167.0"),
+            ("echo no node >&2; exit 127", "exited with 127. no node"),
+            ('test "$1" = --version && echo codex-cli 1.0.0 || echo bad config >&2', "bad config"),
+        ]:
+            script.unlink()
+            script.write_text(f"#!/bin/sh\n{text}\n")
+            script.chmod(0o755)
+            refused = hub.request("POST", "/api/cognition/chat", body, project=hub.project)
+            assert refused.status == Unavailable.status and words in refused.error["message"]
