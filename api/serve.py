@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import resource
 import socket
 import sys
@@ -65,6 +66,8 @@ async def _run(
         )
         await runner.setup()
         try:
+            # What exists now stays for good. Scanning it would stall each full collection by 70 ms.
+            gc.freeze()
             await lifetime.start()
             for listener in listeners:
                 await web.SockSite(runner, listener, backlog=512).start()

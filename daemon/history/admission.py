@@ -1,4 +1,4 @@
-"""Whether what was read may enter the index, and under which hub id and project."""
+"""Decides whether a digest may enter the index, and under which hub id and project."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Runs of passages, compressed together. They give a hit its snippet, and a deletion its words."""
+"""Passages compressed together. Searches read snippets from them, and deletions the words."""
 
 import sys
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Keeping the index up to date with the transcript files that were found.
+"""Keeps the index up to date with the transcripts that were found.
 
 A small change is read at once: in a thread, or in a child process if many files grow at a time. A
 large one goes to the backlog, which other children work through, newest first, while the daemon
@@ -235,7 +235,7 @@ class Indexer:
         return taken
 
     async def _merge(self) -> None:
-        """Leave a search one segment to look into. New lines are stored between the steps.
+        """Merge the word table into one segment. New lines are stored between the steps.
 
         A new backlog goes first, and FTS5 then does the rest bit by bit as it is written to.
         """
@@ -245,7 +245,7 @@ class Indexer:
             more = await self._index.write(writes.merge, begin=False)
 
     async def _wait_for_more(self) -> bool:
-        """Keep the child a moment, so that a steady load does not start one after another."""
+        """Wait a moment for more work, so that a steady load does not keep restarting children."""
         self._wake.clear()
         self._idle.set()
         return await wait_for_event(self._clock, self._wake, _IDLE_SECONDS)

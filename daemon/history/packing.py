@@ -1,4 +1,4 @@
-"""A digest, packed so that little is left to do but insert it. The child process imports this."""
+"""Packs a digest so that the daemon only has to insert it. The child process imports this."""
 
 import hashlib
 import os
@@ -55,7 +55,7 @@ class FoundFile(Struct, frozen=True, gc=False):
 
     @property
     def rank(self) -> tuple[bool, bool, int]:
-        """Lowest for the best copy: the agent's latest, else the longest snapshot, else a stub."""
+        """The best copy ranks lowest: the agent's newest file, the longest snapshot, a stub."""
         copy = self.origin is not Origin.AGENT
         return self.stub, copy, -self.stamp.size if copy else -self.stamp.mtime_ns
 

@@ -1,4 +1,4 @@
-"""Keeping a copy of the sessions that tasks refer to, and forgetting sessions for good."""
+"""Keeps a copy of the sessions that tasks refer to, and forgets sessions for good."""
 
 import asyncio
 import contextlib
@@ -133,7 +133,7 @@ class Retention:
                 await listener(named)
             for _, _, session_id in named:
                 await self._presence.forget(session_id)
-            # One that ended just now is still in presence, and gets another turn.
+            # One that ended just now is still in presence, and is erased again later.
             shown = [name for _, _, name in named if self._sessions.peek(name)]
             done = [(agent, uuid) for agent, uuid, name in named if name not in shown]
             await self._retention_store.forget(done, done=True)

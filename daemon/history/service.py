@@ -1,4 +1,4 @@
-"""From any id of a session to its conversation. Other features use the history through this."""
+"""Gives a session's conversation by any of its ids. Other features use history through this."""
 
 import contextlib
 import logging
@@ -95,7 +95,7 @@ class History:
         await self.indexer.wait_idle()
 
     async def check_index(self) -> None:
-        with contextlib.suppress(Unavailable):  # damage starts a rebuild; the loops say the rest
+        with contextlib.suppress(Unavailable):  # damage starts a rebuild; health shows other faults
             await self._match_ids()
             await self.changes.settle()
             await self.index.check()
@@ -166,7 +166,7 @@ class History:
         await self._catch_up(await self.resolve(name))
 
     async def agent(self, name: str) -> Agent:
-        """Give any session's Agent. That of a finished one is filled in from its transcript."""
+        """Give any session's Agent. A finished session's is completed from its transcript."""
         agent = await self.sessions.last_known(name)
         if agent.lifecycle.live:
             return agent

@@ -1,4 +1,4 @@
-"""`has_transcript` for a current session whose presence source does not read its transcript."""
+"""Sets `has_transcript` on current sessions whose presence source reads no transcript."""
 
 import contextlib
 import os

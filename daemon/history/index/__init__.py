@@ -1,1 +1,1 @@
-"""`index.db`: the history index. It is a cache, so any doubt about it is settled by a rebuild."""
+"""`index.db`: the history index. It is a cache, and is rebuilt if it is damaged or outdated."""

@@ -1,4 +1,4 @@
-"""What the index knows of files on disk, and so what is left to read."""
+"""Queries for the transcripts that the index holds, and for what is left to read of them."""
 
 import os
 from collections.abc import Iterable
