@@ -404,6 +404,8 @@ def _build_review(
         history=history,
         edits=edits,
         bases=bases,
+        projects=base.projects,
+        tasks_dir=base.settings.tasks_dir,
         queue=WorkQueue("changes", REVIEW_LIMITS, base.health, base.clock),
         clock=base.clock,
     )
@@ -413,7 +415,7 @@ def _build_review(
     )
     history.on_forget(lambda gone: bases.forget(hub_id for *_, hub_id in gone))
     life.step(LineCounter(base.sessions, reviews.count_lines, spawn, base.clock).start)
-    return reviews, Merges(reviews, boards, merge_queue, base.settings.tasks_dir)
+    return reviews, Merges(reviews, boards, merge_queue)
 
 
 def _build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:

@@ -9,7 +9,7 @@ from agent_hub.daemon.presence.agent import LineCount
 _NOTICES: dict[Author, str] = {
     "several": "This session and another both edited {}, and their lines can't be told apart.",
     "unknown": "No transcript says who changed {}: it may be this session, another one or you.",
-    "others": "Only other sessions edited {}.",
+    "others": "Only other sessions or the hub edited {}.",
     "earlier": "Changes to {} were there before this session began.",
 }
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
+from functools import partial
 
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.board.model import Task, TaskStatus
@@ -30,9 +31,9 @@ MERGE_LIMITS = Limits(seconds=4 * programs.TIMEOUT_SECONDS, threads_per_key=1)
 
 
 class Merges:
-    def __init__(self, reviews: Reviews, boards: Boards, queue: WorkQueue, tasks_dir: str) -> None:
+    def __init__(self, reviews: Reviews, boards: Boards, queue: WorkQueue) -> None:
         self._reviews, self._boards, self._queue = reviews, boards, queue
-        self._tasks_dir = tasks_dir
+        self._tasks_dir = reviews.tasks_dir
         # A project's merges take turns, and each looks at the branches only when its turn comes.
         self._turns: defaultdict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -66,7 +67,7 @@ class Merges:
             sha = await self._queue.run(
                 span.project,
                 f"The merge in {span.project}",
-                *(merging.merge, span, reviewed, self._tasks_dir, environment),
+                partial(merging.merge, span, reviewed, self._tasks_dir, environment),
             )
         assert span.head and span.base_branch
         merged = Merged(
@@ -90,7 +91,9 @@ class Merges:
             opened = await self._queue.run(
                 span.project,
                 f"The pull request of {span.branch}",
-                *(pull_requests.open_pull_request, span, reviewed, self._tasks_dir, environment),
+                partial(
+                    pull_requests.open_pull_request, span, reviewed, self._tasks_dir, environment
+                ),
             )
         await self._log(work, opened, f"pushed {opened.head[:12]} to {opened.url}", caller)
         return opened
@@ -103,14 +106,12 @@ class Merges:
             return await self._queue.run(
                 work.span.project,
                 f"Removing {work.base.worktree}",
-                *(worktree_removal.remove, work.span, occupants, with_ignored, environment),
+                partial(worktree_removal.remove, work.span, occupants, with_ignored, environment),
             )
 
     async def _assess(self, work: SessionWork) -> WorktreeRemoval | None:
-        what, occupants = (
-            f"Looking through {work.base.worktree}",
-            self._occupants(work.base.worktree),
-        )
+        occupants = self._occupants(work.base.worktree)
+        what = f"Looking through {work.base.worktree}"
         return await self._reviews.queue.run(
             work.span.project, what, worktree_removal.assess, work.span, occupants
         )

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.text import duration, printable
+from agent_hub.watchers.git.reading import LOCATION_VARIABLES
 
 # Hooks may run a test suite.
 TIMEOUT_SECONDS = 300
@@ -30,13 +31,14 @@ class Outcome:
 
 def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> Outcome:
     """Give the end of what a program printed. One that takes too long is ended, and has failed."""
+    kept = {key: value for key, value in environment.items() if key not in LOCATION_VARIABLES}
     # Files, not pipes: a pipe would keep us waiting for whatever a hook left in the background.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**environment, **_NO_QUESTIONS},
+                env=kept | _NO_QUESTIONS,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,

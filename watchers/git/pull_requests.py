@@ -60,7 +60,7 @@ def _has_gh(environment: Mapping[str, str]) -> bool:
 def _remote_of(span: Span) -> str | None:
     """Choose as `git push` does, or else take the remote that the base branch follows."""
     remotes = git(span.project, "remote").split()
-    keys = (f"branch.{span.branch}.pushRemote", "remote.pushDefault")
-    keys += (f"branch.{span.branch}.remote", f"branch.{span.base_branch}.remote")
+    keys = [f"branch.{span.branch}.pushRemote", "remote.pushDefault"]
+    keys += [f"branch.{span.branch}.remote", f"branch.{span.base_branch}.remote"]
     named = (git(span.project, "config", "--get", key, accept=(1,)).strip() for key in keys)
     return next((name for name in (*named, "origin") if name in remotes), None)

@@ -23,7 +23,7 @@ _OPTIONS = (
     *("-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "log.showSignature=false"),
 )
 # Git sets these for its hooks. Inherited, they would point every command at that one repository.
-_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -47,7 +47,7 @@ class Options(TypedDict, total=False):
 
 def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[Options]) -> Output:
     """Return the first `limit` bytes that a command prints, and stop it there."""
-    environment = {key: value for key, value in os.environ.items() if key not in _LOCATION}
+    environment = {key: value for key, value in os.environ.items() if key not in LOCATION_VARIABLES}
     environment |= options.get("variables", {})
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
         given.write(options.get("given", b""))

@@ -1,6 +1,7 @@
 """Which commits are a session's work: where it began, and where its branch stands now."""
 
 import contextlib
+import re
 from dataclasses import dataclass
 
 from agent_hub.daemon.core.errors import NotFound
@@ -8,11 +9,13 @@ from agent_hub.daemon.git.bases import SessionBase
 from agent_hub.watchers.git.place import git_dir_of
 from agent_hub.watchers.git.reading import GitRefused, git
 
+_SWITCH = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from (\S+) to ", re.MULTILINE)
+
 
 @dataclass(frozen=True, slots=True)
 class Span:
     project: str
-    # None once the worktree has been removed. Its commits are then all that is left.
+    # None once the checkout is gone or has moved on. The commits are then all that is left.
     checkout: str | None
     start: str | None
     head: str | None
@@ -32,17 +35,21 @@ def first_base(project: str, worktree: str, started_at: float) -> tuple[str | No
 
     The reflog says where HEAD was, so it does not matter how late the hub sees the session.
     """
+    branch = _branch_at(project, started_at)
     if git_dir_of(worktree) is None:
-        return None, branch_of(project)
+        return None, branch
     sha = commit_of(worktree, f"HEAD@{{@{int(started_at)} +0000}}") or commit_of(worktree, "HEAD")
-    return sha, branch_of(project)
+    return sha, branch
 
 
-def span_of(project: str, base: SessionBase, last_branch: str | None) -> Span:
+def span_of(project: str, base: SessionBase, last_branch: str | None, live: bool) -> Span:
     """On a branch of its own, the work starts where a merge would: at the common ancestor."""
     checkout = base.worktree if git_dir_of(base.worktree) else None
+    branch = branch_of(checkout) if checkout else None
+    if not live and last_branch and branch != last_branch and tip_of(project, last_branch):
+        checkout = None  # it was switched to other work after the session's end
     if checkout:
-        branch, head = branch_of(checkout), commit_of(checkout, "HEAD")
+        head = commit_of(checkout, "HEAD")
     else:
         branch = last_branch
         head = (branch and tip_of(project, branch)) or base.merged_head
@@ -76,6 +83,14 @@ def branch_of(folder: str) -> str | None:
     """A detached HEAD has none."""
     name = git(folder, "symbolic-ref", "--quiet", "HEAD", accept=(1,))
     return name.removesuffix("\n").removeprefix("refs/heads/") or None
+
+
+def _branch_at(folder: str, moment: float) -> str | None:
+    """The first switch of branches after that moment names the branch that it left."""
+    reflog = ("log", "-g", "-1000", "--date=unix", "--format=%gd %gs", "HEAD", "--")
+    switches = _SWITCH.findall(git(folder, *reflog, accept=(128,)))  # 128: it has no commit yet
+    left: list[str] = [name for at, name in switches if int(at) > moment]
+    return left[-1] if left and tip_of(folder, left[-1]) else branch_of(folder)
 
 
 def _common_ancestor(folder: str, one: str | None, other: str | None) -> str | None:

@@ -12,7 +12,7 @@ from agent_hub.daemon.core.text import one_line, printable
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _AUTHORS = {
     "several": "also edited by another session",
-    "others": "by another session",
+    "others": "not this session's",
     "earlier": "from before the session",
     "unknown": "author unknown",
 }
@@ -34,12 +34,15 @@ def command(session: str, file: str | None, stat: bool, as_json: bool) -> None:
         return print_json(changes)
     if file is None:
         _print_summary(changes)
+    parts = []
     for each in [] if stat and file is None else changes["files"]:
         if each["diff"] is None:  # all the diffs together were too long for one answer
             [each] = client.get(route, file=each["path"])["files"]
-        _print_diff(each["diff"] or "")
+        parts.append(each["diff"] or "")
         if each["truncated"]:
-            say(f"[Only the start of the diff of {one_line(each['path'])} is shown.]")
+            parts.append(f"[Only the start of the diff of {one_line(each['path'])} is shown.]\n")
+    if parts:
+        _print_diff("".join(parts))
 
 
 def _print_summary(changes: dict[str, Any]) -> None:
@@ -71,5 +74,9 @@ def _row(file: dict[str, Any]) -> tuple[str, str, str]:
 def _print_diff(diff: str) -> None:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR"):
         return say(diff.removesuffix("\n"))
-    for line in printable(diff).removesuffix("\n").split("\n"):
-        click.secho(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff --git") or None)
+    lines = printable(diff).removesuffix("\n").split("\n")
+    styled = (
+        click.style(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff ") or None)
+        for line in lines
+    )
+    click.echo("\n".join(styled))

@@ -125,11 +125,26 @@ def test_a_session_that_began_while_the_hub_was_away(repo, hub, stand_in):
     start, began = repo.head(), time.time()
     process = stand_in().status("idle").append(user("Go", at=began))
     repo.env = repo.env | {"GIT_COMMITTER_DATE": f"{int(began) + 5} +0000"}
+    repo.git("switch", "--create", "feature")
     repo.commit({"new.py": "x\n"})
     hub.start()
     session_id = hub.wait_agent(sdk_uuid=process.uuid)["session_id"]
     found = hub.get(f"/api/sessions/{session_id}/changes")
     assert (found["base"], list(listed(found))) == (start, ["new.py"])
+    assert (found["branch"], found["base_branch"]) == ("feature", "main")
+
+    process.append(user("More", gitBranch="feature")).exit()
+    hub.wait_agent(session_id=session_id, group="finished")
+    repo.git("switch", "--create", "other", "main")
+    repo.commit({"other.py": "x\n"})
+    assert list(listed(hub.get(f"/api/sessions/{session_id}/changes"))) == ["new.py"]
+
+
+def test_a_session_that_ended_before_the_hub_first_ran(repo, hub, stand_in):
+    side = repo.worktree("side")
+    side.commit({"new.py": "x\n"})
+    process = stand_in(cwd=side.path).append(user("Go", at=time.time() - 86_400))
+    eventually(lambda: "new.py" in hub.cli("diff", process.uuid).stdout)
 
 
 def test_lines_follow_the_work_from_before_the_first_commit(repo, hub, editor):
