@@ -1,7 +1,7 @@
 """The projects whose files are worth watching. Every other known project costs no watch."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.presence.agent import Agent
@@ -12,9 +12,9 @@ MAX_RECENT = 16
 class ActiveProjects:
     """A project is active if it has a live session, was used lately, or holds one of `folders`."""
 
-    def __init__(self, folders: Sequence[str]) -> None:
+    def __init__(self, folders: Sequence[str], exists: Callable[[str], bool]) -> None:
         """`folders` are those that the hub reads in a project, such as its task folder."""
-        self._folders = folders
+        self._folders, self._exists = folders, exists
         self._active: set[str] = set()
         # The projects that were used last, oldest first.
         self._recent: dict[str, None] = {}
@@ -56,6 +56,8 @@ class ActiveProjects:
             self._live.pop(name, None)
         if agent.lifecycle.live and agent.project:
             self._live[agent.session_id] = agent.project
+            if agent.project not in self._active and self._exists(agent.project):
+                self.use(agent.project)
 
     def _set(self, root: str, *, active: bool) -> None:
         if active and root not in self._active:

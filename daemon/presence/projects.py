@@ -31,7 +31,7 @@ class Projects:
         folders = "|".join(map(re.escape, (".worktrees", *worktree_folders)))
         self._nested_worktree = re.compile(f"/(?:{folders})/[^/]")
         self._db, self._locate = db, locate
-        self.active = ActiveProjects(watched_folders)
+        self.active = ActiveProjects(watched_folders, lambda root: root in self._present)
         self._turns = Rotation[str](_REVIEWED_AT_ONCE)
         self._active_turns = Rotation[str](_REVIEWED_AT_ONCE)
         self.active.on_added(self._active_turns.add)

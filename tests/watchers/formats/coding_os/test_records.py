@@ -80,7 +80,9 @@ def test_a_half_written_pid_file_keeps_its_last_word(hub, stand_in):
 def test_the_sample_project_is_read_once_it_is_known(hub):
     shutil.copytree(SAMPLE, hub.project, dirs_exist_ok=True)
     hub.cli("project", "add")
-    seen = hub.wait_agent(session_id="ses-claude-20260914-091500-7c3e")
+    # It has been quiet for so long that no list shows it.
+    path = "/api/sessions/ses-claude-20260914-091500-7c3e"
+    seen = eventually(lambda: (agent := hub.get(path))["chain"] and agent)
     assert seen["chain"] == ["debugger", "implementer", "reviewer"]
     assert (seen["project"], seen["lifecycle"] in ("ended", "unknown")) == (str(hub.project), True)
 
