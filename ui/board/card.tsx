@@ -1,5 +1,6 @@
 // A task's card, and its owner's live state.
 
+import { AgentActions } from "../control/actions";
 import { links } from "../core/router";
 import { store } from "../core/store";
 import { classes } from "../parts/classes";
@@ -42,7 +43,12 @@ export function Card({ task, lifted, size }: Props) {
         </p>
       )}
       <Tags task={task} />
-      {owner && <OwnerLink owner={owner} />}
+      {owner && (
+        <div class="owner-line">
+          <OwnerLink owner={owner} />
+          <OwnerActions owner={owner} small />
+        </div>
+      )}
       {owner?.note && <p class="card-note warn">{owner.note}</p>}
     </article>
   );
@@ -66,6 +72,11 @@ function Tags({ task: { swimlane, epic, labels, owner, overdue } }: { task: Api.
       ))}
     </div>
   );
+}
+
+export function OwnerActions({ owner, small }: { owner: Api.Owner; small?: boolean }) {
+  const agent = store.agent(owner.session_id);
+  return agent ? <AgentActions agent={agent} small={small} reply /> : null;
 }
 
 /** Leads to the owner's transcript, or to its detail if it has none. */

@@ -7,7 +7,7 @@ import { useAction } from "../core/hooks";
 import { isModEnter } from "../core/keys";
 import { FormError } from "../parts/feedback";
 import { Field, Select } from "../parts/filters";
-import { OwnerLink } from "./card";
+import { OwnerActions, OwnerLink } from "./card";
 import { type Move, asSeen } from "./moves";
 import { labelOf } from "./task-list";
 
@@ -68,6 +68,7 @@ export function Owner({ task, owner }: { task: Api.Task; owner: Api.Owner }) {
     <div class="field">
       <span>Owner</span>
       <OwnerLink owner={owner} />
+      <OwnerActions owner={owner} />
       {owner.note && (
         <p class="warn">
           {owner.note}

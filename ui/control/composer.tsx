@@ -19,11 +19,36 @@ import { TrustQuestion, useTrust } from "./trust";
 // An agent may write its last lines this long after its run has ended.
 const LAST_LINES_SECONDS = 2;
 
+/** Where a prompt goes: into a run of the hub's, the terminal, the agent's inbox, or a copy. */
+type Way = "run" | "terminal" | "peer" | "fork";
+
+const WORDS: Record<Way, { placeholder: string; button: string }> = {
+  run: { placeholder: "Reply", button: "Send" },
+  terminal: { placeholder: "Reply in its terminal", button: "Send" },
+  peer: { placeholder: "Message it as another agent would", button: "Send as a peer" },
+  fork: { placeholder: "Reply in a copy of this chat", button: "Fork and send" },
+};
+const AS_PEER =
+  "It does not run in tmux, so it takes this as another agent's message, and not as yours.";
+
+function wayOf({ can_send, can_fork }: Api.RunStatus, agent?: Api.Agent): Way | undefined {
+  if (can_send) return "run";
+  if (agent?.group !== "finished" && agent?.can.includes("send")) return "terminal";
+  if (agent?.takes_peer_messages) return "peer";
+  return can_fork ? "fork" : undefined;
+}
+
+function terminalHint({ lifecycle }: Api.Agent) {
+  if (lifecycle === "waiting") return "A prompt sent now waits until the dialog is answered.";
+  return lifecycle === "working" && "A prompt sent now waits for this turn to end.";
+}
+
 interface Props {
   run: Resource<Api.RunStatus>;
+  agent?: Api.Agent;
   /** When the transcript last grew. */
   updatedAt?: number | null;
-  onSent: () => void;
+  onSent?: () => void;
 }
 
 export function Composer(props: Props) {
@@ -31,28 +56,42 @@ export function Composer(props: Props) {
   return status ? <ReplyForm {...props} status={status} /> : null;
 }
 
-function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.RunStatus }) {
+function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: Api.RunStatus }) {
   const { session_id: id, can_send, can_fork, why_not } = status;
   const box = useRef<HTMLTextAreaElement>(null);
+  const forking = useRef(false);
   const draft = useDraft(`reply:${id}`);
   const sending = useSending();
-  const open = can_send || can_fork;
-  const trust = useTrust({ session: open ? id : null });
+  const running = status.state === "running";
+  // A run of the hub's that refuses a prompt is no terminal.
+  const way = wayOf(status, running ? undefined : agent);
+  const open = way !== undefined;
+  const commandLike = /^\s*[/!]/.test(draft.value) && (way === "run" || way === "terminal");
+  const trust = useTrust({ session: can_send || can_fork ? id : null });
+  // Trust is about what runs in the hub's own chats, so a terminal needs none.
+  const needsTrust = (to?: Way) => to === "run" || to === "fork";
   const clearError = () => void (sending.error.value = undefined);
   useMounted(clearError, [can_send]);
   useKeys("Reader", [{ keys: ["r"], does: "Write a reply", run: () => box.current?.focus() }]);
 
-  async function deliver(request: () => Promise<unknown>) {
-    if (await sending.run(() => trust.require().then(request))) onSent();
+  async function deliver(to: Way | undefined, request: () => Promise<unknown>) {
+    const trusted = () => (needsTrust(to) ? trust.require() : Promise.resolve());
+    if (await sending.run(() => trusted().then(request))) onSent?.();
     run.load();
   }
 
-  function submit(event: Event) {
+  function submit(event: Event, to = way, command = false) {
     event.preventDefault();
-    const [prompt, fork] = [draft.value, !can_send];
-    if (!prompt.trim() || !open) return;
-    deliver(async () => {
-      const sent = await call("POST /api/cognition/chat/{id}/send", { id }, { prompt, fork });
+    const [prompt, fork] = [draft.value, to === "fork"];
+    if (!prompt.trim() || !to) return;
+    forking.current = fork;
+    // The chat's own route answers sooner, but leaves it to the agent what a leading slash means.
+    const asChat = fork || (to === "run" && (command || !commandLike));
+    const body = { text: prompt, command, as_peer: to === "peer" };
+    deliver(to, async () => {
+      const sent = await (asChat
+        ? call("POST /api/cognition/chat/{id}/send", { id }, { prompt, fork })
+        : call("POST /api/sessions/{id}/send", { id }, body));
       if (draft.value === prompt) draft.value = "";
       if (fork) store.started.value = sent.session_id;
       if (fork && box.current) go(links.chat(sent.session_id));
@@ -60,8 +99,8 @@ function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.Run
   }
 
   const sendAgain = ({ id: prompt }: Api.PendingPrompt) =>
-    deliver(() =>
-      call("POST /api/cognition/chat/{id}/prompts/{prompt}/send", { id, prompt: `${prompt}` }),
+    deliver(way, () =>
+      call("POST /api/sessions/{id}/prompts/{prompt}/send", { id, prompt: `${prompt}` }),
     );
 
   function edit(text: string) {
@@ -75,11 +114,16 @@ function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.Run
     if (event.key === "Enter" && !breaksLine && !event.isComposing) submit(event);
   }
 
-  const running = status.state === "running";
   // How the hub's run ended is old news once the chat has gone on elsewhere.
   const wentOn = (updatedAt ?? 0) > (status.ended_at ?? Infinity) + LAST_LINES_SECONDS;
   const stopped = status.state === "cancelled" && !wentOn && "You stopped the last turn.";
-  const hint = running ? "A prompt sent now waits for this turn to end." : why_not || stopped;
+  const whyNot = (agent?.group !== "finished" && agent?.cannot.send) || why_not;
+  function hint() {
+    if (way === "terminal") return agent && terminalHint(agent);
+    if (way === "peer") return AS_PEER;
+    if (way !== "run") return why_not;
+    return running ? "A prompt sent now waits for this turn to end." : stopped;
+  }
   const stop = running && (
     <button
       type="button"
@@ -93,8 +137,9 @@ function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.Run
   );
   return (
     <div class="reply-form">
-      <PendingPrompts run={run} onSend={sendAgain} onEdit={edit} />
-      {(draft.value || sending.error.value) && (
+      <PendingPrompts run={run} canSend={open && way !== "fork"} onSend={sendAgain} onEdit={edit} />
+      {((draft.value && needsTrust(way)) ||
+        (sending.error.value && (needsTrust(way) || forking.current))) && (
         <TrustQuestion trust={trust} onAnswer={clearError} />
       )}
       <FormError error={sending.error.value} />
@@ -105,7 +150,7 @@ function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.Run
             ref={box}
             rows={1}
             aria-label="Reply"
-            placeholder={can_send ? "Reply" : "Reply in a copy of this chat"}
+            placeholder={WORDS[way ?? "run"].placeholder}
             readOnly={sending.busy.value}
             value={draft.value}
             onInput={({ currentTarget }) => {
@@ -115,17 +160,37 @@ function ReplyForm({ run, status, updatedAt, onSent }: Props & { status: Api.Run
             onKeyDown={onKeyDown}
           />
           <div class="line">
-            <span class="grow caption">{running && !can_send ? why_not : hint}</span>
+            <span class="grow caption">{hint()}</span>
             {stop}
+            {commandLike && (
+              <button
+                type="button"
+                class="button"
+                data-decides
+                onClick={(event) => submit(event, way, true)}
+              >
+                Run as a command
+              </button>
+            )}
+            {can_fork && (way === "terminal" || way === "peer") && (
+              <button
+                type="button"
+                class="button quiet"
+                data-decides
+                onClick={(event) => submit(event, "fork")}
+              >
+                {WORDS.fork.button}
+              </button>
+            )}
             <button class="button primary" aria-disabled={sending.busy.value || !open}>
               <Icon name="send" />
-              {can_send || !open ? "Send" : "Fork and send"}
+              {WORDS[way ?? "run"].button}
             </button>
           </div>
         </form>
       ) : (
         <p class="caption">
-          {why_not} {stop}
+          {whyNot} {stop}
         </p>
       )}
     </div>

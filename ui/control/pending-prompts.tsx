@@ -1,4 +1,4 @@
-// The prompts that wait for a turn to end, and those that were not sent.
+// The prompts that wait for the agent, and those that were not sent.
 
 import { call } from "../core/api";
 import type { Resource } from "../core/resource";
@@ -6,17 +6,18 @@ import { attempt } from "../core/toast";
 
 interface Props {
   run: Resource<Api.RunStatus>;
+  canSend: boolean;
   onSend: (prompt: Api.PendingPrompt) => unknown;
   /** Takes the text of a prompt that has left the list, for the user to change. */
   onEdit: (text: string) => void;
 }
 
-export function PendingPrompts({ run, onSend, onEdit }: Props) {
+export function PendingPrompts({ run, canSend, onSend, onEdit }: Props) {
   if (!run.value?.prompts.length) return null;
-  const { prompts, can_send } = run.value;
+  const { prompts } = run.value;
   const remove = ({ id, session_id }: Api.PendingPrompt) =>
     attempt(
-      call("DELETE /api/cognition/chat/{id}/prompts/{prompt}", { id: session_id, prompt: `${id}` }),
+      call("DELETE /api/sessions/{id}/prompts/{prompt}", { id: session_id, prompt: `${id}` }),
     );
   return (
     <ul class="pending-prompts" aria-label="Prompts that the agent does not have">
@@ -29,21 +30,26 @@ export function PendingPrompts({ run, onSend, onEdit }: Props) {
             </p>
             <div class="line wrap">
               <span class={queued ? "tag" : "tag warn"}>{queued ? "Queued" : "Not sent"}</span>
+              {prompt.way === "peer" && <span class="tag">As a peer</span>}
               <span class="grow caption">{prompt.reason}</span>
-              {!queued && can_send && (
+              {!queued && canSend && (
                 <button class="button" data-decides onClick={() => onSend(prompt)}>
                   Send again
                 </button>
               )}
-              <button
-                class="button quiet"
-                onClick={async () => (await remove(prompt)) && onEdit(prompt.text)}
-              >
-                Edit
-              </button>
-              <button class="button quiet" data-decides onClick={() => remove(prompt)}>
-                Discard
-              </button>
+              {!(queued && prompt.handed_at) && (
+                <>
+                  <button
+                    class="button quiet"
+                    onClick={async () => (await remove(prompt)) && onEdit(prompt.text)}
+                  >
+                    Edit
+                  </button>
+                  <button class="button quiet" data-decides onClick={() => remove(prompt)}>
+                    Discard
+                  </button>
+                </>
+              )}
             </div>
           </li>
         );

@@ -1,5 +1,6 @@
 // A chat's title, its views, and one line of facts.
 
+import { AgentActions } from "../control/actions";
 import { basename, compact, count } from "../core/format";
 import { go, here, links, param } from "../core/router";
 import { store } from "../core/store";
@@ -33,6 +34,7 @@ export function ChatHeader({ sessionId, title, tab, agent, facts }: Props) {
         {title}
       </h1>
       <div class="line chat-actions">
+        {agent && <AgentActions agent={agent} small />}
         {!tab && (
           <button
             class="button quiet"

@@ -29,7 +29,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
   const facts = known.value;
   const run = useRun(sessionId);
   const promptsSent = useSignal(0);
-  const agent = store.agent(facts?.session_id ?? sessionId);
+  const agent = store.agent(facts?.session_id ?? sessionId, { fetch: Boolean(facts) });
   const live = agent && agent.group !== "finished" ? agent : undefined;
   const title = (live && nameOf(live)) || facts?.title || (agent ? nameOf(agent) : sessionId);
   useLayoutEffect(() => void (store.subject.value = title), [title]);
@@ -52,10 +52,16 @@ export function Chat({ sessionId }: { sessionId: string }) {
     const writable = facts
       ? facts.writable
       : run.value?.state || starters().some(({ id }) => id === agent?.agent);
-    if (writable)
+    if (writable || agent?.can.includes("send") || agent?.unsent_prompts)
       return (
-        <Composer run={run} updatedAt={facts?.updated_at} onSent={() => promptsSent.value++} />
+        <Composer
+          run={run}
+          agent={agent}
+          updatedAt={facts?.updated_at}
+          onSent={() => promptsSent.value++}
+        />
       );
+    if (live) return <p class="caption">{live.cannot.send}</p>;
     const what =
       facts?.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts?.agent)} chat`;
     return facts && <p class="caption">Read-only: the hub can't continue {what}.</p>;

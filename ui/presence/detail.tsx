@@ -1,6 +1,9 @@
 // An agent's live detail, over whichever page is open: `?session=<id>`.
 
 import { useLayoutEffect, useMemo } from "preact/hooks";
+import { AgentActions, Obstacles } from "../control/actions";
+import { Composer } from "../control/composer";
+import { useRun } from "../control/run";
 import { call } from "../core/api";
 import { count, plain } from "../core/format";
 import { useResource } from "../core/hooks";
@@ -13,7 +16,7 @@ import { Unsent } from "../inbox/unsent";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
-import { Dismiss, Gauge, Glyph, Since, StateWord, jump, markSeen, nameOf, tokens } from "./agent";
+import { Dismiss, Gauge, Glyph, Since, StateWord, markSeen, nameOf, tokens } from "./agent";
 import { Strip, StripLegend, useTimeline } from "./strip";
 
 const WAITING_FOR: Record<Api.WaitingFor, string> = {
@@ -86,12 +89,7 @@ function Actions({ agent }: { agent: Api.Agent }) {
           </a>
         </>
       )}
-      {agent.terminal && (
-        <button class="button" onClick={() => jump(agent)}>
-          <Icon name="terminal" />
-          Jump to terminal
-        </button>
-      )}
+      <AgentActions agent={agent} />
       <Dismiss agent={agent} />
       <button class="button quiet" onClick={() => copy(id, "the id")}>
         <Icon name="copy" />
@@ -130,6 +128,10 @@ function Body({ agent }: { agent: Api.Agent }) {
           ]}
         />
       </section>
+      {(live
+        ? agent.can.includes("send") || agent.takes_peer_messages
+        : agent.unsent_prompts > 0) && <Reply key={agent.session_id} agent={agent} />}
+      <Obstacles agent={agent} />
       {live && agent.collisions.map((it) => <Collision key={it.path} {...it} />)}
       {timeline?.sessions[agent.session_id] && (
         <section>
@@ -152,6 +154,10 @@ function Body({ agent }: { agent: Api.Agent }) {
       )}
     </>
   );
+}
+
+function Reply({ agent }: { agent: Api.Agent }) {
+  return <Composer run={useRun(agent.session_id)} agent={agent} />;
 }
 
 function AgentFacts({ agent }: { agent: Api.Agent }) {

@@ -1,5 +1,6 @@
 // One agent on one line of Home.
 
+import { AgentActions, PromptTags } from "../control/actions";
 import { basename, count } from "../core/format";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
@@ -32,6 +33,8 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
         <span class="grow clip" title={said}>
           {said.slice(0, 300)}
         </span>
+        <AgentActions agent={agent} small reply />
+        <PromptTags agent={agent} />
         {collisions.length > 0 && (
           <span
             class="tag warn"
