@@ -21,7 +21,9 @@ from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.listings import AgentListings
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.inbox.service import Inbox
+from agent_hub.daemon.launch.launcher import Launcher
 from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.presence.intake import EvidenceIntake
 from agent_hub.daemon.presence.loop import PresenceLoop
 from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.projects import Projects
@@ -57,6 +59,7 @@ class Base:
     projects: Projects
     adapters: Adapters
     sessions: Sessions
+    intake: EvidenceIntake
     notes: SessionNotes
     presence: PresenceLoop
 
@@ -86,6 +89,7 @@ class Hub(Base):
     trust: Trust
     run_services: RunServices
     runner: Runner
+    launcher: Launcher
     controls: Controls
     docs: DocSearcher
     git_queue: WorkQueue

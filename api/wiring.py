@@ -58,6 +58,11 @@ from agent_hub.daemon.history.service import History
 from agent_hub.daemon.history.transcript_flags import TranscriptFlags
 from agent_hub.daemon.inbox.open_calls import OpenCalls
 from agent_hub.daemon.inbox.service import Inbox
+from agent_hub.daemon.launch.attempts import AttemptStore
+from agent_hub.daemon.launch.claims import StartClaims
+from agent_hub.daemon.launch.launcher import Launcher
+from agent_hub.daemon.launch.startup import Startups
+from agent_hub.daemon.launch.workspace import Workspaces
 from agent_hub.daemon.ledger.service import Ledgers
 from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
 from agent_hub.daemon.notifications.queue import NotificationQueue
@@ -75,6 +80,7 @@ from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.adapters import DIALOGS, PRESENCE, AdapterContext, Adapters, read_manifests
+from agent_hub.watchers.agents.commands import ManifestCommands
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.agents.terminals import AdapterTerminals
 from agent_hub.watchers.docs.search import DocSearcher
@@ -85,9 +91,11 @@ from agent_hub.watchers.git.merges import MERGE_LIMITS, Merges
 from agent_hub.watchers.git.place import locate
 from agent_hub.watchers.git.reviews import REVIEW_LIMITS, Reviews
 from agent_hub.watchers.git.uncommitted import uncommitted
+from agent_hub.watchers.git.worktrees import WORKTREE_LIMITS, GitWorktrees
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.notifications import NotificationSender
 from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.start_windows import TmuxStartWindows
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.tasks.board_watcher import BoardWatcher
 from agent_hub.watchers.tasks.folder import Folder
@@ -121,6 +129,7 @@ def build(
     prompts = PendingPrompts(db, base.bus, base.clock)
     runner = _build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
     controls = _build_actions(base, life, history, rules, runner, prompts)
+    launcher = _build_launch(base, life, boards, runner, run_services, trust)
     _build_notifications(base, life, runner, hosted)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
@@ -145,6 +154,7 @@ def build(
         trust=trust,
         run_services=run_services,
         runner=runner,
+        launcher=launcher,
         controls=controls,
         docs=docs,
         git_queue=edits.queue,
@@ -173,12 +183,12 @@ def _build_base(
     identities, verdicts = IdentityStore(db), VerdictStore(db, health, clock)
     reports = ReportQueue(processes.probe)
     registry = SessionRegistry(identities, verdicts, reports)
-    notes = SessionNotes(registry)
+    notes, intake = SessionNotes(registry), EvidenceIntake(registry, reports, clock)
     context_of = partial(
         AdapterContext,
         home=home,
         settings=settings,
-        sessions=EvidenceIntake(registry, reports, clock),
+        sessions=intake,
         projects=projects,
         processes=processes,
         watcher=watcher,
@@ -230,6 +240,7 @@ def _build_base(
         projects=projects,
         adapters=adapters,
         sessions=sessions,
+        intake=intake,
         notes=notes,
         presence=presence,
     )
@@ -556,6 +567,45 @@ def _build_actions(
         agent_of=agent_of,
         clock=base.clock,
     )
+
+
+def _build_launch(
+    base: Base,
+    life: Lifetime,
+    boards: Boards,
+    runner: Runner,
+    services: AgentRunServices,
+    trust: Trust,
+) -> Launcher:
+    queue = WorkQueue("starting agents", WORKTREE_LIMITS, base.health, base.clock)
+    worktrees = GitWorktrees(queue, services.environment, base.settings.worktree_setup_seconds)
+    attempts, windows = AttemptStore(base.db), TmuxStartWindows(queue)
+    commands = ManifestCommands(base.adapters, services)
+    launcher = Launcher(
+        attempts=attempts,
+        claims=StartClaims(boards),
+        workspaces=Workspaces(worktrees, attempts, BaseStore(base.db), trust, services),
+        commands=commands,
+        windows=windows,
+        startups=Startups(
+            windows=windows,
+            commands=commands,
+            sessions=base.sessions,
+            intake=base.intake,
+            notes=base.notes,
+            catch_up=base.catch_up,
+            clock=base.clock,
+        ),
+        runner=runner,
+        services=services,
+        sessions=base.sessions,
+        notes=base.notes,
+        supervisor=base.supervisor,
+        health=base.health,
+        clock=base.clock,
+    )
+    life.step(launcher.recover)
+    return launcher
 
 
 def _build_notifications(

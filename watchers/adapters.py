@@ -5,8 +5,9 @@ import importlib
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from agent_hub.daemon.core.supervisor import Supervisor
     from agent_hub.daemon.core.work_queue import WorkQueue
     from agent_hub.daemon.inbox.ports import DialogSource
+    from agent_hub.daemon.launch.ports import SessionMaker
     from agent_hub.daemon.presence.intake import EvidenceIntake
     from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
     from agent_hub.daemon.presence.projects import Projects
@@ -59,12 +61,30 @@ RUNTIME: "Part[Runtime]" = Part("runtime")
 TERMINAL_CONTROL: "Part[TerminalControl]" = Part("terminal_control")
 SCREEN: "Part[Screen]" = Part("screen")
 PEER_INBOX: "Part[PeerInbox]" = Part("peer_inbox")
+SESSION_MAKER: "Part[SessionMaker]" = Part("session_maker")
 DIALOGS: "Part[DialogSource]" = Part("dialogs")
 
 
 class ModelChoice(Model):
     id: str
     label: str
+
+
+class TerminalStart(Model):
+    """The command line that starts an agent in a terminal. Its parts are joined in this order."""
+
+    # With `{id}` in it, the session has that id. Without, the agent chooses one.
+    command: list[str] = Field(min_length=1)
+    # `{mcp}` is JSON with the hub's server under `mcpServers`.
+    mcp: list[str] = Field(default_factory=list)
+    model: list[str] = Field(default_factory=list)
+    # Without this, a role's text goes to the `session_maker`, or else before the prompt.
+    role: list[str] = Field(default_factory=list)
+    # It is repeated for each `{tool}` of the hub's that the role allows.
+    allow_tool: list[str] = Field(default_factory=list)
+    prompt: list[str] = Field(min_length=1)
+    # Text that the agent may show before its session begins, and what it then asks of the user.
+    questions: dict[str, str] = Field(default_factory=dict)
 
 
 class Manifest(Model):
@@ -81,6 +101,9 @@ class Manifest(Model):
     home_variable: str | None = None
     # No part is loaded until one of the agent's folders exists.
     only_with_home: bool = False
+    start: TerminalStart | None = None
+    # Globs for the variables that the agent gives its children, which a new session must not have.
+    child_variables: list[str] = Field(default_factory=list)
     # The command that resumes a session, as words; `{id}` is the agent's own id for it.
     resume: list[str] = Field(default_factory=list)
     # The command that opens a session which runs in the background; `{id}` is the job's id.
@@ -110,6 +133,7 @@ class Manifest(Model):
     terminal_control: str | None = None
     screen: str | None = None
     peer_inbox: str | None = None
+    session_maker: str | None = None
     dialogs: str | None = None
     integration: str | None = None
     # A function that gives the tokens in use from a transcript's path, for `presence write`.
@@ -123,15 +147,23 @@ class Adapter:
     # The agent's own folders: the usual one first, then those of the setting `agent_dirs`.
     homes: tuple[Path, ...]
 
-    def environment_of(self, sdk_uuid: str, files: Collection[str]) -> dict[str, str]:
-        """Name the agent's folder that holds a session, unless the agent looks there by itself."""
+    def environment_of(self, sdk_uuid: str | None, files: Collection[str]) -> dict[str, str]:
+        """Name the agent's folder that holds a session, unless the agent looks there by itself.
+
+        A new session, which has no id, goes into the usual folder.
+        """
         manifest = self.manifest
         if not manifest.home_variable or not self.homes:
             return {}
-        home = self._home_of(sdk_uuid, files) if len(self.homes) > 1 else self.homes[0]
+        home = self._home_of(sdk_uuid, files) if sdk_uuid and self.homes[1:] else self.homes[0]
         # An agent may look for its login elsewhere once the variable is set, even to the default.
         is_default = manifest.home and home == Path(os.path.expanduser(manifest.home))
         return {} if is_default else {manifest.home_variable: str(home)}
+
+    def without_session(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Drop the variables that are set because the hub was started from inside this agent."""
+        globs = (*self.manifest.child_variables, *self.manifest.session_variables)
+        return {k: v for k, v in env.items() if not any(fnmatchcase(k, glob) for glob in globs)}
 
     def _home_of(self, sdk_uuid: str, files: Collection[str]) -> Path:
         for home in self.homes:

@@ -65,6 +65,7 @@ from agent_hub.daemon.history.digest import (
 from agent_hub.daemon.history.paging import no_such_message, page_of, page_of_edited
 from agent_hub.daemon.inbox.ports import DialogSource, OpenDialog
 from agent_hub.daemon.inbox.questions import Ask, Choice, Decision, Need, QuestionKind
+from agent_hub.daemon.launch.ports import NewSession, SessionMaker
 from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.presence.context import ContextWindow
 from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status, Subject, Turn
@@ -146,6 +147,7 @@ __all__ = [
     "Liveness",
     "Message",
     "Need",
+    "NewSession",
     "NotFound",
     "NotNow",
     "Notice",
@@ -166,6 +168,7 @@ __all__ = [
     "RunState",
     "Runtime",
     "Screen",
+    "SessionMaker",
     "Status",
     "Steerable",
     "StoredConversation",

@@ -14,6 +14,7 @@ _COMMANDS = {
     "git": ["commit", "diff", "githook", "merge", "remove-worktree"],
     "history": ["forget", "search", "show"],
     "inbox": ["answer"],
+    "launch": ["run"],
     "ledger": ["ledger"],
     "presence": ["dismiss", "jump", "presence", "project", "status", "wait", "watch"],
     "setup": ["doctor", "hooks", "service", "setup"],

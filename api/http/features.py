@@ -12,6 +12,7 @@ from agent_hub.api.http.git import commits, edits, review
 from agent_hub.api.http.graph import routes as graph
 from agent_hub.api.http.history import routes as history
 from agent_hub.api.http.inbox import routes as inbox
+from agent_hub.api.http.launch import routes as launch
 from agent_hub.api.http.ledger import routes as ledger
 from agent_hub.api.http.openapi import describe
 from agent_hub.api.http.presence import caller, events, projects, sessions
@@ -56,6 +57,7 @@ def all_routes() -> list[Route]:
         *graph.routes,
         *history.routes,
         *inbox.routes,
+        *launch.routes,
         *ledger.routes,
         *projects.routes,
         *render.routes,

@@ -26,6 +26,8 @@ The newest user message scripts the reply:
     fail:             HTTP 400, so the turn fails
     anything else     answer "echo: <text>"
 
+In a longer message, the rest of the line after `SCRIPT: ` is the script.
+
 Set FAKE_OPENAI_LOG=FILE to append every request to FILE as one JSON line.
 """
 
@@ -48,7 +50,9 @@ def last_prompt(items: list[Json]) -> tuple[str, bool]:
     for item in reversed(items):
         tool_ran = tool_ran or item.get("type") == "function_call_output"
         if item.get("role") == "user":
-            return "".join(part.get("text", "") for part in item["content"]).strip(), tool_ran
+            text = "".join(part.get("text", "") for part in item["content"]).strip()
+            script = text.partition("SCRIPT: ")[2].partition("\n")[0]
+            return script or text, tool_ran
     return "", tool_ran
 
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from agent_hub.api.http.caller import calling_agent, require_user
+from agent_hub.api.http.launch.starts import origin_of, require_starter
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.control.controls import signed
@@ -20,6 +21,7 @@ from agent_hub.daemon.control.trust import ProjectTrust, TrustAnswer
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.launch.model import StartRequest
 
 routes = Routes()
 
@@ -41,14 +43,18 @@ async def _session_id(hub: Hub, name: str) -> str:
 
 @routes.post("/api/cognition/chat")
 async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
-    """Start a fresh session in a project. Its text follows as `chat` events."""
-    return await call.hub.runner.start(call.project(query.project), body)
+    """Start a fresh session in a project or its worktree. Its text follows as `chat` events."""
+    request = StartRequest(**dict(body), headless=True)
+    started = await call.hub.launcher.start(await origin_of(call, query.project), request)
+    assert started.run
+    return started.run
 
 
 @routes.post("/api/cognition/chat/{id}/send")
 async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
-    body.prompt = signed(body.prompt, await calling_agent(call))
+    sender = await (require_starter(call) if body.fork else calling_agent(call))
+    body.prompt = signed(body.prompt, sender)
     return await call.hub.runner.send(await _session_id(call.hub, id), body)
 
 
@@ -115,6 +121,7 @@ async def roles(call: ApiCall, query: RunProject) -> RoleList:
 @routes.post("/api/board/author")
 async def author(call: ApiCall, query: RunProject, body: AuthorRequest) -> Run:
     """Have an agent research the project and write one task."""
+    body.prompt = signed(body.prompt, await require_starter(call))
     return await call.hub.runner.author(call.project(query.project), body)
 
 

@@ -3,6 +3,23 @@ label: Claude Code
 home: ~/.claude
 home_variable: CLAUDE_CONFIG_DIR
 only_with_home: true
+start:
+  command: [claude, --session-id, "{id}"]
+  mcp: ["--mcp-config={mcp}"]
+  model: ["--model={model}"]
+  role: ["--append-system-prompt={role}"]
+  allow_tool: ["--allowedTools=mcp__agent-hub__{tool}"]
+  prompt: [--, "{prompt}"]
+  questions:
+    Trust this folder?: asks whether you trust the folder
+    Choose the text style: asks its questions for a first run
+child_variables:
+  - CLAUDECODE
+  - CLAUDE_PID
+  - CLAUDE_PROJECT_DIR
+  - CLAUDE_CODE_CHILD_*
+  - CLAUDE_CODE_MESSAGING_*
+  - CLAUDE_CODE_SESSION_*
 resume: [claude, --resume, "{id}"]
 attach: [claude, attach, "{id}"]
 transcript: "projects/*/{id}.jsonl"

@@ -32,15 +32,6 @@ _WORKER = Program(
     exit_seconds=messages.EXIT_SECONDS + messages.TERMINATE_SECONDS + 1,
 )
 _START_SECONDS = 90.0
-# Set when the daemon was started from inside a Claude Code session, which a chat is no part of.
-_OF_ANOTHER_SESSION = (
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_MESSAGING_",
-    "CLAUDE_CODE_SESSION_",
-)
 
 
 class ClaudeRuntime:
@@ -48,9 +39,10 @@ class ClaudeRuntime:
 
     def __init__(self, context: AdapterContext) -> None:
         self._folders, self._work, self._clock = context.homes, context.work, context.clock
+        self._adapter = context.adapter
 
     async def start(self, launch: Launch) -> Conversation:
-        env = {k: v for k, v in launch.env.items() if not k.startswith(_OF_ANOTHER_SESSION)}
+        env = self._adapter.without_session(launch.env)
         env.pop("CLAUDE_CONFIG_DIR", None)  # a login shell's may be one that the hub doesn't watch
         holder = await self._holder(launch.history)
         if holder is None and launch.may_lack_history:

@@ -3,6 +3,14 @@ label: Codex
 home: ~/.codex
 home_variable: CODEX_HOME
 only_with_home: true
+# The `session_maker` makes the thread, as Codex takes no id for a new one.
+start:
+  command: [codex, resume, "{id}"]
+  model: ["--model={model}"]
+  prompt: [--, "{prompt}"]
+  questions:
+    Trust this folder?: asks whether you trust the folder
+    Hooks need review: asks whether you trust its hooks
 resume: [codex, resume, "{id}"]
 transcript: "sessions/*/*/*/rollout-*{id}*"
 tools:
@@ -19,4 +27,5 @@ runtime: runtime:CodexRuntime
 terminal_control: terminal:CodexControl
 screen: screen:CodexScreen
 dialogs: dialogs:CodexDialogs
+session_maker: new_thread:CodexThreadMaker
 integration: integration:Codex
