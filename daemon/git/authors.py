@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from agent_hub.daemon.git.changes import Author, ChangedFile
+from agent_hub.daemon.git.changes import Author, FileChange
 from agent_hub.daemon.presence.agent import LineCount
 
 _NOTICES: dict[Author, str] = {
@@ -15,7 +15,7 @@ _NOTICES: dict[Author, str] = {
 
 
 def author_of(
-    file: ChangedFile, *, own: Collection[str], others: Collection[str], earlier: Collection[str]
+    file: FileChange, *, own: Collection[str], others: Collection[str], earlier: Collection[str]
 ) -> Author:
     """`own` and `others` are the paths known to be written by this session and by the rest."""
     names = (file.path, file.old_path)
@@ -27,7 +27,7 @@ def author_of(
     return "earlier" if file.path in earlier else "unknown"
 
 
-def notices(files: Iterable[ChangedFile]) -> list[str]:
+def notices(files: Iterable[FileChange]) -> list[str]:
     counts = Counter(file.by for file in files)
     return [
         sentence.format(f"{counts[by]:,} file{'' if counts[by] == 1 else 's'}")
@@ -36,7 +36,7 @@ def notices(files: Iterable[ChangedFile]) -> list[str]:
     ]
 
 
-def line_count(files: Iterable[ChangedFile], *, alone: bool) -> LineCount | None:
+def line_count(files: Iterable[FileChange], *, alone: bool) -> LineCount | None:
     """Count what the session changed. A change of unknown origin counts if it worked `alone`."""
     counted = (None, "session", "several", *(["unknown"] if alone else []))
     if not (own := [file for file in files if file.by in counted]):

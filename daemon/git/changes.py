@@ -10,7 +10,7 @@ FileStatus = Literal["added", "modified", "deleted", "renamed"]
 Author = Literal["session", "several", "others", "earlier", "unknown"]
 
 
-class ChangedFile(Model):
+class FileChange(Model):
     path: str = Field(description="From the checkout's root.")
     status: FileStatus
     added: int = Field(description="Lines. 0 for a binary file.")
@@ -43,7 +43,7 @@ class Changes(Model):
     branch: str | None
     base_branch: str | None = Field(description="Where a merge would take the work.")
     commits: list[ChangeCommit] = Field(description="Those since `base`, newest first.")
-    files: list[ChangedFile]
+    files: list[FileChange]
     added: int
     removed: int
     shared: bool = Field(default=False, description="Others work in this checkout too.")

@@ -3,6 +3,7 @@
 import { AgentActions } from "../control/actions";
 import { links } from "../core/router";
 import { store } from "../core/store";
+import { LinesLink } from "../git/lines";
 import { classes } from "../parts/classes";
 import { Icon } from "../parts/icons";
 import { Glyph, StateWord, nameOf } from "../presence/agent";
@@ -49,6 +50,7 @@ export function Card({ task, lifted, size }: Props) {
           <OwnerActions owner={owner} small />
         </div>
       )}
+      {owner && <LinesLink agent={store.agent(owner.session_id, { fetch: true })} />}
       {owner?.note && <p class="card-note warn">{owner.note}</p>}
     </article>
   );

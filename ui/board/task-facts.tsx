@@ -1,6 +1,8 @@
 // The side of a task's dialog: its status, owner and frontmatter, and who made it.
 
 import { links } from "../core/router";
+import { store } from "../core/store";
+import { ChangesButton } from "../git/lines";
 import { Facts } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import type { Move } from "./moves";
@@ -40,6 +42,7 @@ export function TaskFacts({ task, columns, summary, move }: Props) {
         </p>
       )}
       {task.owner && <Owner task={task} owner={task.owner} />}
+      {task.last_owner && <ChangesButton agent={store.agent(task.last_owner, { fetch: true })} />}
       <Facts
         rows={[
           ["Kind", task.kind],

@@ -4,6 +4,7 @@ import { AgentActions } from "../control/actions";
 import { basename, compact, count } from "../core/format";
 import { go, here, links, param } from "../core/router";
 import { store } from "../core/store";
+import { ChangesButton } from "../git/lines";
 import { Segmented } from "../parts/filters";
 import { Icon } from "../parts/icons";
 import { Gauge, Glyph, Since, StateWord } from "../presence/agent";
@@ -46,6 +47,7 @@ export function ChatHeader({ sessionId, title, tab, agent, facts }: Props) {
           </button>
         )}
         <Segmented name="Views of the chat" choices={views} />
+        <ChangesButton agent={agent ?? store.agent(sessionId, { fetch: true })} quiet />
         <a class="button quiet" href={links.agent(sessionId)}>
           Details
         </a>

@@ -11,6 +11,7 @@ import { findAll, useKeys } from "../core/keys";
 import { go, here, leave, links } from "../core/router";
 import { store } from "../core/store";
 import { copy } from "../core/toast";
+import { ChangesButton } from "../git/lines";
 import { Questions, inRequest } from "../inbox/question";
 import { Unsent } from "../inbox/unsent";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
@@ -89,6 +90,7 @@ function Actions({ agent }: { agent: Api.Agent }) {
           </a>
         </>
       )}
+      <ChangesButton agent={agent} />
       <AgentActions agent={agent} />
       <Dismiss agent={agent} />
       <button class="button quiet" onClick={() => copy(id, "the id")}>

@@ -4,6 +4,7 @@ import { AgentActions, PromptTags } from "../control/actions";
 import { basename, count } from "../core/format";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
+import { LinesLink } from "../git/lines";
 import { Icon } from "../parts/icons";
 import { Dismiss, Gauge, Glyph, Since, StateWord, UnreadMark, nameOf, sentence } from "./agent";
 import { Strip } from "./strip";
@@ -52,6 +53,7 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
           </span>
         )}
         <Dismiss agent={agent} small />
+        <LinesLink agent={agent} />
         {task && (
           <a class="tag" href={links.task(task, project)}>
             {task}

@@ -9,6 +9,7 @@ import { useInterval } from "../core/hooks";
 import { MODIFIER, useKeys } from "../core/keys";
 import { go, param, segments } from "../core/router";
 import { store } from "../core/store";
+import { ChangesView } from "../git/changes";
 import { ChatsPage } from "../history/page";
 import { Command, Empty, IconButton, Loading } from "../parts/feedback";
 import { Icon, type IconName } from "../parts/icons";
@@ -89,6 +90,7 @@ export function Shell() {
       </footer>
       <OfflineBanner />
       {param("session") && <Detail sessionId={param("session")} />}
+      {param("changes") && <ChangesView key={param("changes")} sessionId={param("changes")} />}
       {dialog.value === "palette" && <Palette close={closeDialog} />}
       {dialog.value === "help" && <Help close={closeDialog} />}
       <Toast />

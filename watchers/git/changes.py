@@ -15,10 +15,10 @@ from dataclasses import dataclass, field
 
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.text import one_line, scrub
-from agent_hub.daemon.git.changes import ChangeCommit, ChangedFile, FileStatus
+from agent_hub.daemon.git.changes import ChangeCommit, FileChange, FileStatus
 from agent_hub.watchers.git.commits import MAX_DIFF_BYTES
 from agent_hub.watchers.git.reading import git, git_fields, git_head, git_path
-from agent_hub.watchers.git.span import Span
+from agent_hub.watchers.git.span import CommitSpan
 
 MAX_FILES, MAX_COMMITS = 5000, 200
 MAX_TEXT_BYTES = 4 * 1024 * 1024
@@ -39,7 +39,7 @@ _QUOTED = {c: f"\\{c:03o}" for c in (*range(32), 127)} | {
 
 @dataclass(slots=True)
 class Comparison:
-    files: list[ChangedFile] = field(default_factory=list)
+    files: list[FileChange] = field(default_factory=list)
     commits: list[ChangeCommit] = field(default_factory=list)
     # When each file that is on disk last changed.
     changed_at: dict[str, float] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class _Sides:
         return command, *_OPTIONS, *options, self.start, *filter(None, [self.end]), "--"
 
 
-def compare(span: Span, diffs: bool = False, only: str | None = None) -> Comparison:
+def compare(span: CommitSpan, diffs: bool = False, only: str | None = None) -> Comparison:
     """List the changes, with every file's diff if `diffs`, or `only` one file with its diff."""
     found = Comparison()
     with _sides(span, found.notices) as sides:
@@ -90,7 +90,7 @@ def compare(span: Span, diffs: bool = False, only: str | None = None) -> Compari
 
 
 @contextlib.contextmanager
-def _sides(span: Span, notices: list[str]) -> Iterator[_Sides]:
+def _sides(span: CommitSpan, notices: list[str]) -> Iterator[_Sides]:
     variables = {"GIT_CONFIG_COUNT": str(len(_SETTINGS))}
     for number, (key, value) in enumerate(_SETTINGS.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -123,7 +123,7 @@ def _empty(folder: str, kind: str) -> str:
     return git(folder, "hash-object", "-t", kind, "--stdin").strip()
 
 
-def _files(listed: list[str]) -> Iterator[ChangedFile]:
+def _files(listed: list[str]) -> Iterator[FileChange]:
     """Read `--raw`, which has each file's status, and then `--numstat`, which has its lines."""
     fields, letters = iter(listed), {}
     for entry in fields:
@@ -138,7 +138,7 @@ def _files(listed: list[str]) -> Iterator[ChangedFile]:
             old_path, path = next(fields), next(fields)
         binary = added == "-"
         # Not validated, because a name that is not UTF-8 must still lead to its file.
-        yield ChangedFile.model_construct(
+        yield FileChange.model_construct(
             path=path,
             old_path=old_path,
             status=_STATUS.get(letters[path], "modified"),
@@ -148,7 +148,7 @@ def _files(listed: list[str]) -> Iterator[ChangedFile]:
         )
 
 
-def _named(files: list[ChangedFile], name: str) -> list[ChangedFile]:
+def _named(files: list[FileChange], name: str) -> list[FileChange]:
     path = os.path.normpath(name)
     matches = [file for file in files if scrub(file.path) == path]
     matches += [file for file in files if scrub(file.old_path) == path]
@@ -160,7 +160,7 @@ def _named(files: list[ChangedFile], name: str) -> list[ChangedFile]:
     return matches[:1]
 
 
-def _mark_uncommitted(sides: _Sides, head: str | None, files: list[ChangedFile]) -> None:
+def _mark_uncommitted(sides: _Sides, head: str | None, files: list[FileChange]) -> None:
     if head in (None, sides.start):
         differing = {file.path for file in files}
     else:
@@ -170,7 +170,7 @@ def _mark_uncommitted(sides: _Sides, head: str | None, files: list[ChangedFile])
         file.uncommitted = file.path in differing
 
 
-def _changed_at(checkout: str, files: list[ChangedFile]) -> dict[str, float]:
+def _changed_at(checkout: str, files: list[FileChange]) -> dict[str, float]:
     times = {}
     for file in files:
         with contextlib.suppress(OSError):  # it was deleted
@@ -178,7 +178,7 @@ def _changed_at(checkout: str, files: list[ChangedFile]) -> dict[str, float]:
     return times
 
 
-def _add_diffs(sides: _Sides, files: list[ChangedFile], *, all_files: bool) -> None:
+def _add_diffs(sides: _Sides, files: list[FileChange], *, all_files: bool) -> None:
     """A file that comes after the limit of all diffs gets none, and can be asked for alone."""
     paths = () if all_files else filter(None, (files[0].path, files[0].old_path))
     output = git_head(
@@ -208,7 +208,7 @@ def _quote(name: str) -> str:
     return name if quoted == name else f'"{quoted}"'
 
 
-def _commits(span: Span) -> list[ChangeCommit]:
+def _commits(span: CommitSpan) -> list[ChangeCommit]:
     if span.head in (None, span.start):
         return []
     lines = git(

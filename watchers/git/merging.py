@@ -16,7 +16,7 @@ from agent_hub.daemon.git.merges import FilesInTheWay, MergeConflict
 from agent_hub.watchers.git.place import git_dir_of
 from agent_hub.watchers.git.programs import run_as_user
 from agent_hub.watchers.git.reading import GitRefused, git, git_fields
-from agent_hub.watchers.git.span import Span, commit_of, tip_of
+from agent_hub.watchers.git.span import CommitSpan, commit_of, tip_of
 
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
@@ -38,7 +38,7 @@ class MergePlan:
     tree: str
 
 
-def check_source(span: Span, reviewed: str | None, tasks_dir: str) -> tuple[str, str]:
+def check_source(span: CommitSpan, reviewed: str | None, tasks_dir: str) -> tuple[str, str]:
     """Give the commit to hand over and the branch that it is for, or say why there is none."""
     if span.base_branch is None:
         raise Conflict(
@@ -66,7 +66,7 @@ def check_source(span: Span, reviewed: str | None, tasks_dir: str) -> tuple[str,
     return span.head, span.base_branch
 
 
-def plan(span: Span, reviewed: str | None, tasks_dir: str) -> MergePlan:
+def plan(span: CommitSpan, reviewed: str | None, tasks_dir: str) -> MergePlan:
     head, branch = check_source(span, reviewed, tasks_dir)
     if (tip := tip_of(span.project, branch)) is None:
         raise Conflict(f"The base branch {branch} no longer exists.")
@@ -97,7 +97,9 @@ def plan(span: Span, reviewed: str | None, tasks_dir: str) -> MergePlan:
     return MergePlan(head, branch, tip, checkout, tree)
 
 
-def merge(span: Span, reviewed: str | None, tasks_dir: str, environment: Mapping[str, str]) -> str:
+def merge(
+    span: CommitSpan, reviewed: str | None, tasks_dir: str, environment: Mapping[str, str]
+) -> str:
     """Merge, and give the base branch's new commit."""
     planned = plan(span, reviewed, tasks_dir)
     source = f"branch '{span.branch}'" if span.branch else f"commit '{planned.head[:12]}'"

@@ -19,7 +19,7 @@ _NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1"}
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ProgramResult:
     failed: bool
     output: str
     errors: str
@@ -29,7 +29,7 @@ class Outcome:
         return f"{self.output}\n{self.errors}".strip()
 
 
-def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> Outcome:
+def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> ProgramResult:
     """Give the end of what a program printed. One that takes too long is ended, and has failed."""
     kept = {key: value for key, value in environment.items() if key not in LOCATION_VARIABLES}
     # Files, not pipes: a pipe would keep us waiting for whatever a hook left in the background.
@@ -56,7 +56,7 @@ def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> O
         for file in (output, errors):
             file.seek(max(file.seek(0, os.SEEK_END) - _MAX_TOLD_BYTES, 0))
             told.append(printable(file.read().decode(errors="replace")).strip())
-    return Outcome(process.returncode != 0, told[0], told[1] + late)
+    return ProgramResult(process.returncode != 0, told[0], told[1] + late)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

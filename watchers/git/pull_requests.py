@@ -8,16 +8,16 @@ from agent_hub.daemon.git.merges import PullRequest
 from agent_hub.watchers.git.merging import check_source
 from agent_hub.watchers.git.programs import run_as_user
 from agent_hub.watchers.git.reading import git
-from agent_hub.watchers.git.span import Span
+from agent_hub.watchers.git.span import CommitSpan
 
 
-def is_possible(span: Span, environment: Mapping[str, str]) -> bool:
+def is_possible(span: CommitSpan, environment: Mapping[str, str]) -> bool:
     has_work = span.branch not in (None, span.base_branch) and not span.contained
     return has_work and _has_gh(environment) and _remote_of(span) is not None
 
 
 def open_pull_request(
-    span: Span, reviewed: str | None, tasks_dir: str, environment: Mapping[str, str]
+    span: CommitSpan, reviewed: str | None, tasks_dir: str, environment: Mapping[str, str]
 ) -> PullRequest:
     head, base_branch = check_source(span, reviewed, tasks_dir)
     if not _has_gh(environment):
@@ -57,7 +57,7 @@ def _has_gh(environment: Mapping[str, str]) -> bool:
     return shutil.which("gh", path=environment.get("PATH")) is not None
 
 
-def _remote_of(span: Span) -> str | None:
+def _remote_of(span: CommitSpan) -> str | None:
     """Choose as `git push` does, or else take the remote that the base branch follows."""
     remotes = git(span.project, "remote").split()
     keys = [f"branch.{span.branch}.pushRemote", "remote.pushDefault"]

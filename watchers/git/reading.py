@@ -37,7 +37,7 @@ class Output:
     truncated: bool
 
 
-class Options(TypedDict, total=False):
+class GitOptions(TypedDict, total=False):
     # Its standard input, and additions to its environment.
     given: bytes
     variables: Mapping[str, str]
@@ -45,7 +45,7 @@ class Options(TypedDict, total=False):
     accept: Collection[int]
 
 
-def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[Options]) -> Output:
+def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[GitOptions]) -> Output:
     """Return the first `limit` bytes that a command prints, and stop it there."""
     environment = {key: value for key, value in os.environ.items() if key not in LOCATION_VARIABLES}
     environment |= options.get("variables", {})
@@ -123,7 +123,7 @@ def kill_running() -> None:
         _kill(process)
 
 
-def git(folder: StrPath, *arguments: str, **options: Unpack[Options]) -> str:
+def git(folder: StrPath, *arguments: str, **options: Unpack[GitOptions]) -> str:
     """Return all that a command prints. A name that is not UTF-8 still leads to its file."""
     output = git_head(folder, *arguments, limit=MAX_OUTPUT_BYTES, **options)
     if output.truncated:
@@ -131,7 +131,7 @@ def git(folder: StrPath, *arguments: str, **options: Unpack[Options]) -> str:
     return os.fsdecode(output.data)
 
 
-def git_fields(folder: StrPath, *arguments: str, **options: Unpack[Options]) -> list[str]:
+def git_fields(folder: StrPath, *arguments: str, **options: Unpack[GitOptions]) -> list[str]:
     """Return the fields of a command that was given `-z`."""
     return git(folder, *arguments, **options).split("\0")[:-1]
 

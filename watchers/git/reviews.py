@@ -18,7 +18,7 @@ from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.watchers.git.changes import Comparison, compare
-from agent_hub.watchers.git.span import Span, first_base, span_of
+from agent_hub.watchers.git.span import CommitSpan, first_base, span_of
 from agent_hub.watchers.git.uncommitted import newest_messages
 
 # One place is for the count of lines, which runs one at a time in each project.
@@ -30,7 +30,7 @@ _NEWEST_EDITS = 20_000
 class SessionWork:
     agent: Agent
     base: SessionBase
-    span: Span
+    span: CommitSpan
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ _SWITCH = re.compile(r"^HEAD@\{(\d+)\} checkout: moving from (\S+) to ", re.MULT
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class CommitSpan:
     project: str
     # None once the checkout is gone or has moved on. The commits are then all that is left.
     checkout: str | None
@@ -42,7 +42,7 @@ def first_base(project: str, worktree: str, started_at: float) -> tuple[str | No
     return sha, branch
 
 
-def span_of(project: str, base: SessionBase, last_branch: str | None, live: bool) -> Span:
+def span_of(project: str, base: SessionBase, last_branch: str | None, live: bool) -> CommitSpan:
     """On a branch of its own, the work starts where a merge would: at the common ancestor."""
     checkout = base.worktree if git_dir_of(base.worktree) else None
     branch = branch_of(checkout) if checkout else None
@@ -67,7 +67,7 @@ def span_of(project: str, base: SessionBase, last_branch: str | None, live: bool
         start = head  # it has only caught up with the base branch
     else:
         start = _common_ancestor(folder, base.sha, head)
-    return Span(project, checkout, start, head, branch, base.branch, contained)
+    return CommitSpan(project, checkout, start, head, branch, base.branch, contained)
 
 
 def commit_of(folder: str, name: str) -> str | None:

@@ -8,10 +8,10 @@ from agent_hub.daemon.git.merges import FilesInTheWay, WorktreeRemoval, name_som
 from agent_hub.watchers.git.merging import checkouts, uncommitted_in
 from agent_hub.watchers.git.programs import run_as_user
 from agent_hub.watchers.git.reading import git_fields
-from agent_hub.watchers.git.span import Span
+from agent_hub.watchers.git.span import CommitSpan
 
 
-def assess(span: Span, occupants: Sequence[str]) -> WorktreeRemoval | None:
+def assess(span: CommitSpan, occupants: Sequence[str]) -> WorktreeRemoval | None:
     """`occupants` are the live sessions in the worktree. None means that there is no worktree."""
     if span.checkout is None or span.checkout == span.project:
         return None
@@ -22,7 +22,7 @@ def assess(span: Span, occupants: Sequence[str]) -> WorktreeRemoval | None:
 
 
 def remove(
-    span: Span, occupants: Sequence[str], with_ignored: bool, environment: Mapping[str, str]
+    span: CommitSpan, occupants: Sequence[str], with_ignored: bool, environment: Mapping[str, str]
 ) -> WorktreeRemoval:
     if (removal := assess(span, occupants)) is None:
         where = "works in the main checkout" if span.checkout else "has no worktree any more"
@@ -41,7 +41,7 @@ def remove(
     return removal
 
 
-def _refusal(span: Span, checkout: str, occupants: Sequence[str]) -> str | None:
+def _refusal(span: CommitSpan, checkout: str, occupants: Sequence[str]) -> str | None:
     if left := uncommitted_in(checkout):
         return f"{checkout} has uncommitted work: {name_some(left)}."
     if span.branch == span.base_branch:

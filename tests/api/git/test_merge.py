@@ -1,6 +1,7 @@
 """`agent-hub merge`, the pull request and the worktree's removal."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -170,3 +171,31 @@ def test_a_task_that_was_released_before_the_review(repo, hub, worker, task):
     hub.post("/api/board/release", {"task_id": task_id}, project=str(hub.project))
     hub.cli("merge", session.id, "--complete", "--remove-worktree")
     assert task(task_id)["status"] == "complete" and not side.path.exists()
+
+
+def test_a_failing_hook_loses_nobodys_work(repo, hub, worker):
+    session, _ = worker("side", {"a.py": "a\n"})
+    start = repo.commit({"b.py": "b\n"})
+    repo.script(".git/hooks/pre-merge-commit", "echo meanwhile > b.py; git add b.py; exit 1")
+    assert "Nothing was changed" in merge(hub, session).error["message"]
+    assert (repo.head(), repo.status()) == (start, ["M  b.py"])
+
+    repo.git("reset", "--hard")
+    repo.script(".git/hooks/pre-merge-commit", "echo formatted > a.py; exit 1")
+    assert "the unfinished merge is still there" in merge(hub, session).error["message"]
+    assert (repo.path / "a.py").read_text() == "formatted\n"
+    assert "A merge is under way" in merge(hub, session).error["message"]
+
+
+def test_a_terminal_is_asked_about_each_next_step(repo, hub, worker, task):
+    session, side = worker("side", {"a.py": "a\n", ".gitignore": ".env\n"})
+    task_id = session.claim("Add a")
+    side.write(".env", "x")
+    session.process.exit()
+    hub.wait_agent(session_id=session.id, group="finished")
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as typed, open(terminal) as stdin:
+        typed.write(b"n\ny\n")
+        asked = hub.cli("merge", session.id, stdin=stdin).stderr
+    assert f"Complete {task_id}?" in asked and "with the ignored .env?" in asked
+    assert task(task_id)["status"] != "complete" and not side.path.exists()
