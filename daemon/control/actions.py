@@ -8,6 +8,7 @@ from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.ports import Offer
 
+SUSPENDED = "It is suspended, and can't exit cleanly like that. Run `fg` in its terminal first."
 _FINISHED = "It has finished. Resume it first."
 _UNKNOWN = "The hub can't check its process, which runs on another host or in a container."
 _NO_PANE = (
@@ -98,6 +99,8 @@ class ActionRules:
             return "It has finished already."
         if why := self._absent(agent):
             return why
+        if agent.pid and self.terminals.is_suspended(agent.pid):
+            return SUSPENDED
         if not self.in_terminal(agent) or self.control(agent, Action.STOP):
             return None
         if shared:

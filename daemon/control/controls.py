@@ -5,13 +5,14 @@ from typing import Literal
 
 from pydantic import Field
 
-from agent_hub.daemon.control.actions import ActionRules
+from agent_hub.daemon.control.actions import SUSPENDED, ActionRules
 from agent_hub.daemon.control.delivery import AWAITS_RECORD, WORKING, Delivery, DeliveryQueues
 from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, Way
 from agent_hub.daemon.control.record import AgentRecords, reply_in
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.control.runs import NextPrompt, Prompt
 from agent_hub.daemon.control.runtime import RunState
+from agent_hub.daemon.control.screen import visible
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, Unavailable
 from agent_hub.daemon.core.model import Input, Model
@@ -67,6 +68,8 @@ class Controls:
         agent = await self._agent_of(name)
         if request.command and (sender or request.as_peer):
             raise Invalid("A message from another agent is always text, and can't be a command.")
+        if not visible(request.text):
+            raise Invalid("text: it must not be blank.")
         text = signed(request.text, sender)
         if request.as_peer or (sender and agent.takes_peer_messages):
             if not agent.takes_peer_messages:
@@ -88,7 +91,9 @@ class Controls:
         agent = await self._agent_of(name)
         prompt = await self._prompts.discard(agent.session_id, prompt_id)
         if await self._queues.is_recorded(prompt):
-            return Delivery(session_id=agent.session_id, delivery="delivered")
+            return Delivery(
+                session_id=agent.session_id, delivery="delivered", sent_at=prompt.created_at
+            )
         as_peer = prompt.way is Way.PEER
         request = SendRequest.model_construct(
             text=prompt.text, command=prompt.command, as_peer=as_peer
@@ -131,25 +136,30 @@ class Controls:
         """End a session's turn. One that is between turns is left as it is."""
         session_id = (await self._agent_of(name)).session_id
         async with self._queues.lock(session_id):
+            cancelled = await self._cancel_run(session_id)
+            last_prompt = await self._records.last_prompt(session_id)
             agent = await self._agent_of(session_id)
-            if await self._cancel_run(agent) or agent.lifecycle in _BETWEEN_TURNS:
-                return await self._agent_of(session_id)
+            if cancelled or agent.lifecycle in _BETWEEN_TURNS:
+                return agent
             _require(agent, Action.INTERRUPT)
             if control := self._rules.control(agent, Action.INTERRUPT):
-                await control.interrupt(agent, await self._records.last_prompt(session_id))
-            return await self._wait(
+                await control.interrupt(agent, last_prompt)
+            agent = await self._wait(
                 session_id,
-                lambda now: now.lifecycle in _BETWEEN_TURNS or not now.lifecycle.live,
+                lambda now: Action.INTERRUPT not in now.can,
                 _INTERRUPT_SECONDS,
                 "was interrupted, but its turn goes on. Look at its terminal.",
             )
+            if agent.lifecycle is Lifecycle.WAITING:
+                raise Conflict(f"{session_id} opened a dialog just then, which is left as it is.")
+            return agent
 
     async def stop(self, name: str) -> Agent:
         """End a session in the way that its agent takes for a clean exit."""
         session_id = (await self._agent_of(name)).session_id
         async with self._queues.lock(session_id):
-            agent = await self._agent_of(session_id)
-            if not await self._cancel_run(agent):
+            if not await self._cancel_run(session_id):
+                agent = await self._agent_of(session_id)
                 _require(agent, Action.STOP)
                 await self._ask_to_exit(agent)
             return await self._wait(
@@ -180,11 +190,11 @@ class Controls:
                 raise Conflict(f"The agent exited at once. To see why, run: {resume.shell_line()}")
             return agent
 
-    async def _cancel_run(self, agent: Agent) -> bool:
+    async def _cancel_run(self, session_id: str) -> bool:
         """Cancel the hub's own run of a session, and tell whether there was one."""
-        if (await self._runner.status(agent.session_id)).state is not RunState.RUNNING:
+        if (await self._runner.status(session_id)).state is not RunState.RUNNING:
             return False
-        await self._runner.cancel(agent.session_id)
+        await self._runner.cancel(session_id)
         return True
 
     async def _ask_to_exit(self, agent: Agent) -> None:
@@ -195,6 +205,8 @@ class Controls:
             except HubError:
                 if not processes:
                     raise
+        if any(self._terminals.is_suspended(process.pid) for process in processes):
+            raise Conflict(f"Can't stop {agent.session_id}. {SUSPENDED}")
         if not [process for process in processes if self._terminals.terminate(process)]:
             raise Conflict(
                 f"Can't stop {agent.session_id}: no process of its own has the pid and start time "

@@ -15,7 +15,7 @@ from pydantic import Field
 from agent_hub.daemon.control.actions import ActionRules
 from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, PromptsChanged, Way
 from agent_hub.daemon.control.record import AgentRecords
-from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt, TerminalControl
+from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt
 from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Conflict, HubError
 from agent_hub.daemon.core.events import Event
@@ -36,7 +36,10 @@ WORKING = "It waits for the turn under way to end."
 AWAITS_RECORD = "It was handed to the agent, whose record does not show it yet."
 _BEHIND = "It waits behind an earlier prompt."
 _ENDED = "The session ended before it took this."
-_NO_RECORD = "It was handed to the agent, but its record does not show it. Look at its terminal."
+_NO_RECORD = (
+    "It was handed to the agent, but its record does not show it. Look at its terminal, where it "
+    "may still wait for Enter or for your approval."
+)
 _DIALOGS = {
     WaitingFor.PERMISSION: "The agent waits for a permission. Answer that first.",
     WaitingFor.QUESTION: "The agent waits for the answer to a question. Answer that first.",
@@ -81,9 +84,9 @@ class DeliveryQueues:
 
     async def recover(self) -> None:
         """Go on with the queues that an earlier daemon left."""
-        for prompt in await self._prompts.for_terminals():
-            self._wake(prompt.session_id, prompt.way)
-            await self._count(prompt.session_id)
+        for session_id, way in {(p.session_id, p.way) for p in await self._prompts.for_terminals()}:
+            self._wake(session_id, way)
+            await self._count(session_id)
 
     def lock(self, session_id: str) -> asyncio.Lock:
         """Give the lock that whatever acts on a session's terminal holds."""
@@ -94,7 +97,7 @@ class DeliveryQueues:
             self._supervisor.spawn("counting prompts", self._count(event.session_id))
         elif isinstance(event, Agent):
             for (session_id, _), wake in self._wakes.items():
-                if session_id == event.session_id:
+                if session_id in (event.session_id, *event.aliases):
                     wake.set()
 
     async def send(self, session_id: str, text: str, way: Way, *, command: bool) -> Delivery:
@@ -102,20 +105,20 @@ class DeliveryQueues:
             raise Conflict(f"{MAX_QUEUED} prompts wait for this session. Withdraw some first.")
         prompt = await self._prompts.add(session_id, text, way, command=command)
         try:
-            return await self.outcome(prompt)
+            return await self._outcome(prompt)
         except HubError:
             await self._prompts.remove([prompt.id])  # its sender still has it
             raise
 
-    async def outcome(self, prompt: PendingPrompt) -> Delivery:
+    async def _outcome(self, prompt: PendingPrompt) -> Delivery:
         """Wait until a stored prompt is delivered or has to wait. Raises if it fails."""
         sender = self._senders[prompt.id] = asyncio.get_running_loop().create_future()
         self._wake(prompt.session_id, prompt.way)
-        reason: str | None = AWAITS_RECORD
         try:
-            with contextlib.suppress(TimeoutError):
-                async with deadline(self._clock, _ANSWER_SECONDS):
-                    reason = await sender
+            async with deadline(self._clock, _ANSWER_SECONDS):
+                reason = await sender
+        except TimeoutError:
+            reason = await self._reason_now(prompt)
         finally:
             del self._senders[prompt.id]
         return Delivery(
@@ -126,6 +129,14 @@ class DeliveryQueues:
             as_peer=prompt.way is Way.PEER,
             sent_at=prompt.created_at,
         )
+
+    async def _reason_now(self, prompt: PendingPrompt) -> str | None:
+        for stored in await self._prompts.of(prompt.session_id):
+            if stored.id == prompt.id:
+                return stored.reason or _BEHIND
+        if await self.is_recorded(prompt.model_copy(update={"handed_at": prompt.created_at})):
+            return None
+        raise Conflict("The prompt was withdrawn.")
 
     async def is_recorded(self, prompt: PendingPrompt) -> bool:
         return prompt.handed_at is not None and bool(
@@ -150,14 +161,15 @@ class DeliveryQueues:
                 return
             if not queued:
                 continue
-            first, *later = queued
+            first = queued[0]
             try:
                 await self._deliver(first)
             except NotNow as obstacle:
-                await self._hold(first, str(obstacle))
-                for prompt in later:
-                    await self._hold(prompt, _BEHIND)
-                await wait_for_event(self._clock, wake, _RETRY_SECONDS)
+                for prompt in queued:
+                    await self._hold(prompt, str(obstacle))
+                # The end of a turn or of a dialog comes as an event.
+                announced = str(obstacle) in (WORKING, _OTHER_DIALOG, *_DIALOGS.values())
+                await wait_for_event(self._clock, wake, None if announced else _RETRY_SECONDS)
             except HubError as error:
                 await self._prompts.mark_not_sent([first.id], str(error))
                 if (sender := self._senders.get(first.id)) and not sender.done():
@@ -165,11 +177,10 @@ class DeliveryQueues:
 
     async def _deliver(self, prompt: PendingPrompt) -> None:
         """Hand a prompt over, unless that was done before a restart, and wait for its record."""
-        control = None
         if prompt.handed_at is None:
             async with self.lock(prompt.session_id):
-                prompt, control = await self._hand_over(prompt)
-        started = self._clock.monotonic()
+                prompt = await self._hand_over(prompt)
+        started, may_resubmit = self._clock.monotonic(), prompt.way is not Way.PEER
         while not await self.is_recorded(prompt):
             waited = self._clock.monotonic() - started
             agent = self._sessions.peek(prompt.session_id)
@@ -177,18 +188,22 @@ class DeliveryQueues:
                 break
             if waited > _RECORD_SECONDS:
                 raise Conflict(_NO_RECORD)
-            if control and agent and waited > _RESUBMIT_SECONDS:
-                with contextlib.suppress(HubError):
-                    async with self.lock(prompt.session_id):
-                        await control.submit_again(self._ready(prompt), _outgoing(prompt))
-                control = None
+            if may_resubmit and waited > _RESUBMIT_SECONDS:
+                may_resubmit = False
+                await self._submit_again(prompt)
             await self._clock.sleep(max(_RECORD_POLL_SECONDS, waited / 10))
         await self._prompts.remove([prompt.id])
         self._tell(prompt, None)
 
-    async def _hand_over(
-        self, prompt: PendingPrompt
-    ) -> tuple[PendingPrompt, TerminalControl | None]:
+    async def _submit_again(self, prompt: PendingPrompt) -> None:
+        with contextlib.suppress(HubError):
+            async with self.lock(prompt.session_id):
+                await self._catch_up()
+                agent = self._ready(prompt)
+                if control := self._rules.control(agent, Action.SEND):
+                    await control.submit_again(agent, _outgoing(prompt))
+
+    async def _hand_over(self, prompt: PendingPrompt) -> PendingPrompt:
         await self._catch_up()
         agent = self._ready(prompt)
         inbox = self._rules.peer_inbox(agent) if prompt.way is Way.PEER else None
@@ -211,8 +226,11 @@ class DeliveryQueues:
                 await inbox.post(now, prompt.text)
         except NotNow as obstacle:
             await self._prompts.explain(prompt.id, str(obstacle))
+            # These two changes would wake the queue at once, and so for ever.
+            self._tell(prompt, str(obstacle))
+            await self._clock.sleep(_RETRY_SECONDS)
             raise
-        return marked, control
+        return marked
 
     def _ready(self, prompt: PendingPrompt) -> Agent:
         """Give the session if it is in a state to take the prompt, or raise why it is not."""

@@ -28,7 +28,7 @@ class AgentRecords:
         self, session_id: str, text: str, *, cursor: str | None, since: float
     ) -> list[Message]:
         """Give the first message past `cursor` that holds the text, and the messages after it."""
-        wanted = visible(text[:_COMPARED_CHARS])
+        wanted = visible(text)[:_COMPARED_CHARS]
         messages = await self._after(session_id, cursor)
         for index, message in enumerate(messages):
             recent = message.ts is None or message.ts >= since - _TIME_SLACK

@@ -34,9 +34,8 @@ class Screen(ABC):
     interrupt_keys: Sequence[str] = ("Escape",)
     # They empty the input box, if an early interrupt makes the agent put its prompt back there.
     clear_keys: Sequence[str] = ()
-    # How long the agent takes a key as part of the paste before it. With None, the keys follow the
-    # paste in one write, which suits only keys that no dialog takes.
-    submit_delay: float | None = 0.2
+    # How long the agent takes a key as part of the paste before it.
+    submit_delay = 0.2
     # What the input box shows in place of a long paste.
     paste_placeholder: re.Pattern[str] = re.compile(r"\[Pasted [^\]]*\]")
     # A text that matches, once it is `visible`, is a command to the agent and no prompt.
@@ -54,6 +53,10 @@ class Screen(ABC):
         Give None unless the box is certainly there and has the keyboard: under a dialog, a menu
         or a pager, and for any screen that you don't know.
         """
+
+    def would_choose(self, capture: Capture, text: str) -> bool:
+        """Tell whether the agent would read this text in its input box as the answer to a poll."""
+        return False
 
     def escape(self, text: str) -> str:
         """Change a text that matches `command` as little as makes it a prompt."""

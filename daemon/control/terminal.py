@@ -101,4 +101,6 @@ class Terminals(Protocol):
     async def open_window(self, resume: Resume, name: str) -> Process:
         """Run a command in a new tmux window, and give its process."""
 
+    def is_suspended(self, pid: int) -> bool: ...
+
     def is_alive(self, process: Process) -> bool: ...

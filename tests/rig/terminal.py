@@ -29,6 +29,9 @@ class Terminal:
         self._run("set-buffer", "--", text)
         self._run("paste-buffer", "-p", "-d")
 
+    def resize(self, columns, rows):
+        self._run("resize-window", "-x", str(columns), "-y", str(rows))
+
     def copy_mode(self):
         self._run("copy-mode")
 

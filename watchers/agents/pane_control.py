@@ -57,25 +57,28 @@ class PaneControl(TerminalControl):
         if not prompt.command:
             text = screen.as_plain_text(text)
         pane = await self._empty_box(agent)
-        at_once = screen.submit_delay is None
-        if not await pane.type(paste=text, keys=screen.submit_keys if at_once else ()):
+        if screen.would_choose(pane.capture, text):
+            raise NotNow("Its terminal shows a poll that would take this text as an answer.")
+        if not await pane.paste(text):
             raise NotNow(_CHANGED)
-        if not at_once:
-            await self._submit(agent, text)
+        await self._submit(agent, text)
 
     async def submit_again(self, agent: Agent, prompt: OutgoingPrompt) -> None:
         pane, held = await self._input_box(agent)
         if not pane.in_use and self._shows(held, prompt.text):
-            await pane.type(keys=self._screen.submit_keys)
+            await pane.press(self._screen.submit_keys)
 
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
         pane, held = await self._input_box(agent)
+        if held and agent.subagents and self._screen.interrupt_keys == self._screen.clear_keys:
+            # While only a subagent works, there is no turn for the keys to end.
+            raise NotNow("An interrupt could wipe the text in its input box. Interrupt it there.")
         await self._press(pane, self._screen.interrupt_keys)
         if last_prompt and not held and self._screen.clear_keys:
             await self._clear_returned(agent, last_prompt)
 
     async def _press(self, pane: Pane, keys: Sequence[str]) -> None:
-        if not await pane.type(keys=keys):
+        if not await pane.press(keys):
             raise NotNow(_CHANGED)
 
     async def _clear_returned(self, agent: Agent, prompt: str) -> None:
@@ -123,7 +126,7 @@ class PaneControl(TerminalControl):
 
     async def _submit(self, agent: Agent, text: str) -> None:
         """Press the submit keys once the box shows the paste."""
-        await self._clock.sleep(self._screen.submit_delay or 0)
+        await self._clock.sleep(self._screen.submit_delay)
         deadline = self._clock.monotonic() + _PASTE_SECONDS
         while self._clock.monotonic() < deadline:
             try:
@@ -131,7 +134,8 @@ class PaneControl(TerminalControl):
             except NotNow:
                 pass  # a screen that is half drawn looks like this too
             else:
-                if self._shows(held, text) and await pane.type(keys=self._screen.submit_keys):
+                alone = self._shows(held, text) and not pane.in_use
+                if alone and await pane.press(self._screen.submit_keys):
                     return
             await self._clock.sleep(_POLL_SECONDS)
         raise Conflict(_LEFT_IN_BOX)
@@ -141,7 +145,7 @@ class PaneControl(TerminalControl):
         if self._screen.paste_placeholder.fullmatch(held.strip()):
             return True
         shown, whole = visible(held), visible(text)
-        if shown in (whole, visible(self._screen.as_plain_text(text))):
+        if shown in (whole, visible(self._screen.escape(text))):
             return True
         return held.count("\n") >= 2 and bool(shown) and whole.endswith(shown)
 

@@ -36,6 +36,9 @@ class AdapterTerminals:
     def terminate(self, process: Process) -> bool:
         return self._processes.terminate(process)
 
+    def is_suspended(self, pid: int) -> bool:
+        return self._processes.is_suspended(pid)
+
     def is_alive(self, process: Process) -> bool:
         return self._processes.probe(process) is Liveness.ALIVE
 

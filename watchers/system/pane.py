@@ -45,27 +45,28 @@ class Pane:
             return "Its tmux pane takes no input."
         return None
 
-    async def type(self, *, paste: str = "", keys: Sequence[str] = ()) -> bool:
-        """Paste a text and then press keys. Give False, with nothing typed, if the pane changed.
-
-        The tmux server compares and types in one step, so no output or key comes in between.
-        """
-        socket, pane = self.terminal.socket, self.terminal.pane
-        buffer = f"agent-hub-{uuid.uuid4().hex}"
-        load = ["load-buffer", "-b", buffer, "-", ";"] if paste else []
-        typing = [f"paste-buffer -p -r -d -b {buffer} -t {pane}"] if paste else []
-        if keys:
-            typing.append(f"send-keys -t {pane} {' '.join(keys)}")
-        guarded = ["if-shell", "-F", "-t", pane, self._unchanged()]
-        guarded.append(" ; ".join([*typing, "display-message -p typed"]))
-        typed = False
+    async def paste(self, text: str) -> bool:
+        """Paste a text, in brackets. Give False, with nothing typed, if the pane has changed."""
+        buffer, pasted = f"agent-hub-{uuid.uuid4().hex}", False
         try:
-            typed = "typed" in await tmux.run(socket, *load, *guarded, data=paste.encode() or None)
+            paste = self._guarded(f"paste-buffer -p -r -d -b {buffer} -t {self.terminal.pane}")
+            load = ("load-buffer", "-b", buffer, "-", ";")
+            pasted = bool(await tmux.run(self.terminal.socket, *load, *paste, data=text.encode()))
         finally:
-            if paste and not typed:
+            if not pasted:
                 with contextlib.suppress(HubError):
-                    await tmux.run(socket, "delete-buffer", "-b", buffer)
-        return typed
+                    await tmux.run(self.terminal.socket, "delete-buffer", "-b", buffer)
+        return pasted
+
+    async def press(self, keys: Sequence[str]) -> bool:
+        """Press keys. Give False, with nothing typed, if the pane has changed."""
+        press = self._guarded(f"send-keys -t {self.terminal.pane} {' '.join(keys)}")
+        return bool(await tmux.run(self.terminal.socket, *press))
+
+    def _guarded(self, command: str) -> list[str]:
+        """Have the tmux server compare and type in one step, so that no output comes in between."""
+        then = f"{command} ; display-message -p typed"
+        return ["if-shell", "-F", "-t", self.terminal.pane, self._unchanged(), then]
 
     def _unchanged(self) -> str:
         names = (*_GUARDED, "pane_current_command")

@@ -100,8 +100,6 @@ class ProcessTable:
             watched.handle.terminate()  # psutil checks once more that the pid was not reused
         except psutil.Error:
             return False
-        with contextlib.suppress(psutil.Error):
-            watched.handle.resume()  # a suspended process gets no signal until it runs
         return True
 
     def cwd(self, pid: int) -> str | None:
