@@ -22,6 +22,7 @@ page: .venv/run-ready
 	fi
 
 test: lint
+	$(BIN)/python -m tests.rig.binaries
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: system-packages .venv/test-ready build/links
