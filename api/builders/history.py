@@ -1,0 +1,100 @@
+"""Builds the history."""
+
+import os
+from functools import partial
+
+from agent_hub.api.hub import Base
+from agent_hub.daemon import __version__
+from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
+from agent_hub.daemon.history import words
+from agent_hub.daemon.history.admission import Admission
+from agent_hub.daemon.history.announcer import TranscriptAnnouncer
+from agent_hub.daemon.history.catalog import Catalog
+from agent_hub.daemon.history.exclusion import Exclusion
+from agent_hub.daemon.history.index.connections import Index
+from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.listings import AgentListings
+from agent_hub.daemon.history.retention import Retention
+from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.history.service import History
+from agent_hub.daemon.history.transcript_flags import TranscriptFlags
+from agent_hub.watchers.transcripts.containers import Containers
+from agent_hub.watchers.transcripts.digest_workers import digest_readers
+from agent_hub.watchers.transcripts.finder import Finder
+from agent_hub.watchers.transcripts.providers import Providers
+from agent_hub.watchers.transcripts.snapshots import SnapshotStore
+
+
+def build_history(base: Base, life: Lifetime) -> tuple[History, Providers, AgentListings]:
+    sessions, health, spawn = base.sessions, base.health, base.supervisor.spawn
+    clock = base.clock
+    finding = WorkQueue("finding transcripts", Limits(seconds=60), health, clock)
+    indexing = WorkQueue("indexing transcripts", Limits(seconds=30), health, clock)
+    reading = WorkQueue("reading excluded transcripts", Limits(seconds=200), health, clock)
+    copying = WorkQueue("copying transcripts", Limits(600, threads_per_key=1), health, clock)
+    providers = Providers(base.adapters, health, base.home.root / "snapshots")
+    exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
+    index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
+    admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
+    readers = digest_readers(providers.digesters, clock)
+    indexer = Indexer(index, providers.digesters, readers, admission, indexing, health, clock)
+    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities, providers.working)
+    containers = Containers(index, base.watcher, finding, health, clock)
+    finder = Finder(
+        index, indexer, base.watcher, containers, finding, health, clock, snapshots.copies
+    )
+    announcer = TranscriptAnnouncer(base.bus, sessions, clock)
+    flags = TranscriptFlags(index, sessions, base.notes, spawn)
+    retention = Retention(
+        index, indexer, snapshots, retention_store, sessions, base.presence, copying, clock
+    )
+    history = History(
+        index=index,
+        indexer=indexer,
+        catalog=Catalog(index, providers.working, sessions, retention_store, clock),
+        retention=retention,
+        retention_store=retention_store,
+        changes=finder,
+        sessions=sessions,
+        announcer=announcer,
+        work=reading,
+        clock=clock,
+        provider_of=providers.get,
+    )
+
+    sessions.on_change(finder.agent_changed)
+    sessions.on_turn(finder.expect)
+    finder.on_touched(announcer.touched)
+    finder.on_changed(announcer.changed)
+    finder.on_removed(flags.removed)
+    indexer.on_stored(announcer.stored)
+    indexer.on_stored(flags.stored)
+    index.on_emptied(finder.start_over)
+    sessions.identities.on_merge(lambda _, kept: spawn("rename", history.rename(kept)))
+    health.show("indexing", lambda: history.progress().model_dump())
+
+    if not os.path.exists(base.home.index_db) and providers.any_used():
+        life.first(indexer.expect_backlog)  # its readers load on another core meanwhile
+    life.step(retention_store.load)
+    life.step(
+        partial(
+            providers.add_sources,
+            finder,
+            containers,
+            snapshots,
+            base.home,
+            base.projects,
+            base.watcher,
+        )
+    )
+    life.step(finder.start_over)
+    life.step(flags.start)
+    life.loop("history", finder.run)
+    life.loop("old history folders", finder.check_unwatched)
+    life.loop("history backlog", indexer.run)
+    life.loop("snapshots", retention.run)
+    life.loop("index check", history.check_index)
+    life.on_stop(providers.close)
+    life.on_stop(readers.close)
+    return history, providers, AgentListings(index, indexer, providers.working, spawn, clock)

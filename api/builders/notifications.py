@@ -1,0 +1,30 @@
+"""Builds notifications."""
+
+from functools import partial
+
+from agent_hub.api.hub import Base
+from agent_hub.daemon.control.hosted import HostedProcesses
+from agent_hub.daemon.control.runner import Runner
+from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.notifications.queue import NotificationQueue
+from agent_hub.watchers.system.notifications import NotificationSender
+
+
+def build_notifications(
+    base: Base, life: Lifetime, runner: Runner, hosted: HostedProcesses
+) -> None:
+    settings = base.settings.notifications
+    if not (settings.desktop or settings.command):
+        return
+    queue = NotificationQueue(
+        base.sessions,
+        base.health,
+        settings.events,
+        deliver=NotificationSender(settings).deliver,
+        is_ours=hosted.drives,
+        clock=base.clock,
+    )
+    # What presence finds at the start is no news, so the queue listens only after that.
+    life.step(partial(base.sessions.on_change, queue.changed))
+    runner.on_end(queue.run_ended)
+    life.loop("notifier", queue.run)

@@ -1,0 +1,163 @@
+"""Builds the core and presence, from which every other feature is built."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from functools import partial
+
+from agent_hub.api.http.stream import EventStream
+from agent_hub.api.hub import Base
+from agent_hub.daemon.control.actions import ActionRules
+from agent_hub.daemon.control.hosted import HostedProcesses
+from agent_hub.daemon.core.bus import Bus
+from agent_hub.daemon.core.clock import SystemClock
+from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.core.work_queue import Limits, WorkQueue
+from agent_hub.daemon.presence.agent_builder import AgentBuilder
+from agent_hub.daemon.presence.identity_store import IdentityStore
+from agent_hub.daemon.presence.intake import EvidenceIntake
+from agent_hub.daemon.presence.loop import PresenceLoop
+from agent_hub.daemon.presence.notes import SessionNotes
+from agent_hub.daemon.presence.projects import Projects
+from agent_hub.daemon.presence.registry import SessionRegistry
+from agent_hub.daemon.presence.reports import ReportQueue
+from agent_hub.daemon.presence.sessions import Sessions
+from agent_hub.daemon.presence.verdict_store import VerdictStore
+from agent_hub.daemon.store.database import Database
+from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
+from agent_hub.watchers.agents.terminals import AdapterTerminals
+from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
+from agent_hub.watchers.git.place import locate
+from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.processes import ProcessTable
+from agent_hub.watchers.system.watcher import FileWatcher
+
+# How long the adapters' first look at their files may hold up the start.
+_FIRST_LOOK_SECONDS = 2.0
+
+
+def build_base(
+    home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup, hosted: HostedProcesses
+) -> tuple[Base, Lifetime, ActionRules]:
+    clock, bus, health = SystemClock(), Bus(), Health()
+    supervisor, stream = Supervisor(group, health, clock), EventStream(bus, clock)
+    watcher = FileWatcher(health, native=settings.watch == "native")
+    # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
+    portable = sys.platform != "linux" or os.environ.get("AGENT_HUB_PORTABLE") == "1"
+    manifests = read_manifests(home)
+    variables = [glob for each in manifests for glob in each.process_variables]
+    processes = ProcessTable(portable=portable, variables=variables)
+    worktree_folders = [each.worktrees for each in manifests if each.worktrees]
+    projects = Projects(db, locate, worktree_folders, (settings.tasks_dir, STATE_DIR))
+
+    identities, verdicts = IdentityStore(db), VerdictStore(db, health, clock)
+    reports = ReportQueue(processes.probe)
+    registry = SessionRegistry(identities, verdicts, reports)
+    notes, intake = SessionNotes(registry), EvidenceIntake(registry, reports, clock)
+    context_of = partial(
+        AdapterContext,
+        home=home,
+        settings=settings,
+        sessions=intake,
+        projects=projects,
+        processes=processes,
+        watcher=watcher,
+        health=health,
+        supervisor=supervisor,
+        work=WorkQueue("reading agents' files", Limits(seconds=60), health, clock),
+        clock=clock,
+    )
+    adapters = Adapters(home, settings, health, context_of)
+    terminals = AdapterTerminals(adapters, processes, clock, portable=portable)
+    rules = ActionRules(terminals, hosted, notes)
+    bus.subscribe(rules.note_event)
+    sessions = Sessions(
+        registry=registry,
+        notes=notes,
+        identities=identities,
+        verdicts=verdicts,
+        agent_builder=AgentBuilder(
+            projects, processes, adapters, rules, settings.context_windows, clock
+        ),
+        processes=processes,
+        clock=clock,
+        keep_seconds=settings.keep_finished_seconds,
+    )
+    presence = PresenceLoop(
+        sessions=sessions,
+        registry=registry,
+        reports=reports,
+        notes=notes,
+        verdicts=verdicts,
+        processes=processes,
+        bus=bus,
+        health=health,
+        clock=clock,
+        reread=watcher.reread,
+        keep_seconds=settings.keep_finished_seconds,
+    )
+    base = Base(
+        home=home,
+        settings=settings,
+        db=db,
+        clock=clock,
+        bus=bus,
+        stream=stream,
+        health=health,
+        supervisor=supervisor,
+        watcher=watcher,
+        processes=processes,
+        projects=projects,
+        adapters=adapters,
+        sessions=sessions,
+        intake=intake,
+        notes=notes,
+        presence=presence,
+    )
+
+    def pace_watcher(*_: object) -> None:
+        watcher.hurry(stream.clients > 0 or sessions.any_live())
+
+    stream.on_clients(pace_watcher)
+    sessions.on_change(pace_watcher)
+    sessions.on_change(projects.active.agent_changed)
+    watcher.on_resume(presence.look_again)
+
+    life = Lifetime(supervisor, clock)
+    life.core_loop("verdicts", verdicts.run)
+    life.step(projects.load)
+    life.step(presence.restore)
+    life.step(partial(adapters.watch_for_absent, watcher))
+    life.step(partial(_start_presence_sources, base))
+    life.step(pace_watcher)
+    life.core_loop("file watcher", watcher.run)
+    life.core_loop("presence", presence.run)
+    life.loop("heartbeats", stream.send_heartbeats)
+    life.loop("projects", partial(projects.keep_reviewing, clock, settings.keep_finished_seconds))
+    life.on_stop(presence.close)
+    return base, life, rules
+
+
+async def _start_presence_sources(base: Base) -> None:
+    """Judge nobody until every source has had its first look, or a live agent might seem gone."""
+
+    def start(agent: str) -> asyncio.Event:
+        ready = asyncio.Event()
+        if source := base.adapters.working_part(agent, PRESENCE):
+            base.supervisor.run(f"{agent} presence", partial(source.run, ready.set))
+        else:
+            ready.set()
+        return ready
+
+    looked = [start(agent) for agent in base.adapters.present]
+    base.adapters.on_present(start)
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_FIRST_LOOK_SECONDS):
+            for ready in looked:
+                await ready.wait()
+    await base.presence.settle()
+    await base.presence.settle()  # the projects of the sessions just found may hold more evidence
