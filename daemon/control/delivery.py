@@ -184,7 +184,7 @@ class DeliveryQueues:
         while not await self.is_recorded(prompt):
             waited = self._clock.monotonic() - started
             agent = self._sessions.peek(prompt.session_id)
-            if prompt.command and _took_command(agent):
+            if prompt.command and await self._took_command(agent):
                 break
             if waited > _RECORD_SECONDS:
                 raise Conflict(_NO_RECORD)
@@ -194,6 +194,13 @@ class DeliveryQueues:
             await self._clock.sleep(max(_RECORD_POLL_SECONDS, waited / 10))
         await self._prompts.remove([prompt.id])
         self._tell(prompt, None)
+
+    async def _took_command(self, agent: Agent | None) -> bool:
+        """A command that ends the session or opens a dialog shows in its status, not its record."""
+        if agent is None or not agent.lifecycle.live or agent.waiting_for is WaitingFor.DIALOG:
+            return True
+        control = self._rules.control(agent, Action.SEND)
+        return control is not None and await control.took_command(agent)
 
     async def _submit_again(self, prompt: PendingPrompt) -> None:
         with contextlib.suppress(HubError):
@@ -267,8 +274,3 @@ class DeliveryQueues:
 
 def _outgoing(prompt: PendingPrompt) -> OutgoingPrompt:
     return OutgoingPrompt(prompt.text, command=prompt.command, steer=prompt.way is Way.STEER)
-
-
-def _took_command(agent: Agent | None) -> bool:
-    """A command that ends the session or opens a dialog shows in its status, and in no record."""
-    return agent is None or not agent.lifecycle.live or agent.waiting_for is WaitingFor.DIALOG

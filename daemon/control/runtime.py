@@ -42,6 +42,8 @@ class Abilities:
     steer: bool = False
     # It enforces `Launch.confinement`.
     confine: bool = False
+    # It reads no command out of a prompt, so a leading `/` or `!` needs no escape.
+    verbatim: bool = False
     # The agent names a new session itself. Otherwise it must take `Launch.sdk_uuid`.
     choose_id: bool = False
 

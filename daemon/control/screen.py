@@ -40,6 +40,8 @@ class Screen(ABC):
     paste_placeholder: re.Pattern[str] = re.compile(r"\[Pasted [^\]]*\]")
     # A text that matches, once it is `visible`, is a command to the agent and no prompt.
     command: re.Pattern[str] = re.compile(r"[/!]")
+    # If false, a command counts as delivered once it has left the input box.
+    records_commands = True
     # The command that ends the session. With None, or if it can't be typed, SIGTERM ends it.
     exit_command: str | None = None
 

@@ -64,6 +64,10 @@ class TerminalControl:
     async def submit_again(self, agent: Agent, prompt: OutgoingPrompt) -> None:
         """Confirm a prompt that the agent holds for review. Called once if no record comes."""
 
+    async def took_command(self, agent: Agent) -> bool:
+        """Tell whether an agent that keeps no record of commands has taken the one just sent."""
+        return False
+
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
         """End the turn under way. `last_prompt` is its prompt, if that has no answer yet."""
         raise NotImplementedError

@@ -68,6 +68,11 @@ class PaneControl(TerminalControl):
         if not pane.in_use and self._shows(held, prompt.text):
             await pane.press(self._screen.submit_keys)
 
+    async def took_command(self, agent: Agent) -> bool:
+        if self._screen.records_commands or not agent.terminal:
+            return False
+        return not self._screen.input_text((await read_pane(agent.terminal)).capture)
+
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
         pane, held = await self._input_box(agent)
         if held and agent.subagents and self._screen.interrupt_keys == self._screen.clear_keys:

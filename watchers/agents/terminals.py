@@ -2,6 +2,7 @@
 
 import shutil
 
+from agent_hub.daemon.control.runtime import abilities_of
 from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.evidence import Liveness, Process
@@ -30,6 +31,9 @@ class AdapterTerminals:
         return self._has_tmux
 
     def as_plain_text(self, agent: str, text: str) -> str:
+        runtime = self._adapters.working_part(agent, RUNTIME)
+        if runtime and abilities_of(runtime).verbatim:
+            return text
         screen = self._adapters.working_part(agent, SCREEN)
         return screen.as_plain_text(text) if screen else text
 

@@ -10,6 +10,7 @@ Wherever there is doubt, a thread counts as shown, and no terminal is named or c
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from agent_hub.watchers.sdk import Process, start_time
 
 # A terminal writes a file here, named for the thread, when it first shows a thread.
 JOINED = "tui-thread-reference-capabilities"
+_NAME = re.compile(r"codex(-(x86|aarch)|[^-]|$)")
 _NO_TERMINAL = {"app-server", "exec", "mcp-server"}
 # With one of these on its command line, a terminal may show a thread of any folder.
 _ELSEWHERE = ("resume", "fork", "-C", "--cd", "--worktree")
@@ -137,7 +139,9 @@ def _connections(pid: int, socket: str) -> int:
 def _terminals(home: Path) -> Iterator[_Terminal]:
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
-            if not (process := psutil.Process(pid)).name().startswith("codex"):
+            process = psutil.Process(pid)
+            # A script that starts Codex has the same name, but another executable.
+            if not (_NAME.match(process.name()) and _NAME.match(Path(process.exe()).name)):
                 continue
             words, env = tuple(process.cmdline()[1:]), process.environ()
             own = env.get("CODEX_HOME") or os.path.join(env.get("HOME", ""), ".codex")

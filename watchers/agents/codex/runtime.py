@@ -30,7 +30,7 @@ _HOSTED = (
 
 
 class CodexRuntime:
-    abilities = Abilities(fork=True, steer=True, choose_id=True)
+    abilities = Abilities(fork=True, steer=True, choose_id=True, verbatim=True)
 
     def __init__(self, context: AdapterContext) -> None:
         self._context, self._work = context, context.work

@@ -22,6 +22,7 @@ _MENTION = re.compile(r"(?<!\S)[@$]\S*\Z")
 
 class CodexScreen(Screen):
     exit_command = "/quit"
+    records_commands = False
 
     def input_text(self, capture: Capture) -> str | None:
         lines, row = capture.lines, capture.cursor_y

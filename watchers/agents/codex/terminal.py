@@ -51,7 +51,9 @@ class CodexControl(TerminalControl):
         thread = self._presence.thread(agent.sdk_uuid)
         if self._presence.daemon_of(agent.sdk_uuid):
             return _ACTIONS
-        return _ACTIONS if thread and thread.has_siblings and agent.terminal else ()
+        if not (thread and agent.terminal):
+            return ()
+        return _ACTIONS if thread.has_siblings else (Action.STOP,)
 
     def why_not(self, agent: Agent) -> str | None:
         thread = self._presence.thread(agent.sdk_uuid)
@@ -76,6 +78,9 @@ class CodexControl(TerminalControl):
         with contextlib.suppress(Disconnected):  # its rollout tells whether the prompt arrived
             await self._connection(agent).call("turn/start", params)
 
+    async def took_command(self, agent: Agent) -> bool:
+        return await self._pane.took_command(agent)
+
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
         """End the turns of the thread and of its subagents, which keep it working too."""
         connection, daemon = self._connection(agent), self._presence.daemon_of(agent.sdk_uuid)
@@ -92,6 +97,10 @@ class CodexControl(TerminalControl):
 
     async def stop(self, agent: Agent) -> None:
         """End the turn, and close the thread's terminal. The daemon itself gets no signal."""
+        thread = self._presence.thread(agent.sdk_uuid)
+        if thread and thread.holder and not (thread.holder.shared or thread.has_siblings):
+            await self._stop_own_process(agent, thread.holder.process)
+            return
         self._connection(agent)
         viewer = await self._presence.viewer_now(agent.sdk_uuid)
         if not (viewer.closed or viewer.exclusive):
@@ -99,6 +108,13 @@ class CodexControl(TerminalControl):
         await self.interrupt(agent, None)
         if viewer.terminal and not await self._quit(agent, viewer.terminal):
             self._context.processes.terminate(viewer.terminal)
+
+    async def _stop_own_process(self, agent: Agent, process: Process) -> None:
+        """If this raises, as under a dialog, the process gets SIGTERM."""
+        if agent.lifecycle is Lifecycle.WORKING:
+            await self._pane.interrupt(agent, None)
+        if not await self._quit(agent, process):
+            raise NotNow("Its terminal takes no command now.")
 
     async def _quit(self, agent: Agent, terminal: Process) -> bool:
         """Type /quit if the pane takes it, as a signal leaves the terminal's screen in disorder."""
