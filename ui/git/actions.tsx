@@ -1,6 +1,7 @@
 // The foot of the Changes view: send the comments, merge, or open a pull request.
 
 import { useSignal } from "@preact/signals";
+import { Sentence } from "../board/wording";
 import { call } from "../core/api";
 import { count } from "../core/format";
 import { useAction } from "../core/hooks";
@@ -24,7 +25,9 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
   const [action, told, opened] = [useAction(), useSignal(""), useSignal<Api.PullRequest>()];
   const written = comments.value.filter(({ text }) => text.trim());
   const agent = store.agent(id, { fetch: true });
-  const unreachable = written.length > 0 && agent?.cannot.send;
+  const obstacle = written.length > 0 && agent?.cannot.send;
+  const asPeer = Boolean(obstacle && agent?.takes_peer_messages);
+  const unreachable = !asPeer && obstacle;
   const run = (request: () => Promise<unknown>) => {
     told.value = "";
     action.run(request).then(reloadOffer);
@@ -35,7 +38,11 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
     !unreachable &&
     run(async () => {
       const text = promptOf(written);
-      const { delivery, reason } = await call("POST /api/sessions/{id}/send", { id }, { text });
+      const { delivery, reason } = await call(
+        "POST /api/sessions/{id}/send",
+        { id },
+        { text, as_peer: asPeer },
+      );
       // A comment that was edited meanwhile is a new object, and stays.
       comments.value = comments.value.filter((it) => !written.includes(it));
       told.value =
@@ -54,13 +61,22 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
   });
 
   const blocked = action.busy.value || !offer || offer.head !== head;
-  const refusal = !offer?.merged && offer?.refusal;
-  const hint = unreachable || refusal || "Click a line's number to comment on it.";
+  const refusal = !offer?.merged && !action.error.value && offer?.refusal;
+  const hints = [
+    action.busy.value ? "Working…" : told.value,
+    unreachable,
+    asPeer && "It runs outside tmux, so it will read them as another agent's message.",
+    refusal,
+  ].filter((it): it is string => Boolean(it));
   return (
     <footer class="sheet-foot changes-foot">
       <FormError error={action.error.value} />
       <span class="grow muted" role="status">
-        {action.busy.value ? "Working…" : told.value || (!action.error.value && hint)}{" "}
+        {(hints.length ? hints : ["Click a line's number to comment on it."]).map((it) => (
+          <span>
+            <Sentence text={it} />
+          </span>
+        ))}
         {opened.value && (
           <a class="link" href={opened.value.url} target="_blank" rel="noreferrer">
             {opened.value.url}
@@ -81,6 +97,7 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
       >
         <Icon name="send" />
         Send {written.length ? count(written.length, "comment") : "comments"}
+        {asPeer && " as a peer"}
       </button>
       {offer?.pull_request && (
         <button class="button" data-decides disabled={blocked} onClick={propose}>

@@ -1,6 +1,6 @@
 // One changed file, which unfolds to its diff. A click on a line's number comments on that line.
 
-import { useSignal } from "@preact/signals";
+import { useComputed, useSignal } from "@preact/signals";
 import { Fragment } from "preact";
 import { useMemo } from "preact/hooks";
 import { call } from "../core/api";
@@ -61,7 +61,6 @@ function FetchedDiff(props: DiffProps) {
 }
 
 function Diff({ file, comments }: DiffProps) {
-  // The rows are made once, so that typing a comment does not render thousands of lines again.
   const rows = useMemo(
     () =>
       rowsOf(file.diff ?? "").map((row) => ({
@@ -70,22 +69,26 @@ function Diff({ file, comments }: DiffProps) {
       })),
     [file],
   );
-  const byPlace = new Map(comments.value.map((it) => [placeOf(it), it]));
+  // As one text, this stays the same while a comment is typed, so the rows are not rendered again.
+  const commented = useComputed(() =>
+    comments.value
+      .filter(({ path }) => path === file.path)
+      .map(placeOf)
+      .join("\n"),
+  );
+  const places = new Set(commented.value.split("\n"));
   if (!rows.length) {
     const why = file.binary ? "It is binary, or too large to compare." : "No line has changed.";
     return <p class="file-note">{why}</p>;
   }
   return (
     <div class="diff-rows">
-      {rows.map(({ place, line }, index) => {
-        const comment = byPlace.get(place);
-        return (
-          <Fragment key={index}>
-            {line}
-            {comment && <CommentBox comments={comments} comment={comment} />}
-          </Fragment>
-        );
-      })}
+      {rows.map(({ place, line }, index) => (
+        <Fragment key={index}>
+          {line}
+          {place && places.has(place) && <CommentBox comments={comments} place={place} />}
+        </Fragment>
+      ))}
       {file.truncated && <p class="file-note">Only the start of this diff is shown.</p>}
     </div>
   );

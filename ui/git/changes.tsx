@@ -24,7 +24,7 @@ import { NextSteps } from "./next-steps";
 import "./changes.css";
 
 /** Files start unfolded for as long as they add up to no more than this many lines of diff. */
-const UNFOLDED_LINES = 3000;
+const UNFOLDED_LINES = 1500;
 
 const close = () => leave(here({ changes: null }));
 
@@ -57,13 +57,16 @@ export function ChangesView({ sessionId: id }: { sessionId: string }) {
 
   const title = `Changes of ${agent ? nameOf(agent) : id}`;
   const moved = changes && offer.value && offer.value.head !== changes.head;
+  const lines = agent?.group === "finished" || changes?.shared ? null : agent?.lines;
+  const edited =
+    changes && lines && (lines.added !== changes.added || lines.removed !== changes.removed);
   return (
     <Modal kind="changes" label={title} dismiss={close}>
       <header class="sheet-head">
         <h2 class="grow clip">{title}</h2>
-        {moved && (
+        {(moved || edited) && (
           <span class="tag warn" role="status">
-            The branch has moved
+            {moved ? "The branch has moved" : "There are newer edits"}
           </span>
         )}
         <button class="button" onClick={reload}>
@@ -157,7 +160,7 @@ function DisplacedComments({ files, comments }: { files: Api.FileChange[]; comme
         <p class="file-note">
           {nameOfLine(it)} is not in this diff. It read: <code>{visible(it.code)}</code>
         </p>
-        <CommentBox comments={comments} comment={it} />
+        <CommentBox comments={comments} place={placeOf(it)} />
       </section>
     ));
 }

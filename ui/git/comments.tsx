@@ -54,8 +54,9 @@ export function addComment(comments: Comments, comment: Comment) {
   comments.value = [...comments.value, comment];
 }
 
-export function CommentBox({ comments, comment }: { comments: Comments; comment: Comment }) {
-  const [place, box] = [placeOf(comment), useRef<HTMLTextAreaElement>(null)];
+export function CommentBox({ comments, place }: { comments: Comments; place: string }) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  const comment = comments.value.find((it) => placeOf(it) === place);
   useLayoutEffect(() => {
     if (opened !== place) return;
     opened = "";
@@ -64,6 +65,7 @@ export function CommentBox({ comments, comment }: { comments: Comments; comment:
   const write = (text: string) =>
     (comments.value = comments.value.map((it) => (placeOf(it) === place ? { ...it, text } : it)));
   const discard = () => (comments.value = comments.value.filter((it) => placeOf(it) !== place));
+  if (!comment) return null;
   return (
     <div class="line-comment">
       <textarea

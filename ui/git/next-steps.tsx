@@ -6,6 +6,7 @@ import { call } from "../core/api";
 import { useAction } from "../core/hooks";
 import { links } from "../core/router";
 import { store } from "../core/store";
+import { toast } from "../core/toast";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 
@@ -27,7 +28,10 @@ export function NextSteps({ sessionId, offer: { base_branch, worktree }, merged,
     });
   const remove = (ignored: boolean) =>
     action
-      .run(() => call("DELETE /api/sessions/{id}/worktree", { id: sessionId, ignored }))
+      .run(async () => {
+        await call("DELETE /api/sessions/{id}/worktree", { id: sessionId, ignored });
+        toast("Removed the worktree. Its branch stays.");
+      })
       .then(reload);
   const [task, agent] = [merged?.task, store.agent(sessionId)];
   return (
