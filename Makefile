@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
-# `make install EXTRAS=[codex]` adds the SDK that reads Codex's conversations.
+# `make install EXTRAS=[codex]` adds a Codex (466 MB), for a machine that has no `codex`.
 EXTRAS ?=
 
 BIN := .venv/bin
