@@ -10,7 +10,7 @@ PACKAGES := daemon watchers api ui systemd
 PAGE := ui/dist/index.html
 PAGE_SOURCES := package.json tsconfig.json $(filter-out ui/dist ui/__pycache__,$(wildcard ui/*))
 
-.PHONY: run page test lint bench docs screenshot install uninstall system-packages
+.PHONY: run page test lint agents bench docs screenshot install uninstall system-packages
 
 run: page
 	$(BIN)/agent-hub serve $(ARGS)
@@ -31,6 +31,10 @@ lint: system-packages .venv/test-ready build/links
 	$(BIN)/mypy
 	PYTHONPATH=build/links $(BIN)/lint-imports --no-logo
 	sh scripts/check-ui.sh $(BIN)/python
+
+# `make agents ARGS=pi` runs one agent, and `ARGS=--newest` tries the newest versions.
+agents: system-packages .venv/test-ready
+	$(BIN)/python -m tests.agents $(ARGS)
 
 # `make bench ARGS="--sessions 200"` is quicker. docs/reference/performance.md has the other benchmarks.
 bench: .venv/test-ready

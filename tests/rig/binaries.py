@@ -21,6 +21,9 @@ PACKAGES = {
     "gemini": ("@google/gemini-cli", "0.72.0"),
     "qwen": ("@qwen-code/qwen-code", "0.24.4"),
     "pi": ("@earendil-works/pi-coding-agent", "1.10.0"),
+    # Unless a version is named, the tests use the ones in these agents' Python packages.
+    "claude": ("@anthropic-ai/claude-code", None),
+    "codex": ("@openai/codex", None),
 }
 
 
@@ -66,5 +69,5 @@ def install(name, package, release):
 
 
 if __name__ == "__main__":
-    for command in sys.argv[1:] or PACKAGES:
+    for command in sys.argv[1:] or filter(version, PACKAGES):
         binary(command)

@@ -20,13 +20,15 @@ from pathlib import Path
 
 import psutil
 
-from tests.rig import fake_anthropic
+from tests.rig import binaries, fake_anthropic
 from tests.rig.terminal import Terminal, Tmux
 
 DUMMY_KEY = "offline-test-not-a-real-key"
 
 
 def claude_binary() -> Path:
+    if binaries.version("claude"):
+        return binaries.binary("claude")
     spec = importlib.util.find_spec("claude_agent_sdk")
     if spec is None or spec.origin is None:
         raise RuntimeError("install claude-agent-sdk: its wheel holds the Claude Code binary")

@@ -24,7 +24,7 @@ import psutil
 from codex_cli_bin import bundled_codex_path
 
 from agent_hub.watchers.agents.codex import control
-from tests.rig import fake_openai
+from tests.rig import binaries, fake_openai
 from tests.rig.hub import eventually
 from tests.rig.terminal import Terminal, Tmux
 
@@ -55,6 +55,13 @@ env_key = "MOCK_KEY"
 [projects.{project}]
 trust_level = "trusted"
 """
+
+
+def codex_binary():
+    if not binaries.version("codex"):
+        return bundled_codex_path()
+    packages = binaries.binary("codex").parents[1] / "@openai"
+    return next(path for path in packages.glob("codex-*/vendor/*/*/codex") if path.is_file())
 
 
 class CodexTerminal(Terminal):
@@ -89,7 +96,7 @@ class CodexRig:
         self.project.mkdir(parents=True, exist_ok=True)
         self.env = {
             "HOME": str(self.home),
-            "PATH": f"{bundled_codex_path().parent}{os.pathsep}{os.environ['PATH']}",
+            "PATH": f"{codex_binary().parent}{os.pathsep}{os.environ['PATH']}",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
             "MOCK_KEY": "offline-test-not-a-real-key",
@@ -129,7 +136,7 @@ class CodexRig:
         script.chmod(0o755)
 
     def command(self, *args):
-        return [*self._inside, str(bundled_codex_path()), *args]
+        return [*self._inside, str(codex_binary()), *args]
 
     def configure(self, toml):
         """Append tables to `config.toml`, such as `[mcp_servers.x]`."""
