@@ -202,7 +202,7 @@ class Controls:
         if control := self._rules.control(agent, Action.STOP):
             try:
                 return await control.stop(agent)
-            except HubError:
+            except Conflict:  # its terminal takes no command now
                 if not processes:
                     raise
         if any(self._terminals.is_suspended(process.pid) for process in processes):
