@@ -32,7 +32,9 @@ class BaseStore:
         sql = "INSERT OR REPLACE INTO worktree_bases VALUES (?, ?, ?, ?)"
         await self._db.write(sql, (worktree, branch, sha, base_branch))
 
-    async def of_worktree(self, worktree: str, branch: str | None) -> tuple[str, str | None] | None:
+    async def of_worktree(
+        self, worktree: str, branch: str | None
+    ) -> tuple[str | None, str | None] | None:
         """Give the commit and the branch that a worktree was cut from, if the hub made it."""
         sql = "SELECT sha, branch FROM worktree_bases WHERE worktree = ? AND own_branch = ?"
         row = await self._db.row(sql, (worktree, branch))

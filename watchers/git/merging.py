@@ -115,6 +115,8 @@ def merge(
     tip = tip_of(span.project, planned.base_branch)
     # Git's status is not the last word: a `post-merge` hook may hang after the merge is made.
     if tip and not git(span.project, "rev-list", "-1", planned.head, f"^{tip}", "--"):
+        if commit_of(planned.checkout, "MERGE_HEAD") == planned.head:
+            run_as_user(planned.checkout, environment, "git", "merge", "--quit")
         return tip
     left = _undo(planned.checkout, planned, environment)
     raise Conflict(f"Git refused the merge. {left}\n{outcome.words}")
