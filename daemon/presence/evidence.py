@@ -75,6 +75,8 @@ class Status:
     job: str | None = None
     # Of a shared process: the client that shows the session, whose tmux pane is the session's.
     terminal_pid: int | None = None
+    # Of a shared process: the session can be ended without ending another.
+    separable: bool = False
 
 
 @dataclass(frozen=True, slots=True)
