@@ -7,7 +7,8 @@ more to import than the whole call takes.
 import contextlib
 import json
 import socket
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
@@ -51,52 +52,71 @@ class Client:
     def call(self, method: str, path: str, query: Query, body: object = None) -> Json:
         """Parameters that are None are left out."""
         try:
-            with self._request(method, path, query, body) as answer:
+            with (
+                socket.socket(socket.AF_UNIX) as connection,
+                self._request(connection, method, path, query, body) as answer,
+            ):
                 fields: Json = json.loads(answer.read())
                 return fields
         except (OSError, ValueError) as error:
             raise _lost(error) from None
 
-    def events(self) -> Iterator[tuple[str, Any]]:
-        """Yield each event's kind and data, or `("", None)` for a heartbeat. Ends by raising."""
+    def events(self, *, seconds: float | None = None) -> Generator[tuple[str, Any], None, None]:
+        """Yield each event's kind and data, or `("", None)` for a heartbeat.
+
+        It ends `seconds` after the first event, and otherwise only by raising.
+        """
+        deadline = None
         try:
-            with self._request("GET", "/api/stream/events", {}, None) as stream:
+            with (
+                socket.socket(socket.AF_UNIX) as connection,
+                self._request(connection, "GET", "/api/stream/events", {}, None) as stream,
+            ):
                 kind = ""
                 for line in stream:
                     if line.startswith(b"event: "):
                         kind = line[7:].decode().strip()
                     elif line.startswith(b"data: ") and line.endswith(b"\n"):
                         yield kind, json.loads(line[6:])
+                        if deadline is None and seconds is not None:
+                            deadline = time.monotonic() + seconds
                     elif line.startswith(b":"):
                         yield "", None
+                    if deadline is not None:
+                        if (left := deadline - time.monotonic()) <= 0:
+                            return
+                        connection.settimeout(left)
         except OSError as error:
+            if deadline is not None and isinstance(error, TimeoutError):
+                return
             raise _lost(error) from None
         raise NoDaemon("The stream ended: the daemon stopped, or this reader fell far behind.")
 
-    def _request(self, method: str, path: str, query: Query, body: object) -> BinaryIO:
+    def _request(
+        self, connection: socket.socket, method: str, path: str, query: Query, body: object
+    ) -> BinaryIO:
         if given := {name: value for name, value in query.items() if value is not None}:
             path += "?" + urlencode(given, doseq=True, errors="replace")
         data = b"" if body is None else json.dumps(body).encode()
         head = f"{method} {path} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {len(data)}\r\n"
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(self.timeout)
-            try:
-                connection.connect(str(self.home.socket))
-            except PermissionError:
-                raise Unavailable(
-                    f"Access to the daemon's socket {self.home.socket} is denied, as it is inside "
-                    "an agent's sandbox. Use the hub's MCP tools, or run this outside the sandbox."
-                ) from None
-            except (BlockingIOError, TimeoutError):  # its queue of connections is full
-                raise TimeoutError from None
-            except OSError:
-                raise NoDaemon(
-                    f"No daemon runs for {self.home.root}. Start one with `agent-hub serve`, "
-                    "or for good with `agent-hub service install`."
-                ) from None
-            answer = connection.makefile("rb")
-            with contextlib.suppress(BrokenPipeError):  # if it refuses the body, it says why
-                connection.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + data)
+        connection.settimeout(self.timeout)
+        try:
+            connection.connect(str(self.home.socket))
+        except PermissionError:
+            raise Unavailable(
+                f"Access to the daemon's socket {self.home.socket} is denied, as it is inside "
+                "an agent's sandbox. Use the hub's MCP tools, or run this outside the sandbox."
+            ) from None
+        except (BlockingIOError, TimeoutError):  # its queue of connections is full
+            raise TimeoutError from None
+        except OSError:
+            raise NoDaemon(
+                f"No daemon runs for {self.home.root}. Start one with `agent-hub serve`, "
+                "or for good with `agent-hub service install`."
+            ) from None
+        answer = connection.makefile("rb")
+        with contextlib.suppress(BrokenPipeError):  # if it refuses the body, it says why
+            connection.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + data)
         status = answer.readline().split()[1:2]
         while answer.readline().strip():
             pass

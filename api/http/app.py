@@ -18,7 +18,9 @@ def build_app(hub: Hub, token: str) -> web.Application:
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     app.on_response_prepare.append(add_headers)
     for route in features.all_routes():
-        app.router.add_route(route.method, route.path, route.bind(hub))
+        # A session's title may hold braces, which aiohttp's own pattern leaves out.
+        path = route.path.replace("{id}", "{id:[^/]+}")
+        app.router.add_route(route.method, path, route.bind(hub))
     app.router.add_get(r"/static/{name:[\w-]{1,100}\.\w{1,10}}", assets.static)
     # A dot means a file, but for the id of a chat or a task.
     pages = r"/{page:(?!api/|static/)(?:(?:.*/)?[^./]*|(?:board|chats)/[^/]*)}"

@@ -24,6 +24,7 @@ from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.text import scrub
+from agent_hub.daemon.presence.names import Purpose, find_session
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
@@ -61,6 +62,14 @@ class ApiCall:
         if not given:
             raise Invalid("Name the project: add ?project=<its root>.")
         return self.hub.projects.require(given)
+
+    async def session(self, name: str, purpose: Purpose = Purpose.LOOK) -> str:
+        """Return the hub id of the session that an id, a title, a branch or a task names."""
+        if agent := self.hub.sessions.peek(name):
+            return agent.session_id
+        await self.hub.catch_up()
+        recent = self.hub.sessions.recent()
+        return await find_session(name, purpose, recent, self.hub.history.resolve)
 
 
 def over_socket(request: web.BaseRequest) -> bool:

@@ -1,5 +1,6 @@
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.control.action import ACTION_SECONDS
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
@@ -8,7 +9,7 @@ from agent_hub.daemon.core.text import one_line
 
 
 @click.command("queue")
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.option("--withdraw", type=click.IntRange(0), metavar="N", help="Take this prompt back.")
 @click.option("--retry", type=click.IntRange(0), metavar="N", help="Send one that was not sent.")
 @json_option

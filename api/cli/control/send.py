@@ -3,6 +3,7 @@ import time
 
 import click
 
+from agent_hub.api.cli.completion import live_sessions
 from agent_hub.api.cli.control.action import ACTION_SECONDS
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
@@ -17,7 +18,7 @@ _POLL_SECONDS = 0.25
 
 
 @click.command("send")
-@click.argument("session")
+@click.argument("session", shell_complete=live_sessions)
 @click.argument("text", required=False)
 @click.option("--wait", is_flag=True, help="Wait for the turn to end, and print the reply.")
 @click.option("--timeout", type=click.FloatRange(0, 1e8), help="Wait at most this many seconds.")

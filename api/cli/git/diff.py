@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.client import Client, segment
@@ -19,7 +20,7 @@ _AUTHORS = {
 
 
 @click.command("diff")
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.argument("file", required=False)
 @click.option("--stat", is_flag=True, help="List the commits and files, without their diffs.")
 @json_option
@@ -28,8 +29,8 @@ def command(session: str, file: str | None, stat: bool, as_json: bool) -> None:
 
     FILE is a path from the root of the session's checkout.
     """
-    client, route = Client(), f"/api/sessions/{segment(session)}/changes"
-    changes = client.get(route, file=file, diffs=not stat)
+    client = Client()
+    changes = client.get(f"/api/sessions/{segment(session)}/changes", file=file, diffs=not stat)
     if as_json:
         return print_json(changes)
     if file is None:
@@ -37,6 +38,7 @@ def command(session: str, file: str | None, stat: bool, as_json: bool) -> None:
     parts = []
     for each in [] if stat and file is None else changes["files"]:
         if each["diff"] is None:  # all the diffs together were too long for one answer
+            route = f"/api/sessions/{changes['session_id']}/changes"
             [each] = client.get(route, file=each["path"])["files"]
         parts.append(each["diff"] or "")
         if each["truncated"]:

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
@@ -11,7 +12,7 @@ from agent_hub.daemon.core.text import one_line
 
 
 @click.command("merge")
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.option("--head", metavar="SHA", help="The reviewed commit. Default: the one last shown.")
 @click.option("--pull-request", is_flag=True, help="Push, and open a pull request with gh instead.")
 @click.option("--complete", is_flag=True, help="Then complete the session's task, without asking.")

@@ -5,6 +5,7 @@ import time
 
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
@@ -16,7 +17,7 @@ from agent_hub.watchers.formats.fields import Json
 @click.argument("words", nargs=-1, required=True)
 @click.option("--project", type=click.Path(), help="Only in the project of this folder.")
 @click.option("--agent", help="Only in this agent's sessions.")
-@click.option("--session", help="Only in this session.")
+@click.option("--session", shell_complete=sessions, help="Only in this session.")
 @click.option("--limit", type=click.IntRange(1, 500), default=20, show_default=True)
 @json_option
 def command(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
@@ -18,7 +19,7 @@ _COLOURS = {"user": "green", "assistant": "cyan"}
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.option("--last", type=click.IntRange(1, 10_000), help="Only the last N messages.")
 @click.option("--around", metavar="UUID", help="Only the messages around this one.")
 @click.option("--subagent", metavar="ID", help="A subagent's conversation instead.")
@@ -36,7 +37,7 @@ def command(
 ) -> None:
     """Print a session's conversation.
 
-    SESSION is any of its ids, or the start of one.
+    SESSION is an id, or a live session's title, branch or task.
     """
     path, query = f"/api/cognition/chat/{segment(session)}", {"subagent": subagent}
     query["rewound"] = "1" if rewound else None
@@ -60,6 +61,8 @@ def command(
 def _all_pages(client: Client, path: str, query: Json) -> Iterator[Json]:
     page = client.get(path, limit=_PAGE, **{"from": "start"}, **query)
     yield page
+    # A title or a branch may pass to another session meanwhile.
+    path = f"/api/cognition/chat/{page['session']['session_id']}"
     while page["has_newer"]:
         page = client.get(path, limit=_PAGE, after=page["after"], **query)
         if page["reset"]:

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from agent_hub.api.cli.completion import open_tasks
 from agent_hub.api.cli.control.send import read_prompt
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
@@ -14,7 +15,12 @@ from agent_hub.watchers.formats.fields import Json
 
 @click.command("run")
 @click.argument("prompt", required=False)
-@click.option("--task", metavar="ID", help="Claim this task, and hand the agent its text.")
+@click.option(
+    "--task",
+    metavar="ID",
+    shell_complete=open_tasks,
+    help="Claim this task, and hand the agent its text.",
+)
 @click.option("--if-version", "version", help="Refuse if the task has changed since this version.")
 @click.option("--worktree", is_flag=True, help="Work on a new branch, in a new worktree.")
 @click.option("--no-setup", is_flag=True, help="Skip the project's set-up command.")

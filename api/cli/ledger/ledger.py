@@ -5,10 +5,11 @@ import sys
 
 import click
 
+from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client, segment
-from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.core.errors import Invalid, NotFound, Unavailable
 from agent_hub.daemon.ledger import assembly, rules
 from agent_hub.daemon.ledger.model import Entry, Ledger, SessionLedger, Validation
 from agent_hub.daemon.presence.identity import is_name
@@ -27,12 +28,12 @@ dismiss_option = click.option(
 def command() -> None:
     """Show, amend, check and assemble what you decided when an agent asked.
 
-    SOURCE is a session's id, or a ledger file. A file needs no daemon.
+    SOURCE is a session, or a ledger file. A file needs no daemon.
     """
 
 
 @command.command()
-@click.argument("source")
+@click.argument("source", shell_complete=sessions)
 @click.option("--new", is_flag=True, help="Show only a session's last round.")
 @json_option
 def show(source: str, new: bool, as_json: bool) -> None:
@@ -50,7 +51,7 @@ def show(source: str, new: bool, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("source")
+@click.argument("source", shell_complete=sessions)
 @click.option("--prompt", metavar="FILE", help="Also check this assembled prompt.")
 @dismiss_option
 @json_option
@@ -69,7 +70,7 @@ def validate(source: str, prompt: str | None, dismissed: tuple[str, ...], as_jso
 
 
 @command.command()
-@click.argument("source")
+@click.argument("source", shell_complete=sessions)
 @dismiss_option
 @json_option
 def assemble(source: str, dismissed: tuple[str, ...], as_json: bool) -> None:
@@ -84,7 +85,7 @@ def assemble(source: str, dismissed: tuple[str, ...], as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.argument("cited", metavar="ID")
 @json_option
 def dismiss(session: str, cited: str, as_json: bool) -> None:
@@ -99,7 +100,7 @@ def dismiss(session: str, cited: str, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("session")
+@click.argument("session", shell_complete=sessions)
 @click.argument("id")
 @click.argument("answer")
 @json_option
@@ -118,7 +119,17 @@ def amend(session: str, id: str, answer: str, as_json: bool) -> None:
 
 
 def _is_file(source: str) -> bool:
-    return os.path.isfile(source) or source.lower().endswith(".json") or not is_name(source)
+    if os.path.isfile(source) or source.lower().endswith(".json"):
+        return True
+    return not (is_name(source) or _names_session(source))
+
+
+def _names_session(source: str) -> bool:
+    """A branch or a title can look like the path of a file that is not there."""
+    try:
+        return bool(Client().get(f"/api/sessions/{segment(source)}"))
+    except (NotFound, Unavailable):
+        return False
 
 
 def _load(source: str, dismissed: tuple[str, ...] = ()) -> Ledger:

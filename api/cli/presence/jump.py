@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from agent_hub.api.cli.completion import live_sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import sentence
@@ -12,7 +13,7 @@ from agent_hub.daemon.core.errors import NotFound
 
 
 @click.command("jump")
-@click.argument("session", required=False)
+@click.argument("session", required=False, shell_complete=live_sessions)
 @json_option
 def command(session: str | None, as_json: bool) -> None:
     """Go to an agent's tmux pane; with no id, to the one that has waited longest."""

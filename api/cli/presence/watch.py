@@ -4,7 +4,7 @@ import click
 
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
-from agent_hub.api.cli.presence.wording import Agent, collisions, just_died, sentence, state
+from agent_hub.api.cli.presence.wording import Agent, collisions, just_died, names, sentence, state
 from agent_hub.api.client import Client
 
 
@@ -26,7 +26,7 @@ def command(as_json: bool) -> None:
 
 def _print_news(agent: Agent, shown: dict[str, list[str]]) -> None:
     """Print the agent's lines that are not in `shown`, which holds each session's last ones."""
-    lines = [f"{state(agent):<8} {agent['session_id']}  {sentence(agent)}", *collisions(agent)]
+    lines = [f"{state(agent):<8} {names(agent)}  {sentence(agent)}", *collisions(agent)]
     for line in lines:
         if not any(line in printed for printed in shown.values()):
             say(f"{time.strftime('%H:%M:%S')}  {line}")

@@ -4,7 +4,7 @@ import os
 import time
 
 from agent_hub.api.cli.output import print_table
-from agent_hub.daemon.core.text import duration
+from agent_hub.daemon.core.text import duration, one_line
 from agent_hub.watchers.formats.fields import Json
 
 Agent = Json
@@ -12,10 +12,18 @@ Agent = Json
 # The commands import no model, to start fast; a test compares this with `Lifecycle`.
 LIFECYCLES = ("waiting", "failed", "working", "idle", "unknown", "ended", "dead")
 _COLOURS = {"waiting": "yellow", "failed": "red", "working": "green", "dead": "red"}
+_NAME_WIDTH = 40
 
 
 def state(agent: Agent) -> str:
     return f"{agent['lifecycle']}{'*' if agent['unseen'] else ''}"
+
+
+def names(agent: Agent) -> str:
+    """Give a session's id, then its task, branch and title as far as it has them."""
+    title = agent["title"] and f'"{one_line(agent["title"], 80)}"'
+    known = ", ".join(one_line(name) for name in (agent["task"], agent["branch"], title) if name)
+    return f"{agent['session_id']} ({known})" if known else str(agent["session_id"])
 
 
 def sentence(agent: Agent) -> str:
@@ -49,9 +57,11 @@ def print_agents(agents: list[Agent]) -> None:
             os.path.basename(agent["project"] or "") or None,
             "N/A" if agent["context_pct"] is None else f"{agent['context_pct']:.0f}%",
             agent["task"],
+            agent["branch"] and one_line(agent["branch"], _NAME_WIDTH),
+            agent["title"] and one_line(agent["title"], _NAME_WIDTH),
             sentence(agent),
         )
         for agent in agents
     ]
-    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", "TASK", "WHAT")
+    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", "TASK", "BRANCH", "TITLE", "WHAT")
     print_table(headers, rows, _COLOURS | {"idle*": "cyan"})

@@ -5,7 +5,6 @@ from pydantic import Field
 from agent_hub.api.http.caller import calling_agent, require_user
 from agent_hub.api.http.launch.starts import origin_of, require_starter
 from agent_hub.api.http.routing import ApiCall, Routes
-from agent_hub.api.hub import Hub
 from agent_hub.daemon.control.controls import signed
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.control.runs import (
@@ -22,6 +21,7 @@ from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.launch.model import StartRequest
+from agent_hub.daemon.presence.names import Purpose
 
 routes = Routes()
 
@@ -35,10 +35,10 @@ class TrustQuery(RunProject):
     session: str | None = Field(default=None, description="In place of `project`: a chat's.")
 
 
-async def _session_id(hub: Hub, name: str) -> str:
+async def _session_id(call: ApiCall, name: str, purpose: Purpose = Purpose.LOOK) -> str:
     """Find a session, with presence brought up to date: a terminal may just have taken it."""
-    await hub.catch_up()
-    return (await hub.history.resolve(name)).session_id
+    await call.hub.catch_up()
+    return await call.session(name, purpose)
 
 
 @routes.post("/api/cognition/chat")
@@ -55,31 +55,33 @@ async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
     sender = await (require_starter(call) if body.fork else calling_agent(call))
     body.prompt = signed(body.prompt, sender)
-    return await call.hub.runner.send(await _session_id(call.hub, id), body)
+    return await call.hub.runner.send(await _session_id(call, id, Purpose.ACT), body)
 
 
 @routes.post("/api/cognition/chat/{id}/cancel")
 async def cancel(call: ApiCall, id: str) -> Run:
     """Interrupt the hub's run of a session, and answer once it has stopped."""
-    return await call.hub.runner.cancel(await _session_id(call.hub, id))
+    return await call.hub.runner.cancel(await _session_id(call, id, Purpose.ACT))
 
 
 @routes.get("/api/cognition/chat/{id}/run")
 async def run(call: ApiCall, id: str) -> RunStatus:
     """Say how the hub's latest run of a session stands, and whether it takes a prompt."""
-    return await call.hub.runner.status(await _session_id(call.hub, id))
+    return await call.hub.runner.status(await _session_id(call, id))
 
 
 @routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
-    return await call.hub.runner.send_again(await _session_id(call.hub, id), prompt_id(prompt))
+    return await call.hub.runner.send_again(
+        await _session_id(call, id, Purpose.ACT), prompt_id(prompt)
+    )
 
 
 @routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")
 async def discard_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
     """Withdraw a queued prompt, or discard one that was not sent."""
-    return await call.hub.runner.discard(await _session_id(call.hub, id), prompt_id(prompt))
+    return await call.hub.runner.discard(await _session_id(call, id), prompt_id(prompt))
 
 
 def prompt_id(text: str) -> int:
@@ -93,7 +95,7 @@ async def project_trust(call: ApiCall, query: TrustQuery) -> ProjectTrust:
     """Say whether a project's own hooks, MCP servers and settings run in hub chats."""
     hub, services = call.hub, call.hub.run_services
     if query.session:
-        agent = await hub.history.agent(await _session_id(hub, query.session))
+        agent = await hub.history.agent(await _session_id(call, query.session))
         project = await services.project_of(await hub.runner.folder(agent))
         runtime, sdk_uuid = services.runtime(agent.agent)[1], agent.sdk_uuid
     else:

@@ -20,6 +20,7 @@ from agent_hub.daemon.git.merges import (
     WorktreeRemoval,
 )
 from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.names import Purpose
 
 routes = Routes()
 
@@ -35,9 +36,9 @@ class RemovalQuery(Input):
     ignored: bool = Field(default=False, description="Delete the files that git ignores too.")
 
 
-async def _agent(call: ApiCall, name: str) -> Agent:
+async def _agent(call: ApiCall, name: str, purpose: Purpose = Purpose.LOOK) -> Agent:
     await call.hub.catch_up()
-    return await call.hub.history.agent(name)
+    return await call.hub.history.agent(await call.session(name, purpose))
 
 
 @routes.get("/api/sessions/{id}/changes", ends_with_client=True)
@@ -69,8 +70,9 @@ async def merge(
     A 409 that is about particular files, such as a conflict, lists them in `error.files`.
     """
     await require_user(call, "merge")
+    agent = await _agent(call, id, Purpose.MERGE)
     try:
-        return await call.hub.merges.merge(await _agent(call, id), body.head, await identify(call))
+        return await call.hub.merges.merge(agent, body.head, await identify(call))
     except FilesInTheWay as refusal:
         error = {"category": refusal.category, "message": str(refusal), "files": refusal.files}
         return web.json_response({"error": scrub(error)}, status=refusal.status)
@@ -82,7 +84,7 @@ async def pull_request(
 ) -> PullRequest:
     """Push the reviewed commit, and open a pull request for it with `gh`."""
     await require_user(call, "open a pull request")
-    agent = await _agent(call, id)
+    agent = await _agent(call, id, Purpose.MERGE)
     return await call.hub.merges.open_pull_request(agent, body.head, await identify(call))
 
 
@@ -90,4 +92,5 @@ async def pull_request(
 async def remove_worktree(call: ApiCall, id: str, query: RemovalQuery) -> WorktreeRemoval:
     """Remove a session's worktree, if all its work is merged and no agent runs in it."""
     await require_user(call, "remove a worktree")
-    return await call.hub.merges.remove_worktree(await _agent(call, id), with_ignored=query.ignored)
+    agent = await _agent(call, id, Purpose.MERGE)
+    return await call.hub.merges.remove_worktree(agent, with_ignored=query.ignored)

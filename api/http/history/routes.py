@@ -24,6 +24,7 @@ from agent_hub.daemon.history.chat import (
 from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
 from agent_hub.daemon.history.retention import session_key
+from agent_hub.daemon.presence.names import Purpose
 
 routes = Routes()
 
@@ -94,7 +95,7 @@ async def chat(call: ApiCall, id: str, query: PageQuery) -> ChatPage:
     if [before, after, around].count(None) < 2:
         raise Invalid("Give at most one of `before`, `after` and `around`.")
     window = Window(query.limit, query.start == "start", before, after, around, query.rewound)
-    page = await call.hub.history.read(id, window, query.subagent)
+    page = await call.hub.history.read(await call.session(id), window, query.subagent)
     page.messages = list(map(clip_message, page.messages))
     return page
 
@@ -104,7 +105,7 @@ async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response
     """Give the whole of a block that a page has cut: its text, or a tool call's input as JSON."""
     with tempfile.TemporaryDirectory(prefix="agent-hub-") as folder:
         path, place = Path(folder, "block.txt"), BlockPlace(query.message, query.index)
-        await call.hub.history.save_block(id, query.subagent, place, path)
+        await call.hub.history.save_block(await call.session(id), query.subagent, place, path)
         return _file_answer(path)
 
 
@@ -127,7 +128,7 @@ async def search(call: ApiCall, query: SearchQuery) -> Hits:
     await service.settle()
     only = _filter(call, query)
     if query.session:
-        agent, uuid = session_key(await service.resolve(query.session))
+        agent, uuid = session_key(await service.resolve(await call.session(query.session)))
         only = ChatFilter(agent=agent, project=only.project, sdk_uuid=uuid)
     progress = service.progress()
     hits, following = await service.catalog.search(query.q, only, query.cursor, query.limit)
@@ -141,7 +142,8 @@ async def forget(call: ApiCall, body: Forget) -> Forgotten:
     """Remove a session, or all of a project's, from the index, snapshots and ledgers for good."""
     service = call.hub.history
     if body.session and not body.project:
-        sessions = [session_key(await service.resolve(body.session))]
+        session_id = await call.session(body.session, Purpose.FORGET)
+        sessions = [session_key(await service.resolve(session_id))]
     elif body.project and not body.session:
         sessions = await _sessions_of(call, body.project)
     else:

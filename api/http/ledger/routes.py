@@ -68,6 +68,7 @@ class TaskDecisions(Model):
 @routes.get("/api/ledger/{id}")
 async def ledger(call: ApiCall, id: str, query: LedgerQuery) -> SessionLedger:
     """List a session's decisions."""
+    id = await call.session(id)
     return await call.hub.ledgers.get(await _caught_up(call.hub, id, query.after_call))
 
 
@@ -105,7 +106,7 @@ async def annotate(
     call: ApiCall, id: str, query: LedgerQuery, body: Annotations
 ) -> AnnotatedEntries:
     """Name the sections and the parents of entries."""
-    identity = await _caught_up(call.hub, id, query.after_call)
+    identity = await _caught_up(call.hub, await call.session(id), query.after_call)
     entries = await call.hub.ledgers.annotate(identity, body.entries)
     return AnnotatedEntries(entries=entries, text=rules.round_text(entries))
 
@@ -114,13 +115,14 @@ async def annotate(
 async def amend(call: ApiCall, id: str, body: Amendment) -> Entry:
     """Supersede a decision with a new answer. A request from inside an agent is refused."""
     await require_user(call, "amend a decision")
-    return await call.hub.ledgers.amend(await _caught_up(call.hub, id), body, call.hub.clock.now())
+    identity = await _caught_up(call.hub, await call.session(id))
+    return await call.hub.ledgers.amend(identity, body, call.hub.clock.now())
 
 
 @routes.post("/api/ledger/{id}/dismiss")
 async def dismiss(call: ApiCall, id: str, query: LedgerQuery, body: Dismissal) -> Validation:
     """Record that a word such as E501 cites nothing, and validate again."""
-    identity = await _caught_up(call.hub, id, query.after_call)
+    identity = await _caught_up(call.hub, await call.session(id), query.after_call)
     await call.hub.ledgers.dismiss(identity, body.cited)
     return await _compute(call, id, assembly.check, await call.hub.ledgers.get(identity))
 

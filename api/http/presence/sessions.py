@@ -110,12 +110,13 @@ async def active(call: ApiCall, query: Filter) -> ActiveSessions:
 async def session(call: ApiCall, id: str) -> Agent:
     """Give one session, also long after its end."""
     await call.hub.catch_up()
-    return await call.hub.history.agent(id)
+    return await call.hub.history.agent(await call.session(id))
 
 
 @routes.post("/api/sessions/{id}/seen")
 async def seen(call: ApiCall, id: str) -> Agent:
     """Note that the user has looked at the session's finished turn."""
+    id = await call.session(id)
     await call.hub.presence.mark_seen(id)
     return await call.hub.history.agent(id)
 
@@ -124,6 +125,7 @@ async def seen(call: ApiCall, id: str) -> Agent:
 async def dismiss(call: ApiCall, id: str) -> Agent:
     """Take a session that can't be checked off the live list, until it gives a sign of life."""
     await call.hub.catch_up()
+    id = await call.session(id)
     await call.hub.presence.dismiss(id)
     return await call.hub.history.agent(id)
 
@@ -131,7 +133,7 @@ async def dismiss(call: ApiCall, id: str) -> Agent:
 @routes.post("/api/sessions/{id}/jump")
 async def jump(call: ApiCall, id: str) -> Jump:
     """Bring the session's tmux pane to the front, which counts as a look."""
-    agent = await call.hub.history.agent(id)
+    agent = await call.hub.history.agent(await call.session(id))
     if agent.terminal is None:
         state = "does not run in tmux" if agent.lifecycle.live else f"is {agent.lifecycle}"
         raise Conflict(f"{agent.session_id} {state}, so there is no pane to jump to.")

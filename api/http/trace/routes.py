@@ -26,7 +26,7 @@ class TraceAnswer(RootModel):  # type: ignore[type-arg]
 async def trace(call: ApiCall, id: str, query: TraceQuery) -> TraceAnswer:
     """Tell what a session did, live or ended."""
     hub = call.hub
-    identity = await hub.history.resolve(id)
+    identity = await hub.history.resolve(await call.session(id))
     agent = await hub.history.agent(identity.session_id)
     log = await hub.trace_files.read(identity, agent.project)
     if query.raw:

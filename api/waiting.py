@@ -1,0 +1,64 @@
+"""Waiting for sessions to reach a state, for `agent-hub wait` and the Python client."""
+
+import contextlib
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from agent_hub.api.client import Client, segment
+from agent_hub.watchers.formats.fields import Json
+from agent_hub.watchers.system.home import Home
+
+TURN_OVER = ("waiting", "failed", "idle")
+# A daemon that hangs is given this much longer than the timeout to answer at all.
+_FIRST_ANSWER_SECONDS = 2.0
+
+
+class Outcome(Enum):
+    REACHED = auto()
+    # It ended or died instead.
+    FINISHED = auto()
+    TIMED_OUT = auto()
+
+
+class Waited(NamedTuple):
+    outcome: Outcome
+    # In the order of their names. After a wait for any, only those that reached a state.
+    agents: list[Json]
+
+
+def wait_for(
+    names: Sequence[str],
+    until: Collection[str],
+    *,
+    any_one: bool = False,
+    timeout: float | None = None,
+    home: Home | None = None,
+) -> Waited:
+    """A session counts from when it is first in one of the states, whatever it does next."""
+    client = Client(home, timeout=None if timeout is None else timeout + _FIRST_ANSWER_SECONDS)
+    agents: dict[str, Json] = {}
+
+    def is_pending(agent: Json) -> bool:
+        return agent["lifecycle"] not in (*until, "ended", "dead")
+
+    # The stream opens before the sessions are read, to miss no change.
+    with contextlib.closing(client.events(seconds=timeout)) as events:
+        for kind, data in events:
+            if kind == "snapshot":
+                # A name is looked up once, as it may pass to another session later.
+                for name in [id for id in agents if is_pending(agents[id])] or names:
+                    agent = client.get(f"/api/sessions/{segment(name)}")
+                    agents[name if name in agents else agent["session_id"]] = agent
+            elif kind == "agent":
+                for id in agents.keys() & {data["session_id"], *data["aliases"]}:
+                    if is_pending(agents[id]):
+                        agents[id] = data
+            else:
+                continue
+            reached = [agent for agent in agents.values() if agent["lifecycle"] in until]
+            if reached and (any_one or len(reached) == len(agents)):
+                return Waited(Outcome.REACHED, reached)
+            if agents and not any(map(is_pending, agents.values())):
+                return Waited(Outcome.FINISHED, list(agents.values()))
+    return Waited(Outcome.TIMED_OUT, list(agents.values()))
