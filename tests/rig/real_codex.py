@@ -64,6 +64,29 @@ def codex_binary():
     return next(path for path in packages.glob("codex-*/vendor/*/*/codex") if path.is_file())
 
 
+FORM_SERVER = """
+import json, sys
+def say(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+for got in map(json.loads, sys.stdin):
+    match got.get("method"):
+        case "initialize":
+            about = {"serverInfo": {"name": "forms", "version": "1"}, "capabilities": {"tools": {}}}
+            say(id=got["id"], result=about | {"protocolVersion": got["params"]["protocolVersion"]})
+        case "tools/list":
+            tool = {"name": "sign", "inputSchema": {"type": "object"}}
+            say(id=got["id"], result={"tools": [tool]})
+        case "tools/call":
+            call, form = got["id"], {"type": "object", "properties": {"name": {"type": "string"}}}
+            asked = {"message": "Your name", "requestedSchema": form}
+            say(id="form", method="elicitation/create", params=asked)
+        case None:
+            text = f"the form got {got['result']['action']}"
+            say(id=call, result={"content": [{"type": "text", "text": text}]})
+        case _ if "id" in got:
+            say(id=got["id"], error={"code": -32601, "message": "unknown"})
+"""
+
+
 class CodexTerminal(Terminal):
     """The hub reads a turn's start and end from the rollout, which may be ahead of the screen."""
 
@@ -142,6 +165,14 @@ class CodexRig:
         """Append tables to `config.toml`, such as `[mcp_servers.x]`."""
         with (self.folder / "config.toml").open("a") as file:
             file.write(f"\n{toml}\n")
+
+    def add_form_server(self):
+        """Add the MCP server `forms`, whose tool `sign` asks the user to fill in a form."""
+        command, script = json.dumps(sys.executable), json.dumps(FORM_SERVER)
+        self.configure(
+            f'[mcp_servers.forms]\ncommand = {command}\nargs = ["-c", {script}]\n'
+            'required = true\ndefault_tools_approval_mode = "approve"'
+        )
 
     def headless(self, prompt, *args, cwd=None):
         """Start `codex exec`. The process gets the attribute `thread_id`."""

@@ -20,7 +20,6 @@ def open_chat(visitor, transcript, rest=""):
 def test_a_new_chat_streams_can_be_stopped_and_goes_on(rig, hub, visitor):
     add_project(hub)
     page = visitor.open("/chats/new")
-    expect(page.get_by_role("radio", name="Codex")).to_be_disabled()
     roles = hub.get("/api/cognition/roles")["roles"]
     expect(page.get_by_label("Role").locator("option")).to_have_count(len(roles) + 1)
     page.get_by_label("Role").select_option(roles[0])
@@ -113,15 +112,20 @@ def test_rounds_show_in_the_chat_and_assemble_into_a_prompt(rig, hub, visitor):
     expect(page.get_by_label("Prompt")).to_have_value(assembled)
 
 
-def test_a_codex_chat_has_no_composer(hub, visitor):
-    with CodexRig(hub.user_home, hub.project) as codex:
-        codex.run(script("say From Codex"))
-    eventually(lambda: hub.get("/api/cognition/chats")["total"])
-    page = visitor.open("/chats?agent=codex")
-    page.locator(".chat-row").click()
-    expect(page.locator(".reply")).to_contain_text("From Codex")
-    expect(page.get_by_text("Read-only")).to_be_visible()
-    expect(page.get_by_label("Reply")).to_have_count(0)
+def test_a_codex_chat_starts_asks_and_goes_on(hub, visitor):
+    add_project(hub)
+    with CodexRig(hub.user_home, hub.project):
+        page = visitor.open("/chats/new")
+        page.get_by_role("radio", name="Codex").check()
+        page.get_by_label("Prompt").fill("ask: touch made")
+        button(page, "Start chat").click()
+        expect(page.locator(".question-box")).to_contain_text("touch made")
+        page.locator(".question-box").get_by_role("button", name="Allow").first.click()
+        expect(page.locator(".reply").last).to_contain_text("done")
+        assert (hub.project / "made").exists()
+        page.get_by_label("Reply").fill("more")
+        page.get_by_label("Reply").press("Control+Enter")
+        expect(page.locator(".reply").last).to_contain_text("echo: more")
 
 
 def test_markup_and_remote_images_stay_text(hub, visitor):

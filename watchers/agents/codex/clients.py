@@ -46,6 +46,11 @@ class Viewer:
     # And that is certain, as the terminal that loaded it is known to be gone.
     closed: bool = False
 
+    @property
+    def separable(self) -> bool:
+        """Tell whether the thread can be ended without ending another."""
+        return self.exclusive or self.closed
+
 
 @dataclass(frozen=True, slots=True)
 class _Terminal:

@@ -65,7 +65,8 @@ class _Subscriber:
             while self._daemon.connection is connection:
                 waiting = {name for name in self._daemon.threads if self._waiting_session(name)}
                 for name in subscribed - waiting:
-                    await connection.call("thread/unsubscribe", {"threadId": name})
+                    with contextlib.suppress(Refused):
+                        await connection.call("thread/unsubscribe", {"threadId": name})
                     requests.withdraw(name)
                 for name in waiting - subscribed:
                     with requests.paused(), contextlib.suppress(Refused):

@@ -25,6 +25,8 @@ class Holder:
     since: float
     # An app-server, which serves terminals, editors or an SDK.
     shared: bool
+    # The app-server that listens on the control socket.
+    is_daemon: bool = False
 
 
 def lock_of(home: Path, thread: str) -> Path:
@@ -50,12 +52,14 @@ def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
     for lock, pid in _from_proc(files) if native else _from_open_files(files):
         with contextlib.suppress(psutil.Error, OSError):
             process, status = psutil.Process(pid), files[lock]
+            words = process.cmdline()[1:]
             holders[lock] = Holder(
                 process_of(pid),
                 status.st_ino,
                 # A file that a killed Codex left is used again, and keeps its time.
                 min(max(status.st_mtime, start_time(process)), time.time()),
-                shared="app-server" in process.cmdline()[1:],
+                shared="app-server" in words,
+                is_daemon=any("unix://" in word for word in words),
             )
     return holders
 

@@ -227,7 +227,7 @@ class _Home:
             self._daemon_may_run.clear()
             # Codex names all its threads after the first client that greets it, which must
             # therefore be the terminal: a thread that it holds shows that one has.
-            if not self._has_shared() or not (self.folder / control.SOCKET).exists():
+            if not self._daemon_holds_a_thread() or not (self.folder / control.SOCKET).exists():
                 self._context.health.problem(part, None)
                 failures = 0
                 continue
@@ -249,8 +249,8 @@ class _Home:
             pause = _RECONNECT_SECONDS[min(failures, len(_RECONNECT_SECONDS)) - 1]
             asyncio.get_running_loop().call_later(pause, self._daemon_may_run.set)
 
-    def _has_shared(self) -> bool:
-        return any(thread.holder and thread.holder.shared for thread in self._threads.values())
+    def _daemon_holds_a_thread(self) -> bool:
+        return any(thread.holder and thread.holder.is_daemon for thread in self._threads.values())
 
     def _daemon_said(
         self, thread_id: str, state: control.State, description: control.Description | None
@@ -309,7 +309,7 @@ class _Home:
 
     def _note_terminals(self) -> None:
         """A thread that the daemon has unloaded keeps its last viewer, so a closed one stays so."""
-        held = [(t, t.holder) for t in self._threads.values() if t.holder and not t.root]
+        held = [(t, t.holder) for t in self._threads.values() if t.holder and not t.is_subagent()]
         counts = Counter(holder.process.pid for _, holder in held)
         for thread, holder in held:
             thread.has_siblings = not holder.shared and counts[holder.process.pid] > 1
@@ -344,7 +344,7 @@ class _Home:
             if thread.holder and thread.holder.process.pid != holder.process.pid:
                 thread.viewer = Viewer()
             thread.holder = holder
-            if holder.shared:
+            if holder.is_daemon:
                 self._daemon_may_run.set()
             if self._names_watch is None:
                 index = self.folder / "session_index.jsonl"

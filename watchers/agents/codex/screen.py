@@ -21,7 +21,6 @@ _MENTION = re.compile(r"(?<!\S)[@$]\S*\Z")
 
 
 class CodexScreen(Screen):
-    exit_command = "/quit"
     records_commands = False
 
     def input_text(self, capture: Capture) -> str | None:

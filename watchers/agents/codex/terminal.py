@@ -27,9 +27,11 @@ from agent_hub.watchers.sdk import (
     TerminalControl,
 )
 
-_ACTIONS = (Action.SEND, Action.INTERRUPT, Action.STOP)
+_ACTIONS = (Action.SEND, Action.INTERRUPT)
+_QUIT = OutgoingPrompt("/quit", command=True)
 _BUSY = (Doing.WORKING, Doing.WAITING)
 _POLL_SECONDS, _QUIT_TRIES = 0.1, 30
+_NO_DAEMON = "Codex's shared daemon does not answer."
 _SEVERAL = (
     "Its terminal holds several threads, as for a minute after /new, and the hub can't tell which "
     "one it shows."
@@ -49,14 +51,19 @@ class CodexControl(TerminalControl):
 
     def offers(self, agent: Agent) -> Collection[Action]:
         thread = self._presence.thread(agent.sdk_uuid)
-        if self._presence.daemon_of(agent.sdk_uuid):
-            return _ACTIONS
-        if not (thread and agent.terminal):
+        if not (thread and thread.holder):
             return ()
+        if self._presence.daemon_of(thread.id):
+            return (*_ACTIONS, Action.STOP) if thread.viewer.separable else _ACTIONS
+        if thread.holder.shared or not agent.terminal:
+            return ()
+        # Offering them keeps them from the pane.
         return _ACTIONS if thread.has_siblings else (Action.STOP,)
 
     def why_not(self, agent: Agent) -> str | None:
         thread = self._presence.thread(agent.sdk_uuid)
+        if thread and thread.holder and thread.holder.is_daemon:
+            return _NO_DAEMON
         if thread and thread.holder and thread.holder.shared:
             return "It runs in an editor or a program that the hub can't reach. Use it there."
         return None
@@ -103,7 +110,7 @@ class CodexControl(TerminalControl):
             return
         self._connection(agent)
         viewer = await self._presence.viewer_now(agent.sdk_uuid)
-        if not (viewer.closed or viewer.exclusive):
+        if not viewer.separable:
             raise Conflict(_NOT_EXCLUSIVE)
         await self.interrupt(agent, None)
         if viewer.terminal and not await self._quit(agent, viewer.terminal):
@@ -120,8 +127,7 @@ class CodexControl(TerminalControl):
         """Type /quit if the pane takes it, as a signal leaves the terminal's screen in disorder."""
         for _ in range(_QUIT_TRIES if agent.terminal else 0):
             try:
-                idle = {"pid": terminal.pid, "lifecycle": Lifecycle.IDLE}
-                await self._pane.stop(agent.model_copy(update=idle))
+                await self._pane.send(agent.model_copy(update={"pid": terminal.pid}), _QUIT)
             except NotNow:
                 await self._context.clock.sleep(_POLL_SECONDS)  # its dialog has yet to close
             except HubError:
@@ -143,7 +149,7 @@ class CodexControl(TerminalControl):
             return daemon.connection
         thread = self._presence.thread(agent.sdk_uuid)
         several = thread and thread.has_siblings
-        raise NotNow(_SEVERAL if several else "Codex's shared daemon does not answer.")
+        raise NotNow(_SEVERAL if several else _NO_DAEMON)
 
     def _doing(self, agent: Agent) -> Doing | None:
         daemon = self._presence.daemon_of(agent.sdk_uuid)

@@ -66,6 +66,10 @@ class Thread:
             self.turn = reader.turn()
         return reader.progress.more
 
+    def is_subagent(self) -> bool:
+        head = self.reader.progress.head
+        return bool(self.root or (head and head.is_subagent))
+
     def close(self) -> None:
         while self.watches:
             self.watches.pop().close()
@@ -86,6 +90,7 @@ class Thread:
             waiting_for=state.waiting_for,
             detached=self.viewer.absent and state.doing is Doing.WAITING,
             shared=self.holder.shared or self.has_siblings,
+            separable=self.viewer.separable,
             terminal_pid=terminal.pid if terminal else None,
             cwd=self.description.cwd if self.description else None,
             title=name,
