@@ -78,6 +78,8 @@ class TerminalStart(Model):
     # `{mcp}` is JSON with the hub's server under `mcpServers`.
     mcp: list[str] = Field(default_factory=list)
     model: list[str] = Field(default_factory=list)
+    # Names a session that is started on a task.
+    title: list[str] = Field(default_factory=list)
     # Without this, a role's text goes to the `session_maker`, or else before the prompt.
     role: list[str] = Field(default_factory=list)
     # It is repeated for each `{tool}` of the hub's that the role allows.

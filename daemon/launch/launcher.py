@@ -11,18 +11,19 @@ from dataclasses import dataclass, field
 
 from agent_hub.daemon.control.controls import signed
 from agent_hub.daemon.control.runner import Runner
-from agent_hub.daemon.control.runs import NewChat, Role, Run
+from agent_hub.daemon.control.runs import NewChat, Run
 from agent_hub.daemon.control.services import RunServices
 from agent_hub.daemon.core.actor import Caller, Executor, Source
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.launch import wording
 from agent_hub.daemon.launch.attempts import Attempt, AttemptStore
 from agent_hub.daemon.launch.claims import StartClaims
 from agent_hub.daemon.launch.model import StartChoices, StartRequest
-from agent_hub.daemon.launch.ports import AgentCommands, StartWindows
+from agent_hub.daemon.launch.ports import AgentCommands, Assignment, StartWindows
 from agent_hub.daemon.launch.startup import Startups
 from agent_hub.daemon.launch.workspace import Workspaces
 from agent_hub.daemon.presence.agent import Agent, Terminal
@@ -100,19 +101,22 @@ class Launcher:
             id=uuid.uuid4().hex, project=origin.project, folder=origin.folder, agent=agent
         )
         async with contextlib.AsyncExitStack() as reservation:
-            prompt, name = request.prompt, wording.branch_name(request.prompt or "")
+            prompt, title = request.prompt, None
             if request.task:
                 reserving = self.claims.reserved(attempt, request.task, request.version)
                 task = await reservation.enter_async_context(reserving)
                 apart = request.worktree or origin.folder != origin.project
                 prompt = wording.task_prompt(task, prompt, own_worktree=apart)
-                name = wording.branch_name(f"{task.id} {task.title}")
+                title = one_line(f"{task.id}: {task.title}", 120)
             prompt = prompt and signed(prompt, origin.sender)
             attempt.prompted = bool(prompt)
             if prompt and not request.headless:
                 self.commands.check_prompt(prompt, role)
+            model = request.model or (role.model if role else None)
+            name = wording.branch_name(title or request.prompt or "")
+            assignment = Assignment(prompt, role, model, title, name)
             try:
-                return await self._carry_out(attempt, origin, request, prompt, role, name)
+                return await self._carry_out(attempt, origin, request, assignment)
             except Exception as error:
                 if (left := await self._undo(attempt, str(error))) and isinstance(error, HubError):
                     error.args = (f"{error} {left}",)
@@ -124,17 +128,11 @@ class Launcher:
             self.supervisor.spawn("unfinished start", self._recover(attempt))
 
     async def _carry_out(
-        self,
-        attempt: Attempt,
-        origin: Origin,
-        request: StartRequest,
-        prompt: str | None,
-        role: Role | None,
-        name: str,
+        self, attempt: Attempt, origin: Origin, request: StartRequest, assignment: Assignment
     ) -> Started:
         notices, run = [], None
         if request.worktree:
-            notices = await self.workspaces.prepare(attempt, name, setup=request.setup)
+            notices = await self.workspaces.prepare(attempt, assignment.name, setup=request.setup)
 
         async def claim(session_id: str, sdk_uuid: str | None) -> None:
             attempt.session_id, attempt.sdk_uuid = session_id, sdk_uuid
@@ -149,14 +147,16 @@ class Launcher:
 
         question = None
         if request.headless:
-            assert prompt
+            assert assignment.prompt
             chat = NewChat.model_construct(
-                prompt=prompt, role=request.role, model=request.model, agent=attempt.agent
+                prompt=assignment.prompt,
+                role=request.role,
+                model=request.model,
+                agent=attempt.agent,
             )
             run = await self.runner.start(attempt.folder, chat, claim)
         else:
-            model = request.model or (role.model if role else None)
-            terminal = await self._open(attempt, prompt, role, model, name, claim)
+            terminal = await self._open(attempt, assignment, claim)
             if question := await self.startups.follow(attempt, terminal, patient=False):
                 notices.append(question)
                 self.supervisor.spawn("start that waits", self._keep_following(attempt, terminal))
@@ -168,18 +168,17 @@ class Launcher:
     async def _open(
         self,
         attempt: Attempt,
-        prompt: str | None,
-        role: Role | None,
-        model: str | None,
-        name: str,
+        assignment: Assignment,
         claim: Callable[[str, str | None], Awaitable[None]],
     ) -> Terminal:
-        command = await self.commands.command(attempt.agent, attempt.folder, prompt, role, model)
+        command = await self.commands.command(attempt.agent, attempt.folder, assignment)
         subject = Subject(attempt.agent, command.sdk_uuid)
         identity = await self.sessions.identities.identify(subject, self.clock.now())
         await claim(identity.session_id, command.sdk_uuid)
-        self.notes.annotate(identity.session_id, role=role.name if role else None)
-        return await self.windows.open(attempt.id, command, attempt.folder, name)
+        self.notes.annotate(
+            identity.session_id, role=assignment.role.name if assignment.role else None
+        )
+        return await self.windows.open(attempt.id, command, attempt.folder, assignment.name)
 
     async def _recover(self, attempt: Attempt) -> None:
         if terminal := await self.windows.find(attempt.id):

@@ -18,6 +18,7 @@ class NewSession:
     model: str | None = None
     # The role's text, unless the manifest puts that on the command line.
     instructions: str = ""
+    title: str | None = None
 
 
 class SessionMaker(Protocol):
@@ -25,6 +26,18 @@ class SessionMaker(Protocol):
 
     async def make(self, session: NewSession) -> str:
         """Make an empty session that no process holds, and give the agent's own id for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """What a new session is to do."""
+
+    prompt: str | None
+    role: Role | None
+    model: str | None
+    title: str | None
+    # The name of its window, and of its branch.
+    name: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,9 +68,7 @@ class AgentCommands(Protocol):
     def check_prompt(self, prompt: str, role: Role | None) -> None:
         """Raise if the prompt can't be handed to an agent in a terminal."""
 
-    async def command(
-        self, agent: str, cwd: str, prompt: str | None, role: Role | None, model: str | None
-    ) -> AgentCommand: ...
+    async def command(self, agent: str, cwd: str, assignment: Assignment) -> AgentCommand: ...
 
     def question_on(self, agent: str, screen: str) -> str | None:
         """Say what the agent asks, if the screen shows a question that precedes its session."""

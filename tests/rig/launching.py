@@ -1,7 +1,11 @@
 """Agents on a hub's PATH, and a project with a board, for tests in which the hub starts them."""
 
+import json
 import shlex
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 from tests.rig.board import Board
 from tests.rig.real_claude import claude_binary
@@ -17,8 +21,19 @@ def install(hub, name, command):
     (folder / name).chmod(0o755)
 
 
-def install_claude(hub):
-    install(hub, "claude", [claude_binary()])
+def install_claude(hub, *options):
+    install(hub, "claude", [claude_binary(), *options])
+
+
+def install_parrot(hub):
+    """Install a small program that the hub knows only from a manifest. Do it before the start."""
+    sample = Path(__file__).parents[1] / "samples/adapters/parrot"
+    shutil.copytree(sample, hub.home / "adapters/parrot")
+    install(hub, "parrot", [sys.executable, sample / "program.py"])
+
+
+def started_with(hub, parrot):
+    return json.loads((hub.user_home / f"{parrot['sdk_uuid']}.json").read_text())
 
 
 def terminal_of(agent):

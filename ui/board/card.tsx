@@ -4,6 +4,7 @@ import { AgentActions } from "../control/actions";
 import { links } from "../core/router";
 import { store } from "../core/store";
 import { LinesLink } from "../git/lines";
+import { StartButton } from "../launch/start-button";
 import { classes } from "../parts/classes";
 import { Icon } from "../parts/icons";
 import { Glyph, StateWord, nameOf } from "../presence/agent";
@@ -33,6 +34,7 @@ export function Card({ task, lifted, size }: Props) {
         <span class="grow clip">{id}</span>
         {!error && task.kind}
         {!error && <b>{task.priority}</b>}
+        <StartButton task={task} />
       </div>
       <a class="card-title" href={boardAddress(task.project, id)} draggable={false}>
         {title}

@@ -3,6 +3,7 @@
 import { links } from "../core/router";
 import { store } from "../core/store";
 import { ChangesButton } from "../git/lines";
+import { StartForm } from "../launch/start-form";
 import { Facts } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import type { Move } from "./moves";
@@ -43,6 +44,7 @@ export function TaskFacts({ task, columns, summary, move }: Props) {
       )}
       {task.owner && <Owner task={task} owner={task.owner} />}
       {task.last_owner && <ChangesButton agent={store.agent(task.last_owner, { fetch: true })} />}
+      <StartForm task={task} />
       <Facts
         rows={[
           ["Kind", task.kind],

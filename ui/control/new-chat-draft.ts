@@ -3,12 +3,17 @@
 import { draftOf } from "../core/drafts";
 import { go } from "../core/router";
 
+export const NEW_WORKTREE = "new";
+
 export interface NewChatDraft {
   prompt: string;
   project: string;
   agent: string;
   role: string;
   model: string;
+  terminal: boolean;
+  /** The path of a worktree, or `NEW_WORKTREE`. Empty is the main checkout. */
+  checkout: string;
 }
 
 /** It holds only the fields that the user has set. */
@@ -24,7 +29,7 @@ export const offeredPrompt = draftOf<{ prompt: string; project: string } | null>
 export function fillDraft(prompt: string, project: string) {
   const draft = newChatDraft.value;
   const moved = project && project !== draft.project;
-  newChatDraft.value = { ...draft, prompt, ...(moved && { project, role: "" }) };
+  newChatDraft.value = { ...draft, prompt, ...(moved && { project, role: "", checkout: "" }) };
 }
 
 /** Open the form for a new chat with this prompt. What the user has typed there is kept. */

@@ -8,10 +8,18 @@ import { MODIFIER, submitOnModEnter } from "../core/keys";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
 import { preferences } from "../core/stored";
+import { Option, SetupNote } from "../launch/options";
+import { announce, runsSetup } from "../launch/start";
 import { Command, FormError } from "../parts/feedback";
 import { Field, Select, currentProject, projectOptions } from "../parts/filters";
 import { ModelSelect, starters, whyNoChat } from "../parts/starters";
-import { type NewChatDraft, fillDraft, newChatDraft, offeredPrompt } from "./new-chat-draft";
+import {
+  NEW_WORKTREE,
+  type NewChatDraft,
+  fillDraft,
+  newChatDraft,
+  offeredPrompt,
+} from "./new-chat-draft";
 import "./new-chat.css";
 import { useSending } from "./run";
 import { TrustQuestion, useTrust } from "./trust";
@@ -20,12 +28,20 @@ import { TrustQuestion, useTrust } from "./trust";
 export function NewChat({ opened }: { opened: boolean }) {
   const box = useRef<HTMLTextAreaElement>(null);
   const draft = newChatDraft.value;
-  const { prompt = "", role = "", model = "" } = draft;
+  const { prompt = "", role = "", model = "", checkout = "" } = draft;
   const project = draft.project || currentProject();
   const agent = draft.agent || (starters()[0]?.id ?? "");
-  const adapter = starters().find(({ id }) => id === agent);
+  const found = useResource(
+    async () => (project ? call("GET /api/start", { project, agent }) : undefined),
+    [project, agent],
+  );
+  const ways = found.value?.agents.find(({ id }) => id === agent);
+  const adapter = store.adapters.value?.find(({ id }) => id === agent);
+  const terminal =
+    Boolean(adapter && whyNoChat(adapter)) || (!!draft.terminal && !ways?.no_terminal);
+  const worktree = checkout === NEW_WORKTREE;
   const sending = useSending();
-  const trust = useTrust({ project: adapter ? project : null, agent });
+  const trust = useTrust({ project: adapter && !terminal ? project : null, agent });
   const roles = useRoles(project);
   const chosen = roles.find(({ name }) => name === role);
   const clearError = () => void (sending.error.value = undefined);
@@ -44,11 +60,23 @@ export function NewChat({ opened }: { opened: boolean }) {
       if (!prompt.trim()) throw new Error("Write what the agent should do.");
       await trust.require();
       const wish = { prompt, agent, role: role || null, model: model || null };
-      const run = await call("POST /api/cognition/chat", { project }, wish);
+      const place = { project: worktree ? project : checkout || project };
+      const how = { headless: !terminal, worktree, setup: runsSetup(found.value) };
+      const run =
+        terminal || worktree
+          ? await call("POST /api/sessions", place, { ...wish, ...how })
+          : await call("POST /api/cognition/chat", place, wish);
       if (newChatDraft.value.prompt === prompt) newChatDraft.value = {};
       preferences.set("project", project);
       store.started.value = run.session_id;
-      if (box.current) go(links.chat(run.session_id));
+      const asks = "notices" in run && run.notices.length > 0;
+      if (asks) announce(run, `Started ${adapter.label}`);
+      if (box.current)
+        go(
+          ("notices" in run && terminal && !run.has_transcript ? links.agent : links.chat)(
+            run.session_id,
+          ),
+        );
     });
   }
 
@@ -76,13 +104,24 @@ export function NewChat({ opened }: { opened: boolean }) {
             onInput={({ currentTarget }) => change({ prompt: currentTarget.value })}
           />
         </Field>
-        <AgentChoice agent={agent} onChange={(agent) => change({ agent, model: "" })} />
+        <AgentChoice
+          agent={agent}
+          ways={found.value?.agents}
+          onChange={(agent) => change({ agent, model: "" })}
+        />
         <div class="fields">
           <Field label="Project">
             <Select
               value={project}
               options={projectOptions()}
-              onChange={(project) => change({ project, role: "" })}
+              onChange={(project) => change({ project, role: "", checkout: "" })}
+            />
+          </Field>
+          <Field label="Checkout">
+            <Select
+              value={checkout}
+              options={checkoutOptions(found.value)}
+              onChange={(checkout) => change({ checkout })}
             />
           </Field>
           <Field label="Role">
@@ -105,7 +144,14 @@ export function NewChat({ opened }: { opened: boolean }) {
             </Field>
           )}
         </div>
-        <TrustQuestion trust={trust} onAnswer={clearError} />
+        <Option
+          label="In a terminal"
+          checked={terminal}
+          whyFixed={ways?.no_terminal ?? ways?.no_headless}
+          onChange={(terminal) => change({ terminal })}
+        />
+        {worktree && <SetupNote project={project} found={found} />}
+        <TrustQuestion trust={trust} onAnswer={() => (clearError(), found.load())} />
         <FormError error={sending.error.value ?? chosen?.error} />
         <div class="line">
           <span class="grow caption">{chosen?.description}</span>
@@ -129,7 +175,22 @@ function useRoles(project: string) {
   return roles.value?.details ?? [];
 }
 
-function AgentChoice({ agent, onChange }: { agent: string; onChange: (agent: string) => void }) {
+function checkoutOptions(choices?: Api.StartChoices) {
+  return [
+    { value: "", label: "The main one" },
+    ...(choices?.no_worktree ? [] : [{ value: NEW_WORKTREE, label: "A new worktree" }]),
+    ...(choices?.worktrees ?? []).map((it) => ({ value: it.path, label: it.branch ?? it.path })),
+  ];
+}
+
+interface AgentChoiceProps {
+  agent: string;
+  ways?: Api.AgentChoice[];
+  onChange: (agent: string) => void;
+}
+
+function AgentChoice({ agent, ways, onChange }: AgentChoiceProps) {
+  const inTerminal = (id: string) => ways?.some((it) => it.id === id && !it.no_terminal);
   return (
     <fieldset class="field">
       <legend>Agent</legend>
@@ -140,12 +201,14 @@ function AgentChoice({ agent, onChange }: { agent: string; onChange: (agent: str
               type="radio"
               name="agent"
               checked={it.id === agent}
-              disabled={Boolean(whyNoChat(it))}
+              disabled={Boolean(whyNoChat(it)) && !inTerminal(it.id)}
               onChange={() => onChange(it.id)}
             />
             <span>
               <b>{it.label}</b>
-              <small>{whyNoChat(it)}</small>
+              <small>
+                {whyNoChat(it) && inTerminal(it.id) ? "Only in a terminal." : whyNoChat(it)}
+              </small>
             </span>
           </label>
         ))}

@@ -3,10 +3,11 @@
 import { signal } from "@preact/signals";
 import { explain } from "./api";
 
-export const lastToast = signal<{ message: string; failed: boolean }>();
+export const lastToast = signal<{ message: string; failed: boolean; long?: boolean }>();
 
-export function toast(message: string, { failed = false } = {}) {
-  lastToast.value = { message, failed };
+/** One that tells of a failure, or is `long`, stays for longer. */
+export function toast(message: string, { failed = false, long = false } = {}) {
+  lastToast.value = { message, failed, long };
 }
 
 /** Tell of a failure by toast, and return whether the action worked. */

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { lastToast } from "../core/toast";
 import { Icon } from "../parts/icons";
 
-const SHOWN_MS = { worked: 2500, failed: 8000 };
+const SHOWN_MS = { short: 2500, long: 8000 };
 
 export function Toast() {
   const box = useRef<HTMLDivElement>(null);
@@ -15,7 +15,7 @@ export function Toast() {
     box.current?.togglePopover(false);
     box.current?.togglePopover(true);
     const hide = () => box.current?.togglePopover(false);
-    const timer = setTimeout(hide, SHOWN_MS[toast.failed ? "failed" : "worked"]);
+    const timer = setTimeout(hide, SHOWN_MS[toast.failed || toast.long ? "long" : "short"]);
     return () => clearTimeout(timer);
   }, [toast]);
   return (

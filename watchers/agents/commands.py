@@ -12,12 +12,12 @@ from agent_hub.daemon.control.services import RunServices
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, TooLarge
 from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.daemon.launch.model import AgentChoice
-from agent_hub.daemon.launch.ports import AgentCommand, NewSession
+from agent_hub.daemon.launch.ports import AgentCommand, Assignment, NewSession
 from agent_hub.watchers.adapters import SCREEN, SESSION_MAKER, Adapters, Manifest
 
 # A prompt becomes one argument of a command, which Linux limits to 128 KiB.
 MAX_PROMPT_BYTES = 128_000
-_PLACEHOLDER = re.compile(r"\{(id|model|role|tool|mcp|prompt)\}")
+_PLACEHOLDER = re.compile(r"\{(id|model|title|role|tool|mcp|prompt)\}")
 
 
 class ManifestCommands:
@@ -61,9 +61,9 @@ class ManifestCommands:
                 f"{MAX_PROMPT_BYTES:,}. Put the text in a file and name that, or run it headless."
             )
 
-    async def command(
-        self, agent: str, cwd: str, prompt: str | None, role: Role | None, model: str | None
-    ) -> AgentCommand:
+    async def command(self, agent: str, cwd: str, assignment: Assignment) -> AgentCommand:
+        prompt, role, model = assignment.prompt, assignment.role, assignment.model
+        title = assignment.title
         adapter = self._adapters.by_id[agent]
         manifest, start = adapter.manifest, adapter.manifest.start
         assert start is not None
@@ -78,7 +78,7 @@ class ManifestCommands:
         sdk_uuid = None
         if adapter.has(SESSION_MAKER):
             maker = self._adapters.part(agent, SESSION_MAKER)
-            sdk_uuid = await maker.make(NewSession(cwd, env, model, instructions))
+            sdk_uuid = await maker.make(NewSession(cwd, env, model, instructions, title))
         else:
             prompt = "\n\n".join(filter(None, (instructions, prompt)))
             if any("{id}" in word for word in start.command):
@@ -88,6 +88,7 @@ class ManifestCommands:
         server = {"mcpServers": {"agent-hub": {"command": program, "args": arguments}}}
         words = _filled([*start.command, *start.mcp], {"id": sdk_uuid, "mcp": json.dumps(server)})
         words += _filled(start.model, {"model": model}) if model else []
+        words += _filled(start.title, {"title": title}) if title else []
         words += _filled(start.role, {"role": role_text}) if role_text else []
         for tool in role.hub_tools if role else ():
             words += _filled(start.allow_tool, {"tool": tool})

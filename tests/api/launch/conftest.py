@@ -1,19 +1,11 @@
-import shutil
-import sys
-from pathlib import Path
-
 import pytest
 
-from tests.rig.launching import Project, install
-
-SAMPLES = Path(__file__).parents[2] / "samples"
+from tests.rig.launching import Project, install_parrot
 
 
 @pytest.fixture
 def parrot_hub(unstarted_hub, own_tmux):
-    """A hub, not started yet, whose only installed agent is a small program with a manifest."""
-    shutil.copytree(SAMPLES / "adapters/parrot", unstarted_hub.home / "adapters/parrot")
-    install(unstarted_hub, "parrot", [sys.executable, SAMPLES / "adapters/parrot/program.py"])
+    install_parrot(unstarted_hub)
     return unstarted_hub
 
 

@@ -7,11 +7,7 @@ import psutil
 
 from tests.rig.chats import running
 from tests.rig.hub import eventually
-from tests.rig.launching import Project, terminal_of
-
-
-def started_with(hub, agent):
-    return json.loads((hub.user_home / f"{agent['sdk_uuid']}.json").read_text())
+from tests.rig.launching import Project, started_with, terminal_of
 
 
 def test_agents_started_at_once_each_get_their_own_session_and_prompt(project):

@@ -52,7 +52,7 @@ def test_codex_in_a_terminal(unstarted_hub, own_tmux):
         [rollout] = codex.folder.glob("sessions/*/*/*/*")
         role = hub.get("/api/cognition/roles")["details"][-1]["text"]
         assert json.dumps(role, ensure_ascii=False)[1:-1] in rollout.read_text()
-        # The settings under which the thread was made have not followed it into the terminal.
+        # The thread has the rights that one started by hand in this project would have.
         lines = map(json.loads, rollout.read_text().splitlines())
         turn = [line["payload"] for line in lines if line["type"] == "turn_context"][-1]
         assert (turn["approval_policy"], turn["sandbox_policy"]["type"]) == (

@@ -7,6 +7,7 @@ start:
   command: [claude, --session-id, "{id}"]
   mcp: ["--mcp-config={mcp}"]
   model: ["--model={model}"]
+  title: ["--name={title}"]
   role: ["--append-system-prompt={role}"]
   allow_tool: ["--allowedTools=mcp__agent-hub__{tool}"]
   prompt: [--, "{prompt}"]

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from agent_hub.watchers.agents.codex.app_server import AppServer
 from agent_hub.watchers.agents.codex.program import find_program
-from agent_hub.watchers.agents.codex.trust import trust_settings
+from agent_hub.watchers.agents.codex.trust import is_trusted, trust_settings
 from agent_hub.watchers.sdk import (
     AdapterContext,
     Json,
     NewSession,
     Unavailable,
     deadline,
+    locate,
     mapping,
     string,
 )
@@ -59,16 +60,21 @@ async def _store_thread(server: AppServer, session: NewSession, settings: Json) 
         "content": [{"type": "input_text", "text": text}],
     }
     await call("thread/inject_items", {"threadId": thread_id, "items": [item]})
+    if session.title:
+        await call("thread/name/set", {"threadId": thread_id, "name": session.title})
     return thread_id
 
 
 def _prepare(home: Path, cwd: str) -> Json:
-    """Make Codex's folder, and give settings under which nothing of the project's runs.
+    """Make Codex's folder, and give settings that trust the project only if the user does.
 
-    They hold for this app-server alone. The terminal goes by the user's own answer, or asks.
+    The terminal asks the user anyway. But a thread keeps the approval policy that it was made with,
+    so one of a project that was not trusted yet goes on asking before every command.
     """
     try:
         os.makedirs(home, exist_ok=True)
     except OSError as error:
         raise Unavailable(f"Codex's folder {home} can't be made: {error.strerror}.") from None
-    return {"projects": trust_settings(cwd, trusted=False)}
+    place = locate(cwd)
+    trusted = is_trusted(home, cwd) or bool(place and is_trusted(home, place.project))
+    return {"projects": trust_settings(cwd, trusted=trusted)}

@@ -1,0 +1,124 @@
+// The part of a task's dialog that starts an agent on it, with every choice.
+
+import { type Signal, useSignal } from "@preact/signals";
+import { useRef } from "preact/hooks";
+import { call, explain } from "../core/api";
+import { useDraft } from "../core/drafts";
+import { words } from "../core/format";
+import { useAction, useResource } from "../core/hooks";
+import { TrustQuestion, useTrust } from "../control/trust";
+import { toast } from "../core/toast";
+import { FormError } from "../parts/feedback";
+import { Field, Select } from "../parts/filters";
+import { Icon } from "../parts/icons";
+import { Option, SetupNote } from "./options";
+import {
+  type Wish,
+  canStart,
+  isStarting,
+  savedWish,
+  settle,
+  startOn,
+  whileStarting,
+} from "./start";
+
+/** A start claims the task before it can fail, so the choices and the error outlive the form. */
+export function StartForm({ task }: { task: Api.Task }) {
+  const chosen = useSignal(savedWish(task.project));
+  const action = useAction();
+  if (!canStart(task) && !isStarting(task)) return <FormError error={action.error.value} />;
+  return <Choices task={task} chosen={chosen} action={action} />;
+}
+
+interface Props {
+  task: Api.Task;
+  chosen: Signal<Partial<Wish>>;
+  action: ReturnType<typeof useAction>;
+}
+
+function Choices({ task, chosen, action }: Props) {
+  const { project } = task;
+  const box = useRef<HTMLElement>(null);
+  const prompt = useDraft(`start:${project}:${task.id}`);
+  const found = useResource(
+    () => call("GET /api/start", { project, agent: chosen.value.agent }),
+    [project],
+  );
+  const roles = useResource(() => call("GET /api/cognition/roles", { project }), [project]);
+  const choices = found.value;
+  const wish = choices && settle(chosen.value, choices);
+  const trust = useTrust({ project: wish?.headless ? project : null, agent: wish?.agent });
+  if (!choices || !wish) return <FormError error={found.error} />;
+  const agent = choices.agents.find(({ id }) => id === wish.agent);
+
+  function change(fields: Partial<Wish>) {
+    chosen.value = { ...chosen.value, ...fields };
+    action.error.value = undefined;
+    if (fields.agent) found.load();
+  }
+
+  const start = async () => {
+    await action.run(() =>
+      whileStarting(task, async () => {
+        if (wish.headless) await trust.require();
+        await startOn(task, wish, choices, prompt.value);
+        prompt.value = "";
+      }),
+    );
+    // A start can take minutes, and the user may have closed the dialog meanwhile.
+    const error = action.error.value;
+    if (error && !box.current) toast(`${task.id}: ${explain(error)}`, { failed: true });
+  };
+
+  return (
+    <section ref={box} class="start-form stack" aria-label="Start an agent">
+      <div class="start-pair">
+        <Field label="Agent">
+          <Select
+            value={wish.agent}
+            options={choices.agents
+              .filter((it) => it === agent || !it.no_terminal || !it.no_headless)
+              .map(({ id, label }) => ({ value: id, label }))}
+            onChange={(agent) => change({ agent })}
+          />
+        </Field>
+        <Field label="Role">
+          <Select
+            value={wish.role}
+            options={[
+              { value: "", label: "None" },
+              ...(roles.value?.roles ?? []).map((name) => ({ value: name, label: words(name) })),
+            ]}
+            onChange={(role) => change({ role })}
+          />
+        </Field>
+      </div>
+      <Option
+        label="In a terminal"
+        checked={!wish.headless}
+        whyFixed={agent?.no_terminal ?? agent?.no_headless}
+        onChange={(terminal) => change({ headless: !terminal })}
+      />
+      <Option
+        label="In a new worktree"
+        checked={wish.worktree}
+        whyFixed={choices.no_worktree}
+        onChange={(worktree) => change({ worktree })}
+      />
+      {wish.worktree && <SetupNote project={project} found={found} />}
+      <TrustQuestion trust={trust} onAnswer={found.load} />
+      <textarea
+        rows={2}
+        aria-label="More instructions"
+        placeholder="More instructions (optional)"
+        value={prompt.value}
+        onInput={({ currentTarget }) => (prompt.value = currentTarget.value)}
+      />
+      <button class="button primary" data-decides disabled={isStarting(task)} onClick={start}>
+        <Icon name="terminal" />
+        {isStarting(task) ? "Starting…" : "Start agent"}
+      </button>
+      <FormError error={action.error.value} />
+    </section>
+  );
+}

@@ -1,0 +1,75 @@
+// Starting an agent on a task, with the choices that the user made last in that project.
+
+import { signal } from "@preact/signals";
+import { call } from "../core/api";
+import { store } from "../core/store";
+import { preferences } from "../core/stored";
+import { toast } from "../core/toast";
+
+export interface Wish {
+  agent: string;
+  headless: boolean;
+  worktree: boolean;
+  role: string;
+}
+
+const STARTABLE: Api.TaskStatus[] = ["icebox", "emergency", "in_progress", "testing", "blocked"];
+const keyOf = (task: Api.Task) => `${task.project}\n${task.id}`;
+const starting = signal<ReadonlySet<string>>(new Set());
+
+export const canStart = (task: Api.Task) =>
+  !task.error && !task.owner && STARTABLE.includes(task.status);
+
+export const isStarting = (task: Api.Task) => starting.value.has(keyOf(task));
+
+export const savedWish = (project: string): Partial<Wish> =>
+  preferences.get(`start:${project}`) ?? {};
+
+/** The page runs the set-up command only where it has shown that it will. */
+export const runsSetup = (choices?: Api.StartChoices) =>
+  Boolean(choices?.setup_command && choices.trusted);
+
+/** Fill in what the user has not chosen, and drop what can't be had now. */
+export function settle(wish: Partial<Wish>, choices: Api.StartChoices): Wish {
+  const able = choices.agents.filter((it) => !it.no_terminal || !it.no_headless);
+  const agent = able.find(({ id }) => id === wish.agent) ?? able[0] ?? choices.agents[0];
+  return {
+    agent: agent?.id ?? "",
+    headless: !agent?.no_headless && Boolean(wish.headless || agent?.no_terminal),
+    worktree: !choices.no_worktree && (wish.worktree ?? true),
+    role: wish.role ?? "",
+  };
+}
+
+/** Show the task as starting for as long as `action` runs. A second call meanwhile does nothing. */
+export async function whileStarting(task: Api.Task, action: () => Promise<unknown>) {
+  if (isStarting(task)) return;
+  starting.value = new Set(starting.value).add(keyOf(task));
+  try {
+    await action();
+  } finally {
+    starting.value = new Set([...starting.value].filter((key) => key !== keyOf(task)));
+  }
+}
+
+export async function startOn(task: Api.Task, wish: Wish, choices: Api.StartChoices, prompt = "") {
+  const agent = await call(
+    "POST /api/sessions",
+    { project: task.project },
+    {
+      ...wish,
+      task: task.id,
+      version: task.version,
+      role: wish.role || null,
+      prompt: prompt.trim() ? prompt : null,
+      setup: runsSetup(choices),
+    },
+  );
+  preferences.set(`start:${task.project}`, wish);
+  const where = wish.worktree && agent.branch ? `, on the branch ${agent.branch}` : "";
+  announce(agent, `Started ${store.labelOf(agent.agent)} on ${task.id}${where}`);
+}
+
+export function announce(agent: Api.StartedAgent, words: string) {
+  toast([`${words}.`, ...agent.notices].join(" "), { long: agent.notices.length > 0 });
+}
