@@ -47,6 +47,9 @@ class HealthReport(Model):
 class Diagnosis(Model):
     watched: list[str] = Field(description="Every watched folder, also those not there yet.")
     skipped: dict[str, str] = Field(description="Why each bad file is passed over, by path.")
+    unknown_records: dict[str, int] = Field(
+        description="By agent: how many records in its chats are of an unknown kind."
+    )
 
 
 class AdapterInfo(Model):
@@ -87,7 +90,11 @@ async def health(call: ApiCall) -> HealthReport:
 async def doctor(call: ApiCall) -> Diagnosis:
     """List what is watched, and the files that are passed over."""
     call.hub.watcher.catch_up()
-    return Diagnosis(watched=call.hub.watcher.folders(), skipped=call.hub.health.skipped)
+    return Diagnosis(
+        watched=call.hub.watcher.folders(),
+        skipped=call.hub.health.skipped,
+        unknown_records=await call.hub.history.catalog.unknown_records(),
+    )
 
 
 @routes.get("/api/adapters")

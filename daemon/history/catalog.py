@@ -93,6 +93,9 @@ class Catalog:
     async def totals(self, only: ChatFilter) -> Totals:
         return Totals(**await self._index.read(queries.usage, only))
 
+    async def unknown_records(self) -> dict[str, int]:
+        return await self._index.read(queries.unknown_records)
+
     async def describe(self, rows: Sequence[ChatRow]) -> list[Chat]:
         reported = await self._retention_store.reported_windows([row["session_id"] for row in rows])
         return [self._chat(row, reported.get(row["session_id"])) for row in rows]

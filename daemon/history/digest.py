@@ -47,6 +47,8 @@ class Facts(Struct, omit_defaults=True):
     # Lines that are no JSON object, and lines that were too long to read.
     broken_lines: int = 0
     skipped_lines: int = 0
+    # Records of a kind that the adapter does not know, as from a newer version of the agent.
+    unknown_records: int = 0
     # In a subagent's file: the id of the tool call that started it.
     call_id: str | None = None
     # The subagent whose messages lie in this same file, if any.

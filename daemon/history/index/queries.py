@@ -155,3 +155,8 @@ def rounds(db: Connection, after: int, limit: int) -> list[IndexedRound]:
         IndexedRound(seq, agent, uuid, msgpack.decode(data, type=AnsweredRound))
         for seq, agent, uuid, data in rows
     ]
+
+
+def unknown_records(db: Connection) -> dict[str, int]:
+    sums = "SELECT agent, sum(unknown_records) FROM files WHERE unknown_records GROUP BY agent"
+    return dict(db.execute(sums).fetchall())

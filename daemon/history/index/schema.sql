@@ -30,6 +30,7 @@ CREATE TABLE files (
     title TEXT,
     listed_title TEXT,
     tool_calls INTEGER NOT NULL,
+    unknown_records INTEGER NOT NULL DEFAULT 0,
     input_tokens INTEGER,
     output_tokens INTEGER,
     inline_input_tokens INTEGER NOT NULL DEFAULT 0,

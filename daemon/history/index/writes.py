@@ -242,6 +242,7 @@ def _columns(entry: IndexEntry) -> dict[str, object]:
         "updated_at": updated if updated and math.isfinite(updated) else file.stamp.mtime_ns / 1e9,
         "title": facts.title if facts else None,
         "tool_calls": facts.tool_calls if facts else 0,
+        "unknown_records": facts.unknown_records if facts else 0,
     }
 
 

@@ -50,6 +50,10 @@ def _ask(client: Client) -> Iterator[Finding]:
         yield Finding("watching", f"and {more} more, which GET /api/doctor lists", ok=True)
     for part, problem in health["problems"].items():
         yield Finding(part, problem)
+    for agent, count in diagnosis.get("unknown_records", {}).items():
+        records = f"{count} record{'s' * (count != 1)} of an unknown kind"
+        why = "The rest is shown. A newer hub may know more of this agent's version."
+        yield Finding(f"{agent} chats", f"Passed over {records}. {why}", ok=True)
     if skipped := diagnosis["skipped"]:
         yield Finding("skipped", f"{len(skipped)} bad file{'s' * (len(skipped) != 1)}:")
     for path, why in skipped.items():
