@@ -180,7 +180,8 @@ class DeliveryQueues:
         if prompt.handed_at is None:
             async with self.lock(prompt.session_id):
                 prompt = await self._hand_over(prompt)
-        started, may_resubmit = self._clock.monotonic(), prompt.way is not Way.PEER
+        started = self._clock.monotonic() - max(self._clock.now() - (prompt.handed_at or 0), 0)
+        may_resubmit = prompt.way is not Way.PEER
         while not await self.is_recorded(prompt):
             waited = self._clock.monotonic() - started
             agent = self._sessions.peek(prompt.session_id)

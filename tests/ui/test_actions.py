@@ -25,6 +25,7 @@ def test_a_terminal_is_run_from_its_row_its_drawer_its_chat_and_its_card(hub, ri
     expect(button(row, "Interrupt")).to_have_count(0)
     link(row, "Write to it").click()
     reply = drawer.get_by_label("Reply")
+    expect(reply).to_be_focused()
     reply.fill("SCRIPT: until /never say Thinking aloud")
     reply.press("Enter")
     expect(reply).to_have_value("")

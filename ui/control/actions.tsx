@@ -1,6 +1,6 @@
 // The buttons for what an agent's `can` lists, and the reasons why the other actions don't work.
 
-import { useSignal } from "@preact/signals";
+import { signal, useSignal } from "@preact/signals";
 import { call } from "../core/api";
 import { count } from "../core/format";
 import { useMounted } from "../core/hooks";
@@ -22,6 +22,9 @@ const BUTTONS: Record<Request | "jump", { label: string; icon: IconName; does: s
 };
 // The second click of a double click must not confirm what the first one asked.
 const CONFIRM_AFTER_MS = 400;
+
+/** The session whose reply box takes the focus once it shows. */
+export const wantsReply = signal<string>();
 
 interface Props {
   agent: Api.Agent;
@@ -66,6 +69,7 @@ export function AgentActions({ agent, small = false, reply = false }: Props) {
           aria-label="Write to it"
           title="Write to it"
           draggable={false}
+          onClick={() => (wantsReply.value = id)}
         >
           <Icon name="send" />
           {!small && "Write to it"}

@@ -11,6 +11,7 @@ import { store } from "../core/store";
 import { attempt } from "../core/toast";
 import { FormError, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
+import { wantsReply } from "./actions";
 import "./composer.css";
 import { PendingPrompts } from "./pending-prompts";
 import { useSending } from "./run";
@@ -72,6 +73,10 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
   const needsTrust = (to?: Way) => to === "run" || to === "fork";
   const clearError = () => void (sending.error.value = undefined);
   useMounted(clearError, [can_send]);
+  useMounted(() => {
+    if (wantsReply.value === id) box.current?.focus();
+    wantsReply.value = undefined;
+  });
   useKeys("Reader", [{ keys: ["r"], does: "Write a reply", run: () => box.current?.focus() }]);
 
   async function deliver(to: Way | undefined, request: () => Promise<unknown>) {
