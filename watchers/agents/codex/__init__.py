@@ -1,1 +1,1 @@
-"""Codex: its locks, rollouts, hooks, shared daemon and SDK."""
+"""Codex: its locks, rollouts, hooks, app-server and terminal."""
