@@ -117,6 +117,8 @@ class Manifest(Model):
     tools: dict[str, ToolCategory] = Field(default_factory=dict)
     # Its `integration` can install a hook through which the hub answers its dialogs.
     answer_hook: bool = False
+    # What `setup` adds, for an agent of which the hub sees little without: "exact presence".
+    setup_adds: str | None = None
     # The folder in a repository below which the agent makes worktrees.
     worktrees: str | None = None
     # Globs for the variables of the agent's process that its parts read. The rest may be secrets.

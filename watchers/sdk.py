@@ -73,6 +73,9 @@ from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext
 from agent_hub.watchers.agents.pane_control import PaneControl
+from agent_hub.watchers.agents.plugins.parts import PluginControl, PluginDialogs, PluginPresence
+from agent_hub.watchers.agents.process_matcher import ProcessMatcher
+from agent_hub.watchers.agents.turn_builder import TurnBuilder
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.follower import Follower
 from agent_hub.watchers.formats.jsonl import Tail, decode
@@ -81,7 +84,7 @@ from agent_hub.watchers.system.child import Child, ChildWorker, Program
 from agent_hub.watchers.system.child_side import Parent, serve
 from agent_hub.watchers.system.files import read_text
 from agent_hub.watchers.system.processes import start_time
-from agent_hub.watchers.system.shell import user_environment
+from agent_hub.watchers.system.shell import run_quietly, user_environment
 from agent_hub.watchers.system.watcher import Watch
 
 # An adapter may also import these modules, and whatever is below them.
@@ -160,8 +163,12 @@ __all__ = [
     "Parent",
     "Passage",
     "PeerInbox",
+    "PluginControl",
+    "PluginDialogs",
+    "PluginPresence",
     "PresenceSource",
     "Process",
+    "ProcessMatcher",
     "Program",
     "Purpose",
     "QuestionKind",
@@ -184,6 +191,7 @@ __all__ = [
     "Transcript",
     "TrustRecord",
     "Turn",
+    "TurnBuilder",
     "TurnEnd",
     "TurnListener",
     "Unavailable",
@@ -207,6 +215,7 @@ __all__ = [
     "page_of",
     "page_of_edited",
     "read_text",
+    "run_quietly",
     "scrub",
     "serve",
     "start_time",

@@ -44,7 +44,7 @@ class ActionRules:
             Action.INTERRUPT: self._interrupt(agent),
             Action.STOP: self._stop(agent, shared),
             Action.RESUME: self._resume(agent),
-            Action.JUMP: None if agent.terminal else self._absent(agent) or _NO_PANE,
+            Action.JUMP: self._jump(agent),
             Action.ANSWER: self._answer(agent),
         }
         return Offer(
@@ -97,7 +97,7 @@ class ActionRules:
     def _stop(self, agent: Agent, shared: bool) -> str | None:
         if not agent.lifecycle.live:
             return "It has finished already."
-        if why := self._absent(agent):
+        if why := self._absent(agent) or self._inferred(agent):
             return why
         if agent.pid and self.terminals.is_suspended(agent.pid):
             return SUSPENDED
@@ -116,6 +116,11 @@ class ActionRules:
             return "It left no conversation to go on from."
         return None if self.terminals.has_tmux() else "tmux is not on the hub's PATH. Install it."
 
+    def _jump(self, agent: Agent) -> str | None:
+        if agent.terminal:
+            return None
+        return self._absent(agent) or (_NO_PANE if agent.pid or not agent.doubt else agent.doubt)
+
     def _answer(self, agent: Agent) -> str | None:
         reasons = list(self._requests.get(agent.session_id, {}).values())
         if not reasons:
@@ -123,7 +128,7 @@ class ActionRules:
         return None if None in reasons else reasons[0]
 
     def _unreachable(self, agent: Agent, action: Action) -> str | None:
-        if why := self._absent(agent):
+        if why := self._absent(agent) or self._inferred(agent):
             return why
         if self.control(agent, action):
             return None
@@ -132,7 +137,13 @@ class ActionRules:
             return f"The adapter of {agent.agent} can't control a terminal. Type there yourself."
         return next(filter(None, (control.why_not(agent) for control in controls)), _NO_PANE)
 
+    def _inferred(self, agent: Agent) -> str | None:
+        """Keys or a signal for a process that is only inferred could hit another session."""
+        if agent.doubt and self.in_terminal(agent):
+            return f"The hub does not act on a process that it has only inferred. {agent.doubt}."
+        return None
+
     def _absent(self, agent: Agent) -> str | None:
         if agent.lifecycle is Lifecycle.UNKNOWN:
-            return _UNKNOWN
+            return f"{agent.reason}." if agent.doubt else _UNKNOWN
         return None if agent.lifecycle.live else _FINISHED

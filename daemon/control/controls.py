@@ -179,6 +179,7 @@ class Controls:
             if resume is None or resume.folder is None:
                 raise Conflict(f"Can't resume {session_id}: its folder {agent.cwd} is gone.")
             process = await self._terminals.open_window(resume, agent.title or agent.agent)
+            self._terminals.note_resumed(agent, resume.folder, process)
             agent = await self._wait(
                 session_id,
                 lambda now: now.lifecycle.live or not self._terminals.is_alive(process),

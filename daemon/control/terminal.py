@@ -105,6 +105,9 @@ class Terminals(Protocol):
     async def open_window(self, resume: Resume, name: str) -> Process:
         """Run a command in a new tmux window, and give its process."""
 
+    def note_resumed(self, agent: Agent, folder: str, process: Process) -> None:
+        """Tell the session's adapter in which process the hub has resumed it."""
+
     def is_suspended(self, pid: int) -> bool: ...
 
     def is_alive(self, process: Process) -> bool: ...

@@ -122,6 +122,7 @@ class Startups:
             doing,
             WaitingFor.QUESTION if question else None,
             cwd=attempt.folder,
+            provisional=True,
         )
         if isinstance(said, Status) and said.doing is doing and not said.withdrawn:
             status = said

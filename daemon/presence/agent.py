@@ -91,6 +91,9 @@ class Agent(Event):
     lifecycle: Lifecycle
     since: float
     reason: str
+    doubt: str | None = Field(
+        default=None, description="If its process is only inferred: what is not certain."
+    )
     waiting_for: WaitingFor | None = None
     activity: str | None = None
     last_reply: str | None = None

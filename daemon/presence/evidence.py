@@ -77,6 +77,13 @@ class Status:
     terminal_pid: int | None = None
     # Of a shared process: the session can be ended without ending another.
     separable: bool = False
+    # The agent did not say this: the hub inferred it from where the process runs. The text says
+    # what is not certain. With `shared`, the process is only one of several that may hold it.
+    doubt: str | None = None
+    # Of an inferred status: it is just as possible that no process holds the session any more.
+    may_have_left: bool = False
+    # The hub says this of a process that it has started, until the agent gives a sign.
+    provisional: bool = False
 
 
 @dataclass(frozen=True, slots=True)

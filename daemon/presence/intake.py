@@ -2,7 +2,7 @@
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.daemon.presence.evidence import Piece, Subject
+from agent_hub.daemon.presence.evidence import Piece, Record, Status, Subject
 from agent_hub.daemon.presence.registry import SessionRegistry
 from agent_hub.daemon.presence.reports import Report, ReportQueue
 
@@ -34,6 +34,10 @@ class EvidenceIntake:
         """Return what a source said last; after a restart, what was stored of it."""
         session = self._registry.of_source(source)
         return session.pieces.get(source) if session else None
+
+    def own_reports(self, agent: str) -> list[tuple[Subject, Status | Record]]:
+        """List what an agent has said itself of its processes, without what the hub inferred."""
+        return self._reports.own_reports(agent)
 
     def peek(self, name: str) -> Agent | None:
         """Return a live or lately finished session by any of its whole ids."""

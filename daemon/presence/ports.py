@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from agent_hub.daemon.presence.agent import Action, Agent, Terminal
 from agent_hub.daemon.presence.context import ContextWindow
@@ -55,6 +55,14 @@ class PresenceSource(Protocol):
 
         If it raises it is run again after a pause, so it closes its watches in a `finally`.
         """
+
+
+@runtime_checkable
+class NotesResumes(Protocol):
+    """A `PresenceSource` whose agent may give no sign of having resumed a session."""
+
+    def resumed(self, sdk_uuid: str, cwd: str, process: Process) -> None:
+        """Take note that the hub has started this process on the session."""
 
 
 class ContextWindows(Protocol):

@@ -171,4 +171,4 @@ def witness_of(session: Session, piece: Status | Record | None) -> Witness | Non
         return None
     if isinstance(piece, Record):
         return Witness(source, "record", piece.process)
-    return Witness(source, "shared" if piece.shared else "status", piece.process)
+    return Witness(source, "shared" if piece.shared or piece.doubt else "status", piece.process)

@@ -70,6 +70,14 @@ class ReportQueue:
     def is_news(self, source: str) -> bool:
         return source in self._changed
 
+    def own_reports(self, agent: str) -> list[tuple[Subject, Status | Record]]:
+        return [
+            (report.subject, piece)
+            for report in self._current.values()
+            if report.subject.agent == agent and isinstance(piece := report.piece, Status | Record)
+            if isinstance(piece, Record) or not (piece.doubt or piece.provisional)
+        ]
+
     def take(self) -> list[tuple[str, Report]]:
         """Return what changed. Records come first, so that a new session takes its record's id."""
         changed = [(source, self._corrected(self._current[source])) for source in self._changed]

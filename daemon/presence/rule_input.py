@@ -96,6 +96,14 @@ class RuleInput:
         return self.says(Doing.WORKING) or self.hints(Doing.WORKING) or delegates
 
     @property
+    def doubt(self) -> str | None:
+        return self.witness.doubt if isinstance(self.witness, Status) else None
+
+    @property
+    def may_have_left(self) -> bool:
+        return isinstance(self.witness, Status) and self.witness.may_have_left
+
+    @property
     def gone(self) -> bool:
         return self.liveness is Liveness.GONE
 
@@ -116,7 +124,8 @@ class RuleInput:
         """Tell whether this was the verdict already, and no process has held the session since."""
         if self.previous is None or self.previous.lifecycle is not lifecycle:
             return False
-        silent = self.unchecked_for(TRUST_SECONDS) and self.newest <= self.previous.since
+        unknown = self.unchecked_for(TRUST_SECONDS) or self.may_have_left
+        silent = unknown and self.newest <= self.previous.since
         if lifecycle is Lifecycle.ENDED and silent:  # as when the user dismissed it
             return True
         return self.witness is None or (

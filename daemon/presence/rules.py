@@ -80,6 +80,18 @@ RULES = (
         "Process {pid} exited cleanly",
     ),
     Rule(
+        Lifecycle.ENDED,
+        "Every process that may have held it is gone, and it was between turns",
+        lambda f: f.gone and f.doubt is not None and not f.busy,
+        "No process that may have held it runs any more. Nothing tells whether it exited cleanly",
+    ),
+    Rule(
+        Lifecycle.DEAD,
+        "Every process that may have held it is gone, and its turn has not ended",
+        lambda f: f.gone and f.doubt is not None,
+        "No process that may have held it runs any more, and its last turn has not ended",
+    ),
+    Rule(
         Lifecycle.DEAD,
         "Its process is gone, or its pid is now another process's",
         lambda f: f.gone,
@@ -107,6 +119,12 @@ RULES = (
         "Its process can't be checked, and the evidence is over 5 minutes old",
         lambda f: f.unchecked_for(TRUST_SECONDS),
         "It has been quiet for over 5 minutes, and {unchecked}",
+    ),
+    Rule(
+        Lifecycle.UNKNOWN,
+        "Its process is inferred, and may as well be another session's",
+        lambda f: f.may_have_left,
+        "It may have been closed",
     ),
     Rule(
         Lifecycle.IDLE,
@@ -195,9 +213,10 @@ def classify(evidence: Evidence, now: float) -> Verdict:
         if previous.look_again and 0 < previous.look_again - now <= 2 * HOLD_SECONDS:
             return previous
     waiting_for = _waiting_for(facts) if rule.lifecycle is Lifecycle.WAITING else None
+    reason = rule.reason.format_map(_details(facts, _waiting_for(facts)))
     return Verdict(
         rule.lifecycle,
-        rule.reason.format_map(_details(facts, _waiting_for(facts))),
+        f"{reason}. {facts.doubt}" if facts.doubt and rule.lifecycle.live else reason,
         _since(facts, rule.lifecycle),
         waiting_for,
         _look_again(facts) if rule.lifecycle.live else None,

@@ -146,8 +146,12 @@ class Session:
         is_resting = lifecycle is Lifecycle.IDLE or (self.hosted and lifecycle is Lifecycle.ENDED)
         unseen = is_resting and not verdict.paused and self.finished_at() > self.seen_at
         before = self.agent
+        doubt = status.doubt if status else None
+        one_of_several = status is not None and status.shared and doubt is not None
+        process = witness.process if witness and not one_of_several else None
         return {
-            "pid": witness.process.pid if witness and witness.process else None,
+            "pid": process.pid if process else None,
+            "doubt": doubt if lifecycle.live else None,
             "cwd": (status.cwd if status else None) or record.cwd or turn.cwd,
             "title": (status and status.title) or turn.title or (before and before.title),
             "branch": turn.branch,

@@ -72,7 +72,7 @@ class Sessions:
         if session is None or session.agent is None:
             return []
         if statuses := session.statuses():
-            held = [s.process for s in statuses if s.released is None and not s.shared]
+            held = [s.process for s in statuses if not (s.released or s.shared or s.doubt)]
         else:
             record = session.newest(Record)
             held = [record.process] if record and record.process else []

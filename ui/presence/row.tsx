@@ -36,6 +36,11 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
         </span>
         <AgentActions agent={agent} small reply />
         <PromptTags agent={agent} />
+        {agent.doubt && (
+          <a class="tag" href={links.agent(session_id)} title={agent.doubt}>
+            inferred
+          </a>
+        )}
         {collisions.length > 0 && (
           <span
             class="tag warn"

@@ -5,9 +5,18 @@ import shutil
 from agent_hub.daemon.control.runtime import abilities_of
 from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
 from agent_hub.daemon.core.clock import Clock
+from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.evidence import Liveness, Process
+from agent_hub.daemon.presence.ports import NotesResumes
 from agent_hub.daemon.presence.resume import Resume
-from agent_hub.watchers.adapters import PEER_INBOX, RUNTIME, SCREEN, TERMINAL_CONTROL, Adapters
+from agent_hub.watchers.adapters import (
+    PEER_INBOX,
+    PRESENCE,
+    RUNTIME,
+    SCREEN,
+    TERMINAL_CONTROL,
+    Adapters,
+)
 from agent_hub.watchers.agents.pane_control import PaneControl
 from agent_hub.watchers.system import tmux
 from agent_hub.watchers.system.processes import ProcessTable
@@ -50,6 +59,11 @@ class AdapterTerminals:
         env = await user_environment() | dict(resume.environment)
         window = await tmux.open_window(resume.words, cwd=resume.folder or "/", env=env, name=name)
         return Process(window.pid, ran_at=self._clock.now())
+
+    def note_resumed(self, agent: Agent, folder: str, process: Process) -> None:
+        presence = self._adapters.working_part(agent.agent, PRESENCE)
+        if isinstance(presence, NotesResumes) and agent.sdk_uuid:
+            presence.resumed(agent.sdk_uuid, folder, process)
 
     def controls(self, agent: str) -> list[TerminalControl]:
         own = self._adapters.working_part(agent, TERMINAL_CONTROL)

@@ -22,6 +22,8 @@ _PLATFORM_VARIABLES = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
 class Target:
     label: str
     integration: AgentSetup
+    # What its hooks add, if the hub sees little of the agent without them.
+    adds: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,8 @@ def find_targets(home: Home, agents: Sequence[str] = ()) -> list[Target]:
             kind = adapter.setup_class()
         except Exception as error:  # a user's adapter can fail in any way
             raise Unavailable(f"The integration of {name} can't be loaded: {error!r}") from None
-        found = (Target(adapter.manifest.label, kind(folder, hub)) for folder in adapter.homes)
+        label, adds = adapter.manifest.label, adapter.manifest.setup_adds
+        found = (Target(label, kind(folder, hub), adds) for folder in adapter.homes)
         targets += [target for target in found if agents or target.integration.present()]
     return targets
 

@@ -107,6 +107,15 @@ CASES = {
         status(IDLE, 9, AWAY, withdrawn=True),
         turn(WORKING, 1),
     ),
+    "inferred, in a turn": ("working", status(doubt="d"), turn(WORKING)),
+    "inferred, and gone at rest": ("ended", status(process=GONE, doubt="d"), turn(IDLE)),
+    "inferred, and gone in a turn": ("dead", status(process=GONE, doubt="d"), turn(WORKING)),
+    "one of two candidates is gone": (
+        "unknown",
+        status(process=GONE, doubt="d", may_have_left=True),
+        status(doubt="d", may_have_left=True),
+        turn(WORKING),
+    ),
     "a transcript alone": ("ended", turn(WORKING)),
 }
 

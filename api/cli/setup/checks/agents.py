@@ -18,8 +18,9 @@ def check(home: Home) -> Iterable[Finding]:
         yield Finding("agents' settings", str(error), ok=False)
         return
     for target in targets:
+        would_add = target.adds and f"Not installed. `agent-hub setup` would add {target.adds}."
         for part, inspect, if_missing in (
-            ("hooks", target.integration.inspect_hooks, _NO_HOOKS),
+            ("hooks", target.integration.inspect_hooks, would_add or _NO_HOOKS),
             ("MCP server", target.integration.inspect_server, _NO_SERVER),
         ):
             subject = f"{target.label} {part}"
