@@ -1,6 +1,4 @@
 import sys
-from collections.abc import Callable
-from functools import partial
 
 import click
 
@@ -8,14 +6,20 @@ from agent_hub.api.cli.output import say
 from agent_hub.daemon.core.errors import HubError, Invalid
 from agent_hub.watchers.system.home import Home
 
-# A job makes one change, and returns the lines that describe it.
-Job = Callable[[], list[str]]
-
 _OFFERS = {
     "service": "Run the daemon as a service, from every login on?",
     "hooks": "Add the hooks, for fuller traces and exact context windows?",
     "mcp": "Add the MCP server, through which agents use the task board?",
+    "answer": "Add the answer hook, so that you can answer a terminal's requests in the hub?",
+    "tools": "Let agents call the hub's MCP tools without asking you, "
+    "except those that start or message an agent?",
+    "notifications": "Show a desktop notification when an agent needs you or finishes?",
 }
+# These are added only at the user's word: a yes at the terminal, a flag or `--only`.
+_OPTIONAL = ("answer", "tools", "notifications")
+# All agents share these, so undoing one agent's set-up must leave them.
+_SHARED = ("service", "notifications")
+_BUILDS_ON = {"answer": "hooks", "tools": "mcp"}
 
 
 @click.command("setup")
@@ -25,61 +29,58 @@ _OFFERS = {
 @click.option("--only", multiple=True, type=click.Choice(list(_OFFERS)), help="Only this part.")
 @click.option("--agent", "agents", multiple=True, help="Only the agent with this id.")
 @click.option("--answer", is_flag=True, help="Also let the hub answer agents' dialogs.")
+@click.option("--allow-tools", "tools", is_flag=True, help="Also allow the hub's own MCP tools.")
+@click.option("--notifications", is_flag=True, help="Also turn desktop notifications on.")
 def command(
     dry_run: bool,
     undo: bool,
     yes: bool,
     only: tuple[str, ...],
     agents: tuple[str, ...],
-    answer: bool,
+    **flags: bool,
 ) -> None:
-    """Set up the service, and each agent's hooks and MCP server.
+    """Set up the service, notifications, and each agent's hooks and MCP server.
 
-    At a terminal it asks about each part. Elsewhere it sets up all of them.
+    At a terminal it asks about each part. Elsewhere it sets up the service, the hooks and the MCP
+    server, and the other parts only if you name them.
     """
+    from agent_hub.api.cli.setup.parts import Parts
     from agent_hub.watchers.hooks import installer
-    from agent_hub.watchers.system import service
 
-    # All agents share the service, so undoing one agent's setup must leave it running.
-    usual = ("hooks", "mcp") if agents else _OFFERS
-    parts = [part for part in _OFFERS if part in (only or usual)]
-    if answer and (undo or "hooks" not in parts):
+    flagged = [part for part in _OPTIONAL if flags[part]]
+    usual = [part for part in _OFFERS if not (agents and part in _SHARED)]
+    parts = [part for part in _OFFERS if part in (*(only or usual), *flagged)]
+    if flags["answer"] and (undo or "hooks" not in parts):
         raise Invalid("`--answer` goes with adding the hooks.")
+    if flagged and undo:
+        raise Invalid(f"To undo one part, use `--undo --only {flagged[0]}`.")
     home = Home.find()
     targets = installer.find_targets(home, agents)
-    if not targets and parts != ["service"]:
+    if not targets and not set(parts) <= set(_SHARED):
         choices = installer.agent_choices(home)
         say(f"Found no agent on this machine. To set one up anyway, use `--agent`: {choices}.")
-        parts = [part for part in parts if part == "service"]
+        parts = [part for part in parts if part in _SHARED]
+    if not any(target.integration.can_answer for target in targets) and "answer" not in only:
+        parts = [part for part in parts if part != "answer"]
+    named = (*only, *flagged)
     if not (yes or dry_run or undo) and sys.stdin.isatty():
-        parts = [part for part in parts if click.confirm(_OFFERS[part], default=True)]
+        parts = _ask(parts, named)
+    elif not undo:
+        parts = [part for part in parts if part in named or part not in _OPTIONAL]
 
-    def carry_out(plan: Callable[[list[installer.Target]], list[installer.SetupStep]]) -> list[Job]:
-        def job(target: installer.Target) -> list[str]:
-            return [line for step in plan([target]) for line in step.carry_out(dry_run=dry_run)]
-
-        return [partial(job, target) for target in targets]
-
-    jobs: dict[str, list[Job]] = {
-        "service": [partial(service.uninstall if undo else service.install, home, dry_run=dry_run)],
-        "hooks": carry_out(
-            installer.remove_hooks if undo else partial(installer.add_hooks, answer=answer)
-        ),
-        "mcp": carry_out(installer.remove_servers if undo else installer.add_servers),
-    }
-    # The parts don't depend on each other, so one that fails keeps no other from being done.
-    failures = [part for part in parts for job in jobs[part] if not _succeeds(part, job)]
-    if failures:
-        raise HubError(f"All else is done, but this failed: {', '.join(dict.fromkeys(failures))}.")
+    if failed := Parts(home, targets, dry_run=dry_run).carry_out(parts, undo=undo):
+        raise HubError(f"All else is done, but this failed: {', '.join(failed)}.")
     if parts and not (dry_run or undo):
         say("Agents take this up at their next start. `agent-hub doctor` checks it.")
 
 
-def _succeeds(part: str, job: Job) -> bool:
-    try:
-        for line in job():
-            say(line)
-    except HubError as error:
-        say(f"{part}: {error}", err=True)
-        return False
-    return True
+def _ask(parts: list[str], named: tuple[str, ...]) -> list[str]:
+    chosen: list[str] = []
+    for part in parts:
+        agreed = part in _OPTIONAL and part in named
+        if not agreed and _BUILDS_ON.get(part) in (None, *chosen):
+            # A habit of pressing Enter must grant no permission.
+            agreed = click.confirm(_OFFERS[part], default=part not in _BUILDS_ON)
+        if agreed:
+            chosen.append(part)
+    return chosen

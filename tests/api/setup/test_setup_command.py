@@ -6,6 +6,8 @@ import tomllib
 
 import pytest
 
+from agent_hub.api.mcp.toolset import all_tools
+from agent_hub.watchers.formats.config import load_settings
 from tests.rig.hub import COMMAND, eventually
 from tests.rig.real_codex import CodexRig
 
@@ -102,10 +104,61 @@ def test_a_service_that_fails_beside_a_daemon_started_by_hand_names_it(user):
 
 def test_at_a_terminal_it_asks_about_each_part(user):
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"n\n\nn\n")
+    os.write(keyboard, b"n\n\nn\ny\n\n")
     user.cli("setup", stdin=terminal)
     os.close(keyboard), os.close(terminal)
     assert set(files(user)) == {".claude/settings.json", ".codex/hooks.json"}
+    assert b"answer_hook" in files(user)[".claude/settings.json"]
+    assert load_settings(user.home / "config.yaml").notifications.desktop
+
+
+def test_the_optional_parts_need_a_word_outlast_a_failed_service_and_undo_exactly(user):
+    (user.root / "bin" / "systemctl").write_text("#!/bin/sh\nexit 1\n")
+    settings, codex = user.claude_dir / "settings.json", user.user_home / ".codex" / "config.toml"
+    own = ["mcp__agent-hub__cos_task_show", "Bash(ls)"]
+    settings.write_text(json.dumps({"permissions": {"allow": own}}))
+    codex.write_bytes(TOML.encode())
+    before, everything = files(user), ("--answer", "--allow-tools", "--notifications")
+    user.cli("setup", "--dry-run", *everything)
+    user.cli("setup", "--yes", check=False)
+    assert json.loads(settings.read_text())["permissions"] == {"allow": own}
+    assert "answer_hook" not in settings.read_text() and not list(user.home.glob("*.*"))
+
+    assert "this failed: service." in user.cli("setup", *everything, check=False).stderr
+    rules = json.loads(settings.read_text())["permissions"]["allow"]
+    tools = tomllib.loads(codex.read_text())["mcp_servers"]["agent-hub"]["tools"]
+    assert {rule.removeprefix("mcp__agent-hub__") for rule in rules} == {*tools, "Bash(ls)"}
+    assert {tool.name for tool in all_tools()} - set(tools) == {
+        "cos_agent_start",
+        "cos_agent_message",
+    }
+    assert "answer_hook" in settings.read_text()
+    user.cli("setup", "--undo")
+    assert files(user) == before and not list(user.home.glob("*.*"))
+
+    user.cli("setup", *everything, check=False)
+    settings.write_text(settings.read_text().replace('"Bash(ls)"', '"Bash(ls)", "Read"'))
+    user.cli("setup", "--undo", "--only", "tools", "--only", "answer")
+    assert json.loads(settings.read_text())["permissions"] == {"allow": [*own, "Read"]}
+    assert "answer_hook" not in settings.read_text() and "claude.hook" in settings.read_text()
+    assert "tools" not in tomllib.loads(codex.read_text())["mcp_servers"]["agent-hub"]
+
+
+@pytest.mark.parametrize(
+    ("config", "works"),
+    [
+        ("# mine\nport: 1\n", True),
+        ("\ufeffNotifications:  # mine\r\n\r\n    command: x\r\nport: 1\r\n", True),
+        ("notifications:\n  desktop: false\n", False),
+        ("notifications: {command: x}\n", False),
+    ],
+)
+def test_notifications_are_turned_on_and_off_beside_the_users_settings(user, config, works):
+    (path := user.home / "config.yaml").write_bytes(config.encode())
+    assert (user.cli("setup", "--only", "notifications", check=False).returncode == 0) is works
+    assert load_settings(path).notifications.desktop is works
+    user.cli("setup", "--undo", "--only", "notifications")
+    assert path.read_bytes() == config.encode()
 
 
 def test_doctor_finds_stale_paths_and_setup_mends_them(user):
@@ -137,12 +190,12 @@ def test_both_real_agents_reach_the_board_after_setup(user, rig):
     hub = user
     subprocess.run(["git", "init", "-q", hub.project], check=True)
     with CodexRig(hub.user_home, hub.project) as codex:
-        hub.cli("setup", "--only", "mcp")
+        hub.cli("setup", "--only", "mcp", "--allow-tools")
         hub.start()
         del rig.env["AGENT_HUB_HOME"]
         tool = "mcp__agent-hub__cos_task_create"
         script = f'SCRIPT: tool {tool} {{"title": "By Claude"}}'
-        rig.headless(script, "--allowedTools", tool).communicate(timeout=120)
+        rig.headless(script, "--permission-mode", "manual").communicate(timeout=120)
         # The scripted model calls at once, and Codex waits only for a server that is required.
         wait = ("required=true", "startup_timeout_sec=120")
         options = [f"--config=mcp_servers.agent-hub.{setting}" for setting in wait]

@@ -4,10 +4,13 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import Unavailable
-from agent_hub.watchers.formats.fields import Json
+from agent_hub.daemon.core.errors import Invalid, Unavailable
+from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.integration import TIMEOUT_SECONDS, Handlers, Integration
+from agent_hub.watchers.hooks.mcp_settings import MCP_NAME
+from agent_hub.watchers.hooks.settings_file import table
+from agent_hub.watchers.hooks.tool_rules import ToolRules
 
 # Earlier versions ignore `"async": true`, so each hook would hold up the turn.
 OLDEST = (2, 1, 15)
@@ -30,7 +33,7 @@ EVENTS = {
 ANSWER_TIMEOUT_SECONDS = 86_400
 
 
-class Claude(Integration):
+class Claude(Integration, ToolRules):
     program = "claude"
     hook_module = "agent_hub.watchers.agents.claude.hook"
     answer_module = "agent_hub.watchers.agents.claude.answer_hook"
@@ -68,6 +71,35 @@ class Claude(Integration):
     def server(self) -> Json:
         return {"type": "stdio", **super().server()}
 
+    @property
+    def rules_file(self) -> Path:
+        return self.hooks_file
+
+    def allow_tool(self, settings: Json, tool: str) -> bool:
+        rules = table(settings, "permissions").setdefault("allow", [])
+        if not isinstance(rules, list):
+            raise Invalid("`permissions.allow` must hold a list")
+        if missing := _rule(tool) not in rules:
+            rules.append(_rule(tool))
+        return missing
+
+    def remove_tool_rule(self, settings: Json, tool: str) -> None:
+        permissions = mapping(settings.get("permissions"))
+        if isinstance(rules := permissions.get("allow"), list) and _rule(tool) in rules:
+            rules.remove(_rule(tool))
+            if not rules:
+                del permissions["allow"]
+            if not permissions:
+                del settings["permissions"]
+
+    def strip_rules_file(self, settings: Json) -> None:
+        self._strip(settings)
+
+    def _strip(self, settings: Json) -> None:
+        """The hooks and the rules share a file, and so its backup."""
+        super()._strip(settings)
+        self.strip_tool_rules(settings)
+
     def advice(self) -> list[str]:
         newest = _dotted(max(EVENTS.values()))
         unknown = f"`claude` is not on PATH to tell its version. These events need {newest}."
@@ -77,6 +109,10 @@ class Claude(Integration):
         if settings_file.read(self.hooks_file).get("disableAllHooks") is True:
             return [f"`disableAllHooks` in {self.hooks_file} keeps every hook from running."]
         return []
+
+
+def _rule(tool: str) -> str:
+    return f"mcp__{MCP_NAME}__{tool}"
 
 
 def _dotted(version: tuple[int, ...]) -> str:

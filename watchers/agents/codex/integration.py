@@ -11,6 +11,9 @@ from agent_hub.watchers.agents.codex.protocol import GREETING, OFFLINE
 from agent_hub.watchers.formats.fields import Json, mapping, mappings
 from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.integration import TIMEOUT_SECONDS, Handlers, Integration
+from agent_hub.watchers.hooks.mcp_settings import MCP_NAME
+from agent_hub.watchers.hooks.settings_file import table
+from agent_hub.watchers.hooks.tool_rules import ToolRules
 
 EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse"),
@@ -22,7 +25,7 @@ _ASK_SECONDS = 30
 _TRUST = 'Start `codex`, and trust them at "Hooks need review" or with /hooks.'
 
 
-class Codex(Integration):
+class Codex(Integration, ToolRules):
     program = "codex"
     hook_module = "agent_hub.watchers.agents.codex.hook"
     servers_key = "mcp_servers"
@@ -46,6 +49,29 @@ class Codex(Integration):
             ]
             for event in EVENTS
         }
+
+    @property
+    def rules_file(self) -> Path:
+        return self.mcp_file
+
+    def allow_tool(self, settings: Json, tool: str) -> bool:
+        own = table(table(settings[self.servers_key][MCP_NAME], "tools"), tool)
+        if missing := "approval_mode" not in own:
+            own["approval_mode"] = "approve"
+        return missing
+
+    def remove_tool_rule(self, settings: Json, tool: str) -> None:
+        server = mapping(mapping(settings.get(self.servers_key)).get(MCP_NAME))
+        tools = mapping(server.get("tools"))
+        if mapping(tools.get(tool)).get("approval_mode") == "approve":
+            del tools[tool]["approval_mode"]
+            if not tools[tool]:
+                del tools[tool]
+            if not tools:
+                del server["tools"]
+
+    def strip_rules_file(self, settings: Json) -> None:
+        self._strip_server(settings)
 
     def advice(self) -> list[str]:
         return [f"Codex runs new or changed hooks only once you trust them. {_TRUST}"]
