@@ -6,12 +6,13 @@ from agent_hub.api.hub import Base
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.notifications.queue import NotificationQueue
 from agent_hub.watchers.system.notifications import NotificationSender
 
 
 def build_notifications(
-    base: Base, life: Lifetime, runner: Runner, hosted: HostedProcesses
+    base: Base, life: Lifetime, runner: Runner, hosted: HostedProcesses, inbox: Inbox
 ) -> None:
     settings = base.settings.notifications
     if not (settings.desktop or settings.command):
@@ -23,6 +24,7 @@ def build_notifications(
         deliver=NotificationSender(settings).deliver,
         is_ours=hosted.drives,
         clock=base.clock,
+        questions=inbox.questions,
     )
     # What presence finds at the start is no news, so the queue listens only after that.
     life.step(partial(base.sessions.on_change, queue.changed))

@@ -8,6 +8,7 @@ from agent_hub.daemon.control.runtime import RunState
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Occasion
+from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.notifications.rules import Notification, new_collisions, occasion_of, word
 from agent_hub.daemon.presence.agent import Agent, Collision
 from agent_hub.daemon.presence.sessions import Sessions
@@ -15,7 +16,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 MAX_WAITING = 100
 # A state shows before the transcript's line that says what it is about.
 _TRANSCRIPT_SECONDS = 0.3
-# A request is worth little without its call, so it waits for that up to this long.
+# A request is worth little without its call and its id, so it waits for them up to this long.
 _CALL_SECONDS = 3.0
 _OF_RUN: dict[RunState | None, Occasion] = {
     RunState.FINISHED: "finished",
@@ -33,10 +34,12 @@ class NotificationQueue:
         deliver: Callable[[Notification], Awaitable[list[str]]],
         is_ours: Callable[[Agent], bool],
         clock: Clock,
+        questions: Callable[[], list[Question]] = list,
     ) -> None:
         """`deliver` returns what went wrong. `is_ours` tells whether the hub runs a session."""
         self._sessions, self._health, self._wanted = sessions, health, wanted
         self._deliver, self._is_hub_chat, self._clock = deliver, is_ours, clock
+        self._questions = questions
         self._started_at = clock.now()
         self._queue: asyncio.Queue[tuple[float, Occasion, Agent, str | None]]
         self._queue = asyncio.Queue(MAX_WAITING)
@@ -63,13 +66,23 @@ class NotificationQueue:
             at, occasion, agent, text = await self._queue.get()
             await self._clock.sleep(at + _TRANSCRIPT_SECONDS - self._clock.monotonic())
             agent = self._current(agent) or agent
-            while occasion == "waiting" and not agent.activity and self._current(agent):
+            while occasion == "waiting" and self._current(agent):
+                if agent.activity and self._request_of(agent):
+                    break
                 if self._clock.monotonic() > at + _CALL_SECONDS:
                     break
                 await self._clock.sleep(0.05)
                 agent = self._current(agent) or agent
-            faults = await self._deliver(word(occasion, agent, text))
+            asks = occasion == "waiting" and self._current(agent)
+            request = self._request_of(agent) if asks else None
+            page = self._health.figures().get("url")
+            faults = await self._deliver(word(occasion, agent, text, request=request, page=page))
             self._health.problem("notifications", " ".join(faults) or None)
+
+    def _request_of(self, agent: Agent) -> Question | None:
+        """Give the session's oldest request, which is the one that its activity names."""
+        names = (agent.session_id, *agent.aliases)
+        return next((each for each in self._questions() if each.session_id in names), None)
 
     def _is_recent(self, agent: Agent, collision: Collision) -> bool:
         """Tell whether an edit since the daemon's start is part of the collision."""

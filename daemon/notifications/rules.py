@@ -1,9 +1,11 @@
 """Which changes are worth a notification, and what it says."""
 
+from urllib.parse import urlencode
+
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.core.settings import Occasion
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.inbox.questions import needs_answer
+from agent_hub.daemon.inbox.questions import Question, needs_answer
 from agent_hub.daemon.presence.agent import Agent, Collision, Lifecycle
 
 _VERBS: dict[Occasion, str] = {
@@ -22,6 +24,9 @@ class Notification(Model):
     session_id: str
     agent: str
     project: str | None
+    request_id: str | None = None
+    # It opens the request, or else the session, in the page. It never holds the token.
+    url: str | None = None
 
 
 def occasion_of(before: Agent | None, after: Agent, started_at: float) -> Occasion | None:
@@ -51,7 +56,16 @@ def new_collisions(before: Agent | None, after: Agent) -> list[Collision]:
     ]
 
 
-def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification:
+def word(
+    event: Occasion,
+    agent: Agent,
+    text: str | None = None,
+    *,
+    request: Question | None = None,
+    page: str | None = None,
+) -> Notification:
+    """`page` is the address of the web UI."""
+    link = {"session": agent.session_id} | ({"request": request.id} if request else {})
     said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
     place = (agent.project or agent.cwd or "").rpartition("/")[2]
     title = f"{agent.agent.capitalize()} {_VERBS[event]}" + (f" in {place}" if place else "")
@@ -62,4 +76,6 @@ def word(event: Occasion, agent: Agent, text: str | None = None) -> Notification
         session_id=agent.session_id,
         agent=agent.agent,
         project=agent.project,
+        request_id=request.id if request else None,
+        url=page and f"{page}/?{urlencode(link)}",
     )

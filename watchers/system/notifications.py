@@ -16,10 +16,13 @@ _APPLESCRIPT = (
 
 
 def desktop_command(notification: Notification, platform: str = sys.platform) -> list[str]:
+    text = notification.text
+    if notification.request_id and notification.url:
+        text += f"\n{notification.url}"
     if platform == "darwin":
-        return ["osascript", "-e", _APPLESCRIPT, "--", notification.title, notification.text]
+        return ["osascript", "-e", _APPLESCRIPT, "--", notification.title, text]
     # Desktops read the body as markup, and notify-send reads its backslashes as escapes.
-    body = html.escape(notification.text, quote=False).replace("\\", "\\\\")
+    body = html.escape(text, quote=False).replace("\\", "\\\\")
     return ["notify-send", "--app-name=Agent Hub", "--", notification.title, body]
 
 

@@ -49,7 +49,9 @@ def test_each_event_of_a_hub_chat_is_told_once(unstarted_hub, rig):
     hub, notified = unstarted_hub, logging_hub(unstarted_hub)
     chat = start(hub, script(touch("x"), "say all made"))
     item = question(hub)
-    notified(1)
+    [asked] = notified(1)
+    assert asked["request_id"] == item["id"]
+    assert asked["url"] == f"{hub.url}/?session={chat}&request={item['id']}"
     answer(hub, item, allow=True)
     outcome(hub, chat)
     send(hub, chat, script("error 429"))
@@ -67,7 +69,8 @@ def test_a_request_is_told_with_its_call_though_the_transcript_lags(unstarted_hu
     agent.status("waiting", "permission prompt")
     time.sleep(0.6)
     agent.append(tool_call("Bash", {"command": "ls"}))
-    assert notified(1)[0]["text"] == "Bash: ls"
+    [asked] = notified(1)
+    assert (asked["text"], asked["request_id"]) == ("Bash: ls", question(hub)["id"])
 
 
 def test_an_agents_text_reaches_the_desktop_and_the_command_as_data(unstarted_hub, stand_in):
