@@ -56,7 +56,7 @@ export const links = {
   ledger: (id: string) => `/chats/${encodeURIComponent(id)}/ledger`,
   task: (id: string, project: string | null) =>
     `/board/${encodeURIComponent(id)}${query({ project })}`,
-  agent: (id: string) => here({ session: id }),
+  agent: (id: string) => here({ session: id, request: null }),
 };
 
 addEventListener("popstate", announce);

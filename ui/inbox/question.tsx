@@ -3,7 +3,7 @@
 
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { call, explain } from "../core/api";
-import { count } from "../core/format";
+import { count, visible } from "../core/format";
 import { useAction } from "../core/hooks";
 import { MODIFIER, isModEnter } from "../core/keys";
 import { store } from "../core/store";
@@ -21,12 +21,24 @@ import { Request } from "./request";
 /** Whether the focus is in a request's form. */
 export const inRequest = () => Boolean(document.activeElement?.closest(".question"));
 
-/** The request that an agent waits on, if there is one. */
-export function Questions({ agent }: { agent: Api.Agent }) {
-  const question = store.questionOf(agent);
-  if (!question) return null;
-  const behind = store.questionsOf(agent).length - 1;
-  return <Question key={question.id} question={question} agent={agent} behind={behind} />;
+/** The request that an agent waits on, if there is one. `linked` is the id that a link named. */
+export function Questions({ agent, linked }: { agent: Api.Agent; linked?: string }) {
+  const open = store.questionsOf(agent);
+  const question = open.find(({ id }) => id === linked) ?? store.questionOf(agent);
+  const gone = linked && store.questions.value && question?.id !== linked;
+  return (
+    <>
+      {gone && (
+        <p class="muted" role="status">
+          The request that you followed a link to is no longer open.
+          {question && " This is another one."}
+        </p>
+      )}
+      {question && (
+        <Question key={question.id} question={question} agent={agent} behind={open.length - 1} />
+      )}
+    </>
+  );
 }
 
 function answersOf({ asks }: Api.Question, { picks }: Draft) {
@@ -58,7 +70,7 @@ interface Props {
 }
 
 function Question({ question, agent, behind }: Props) {
-  const { id, kind, asks, plan, tool_name, answerable } = question;
+  const { id, kind, asks, plan, tool_name, answerable, always } = question;
   const draft = draftFor(question);
   const action = useAction();
   const buttons = useRef<HTMLDivElement>(null);
@@ -67,14 +79,14 @@ function Question({ question, agent, behind }: Props) {
   const pressedAt = useRef(0);
   const ready = !action.busy.value && store.status.value === "live";
 
-  function decide(allow: boolean, event: UIEvent) {
+  function decide(allow: boolean, event: UIEvent, withRule = false) {
     // A click by pointer began when the button went down.
     const began = event.detail ? pressedAt.current : performance.now();
     if (!ready || !arming.stillSince(began)) return;
     const form = buttons.current?.closest("form");
     const around = form?.closest<HTMLElement>("[tabindex]");
     action.run(async () => {
-      const reply = replyOf(question, draftFor(question), allow);
+      const reply = { ...replyOf(question, draftFor(question), allow), always: withRule };
       sending.value = id;
       const settled = await call("POST /api/questions/{id}", { id }, reply).catch((error) => {
         sending.value = "";
@@ -85,7 +97,8 @@ function Question({ question, agent, behind }: Props) {
         around?.focus({ preventScroll: true });
       discardDraft(id);
       store.takeQuestion(settled);
-      toast(reply.answers ? "Answered" : allow ? "Allowed" : "Denied");
+      if (withRule) toast("Allowed, and the rule is added");
+      else toast(reply.answers ? "Answered" : allow ? "Allowed" : "Denied");
     });
   }
 
@@ -103,14 +116,14 @@ function Question({ question, agent, behind }: Props) {
     changeDraft(question, changed);
   }
 
-  const button = (label: string, allow: boolean) => (
+  const button = (label: string, allow: boolean, withRule = false) => (
     <button
-      class={classes("button", allow && "primary")}
+      class={classes("button", allow && !withRule && "primary")}
       type="button"
       data-decides
       aria-disabled={!ready || !arming.armed}
       onPointerDown={() => (pressedAt.current = performance.now())}
-      onClick={(event) => decide(allow, event)}
+      onClick={(event) => decide(allow, event, withRule)}
     >
       {label}
     </button>
@@ -134,6 +147,12 @@ function Question({ question, agent, behind }: Props) {
           />
         ))}
         {!asks.length && (plan || tool_name) && <Request question={question} />}
+        {answerable && always && (
+          <div class="argument rule">
+            <span class="caption">“Allow always” will</span>
+            <pre>{visible(always)}</pre>
+          </div>
+        )}
         <div class="answers line wrap" ref={buttons}>
           {!answerable ? (
             <Elsewhere question={question} agent={agent} />
@@ -143,6 +162,7 @@ function Question({ question, agent, behind }: Props) {
             <>
               {button(kind === "plan" ? "Approve plan" : "Allow", true)}
               {button("Deny", false)}
+              {always && button("Allow always", true, true)}
               <textarea
                 rows={1}
                 aria-label="Reason for denying"

@@ -8,7 +8,7 @@ import { call } from "../core/api";
 import { count, plain } from "../core/format";
 import { useResource } from "../core/hooks";
 import { findAll, useKeys } from "../core/keys";
-import { go, here, leave, links } from "../core/router";
+import { go, here, leave, links, param } from "../core/router";
 import { store } from "../core/store";
 import { copy } from "../core/toast";
 import { ChangesButton } from "../git/lines";
@@ -26,7 +26,7 @@ const WAITING_FOR: Record<Api.WaitingFor, string> = {
   dialog: "you to close a dialog",
 };
 
-const close = () => leave(here({ session: null }));
+const close = () => leave(here({ session: null, request: null }));
 
 export function Detail({ sessionId }: { sessionId: string }) {
   const known = store.agent(sessionId);
@@ -119,7 +119,7 @@ function Body({ agent }: { agent: Api.Agent }) {
   return (
     <>
       {/* The request comes first, so that nothing which changes above it can move it. */}
-      <Questions agent={agent} />
+      <Questions agent={agent} linked={param("request")} />
       <Unsent sessionId={agent.session_id} />
       <section>
         <Facts

@@ -3,12 +3,15 @@
 import json
 import sys
 import termios
+import textwrap
 import time
 
 import click
 
+from agent_hub.api.cli.completion import requests
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
+from agent_hub.api.cli.presence.wording import NAME_HEADERS, name_cells, names
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict, Invalid, NotFound
 from agent_hub.daemon.core.text import duration
@@ -20,9 +23,10 @@ _HOW_TO_END = "End with a line that holds only a full stop."
 
 
 @click.command("answer")
-@click.argument("id", required=False)
+@click.argument("id", required=False, shell_complete=requests)
 @click.argument("answers", nargs=-1)
 @click.option("--allow", is_flag=True, help="Allow the call, or approve the plan.")
+@click.option("--always", is_flag=True, help="Allow it, and add the rule that the agent offers.")
 @click.option("--deny", is_flag=True, help="Refuse it.")
 @click.option("-m", "--message", help="With --deny: tell the agent why.")
 @click.option("--text", "literal", is_flag=True, help="Take numbers as text, not as choices.")
@@ -31,6 +35,7 @@ def command(
     id: str | None,
     answers: tuple[str, ...],
     allow: bool,
+    always: bool,
     deny: bool,
     message: str | None,
     literal: bool,
@@ -41,7 +46,9 @@ def command(
     ID is a request's id, or the start of one. Give one of ANSWERS for each of its questions: a
     choice's label or number, several numbers with commas, or your own text.
     """
-    decided = allow or deny or bool(answers)
+    decided = allow or always or deny or bool(answers)
+    if always and (deny or answers):
+        raise click.UsageError("--always goes with neither --deny nor answers.")
     if deny and (allow or answers):
         raise click.UsageError("--deny goes with neither --allow nor answers.")
     if message and not deny:
@@ -59,12 +66,19 @@ def command(
         if len(id) < _MIN_PREFIX:
             raise Invalid(f"To answer, give at least {_MIN_PREFIX} characters of the request's id.")
         reply = {"allow": False, "message": message} if deny else _yes(question, answers, literal)
+        if always and question["answerable"]:
+            _confirm_rule(question, as_json)
+            reply["always"] = True
     elif as_json:
         return print_json(question)
     else:
-        _show(question)
+        agent = client.get(f"/api/sessions/{segment(question['session_id'])}")
+        _show(question, agent)
         if not question["answerable"]:
-            return _point_to_terminal(client, question)
+            return _point_to_terminal(question, agent)
+        if question["always"]:
+            say(f"\n`agent-hub answer {question['id'][:8]} --always` would also add this:")
+            say(textwrap.indent(question["always"], "    "))
         if not sys.stdin.isatty():
             return None
         reply = _interview(question, literal)
@@ -85,24 +99,26 @@ def _find(questions: list[Json], prefix: str) -> Json:
 def _list(client: Client, questions: list[Json]) -> None:
     if not questions:
         return say("Nothing waits for you.")
-    agents = client.get("/api/sessions/active")["sessions"]
-    places = {agent["session_id"]: (agent["project"] or "").rpartition("/")[2] for agent in agents}
+    agents = {each["session_id"]: each for each in client.get("/api/sessions/active")["sessions"]}
     rows = (
         (
             question["id"][:8],
             question["session_id"],
-            places.get(question["session_id"]) or None,
+            (agent.get("project") or "").rpartition("/")[2] or None,
+            *name_cells(agent),
             duration(time.time() - question["asked_at"]),
             "here" if question["answerable"] else "terminal",
             question["summary"],
         )
         for question in questions
+        for agent in [agents.get(question["session_id"], {})]
     )
-    return print_table(("ID", "SESSION", "PROJECT", "WAITING", "ANSWER", "REQUEST"), rows)
+    headers = ("ID", "SESSION", "PROJECT", *NAME_HEADERS, "WAITING", "ANSWER", "REQUEST")
+    return print_table(headers, rows)
 
 
-def _show(question: Json) -> None:
-    say(f"{question['session_id']} asks: {question['summary']}\n")
+def _show(question: Json, agent: Json) -> None:
+    say(f"{names(agent)} asks: {question['summary']}\n")
     for ask in question["asks"]:
         say(ask["question"] + (" (one or more)" if ask["multi_select"] else ""))
         for number, choice in enumerate(ask["choices"], 1):
@@ -120,8 +136,18 @@ def _show(question: Json) -> None:
             say(f"{name}: {text}".replace("\n", "\n    "))
 
 
-def _point_to_terminal(client: Client, question: Json) -> None:
-    agent = client.get(f"/api/sessions/{segment(question['session_id'])}")
+def _confirm_rule(question: Json, as_json: bool) -> None:
+    """Show the rule before it is added. Only a terminal is asked."""
+    if not question["always"]:
+        raise Invalid("The agent offers no rule for this request. Allow it once with --allow.")
+    say(f"Besides allowing {question['summary']}, this will:", err=as_json)
+    say(textwrap.indent(question["always"], "    "), err=as_json)
+    if sys.stdin.isatty() and not as_json:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        click.confirm("Go ahead?", default=None, abort=True)
+
+
+def _point_to_terminal(question: Json, agent: Json) -> None:
     say(f"\n{question['why_not']}")
     if agent["terminal"]:
         say(f"To go there: agent-hub jump {agent['session_id']}")

@@ -12,11 +12,17 @@ Agent = Json
 # The commands import no model, to start fast; a test compares this with `Lifecycle`.
 LIFECYCLES = ("waiting", "failed", "working", "idle", "unknown", "ended", "dead")
 _COLOURS = {"waiting": "yellow", "failed": "red", "working": "green", "dead": "red"}
+NAME_HEADERS = ("TASK", "BRANCH", "TITLE")
 _NAME_WIDTH = 40
 
 
 def state(agent: Agent) -> str:
     return f"{agent['lifecycle']}{'*' if agent['unseen'] else ''}"
+
+
+def name_cells(agent: Agent) -> list[str | None]:
+    given = (agent.get(field) for field in ("task", "branch", "title"))
+    return [one_line(name, _NAME_WIDTH) if name else None for name in given]
 
 
 def names(agent: Agent) -> str:
@@ -56,12 +62,10 @@ def print_agents(agents: list[Agent]) -> None:
             agent["session_id"],
             os.path.basename(agent["project"] or "") or None,
             "N/A" if agent["context_pct"] is None else f"{agent['context_pct']:.0f}%",
-            agent["task"],
-            agent["branch"] and one_line(agent["branch"], _NAME_WIDTH),
-            agent["title"] and one_line(agent["title"], _NAME_WIDTH),
+            *name_cells(agent),
             sentence(agent),
         )
         for agent in agents
     ]
-    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", "TASK", "BRANCH", "TITLE", "WHAT")
+    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", *NAME_HEADERS, "WHAT")
     print_table(headers, rows, _COLOURS | {"idle*": "cyan"})

@@ -10,8 +10,10 @@ from agent_hub.watchers.formats.fields import Json
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "url", "query", "pattern", "skill")
 
 
-def describe(tool_name: str, tool_input: Json, subagent: str | None = None) -> Json:
-    """Say what a tool call needs from the user."""
+def describe(
+    tool_name: str, tool_input: Json, subagent: str | None = None, always: str | None = None
+) -> Json:
+    """Say what a tool call needs from the user. Only a permission can be allowed `always`."""
     tool_input = scrub(tool_input)
     need: Json = {"tool_name": scrub(tool_name), "tool_input": tool_input, "subagent": subagent}
     if tool_name == "AskUserQuestion" and (asks := asks_in(tool_input)):
@@ -23,7 +25,7 @@ def describe(tool_name: str, tool_input: Json, subagent: str | None = None) -> J
         return need | {"kind": "plan", "plan": plan, "summary": one_line(summary)}
     argument = next(filter(None, (text_in(tool_input, key) for key in _MAIN_ARGUMENTS)), None)
     summary = f"{tool_name}: {argument}" if argument else tool_name
-    return need | {"kind": "permission", "summary": one_line(summary)}
+    return need | {"kind": "permission", "summary": one_line(summary), "always": always}
 
 
 def verdict(tool_input: Json, decision: Json) -> Json:
@@ -36,7 +38,9 @@ def verdict(tool_input: Json, decision: Json) -> Json:
     return {"behavior": "allow", "updatedInput": tool_input}
 
 
-def hook_verdict(tool_name: str, tool_input: Json, decision: Json) -> Json:
+def hook_verdict(
+    tool_name: str, tool_input: Json, decision: Json, suggestions: object = None
+) -> Json:
     """Give the verdict for a hook, which unlike the SDK must not repeat an unchanged input.
 
     Claude Code checks a hook's `updatedInput` against its rules anew, so under a `permissions.ask`
@@ -45,4 +49,6 @@ def hook_verdict(tool_name: str, tool_input: Json, decision: Json) -> Json:
     answer = verdict(tool_input, decision)
     if answer.get("updatedInput") == tool_input and tool_name != "ExitPlanMode":
         del answer["updatedInput"]
+    if answer["behavior"] == "allow" and decision.get("always") is True:
+        answer["updatedPermissions"] = suggestions
     return answer

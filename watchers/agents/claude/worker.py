@@ -30,6 +30,7 @@ from agent_hub.watchers.agents.claude import worker_messages as messages
 from agent_hub.watchers.agents.claude.dialogs import describe, verdict
 from agent_hub.watchers.agents.claude.program import version_problem
 from agent_hub.watchers.agents.claude.sdk_options import options_for
+from agent_hub.watchers.agents.claude.suggestions import SCOPES, in_words
 from agent_hub.watchers.sdk import (
     MAX_PASSAGE,
     Decision,
@@ -82,7 +83,7 @@ class TextStream:
 
 class Worker:
     def __init__(self, launch: Launch, program: str | None, report: Reporter) -> None:
-        self._report = report
+        self._report, self._scopes = report, _scopes(trusted=launch.trusted)
         options = options_for(launch, program)
         self._stderr: deque[str] = deque(maxlen=3)
         options.stderr = lambda line: self._stderr.append(one_line(line, 300))
@@ -172,22 +173,35 @@ class Worker:
     async def _ask(
         self, tool_name: str, tool_input: Json, context: ToolPermissionContext
     ) -> PermissionResultAllow | PermissionResultDeny:
-        need = _showable(describe(tool_name, tool_input, context.agent_id))
+        always = self._offer(context)
+        need = _showable(describe(tool_name, tool_input, context.agent_id, always))
         if need is None:
             return PermissionResultDeny(message="The call is too large to show to the user.")
         number = next(self._numbers)
         self._decisions[number] = asyncio.get_running_loop().create_future()
         self._report(messages.Asked(number, need))
         try:
-            answer = verdict(tool_input, (await self._decisions[number]).model_dump())
+            decision = await self._decisions[number]
         except asyncio.CancelledError:
             self._report(messages.Withdrawn(number))
             raise
         finally:
             del self._decisions[number]
+        answer = verdict(tool_input, decision.model_dump())
         if answer["behavior"] == "allow":
-            return PermissionResultAllow(updated_input=answer["updatedInput"])
+            return PermissionResultAllow(
+                updated_input=answer["updatedInput"],
+                updated_permissions=context.suggestions if decision.always else None,
+            )
         return PermissionResultDeny(message=answer["message"])
+
+    def _offer(self, context: ToolPermissionContext) -> str | None:
+        if context.auto_mode_unchecked:  # Claude Code would drop the rule
+            return None
+        try:
+            return in_words([update.to_dict() for update in context.suggestions], self._scopes)
+        except ValueError:  # the SDK can't send this kind of change back
+            return None
 
     def _explain(self, error: Exception) -> str:
         code = getattr(error, "exit_code", None)
@@ -197,6 +211,14 @@ class Worker:
             cause = f"it was killed by signal {-code}" if code < 0 else f"it exited with {code}"
         what = "stopped unexpectedly" if self.ready else "did not start"
         return " ".join([f"Claude Code {what}: {cause}.", *self._stderr])
+
+
+def _scopes(*, trusted: bool) -> dict[str, str]:
+    """A chat's process ends with its turn, and reads a project's settings only if it is trusted."""
+    scopes = SCOPES | {"session": "until this turn ends"}
+    for place in () if trusted else ("localSettings", "projectSettings"):
+        scopes[place] += ". Later turns of a hub chat follow it only once you trust the project"
+    return scopes
 
 
 def _showable(fields: Json) -> Need | None:
