@@ -14,7 +14,6 @@ from typing import ClassVar
 from agent_hub.daemon import compat
 from agent_hub.daemon.core.errors import Invalid
 from agent_hub.watchers.formats.fields import Json, mapping, mappings
-from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.agent_setup import HOOKS_AGAIN, Inspection
 from agent_hub.watchers.hooks.mcp_settings import McpSettings
 from agent_hub.watchers.hooks.settings_file import SettingsChange, table
@@ -69,7 +68,7 @@ class Integration(McpSettings):
 
     def installed(self) -> Iterator[tuple[str, str, list[str]]]:
         """Yield the event, the module and the command's words of each of our hooks."""
-        for event, groups in mapping(settings_file.read(self.hooks_file).get("hooks")).items():
+        for event, groups in mapping(self.read_settings(self.hooks_file).get("hooks")).items():
             for handler in (h for group in mappings(groups) for h in mappings(group.get("hooks"))):
                 if module := self._module(handler):
                     yield event, module, _words(handler)
@@ -78,13 +77,13 @@ class Integration(McpSettings):
         return any(module == self.answer_module for _, module, _ in self.installed())
 
     def add_hooks(self, wanted: Handlers) -> SettingsChange:
-        return settings_file.plan(self.hooks_file, lambda s: self._merge(s, wanted), self._strip)
+        return self.plan_edit(self.hooks_file, lambda s: self._merge(s, wanted), self._strip)
 
     def remove_hooks(self, *, only_answer: bool = False) -> SettingsChange:
         def edit(settings: Json) -> None:
             self._merge(settings, {}, keep=self.hook_module if only_answer else None)
 
-        return settings_file.plan(self.hooks_file, edit, self._strip)
+        return self.plan_edit(self.hooks_file, edit, self._strip)
 
     def _strip(self, settings: Json) -> None:
         self._merge(settings, {})

@@ -10,7 +10,7 @@ from agent_hub.daemon.core.errors import Conflict
 from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.agent_setup import AgentSetup, Inspection
-from agent_hub.watchers.hooks.settings_file import SettingsChange, table
+from agent_hub.watchers.hooks.settings_file import Edit, SettingsChange, table
 
 MCP_NAME = "agent-hub"
 _AGAIN = "Run `agent-hub setup --only mcp` again."
@@ -19,10 +19,18 @@ _AGAIN = "Run `agent-hub setup --only mcp` again."
 class McpSettings(AgentSetup):
     # The key of the MCP servers in `mcp_file`.
     servers_key: ClassVar[str]
+    # Whether its JSON settings may have comments.
+    takes_comments: ClassVar[bool] = False
 
     @property
     @abstractmethod
     def mcp_file(self) -> Path: ...
+
+    def read_settings(self, path: Path) -> Json:
+        return settings_file.read(path, comments=self.takes_comments)
+
+    def plan_edit(self, path: Path, edit: Edit, strip: Edit) -> SettingsChange:
+        return settings_file.plan(path, edit, strip, comments=self.takes_comments)
 
     def server(self) -> Json:
         """Give the keys of the MCP server's entry that the hub sets."""
@@ -48,7 +56,7 @@ class McpSettings(AgentSetup):
         return Inspection(self.mcp_file, faults)
 
     def installed_server(self) -> Json | None:
-        entry = mapping(settings_file.read(self.mcp_file).get(self.servers_key)).get(MCP_NAME)
+        entry = mapping(self.read_settings(self.mcp_file).get(self.servers_key)).get(MCP_NAME)
         return entry if _is_our_server(entry) else None
 
     def add_server(self) -> SettingsChange:
@@ -69,10 +77,10 @@ class McpSettings(AgentSetup):
             if "AGENT_HUB_HOME" not in self.hub.environment:
                 mapping(entry.get("env")).pop("AGENT_HUB_HOME", None)
 
-        return settings_file.plan(self.mcp_file, edit, self._strip_server)
+        return self.plan_edit(self.mcp_file, edit, self._strip_server)
 
     def remove_server(self) -> SettingsChange:
-        return settings_file.plan(self.mcp_file, self._strip_server, self._strip_server)
+        return self.plan_edit(self.mcp_file, self._strip_server, self._strip_server)
 
     def _strip_server(self, settings: Json) -> None:
         servers = mapping(settings.get(self.servers_key))

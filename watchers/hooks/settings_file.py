@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, Unavailable
+from agent_hub.watchers.formats import commented_json
 from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.system.files import read_bytes, to_text, write_atomically
 
@@ -79,15 +80,18 @@ def backup_of(path: Path) -> Path:
     return path.with_name(path.name + BACKUP_SUFFIX)
 
 
-def read(path: Path) -> Json:
+def read(path: Path, *, comments: bool = False) -> Json:
     """Return the settings, which are empty without a file. Raises HubError, naming the file."""
-    return _parse(path, read_content(path))
+    return _parse(path, read_content(path), comments=comments)
 
 
-def plan(path: Path, edit: Edit, strip: Edit) -> SettingsChange:
-    """Work out what `edit` makes of a file. `strip` takes all of our entries out of settings."""
+def plan(path: Path, edit: Edit, strip: Edit, *, comments: bool = False) -> SettingsChange:
+    """Work out what `edit` makes of a file. `strip` takes all of our entries out of settings.
+
+    With `comments`, the agent allows comments in its JSON, and they are kept.
+    """
     before, backup = read_content(path), read_content(backup_of(path))
-    old = _parse(path, before)
+    old = _parse(path, before, comments=comments)
     new, theirs = _edited(path, old, edit), _edited(path, old, strip)
     if new == old:
         return SettingsChange(path, before, before, backup)
@@ -112,13 +116,13 @@ def table(settings: Json, key: str) -> Json:
 def _backup_is_current(path: Path, backup: bytes | None, before: bytes | None, strip: Edit) -> bool:
     """Tell whether the backup, or the lack of a file, still says all that the user has set."""
     try:
-        original, now = _parse(path, backup), _parse(path, before)
+        original, now = (_parse(path, content, comments=True) for content in (backup, before))
         theirs = _edited(path, now, strip)
         if _edited(path, original, strip) != original:
             return False
     except HubError:
         return False
-    if path.suffix == ".toml" and _comments(backup) != _comments(before):
+    if _comments(path, backup) != _comments(path, before):
         return False
     shared = {key for key in now if now[key] != theirs.get(key)}  # they hold entries of ours
 
@@ -129,8 +133,9 @@ def _backup_is_current(path: Path, backup: bytes | None, before: bytes | None, s
     return comparable(original) == comparable(theirs)
 
 
-def _comments(toml: bytes | None) -> list[str]:
-    return re.findall("#.*", to_text(toml or b""))
+def _comments(path: Path, content: bytes | None) -> list[str]:
+    text = to_text(content or b"")
+    return re.findall("#.*", text) if path.suffix == ".toml" else commented_json.comments(text)
 
 
 def _pruned(value: Any) -> Any:
@@ -162,11 +167,12 @@ def read_content(path: Path) -> bytes | None:
         raise _refusal(path, error) from None
 
 
-def _parse(path: Path, content: bytes | None) -> Json:
+def _parse(path: Path, content: bytes | None, *, comments: bool) -> Json:
     try:
         text = to_text(content or b"")
         if path.suffix == ".toml":
             return tomllib.loads(text)
+        text = commented_json.without_comments(text) if comments else text
         settings = json.loads(
             (text.strip() and text) or "{}",
             object_pairs_hook=_without_duplicates,
@@ -205,13 +211,15 @@ def _render(path: Path, before: bytes | None, edit: Edit, new: Json) -> bytes:
         draft = draft.replace("\n", "\r\n") if b"\r\n" in before else draft
         after = bom + draft.encode(errors="backslashreplace")  # a lone surrogate, as JSON has it
         with contextlib.suppress(Invalid):
-            if _pruned(_parse(path, after)) == _pruned(new):
+            if _pruned(_parse(path, after, comments=True)) == _pruned(new):
                 return after
     raise Invalid(f"{path} was left as it is, since the change can't be made in its layout.")
 
 
 def _json(text: str, new: Json) -> str:
     indent = re.search(r"^[ \t]+(?=\")", text, re.M)
+    if commented_json.comments(text):
+        return commented_json.rewritten(text, new, indent[0] if indent else "  ")
     end = "\n" if text.endswith("\n") or not text else ""
     return json.dumps(new, indent=indent[0] if indent else 2, ensure_ascii=False) + end
 
