@@ -40,6 +40,8 @@ class Kind(StrEnum):
     STOP = "stop"
     FAILURE = "stop_failure"
     INTERRUPT = "interrupt"
+    # The agent waits for a prompt, however its turn ended. It is not traced.
+    IDLE = "idle"
     COMPACT = "compact"
     SUBAGENT_START = "subagent_start"
     SUBAGENT_STOP = "subagent_stop"
@@ -119,6 +121,9 @@ def _advance(record: Json, event: HookEvent, facts: Json) -> None:
                 _drop(record, *_WAIT, "activity")
             if event.kind is Kind.FAILURE:
                 record["error"] = event.data.get("error") or "unknown"
+        case Kind.IDLE:
+            if record["last_stop_at"] is None:  # the turn was cut short, so it has no stop
+                _drop(record, "last_prompt_at", "last_tool_at", *_WAIT, "activity")
         case Kind.END:
             record["ended_at"] = now
             _drop(record, *_WAIT, "activity")

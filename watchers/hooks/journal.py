@@ -38,7 +38,7 @@ def write(path: str, agent: str, session_id: str, event: HookEvent) -> None:
         if not event.trace_only:
             _update(path, folder, {"agent": agent, "session_id": session_id}, event)
     finally:
-        if name == "sessions":
+        if name == "sessions" and event.kind is not Kind.IDLE:
             _make(traces := os.path.join(home, "traces"))
             _append(os.path.join(traces, f"{session_id}.jsonl"), _traced(session_id, event))
 
