@@ -101,6 +101,8 @@ class Manifest(Model):
     # The agent's own folder, and the variable that moves it.
     home: str | None = None
     home_variable: str | None = None
+    # Where the variable names the folder above: the name of the agent's folder in that.
+    home_below_variable: str = ""
     # No part is loaded until one of the agent's folders exists.
     only_with_home: bool = False
     start: TerminalStart | None = None
@@ -162,7 +164,8 @@ class Adapter:
         home = self._home_of(sdk_uuid, files) if sdk_uuid and self.homes[1:] else self.homes[0]
         # An agent may look for its login elsewhere once the variable is set, even to the default.
         is_default = manifest.home and home == Path(os.path.expanduser(manifest.home))
-        return {} if is_default else {manifest.home_variable: str(home)}
+        named = home.parent if manifest.home_below_variable else home
+        return {} if is_default else {manifest.home_variable: str(named)}
 
     def without_session(self, env: Mapping[str, str]) -> dict[str, str]:
         """Drop the variables that are set because the hub was started from inside this agent."""
@@ -233,7 +236,8 @@ def read_manifests(home: Home) -> list[Manifest]:
 
 
 def _homes(manifest: Manifest, settings: Settings) -> tuple[Path, ...]:
-    usual = os.environ.get(manifest.home_variable or "") or manifest.home
+    moved = os.environ.get(manifest.home_variable or "")
+    usual = os.path.join(moved, manifest.home_below_variable) if moved else manifest.home
     given = filter(None, (usual, *settings.agent_dirs.get(manifest.id, ())))
     return tuple(dict.fromkeys(Path(os.path.abspath(os.path.expanduser(p))) for p in given))
 
