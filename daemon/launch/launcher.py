@@ -85,7 +85,10 @@ class Launcher:
             trusted=await self.workspaces.trusted(project, agent),
         )
 
-    async def start(self, origin: Origin, request: StartRequest) -> Started:
+    async def start(
+        self, origin: Origin, request: StartRequest, *, may_be_command: bool = False
+    ) -> Started:
+        """With `may_be_command`, a hub chat runs a prompt such as `/review` as its command."""
         if request.headless and not (request.prompt or request.task):
             raise Invalid("A headless agent needs a prompt or a task.")
         if request.version and not request.task:
@@ -112,6 +115,8 @@ class Launcher:
             attempt.prompted = bool(prompt)
             if prompt and not request.headless:
                 self.commands.check_prompt(prompt, role)
+            elif prompt and not may_be_command:
+                prompt = self.commands.as_chat_prompt(agent, prompt)
             model = request.model or (role.model if role else None)
             name = wording.branch_name(title or request.prompt or "")
             assignment = Assignment(prompt, role, model, title, name)

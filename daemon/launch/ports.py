@@ -70,6 +70,9 @@ class AgentCommands(Protocol):
 
     async def command(self, agent: str, cwd: str, assignment: Assignment) -> AgentCommand: ...
 
+    def as_chat_prompt(self, agent: str, prompt: str) -> str:
+        """Change a prompt as little as keeps a hub chat from running it as a command."""
+
     def question_on(self, agent: str, screen: str) -> str | None:
         """Say what the agent asks, if the screen shows a question that precedes its session."""
 

@@ -5,7 +5,7 @@ import { useRef } from "preact/hooks";
 import { call, explain } from "../core/api";
 import { useDraft } from "../core/drafts";
 import { words } from "../core/format";
-import { useAction, useResource } from "../core/hooks";
+import { useAction, useMounted, useResource } from "../core/hooks";
 import { TrustQuestion, useTrust } from "../control/trust";
 import { toast } from "../core/toast";
 import { FormError } from "../parts/feedback";
@@ -26,19 +26,26 @@ import {
 export function StartForm({ task }: { task: Api.Task }) {
   const chosen = useSignal(savedWish(task.project));
   const action = useAction();
+  const life = useRef<AbortSignal>(null);
+  useMounted((signal) => (life.current = signal));
+  function onFailure(error: unknown): never {
+    // A start can take minutes, and the user may have closed the dialog meanwhile.
+    if (life.current?.aborted) toast(`${task.id}: ${explain(error)}`, { failed: true });
+    throw error;
+  }
   if (!canStart(task) && !isStarting(task)) return <FormError error={action.error.value} />;
-  return <Choices task={task} chosen={chosen} action={action} />;
+  return <Choices task={task} chosen={chosen} action={action} onFailure={onFailure} />;
 }
 
 interface Props {
   task: Api.Task;
   chosen: Signal<Partial<Wish>>;
   action: ReturnType<typeof useAction>;
+  onFailure: (error: unknown) => never;
 }
 
-function Choices({ task, chosen, action }: Props) {
+function Choices({ task, chosen, action, onFailure }: Props) {
   const { project } = task;
-  const box = useRef<HTMLElement>(null);
   const prompt = useDraft(`start:${project}:${task.id}`);
   const found = useResource(
     () => call("GET /api/start", { project, agent: chosen.value.agent }),
@@ -57,21 +64,17 @@ function Choices({ task, chosen, action }: Props) {
     if (fields.agent) found.load();
   }
 
-  const start = async () => {
-    await action.run(() =>
+  const start = () =>
+    action.run(() =>
       whileStarting(task, async () => {
         if (wish.headless) await trust.require();
-        await startOn(task, wish, choices, prompt.value);
+        await startOn(task, wish, choices, prompt.value).catch(onFailure);
         prompt.value = "";
       }),
     );
-    // A start can take minutes, and the user may have closed the dialog meanwhile.
-    const error = action.error.value;
-    if (error && !box.current) toast(`${task.id}: ${explain(error)}`, { failed: true });
-  };
 
   return (
-    <section ref={box} class="start-form stack" aria-label="Start an agent">
+    <section class="start-form stack" aria-label="Start an agent">
       <div class="start-pair">
         <Field label="Agent">
           <Select

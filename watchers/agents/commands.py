@@ -1,15 +1,17 @@
 """Builds the command that starts an agent in a terminal, from its manifest's `start`."""
 
 import json
+import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterable, Mapping
 
 from agent_hub.daemon.control.runs import Role
+from agent_hub.daemon.control.runtime import abilities_of
 from agent_hub.daemon.control.screen import visible
 from agent_hub.daemon.control.services import RunServices
-from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, TooLarge
+from agent_hub.daemon.core.errors import Conflict, Invalid, TooLarge
 from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.daemon.launch.model import AgentChoice
 from agent_hub.daemon.launch.ports import AgentCommand, Assignment, NewSession
@@ -23,6 +25,8 @@ _PLACEHOLDER = re.compile(r"\{(id|model|title|role|tool|mcp|prompt)\}")
 class ManifestCommands:
     def __init__(self, adapters: Adapters, services: RunServices) -> None:
         self._adapters, self._services = adapters, services
+        # The PATH as it was last read. Under a service, reading it takes a login shell.
+        self._path: str | None = None
 
     def label(self, agent: str) -> str:
         adapter = self._adapters.by_id.get(agent)
@@ -30,7 +34,7 @@ class ManifestCommands:
 
     async def choices(self) -> list[AgentChoice]:
         """List the agents, and first those that have been used on this machine."""
-        path, present = (await self._services.environment()).get("PATH"), self._adapters.present
+        path, present = self._path or await self._read_path(), self._adapters.present
         return [
             AgentChoice(
                 id=manifest.id,
@@ -42,6 +46,7 @@ class ManifestCommands:
         ]
 
     async def choose(self, agent: str | None) -> str:
+        await self._read_path()
         choices = await self.choices()
         named = [each for each in choices if agent is None or each.id == agent.lower()]
         if not named:
@@ -92,7 +97,9 @@ class ManifestCommands:
         words += _filled(start.role, {"role": role_text}) if role_text else []
         for tool in role.hub_tools if role else ():
             words += _filled(start.allow_tool, {"tool": tool})
-        words += _filled(start.prompt, {"prompt": self._as_text(agent, prompt)}) if prompt else []
+        words += (
+            _filled(start.prompt, {"prompt": self._as_argument(agent, prompt)}) if prompt else []
+        )
         return AgentCommand(words, env, sdk_uuid)
 
     def question_on(self, agent: str, screen: str) -> str | None:
@@ -100,15 +107,24 @@ class ManifestCommands:
         questions = adapter.manifest.start.questions if adapter and adapter.manifest.start else {}
         return next((asks for words, asks in questions.items() if words in shown), None)
 
-    def _as_text(self, agent: str, prompt: str) -> str:
-        """Keep a prompt from being taken as a command of the agent or of its program."""
-        prompt = printable(prompt)
-        try:
-            prompt = self._adapters.part(agent, SCREEN).as_plain_text(prompt)
-        except HubError:
-            prompt = f"\\{prompt}" if visible(prompt).startswith(("/", "!")) else prompt
+    def as_chat_prompt(self, agent: str, prompt: str) -> str:
+        is_verbatim = abilities_of(self._services.runtime(agent)[1]).verbatim
+        return prompt if is_verbatim else self._escaped(agent, prompt)
+
+    async def _read_path(self) -> str:
+        self._path = (await self._services.environment()).get("PATH", os.defpath)
+        return self._path
+
+    def _as_argument(self, agent: str, prompt: str) -> str:
+        prompt = self._escaped(agent, printable(prompt))
         # Even after `--`, a program may look its first argument up among its subcommands.
         return f"{prompt} " if re.fullmatch(r"[a-z][a-z0-9-]{0,40}", prompt) else prompt
+
+    def _escaped(self, agent: str, prompt: str) -> str:
+        """Keep a prompt from being taken as one of the agent's commands."""
+        if screen := self._adapters.working_part(agent, SCREEN):
+            return screen.as_plain_text(prompt)
+        return f"\\{prompt}" if visible(prompt).startswith(("/", "!")) else prompt
 
 
 def _why_no_terminal(manifest: Manifest, path: str | None) -> str | None:

@@ -1,7 +1,8 @@
 """Sending to a session, and interrupting, stopping and resuming it."""
 
-from agent_hub.api.http.caller import calling_agent, require_user
+from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.control.chats import prompt_id
+from agent_hub.api.http.launch.starts import sender_to
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.control.controls import PromptReply, SendRequest, SentPrompt
 from agent_hub.daemon.control.delivery import Delivery
@@ -21,7 +22,7 @@ class PromptList(Model):
 async def send_to_session(call: ApiCall, id: str, body: SendRequest) -> Delivery:
     """Give a session its next prompt, or queue it. One from inside an agent says whose it is."""
     id = await call.session(id, Purpose.ACT)
-    return await call.hub.controls.send(id, body, await calling_agent(call))
+    return await call.hub.controls.send(id, body, await sender_to(call, id))
 
 
 @routes.post("/api/sessions/{id}/reply")

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from agent_hub.api.http.caller import calling_agent, require_user
-from agent_hub.api.http.launch.starts import origin_of, require_starter
+from agent_hub.api.http.caller import require_user
+from agent_hub.api.http.launch.starts import origin_of, require_starter, sender_to
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.control.controls import signed
 from agent_hub.daemon.control.prompts import PendingPrompt
@@ -45,7 +45,8 @@ async def _session_id(call: ApiCall, name: str, purpose: Purpose = Purpose.LOOK)
 async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
     """Start a fresh session in a project or its worktree. Its text follows as `chat` events."""
     request = StartRequest(**dict(body), headless=True)
-    started = await call.hub.launcher.start(await origin_of(call, query.project), request)
+    origin = await origin_of(call, query.project)
+    started = await call.hub.launcher.start(origin, request, may_be_command=True)
     assert started.run
     return started.run
 
@@ -53,9 +54,10 @@ async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
 @routes.post("/api/cognition/chat/{id}/send")
 async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
-    sender = await (require_starter(call) if body.fork else calling_agent(call))
+    session_id = await _session_id(call, id, Purpose.ACT)
+    sender = await (require_starter(call) if body.fork else sender_to(call, session_id))
     body.prompt = signed(body.prompt, sender)
-    return await call.hub.runner.send(await _session_id(call, id, Purpose.ACT), body)
+    return await call.hub.runner.send(session_id, body)
 
 
 @routes.post("/api/cognition/chat/{id}/cancel")
@@ -73,9 +75,9 @@ async def run(call: ApiCall, id: str) -> RunStatus:
 @routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
-    return await call.hub.runner.send_again(
-        await _session_id(call, id, Purpose.ACT), prompt_id(prompt)
-    )
+    session_id = await _session_id(call, id, Purpose.ACT)
+    await sender_to(call, session_id)
+    return await call.hub.runner.send_again(session_id, prompt_id(prompt))
 
 
 @routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")

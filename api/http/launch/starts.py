@@ -9,6 +9,24 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.launch.launcher import Origin
 from agent_hub.daemon.presence.agent import Agent
 
+_UNKNOWN_SENDER = (
+    "This request comes from an agent that the hub can't name, so it could not say whose the "
+    "message is. Nothing was sent."
+)
+
+
+async def sender_to(call: ApiCall, session_id: str) -> Agent | None:
+    """Give the agent that sends a session a prompt, or None for the user.
+
+    A prompt to a session that has ended starts its agent again, so that needs the same permission.
+    """
+    sender, target = await calling_agent(call), call.hub.sessions.peek(session_id)
+    if not (target and target.lifecycle.live):
+        return await require_starter(call)
+    if sender is None and (await identify(call)).is_agent:
+        raise Forbidden(_UNKNOWN_SENDER)
+    return sender
+
 
 async def require_starter(call: ApiCall) -> Agent | None:
     """Refuse an agent's request to start a session, unless the settings allow it.
@@ -20,14 +38,11 @@ async def require_starter(call: ApiCall) -> Agent | None:
         return None
     if not call.hub.settings.agents_may_start:
         raise Forbidden(
-            "This request comes from an agent, and agents may not start agents. The user can "
-            "allow it with `agents_may_start: true` in the hub's config.yaml."
+            "This request comes from an agent, and agents may not start an agent, or one that has "
+            "ended. The user can allow it with `agents_may_start: true` in the hub's config.yaml."
         )
     if sender is None:
-        raise Forbidden(
-            "The hub can't tell which session this request comes from, so it could not tell the "
-            "new agent whose prompt it gets."
-        )
+        raise Forbidden(_UNKNOWN_SENDER)
     if (live := len(call.hub.sessions.live())) >= (limit := call.hub.settings.agents_start_limit):
         raise Conflict(
             f"{live} sessions are live, and an agent may start one only below {limit} "

@@ -15,7 +15,13 @@ def be_an_agent(hub, stand_in):
 
 async def test_no_way_in_starts_an_agent_until_the_user_allows_it(project, stand_in):
     hub = project.hub
+    live, ended = (stand_in().status("idle") for _ in range(2))
+    ended_id = hub.wait_agent(sdk_uuid=ended.uuid)["session_id"]
+    ended.kill()
+    hub.wait_agent(session_id=ended_id, lifecycle="dead")
     async with mcp_client(hub) as client:  # the hub can't name this caller
+        unsigned = await client.use("cos_agent_message", session=live.uuid, text="Hi")
+        assert "can't name" in unsigned["error"]["message"]
         refusal = (await client.use("cos_agent_start", prompt="Go"))["error"]
     assert refusal["category"] == "forbidden" and "agents_may_start" in refusal["message"]
 
@@ -26,10 +32,12 @@ async def test_no_way_in_starts_an_agent_until_the_user_allows_it(project, stand
         ("/api/cognition/chat", {}),
         ("/api/board/author", {}),
         (f"/api/cognition/chat/{me}/send", {"fork": True}),
+        (f"/api/cognition/chat/{ended_id}/send", {}),
     ]:
         query = {"project": hub.project, "agent_session": "human", "unix": True}
         assert hub.request("POST", path, {"prompt": "Go", **body}, **query).status == 403
-    assert [agent["session_id"] for agent in hub.sessions()] == [me]
+    assert "agents_may_start" in hub.cli("send", ended_id, "Wake up", check=False).stderr
+    assert len(hub.sessions()) == 3
 
 
 async def test_an_agent_starts_messages_and_waits_for_another(

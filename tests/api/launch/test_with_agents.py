@@ -26,6 +26,8 @@ def test_claude_in_a_terminal_and_as_a_chat(unstarted_hub, own_tmux, rig, monkey
     chat = project.start(task=task, headless=True, worktree=True)
     assert (chat["task"], chat["terminal"], chat["branch"]) == (task, None, "task-001-a-task")
     assert chats.outcome(hub, chat["session_id"])["cwd"] == chat["worktree"]
+    plain = project.start(prompt="/cost SCRIPT: say plain", headless=True)
+    hub.wait_agent(60, session_id=plain["session_id"], last_reply="plain")
     run = hub.post("/api/cognition/chat", {"prompt": "Hi"}, project=chat["worktree"])
     assert chats.outcome(hub, run["session_id"])["state"] == "finished"
     assert hub.wait_agent(session_id=run["session_id"])["cwd"] == chat["worktree"]
