@@ -1,5 +1,5 @@
 #!/bin/sh
-# Check the page's format, and its types against the API's models.
+# Check the page's format, and its types against the API's models. Check the agents' plugins too.
 # The argument is the Python that has the package installed.
 set -eu
 cd "$(dirname "$0")/.."
@@ -16,4 +16,5 @@ node_modules/.bin/openapi-typescript build/openapi.json --root-types \
 echo "export as namespace Api;" >>build/api.d.ts
 # openapi-typescript needs TypeScript 5 as a library. The native compiler checks far faster.
 node_modules/typescript-native/bin/tsc
-node_modules/.bin/prettier --log-level warn --check ui
+node_modules/typescript-native/bin/tsc --project watchers
+node_modules/.bin/prettier --log-level warn --check ui "watchers/**/*.ts"

@@ -8,11 +8,8 @@
 returns a model, or an aiohttp response that the route describes by `media_type` or `answer`.
 """
 
-import contextlib
 import json
 import socket
-import struct
-import sys
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar, Unpack, get_origin, get_type_hints
@@ -25,10 +22,10 @@ from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.presence.names import Purpose, find_session
+from agent_hub.watchers.system.peers import peer_pid
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
-_SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # macOS's <sys/un.h>
 
 Handler = Callable[..., Coroutine[Any, Any, BaseModel | web.StreamResponse]]
 H = TypeVar("H", bound=Handler)
@@ -49,13 +46,7 @@ class ApiCall:
     def peer_pid(self) -> int | None:
         """The process at the other end of the status socket. None over TCP."""
         peer = self.request.get_extra_info("socket")
-        if peer is not None and self.over_socket:
-            with contextlib.suppress(OSError):
-                if sys.platform == "darwin":
-                    return int(peer.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)) or None
-                credentials = peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-                return int(struct.unpack("3i", credentials)[0]) or None
-        return None
+        return peer_pid(peer) if peer is not None and self.over_socket else None
 
     def project(self, given: str | None) -> str:
         """Return the root of the known project that `?project=` names."""

@@ -4,6 +4,7 @@ Standard library only, as the hooks use it.
 """
 
 import math
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -35,3 +36,21 @@ def epoch(stamp: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return seconds if math.isfinite(seconds) else None
+
+
+def amount(value: Any) -> float:
+    """Return a sum of money; anything that is none counts as 0."""
+    return float(value) if type(value) in (int, float) and 0 <= value < 2**48 else 0.0
+
+
+def words_in(value: Any, limit: int = 20_000) -> str:
+    """Join the strings in a tool call's input, one a line, as the text to search."""
+    return "\n".join(_strings(value, depth=6))[:limit]
+
+
+def _strings(value: Any, depth: int) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif depth and isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner, depth - 1)

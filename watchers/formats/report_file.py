@@ -58,6 +58,9 @@ class ReportFile:
             raise Invalid(f"`{key}` is out of range")
         return None if value is None else int(value)
 
+    def flag(self, key: str) -> bool:
+        return bool(self._typed(key, (bool,), "true or false"))
+
     def pid(self, key: str) -> int | None:
         return self.count(key) or None
 

@@ -76,7 +76,9 @@ export class HubLink {
     pid: process.pid,
     host: os.hostname(),
     pid_ns: attempt(() => fs.readlinkSync("/proc/self/ns/pid")),
-    start: attempt(() => fs.readFileSync("/proc/self/stat", "utf8").split(") ").pop()?.split(" ")[19]),
+    start: attempt(
+      () => fs.readFileSync("/proc/self/stat", "utf8").split(") ").pop()?.split(" ")[19],
+    ),
   };
 
   constructor(commands: Commands) {

@@ -1,0 +1,1 @@
+"""OpenCode: its database, and a plugin for presence, answers and control."""

@@ -1,0 +1,17 @@
+id: opencode
+label: OpenCode
+home: ~/.local/share/opencode
+only_with_home: true
+start:
+  command: [opencode]
+  model: ["--model={model}"]
+  prompt: ["--prompt={prompt}"]
+child_variables: [OPENCODE, OPENCODE_PID]
+resume: [opencode, --session, "{id}"]
+setup_adds: exact presence, and the means to answer, send, interrupt and stop
+
+presence: presence:OpenCodePresence
+chat_provider: chats:OpenCodeChats
+terminal_control: presence:PluginControl
+dialogs: dialogs:OpenCodeDialogs
+integration: integration:OpenCode

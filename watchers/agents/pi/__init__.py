@@ -1,0 +1,1 @@
+"""pi: its session files, and an extension for presence and control."""
