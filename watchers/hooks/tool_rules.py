@@ -13,11 +13,11 @@ from pathlib import Path
 
 from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.hooks import settings_file
-from agent_hub.watchers.hooks.agent_setup import AgentSetup
+from agent_hub.watchers.hooks.mcp_settings import McpSettings
 from agent_hub.watchers.hooks.settings_file import SettingsChange
 
 
-class ToolRules(AgentSetup):
+class ToolRules(McpSettings):
     @property
     @abstractmethod
     def rules_file(self) -> Path: ...
@@ -40,11 +40,11 @@ class ToolRules(AgentSetup):
         def edit(settings: Json) -> None:
             added.update([tool for tool in tools if self.allow_tool(settings, tool)])
 
-        change = settings_file.plan(self.rules_file, edit, self.strip_rules_file)
+        change = self.plan_edit(self.rules_file, edit, self.strip_rules_file)
         return change, self._plan_record(sorted(added))
 
     def plan_tool_rule_removal(self) -> tuple[SettingsChange, SettingsChange]:
-        change = settings_file.plan(self.rules_file, self.strip_tool_rules, self.strip_rules_file)
+        change = self.plan_edit(self.rules_file, self.strip_tool_rules, self.strip_rules_file)
         return change, self._plan_record([])
 
     def strip_tool_rules(self, settings: Json) -> None:
