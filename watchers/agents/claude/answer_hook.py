@@ -13,6 +13,7 @@ import sys
 import time
 
 from agent_hub.watchers.agents.claude.dialogs import describe, hook_verdict
+from agent_hub.watchers.agents.claude.suggestions import in_words
 from agent_hub.watchers.hooks.answering import MAX_BYTES, wait_for_decision
 
 
@@ -22,16 +23,18 @@ def main() -> None:
     # A headless run shows no dialog and would stall here. The hub's own chats ask directly.
     if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-"):
         return
-    tool_input = payload["tool_input"]
+    tool_input, offered = payload["tool_input"], payload.get("permission_suggestions")
     body = {
         "session": payload["session_id"],
         "asked_at": asked_at,
-        "need": describe(payload["tool_name"], tool_input, payload.get("agent_id")),
+        "need": describe(
+            payload["tool_name"], tool_input, payload.get("agent_id"), in_words(offered)
+        ),
     }
     # A subagent's dialog may stay hidden while its hook runs, so that hook waits for no restart.
     agent_pid = None if payload.get("agent_id") else os.environ.get("CLAUDE_PID")
     if decision := wait_for_decision(sys.argv[1], body, agent_pid):
-        answer = hook_verdict(payload["tool_name"], tool_input, decision)
+        answer = hook_verdict(payload["tool_name"], tool_input, decision, offered)
         output = {"hookEventName": "PermissionRequest", "decision": answer}
         print(json.dumps({"hookSpecificOutput": output}))
 
