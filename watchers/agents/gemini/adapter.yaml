@@ -4,7 +4,7 @@ home: ~/.gemini
 home_variable: GEMINI_CLI_HOME
 home_below_variable: .gemini
 only_with_home: true
-setup_adds: hooks that name each session's process, so that the hub can send to it and stop it
+setup_adds: hooks that name each session's process, and report its dialogs outside tmux too
 start:
   command: [gemini, --session-id, "{id}"]
   model: ["--model={model}"]

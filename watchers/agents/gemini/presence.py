@@ -1,10 +1,12 @@
 """Gemini CLI's presence: the logs of the sessions that its hooks or its processes show as live."""
 
+import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from agent_hub.watchers.agents.gemini.named_sessions import NamedSessions
 from agent_hub.watchers.agents.gemini.records import (
     entries_of,
     is_message,
@@ -44,6 +46,8 @@ class GeminiPresence:
     def __init__(self, context: AdapterContext) -> None:
         self._context = context
         self._matcher = ProcessMatcher(context, is_gemini, self._follow, relaunches=True)
+        self._named = NamedSessions(context, self._matcher, self._follow)
+        self._unsettled = asyncio.Event()
         self._folders: dict[Path, Watch] = {}
         # Each log with its session's id, once its header has been read.
         self._ids: dict[Path, str | None] = {}
@@ -61,11 +65,16 @@ class GeminiPresence:
             self._horizon = min(starts, default=context.clock.now())
             for home in context.homes:
                 stack.callback(context.watcher.watch(home / "tmp", self._project_folder).close)
+            await self._named.settle()
             await self._matcher.settle()
             for agent in context.sessions.live():
                 self._changed(None, agent)
             ready()
-            await self._matcher.run()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._matcher.run(), name="gemini processes")
+                while await self._unsettled.wait():
+                    self._unsettled.clear()
+                    await self._named.settle()
 
     def resumed(self, sdk_uuid: str, cwd: str, process: Process) -> None:
         self._matcher.resumed(sdk_uuid, cwd, process)
@@ -93,8 +102,8 @@ class GeminiPresence:
         self._ids.setdefault(path, None)
         if written_at < self._horizon or not (uuid := self._id_of(path)):
             return
-        if cwd := project_of(path):
-            self._matcher.wrote(uuid, cwd, written_at)
+        if (cwd := project_of(path)) and self._named.wrote(uuid, cwd, written_at):
+            self._unsettled.set()
         agent, log = self._context.sessions.peek(uuid), self._logs.get(uuid)
         if agent and agent.lifecycle.live and (log is None or log.path != path):
             self._follow(uuid)
@@ -107,6 +116,7 @@ class GeminiPresence:
 
     def _changed(self, _: Agent | None, agent: Agent) -> None:
         if agent.agent == self._context.agent and agent.sdk_uuid and agent.lifecycle.live:
+            self._named.review()
             if agent.sdk_uuid not in self._logs:
                 self._follow(agent.sdk_uuid)
             if log := self._logs.get(agent.sdk_uuid):
