@@ -37,9 +37,9 @@ class AgentRecords:
         return []
 
     async def last_prompt(self, session_id: str) -> str | None:
-        """Give the last message, if it is a prompt."""
+        """Give the latest prompt, if it is among the last few messages."""
         with contextlib.suppress(HubError):
-            page = await self._read(session_id, Window(limit=1))
+            page = await self._read(session_id, Window(limit=4))
             return next(filter(None, map(told, reversed(page.messages))), None)
         return None
 

@@ -69,7 +69,7 @@ class TerminalControl:
         return False
 
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
-        """End the turn under way. `last_prompt` is its prompt, if that has no answer yet."""
+        """End the turn under way. `last_prompt` is its prompt, if the turn has just begun."""
         raise NotImplementedError
 
     async def stop(self, agent: Agent) -> None:

@@ -84,7 +84,7 @@ export function AgentActions({ agent, small = false, reply = false }: Props) {
             key={action}
             class={classes(small && !asking ? "icon-button" : "button", asking && "asking")}
             aria-label={label}
-            aria-disabled={Boolean(busy.value)}
+            aria-disabled={busy.value ? true : undefined}
             aria-busy={busy.value === action}
             title={`${button.label}: ${does}`}
             data-decides={action !== "jump" || undefined}

@@ -12,7 +12,6 @@ What remains is a dialog that the agent has opened and not drawn yet. Against th
 submit keys that no dialog takes, if its agent has any.
 """
 
-import contextlib
 from collections.abc import Collection, Sequence
 
 from agent_hub.daemon.control.screen import Screen, visible
@@ -27,7 +26,9 @@ from agent_hub.watchers.system.pane import Pane, read_pane
 _POLL_SECONDS = 0.05
 # How long an agent may take to show a paste.
 _PASTE_SECONDS = 10.0
-_RETURN_SECONDS = 1.0
+_CLEAR_SECONDS, _RETURN_SECONDS = 0.2, 5.0
+# No agent shows a placeholder for a line as short as this.
+_SHORT_CHARS = 200
 _NO_INPUT_BOX = "Its terminal shows a dialog or another view in place of its input box."
 _CHANGED = "Its terminal changed just as the hub was about to type."
 _LEFT_IN_BOX = (
@@ -39,6 +40,8 @@ _LEFT_IN_BOX = (
 class PaneControl(TerminalControl):
     def __init__(self, screen: Screen, clock: Clock, *, portable: bool) -> None:
         self._screen, self._clock, self._portable = screen, clock, portable
+        # By session: the prompt of a turn that the hub interrupted, and when it did.
+        self._interrupted: dict[str, tuple[str, float]] = {}
 
     def offers(self, agent: Agent) -> Collection[Action]:
         if not (agent.terminal and agent.pid):
@@ -61,6 +64,7 @@ class PaneControl(TerminalControl):
             raise NotNow("Its terminal shows a poll that would take this text as an answer.")
         if not await pane.paste(text):
             raise NotNow(_CHANGED)
+        self._interrupted.pop(agent.session_id, None)
         await self._submit(agent, text)
 
     async def submit_again(self, agent: Agent, prompt: OutgoingPrompt) -> None:
@@ -80,23 +84,11 @@ class PaneControl(TerminalControl):
             raise NotNow("An interrupt could wipe the text in its input box. Interrupt it there.")
         await self._press(pane, self._screen.interrupt_keys)
         if last_prompt and not held and self._screen.clear_keys:
-            await self._clear_returned(agent, last_prompt)
+            self._interrupted[agent.session_id] = (last_prompt, self._clock.monotonic())
 
     async def _press(self, pane: Pane, keys: Sequence[str]) -> None:
         if not await pane.press(keys):
             raise NotNow(_CHANGED)
-
-    async def _clear_returned(self, agent: Agent, prompt: str) -> None:
-        """Clear a prompt that the agent put back into its box, where it would hold up the next."""
-        deadline = self._clock.monotonic() + _RETURN_SECONDS
-        while self._clock.monotonic() < deadline:
-            await self._clock.sleep(_POLL_SECONDS)
-            with contextlib.suppress(NotNow):
-                pane, held = await self._input_box(agent)
-                if held and not pane.in_use and self._shows(held, prompt):
-                    await self._press(pane, self._screen.clear_keys)
-                if held:
-                    return
 
     async def stop(self, agent: Agent) -> None:
         if agent.lifecycle not in (Lifecycle.IDLE, Lifecycle.FAILED):
@@ -105,11 +97,33 @@ class PaneControl(TerminalControl):
 
     async def _empty_box(self, agent: Agent) -> Pane:
         pane, held = await self._input_box(agent)
+        if held and not pane.in_use and self._is_returned(agent, held):
+            del self._interrupted[agent.session_id]
+            await self._press(pane, self._screen.clear_keys)
+            await self._clock.sleep(_CLEAR_SECONDS)
+            pane, held = await self._input_box(agent)
         if held:
             raise NotNow("Its input box holds text that is not sent yet. Send or clear that there.")
         if pane.in_use:
             raise NotNow("Somebody is typing in its terminal.")
         return pane
+
+    def _is_returned(self, agent: Agent, held: str) -> bool:
+        """Tell whether the box holds just the prompt that the agent put back after an interrupt.
+
+        A placeholder could stand for something that the user has pasted since.
+        """
+        if agent.session_id not in self._interrupted:
+            return False
+        prompt, at = self._interrupted[agent.session_id]
+        if visible(held) == visible(prompt):
+            return True
+        is_recent = self._clock.monotonic() - at < _RETURN_SECONDS
+        return (
+            is_recent
+            and ("\n" in prompt or len(prompt) > _SHORT_CHARS)
+            and self._shows(held, prompt)
+        )
 
     async def _input_box(self, agent: Agent) -> tuple[Pane, str]:
         """Give the pane and what its input box holds. Raises unless the box has the keyboard."""

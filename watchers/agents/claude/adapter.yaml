@@ -54,6 +54,7 @@ process_variables:
   - CLAUDE_CODE_MAX_CONTEXT_TOKENS
 mcp_call_key: claudecode/toolUseId
 
+terminal_control: jobs:ClaudeJobs
 screen: screen:ClaudeScreen
 peer_inbox: peer_inbox:ClaudePeerInbox
 presence: presence:ClaudePresence
