@@ -77,6 +77,10 @@ class Driver:
     def open(self, *args):
         return self.rig.interactive(*args)
 
+    def open_second(self):
+        """Open the session that is later killed."""
+        return self.open()
+
     def reply_script(self, word):
         """Give a prompt whose reply holds `word`."""
         return f"SCRIPT: say {word}"

@@ -31,7 +31,8 @@ class Session:
     def processes(self):
         with contextlib.suppress(psutil.NoSuchProcess):
             top = psutil.Process(self.terminal.pid)
-            return [top, *top.children(recursive=True)]
+            if top.status() != psutil.STATUS_ZOMBIE:
+                return [top, *top.children(recursive=True)]
         return []
 
 

@@ -85,7 +85,7 @@ class Scenarios:
         self._rests(session)
 
     def two_in_one_folder(self):
-        first, second = self._first, Session(self._driver.open())
+        first, second = self._first, Session(self._driver.open_second())
         self._second = second
         self._release(first, self._hold(first, "rowan"))
         gate = self._hold(second, "sloe")
@@ -112,7 +112,7 @@ class Scenarios:
 
     def clean_exit(self):
         self._driver.exit(self._first.terminal)
-        eventually(lambda: not self._first.processes(), 60, self._first.terminal.screen)
+        eventually(lambda: not self._first.processes(), 60, self._first.processes)
         self._expect(self._first, "ended")
 
     def resume(self):
@@ -188,5 +188,5 @@ def _cells(driver, observer):
                 getattr(scenarios, name)()
                 cell = observer.cell()
             except Exception:
-                stopped, cell = name, Cell(Grade.FAILED, reason=traceback.format_exc(-3))
+                stopped, cell = name, Cell(Grade.FAILED, reason=traceback.format_exc())
             yield name, cell

@@ -10,7 +10,7 @@ class Claude(Driver):
     name = "claude"
     busy = "esc to interrupt"
     permission_dialog = "Do you want to proceed"
-    question_dialog = "Enter to select"
+    question_dialog = "(?i)enter to select"
     error_text = "API Error"
     shell_tool = "Bash"
 

@@ -25,6 +25,10 @@ class Codex(Driver):
     def after_setup(self):
         self.rig.trust_hooks()
 
+    def open_second(self):
+        """A thread on the daemon outlives its terminal, so this one gets a process of its own."""
+        return self.open("--no-daemon")
+
     def reply_script(self, word):
         return word
 
