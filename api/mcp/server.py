@@ -1,13 +1,17 @@
 """The stdio server. It keeps no state, so the daemon may start, stop or restart behind it."""
 
+import asyncio
 import json
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+import anyio
+from anyio.streams.memory import MemoryObjectSendStream
 from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
 from agent_hub.api.mcp.toolset import Call, Tool, all_tools
 from agent_hub.daemon import __version__
@@ -90,8 +94,32 @@ async def serve(patterns: Sequence[str], project: str | None, session: str | Non
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
-    async with stdio_server() as (reader, writer):
-        await server.run(reader, writer, server.create_initialization_options())
+    await _run(server)
+
+
+async def _run(server: Server[object]) -> None:
+    """Serve standard input, and start over if the client falls back on the older handshake.
+
+    The SDK keeps to the protocol of the first request. But a client whose `server/discover` got no
+    answer in time, as when this process was slow to start, goes on with `initialize`.
+    """
+    async with stdio_server() as (reader, writer), writer, asyncio.TaskGroup() as group:
+
+        def connect() -> MemoryObjectSendStream[SessionMessage | Exception]:
+            sender, receiver = anyio.create_memory_object_stream[SessionMessage | Exception]()
+            options = server.create_initialization_options()
+            group.create_task(server.run(receiver, writer.clone(), options), name="MCP connection")
+            return sender
+
+        connection, probed = connect(), False
+        async for item in reader:
+            method = getattr(item.message, "method", "") if isinstance(item, SessionMessage) else ""
+            if probed and method == "initialize":
+                connection.close()
+                connection, probed = connect(), False
+            probed |= method == "server/discover"
+            await connection.send(item)
+        connection.close()
 
 
 def _describe(tool: Tool) -> types.Tool:

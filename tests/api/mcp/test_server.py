@@ -1,11 +1,14 @@
 """`agent-hub mcp`, through the official SDK's client."""
 
+import json
 import os
+import subprocess
 
 import pytest
 from mcp import MCPError
 
 from tests.rig.board import Board, mcp_client
+from tests.rig.hub import COMMAND
 
 TASK_TOOLS = {
     *(f"cos_task_{verb}" for verb in ("create", "edit", "move", "show", "board", "history")),
@@ -150,3 +153,20 @@ async def test_the_server_outlasts_the_daemon(unstarted_hub):
         assert "agent-hub serve" in (await client.use("cos_task_board"))["error"]["message"]
         unstarted_hub.start()
         assert (await client.use("cos_task_board"))["ok"]
+
+
+def test_a_client_that_gave_up_on_discovery_may_still_shake_hands(unstarted_hub):
+    client, version = {"name": "test", "version": "1"}, "2025-11-25"
+    meta = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    probe = {"_meta": {f"io.modelcontextprotocol/{key}": value for key, value in meta.items()}}
+    hello = {"protocolVersion": version, "clientInfo": client, "capabilities": {}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, "mcp"], env=unstarted_hub.env, **pipes) as server:
+        for number, (method, params) in enumerate(
+            [("server/discover", probe), ("initialize", hello)]
+        ):
+            request = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            print(json.dumps(request), file=server.stdin, flush=True)
+        answer = next(each for each in map(json.loads, server.stdout) if each["id"] == 1)
+        assert answer["result"]["protocolVersion"] == version
+    assert server.returncode == 0
