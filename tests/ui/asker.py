@@ -14,13 +14,14 @@ class Asker:
         self.agent = stand_in().status("waiting", "permission prompt", name=name)
         self.session_id = hub.wait_agent(title=name)["session_id"]
 
-    def ask(self, tool="Bash", **tool_input):
+    def ask(self, tool="Bash", offers=None, **tool_input):
         """Return the hook's process, once its request is open."""
         socket = self.hub.home / "hub.sock"
         command = [sys.executable, "-m", "agent_hub.watchers.claude.answer_hook", socket]
         hook = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.hooks.append(hook)
         call = {"session_id": self.agent.uuid, "tool_name": tool, "tool_input": tool_input}
+        call["permission_suggestions"] = offers
         with hook.stdin:
             hook.stdin.write(json.dumps(call).encode())
         eventually(lambda: tool_input in [it["tool_input"] for it in questions(self.hub)])

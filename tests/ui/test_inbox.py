@@ -70,3 +70,20 @@ def test_without_the_hook_a_question_shows_its_choices_and_what_to_install(visit
     expect(page.get_by_label("SQLite")).to_be_disabled()
     expect(row(page, "unhooked")).to_contain_text("agent-hub hooks install --answer")
     expect(row(page, "unhooked")).not_to_contain_text("multiSelect")
+
+
+def test_a_link_opens_its_request_and_allow_always_adds_the_rule_shown(hub, visitor, asker):
+    agent = asker("linked")
+    rules = [{"toolName": "Bash", "ruleContent": "npm test *"}]
+    offers = [{"type": "addRules", "behavior": "allow", "rules": rules}]
+    offers[0]["destination"] = "localSettings"
+    agent.ask(command="ls")
+    hook = agent.ask(command="npm test --all", offers=offers)
+    page = visitor.open(f"/?session={agent.session_id}&request={questions(hub)[1]['id']}")
+    drawer = page.get_by_role("dialog")
+    expect(drawer).to_contain_text("Allow Bash(npm test *) in this project")
+    expect(button(drawer, "Allow always")).to_be_enabled()
+    button(drawer, "Allow always").click()
+    assert verdict(hook) == {"behavior": "allow", "updatedPermissions": offers}
+    expect(drawer).to_contain_text("no longer open. This is another one.")
+    expect(button(drawer, "Allow always")).to_have_count(0)
