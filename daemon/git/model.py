@@ -2,12 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from agent_hub.daemon.core.model import Input, Model
 
 Sha = Annotated[
     str, Field(pattern=r"^[0-9a-fA-F]{4,64}$", description="A commit's hexadecimal id.")
+]
+# Described as a plain array, as not every OpenAPI tool reads the schema of a tuple.
+_TextPair = Annotated[
+    tuple[str, str],
+    WithJsonSchema({"type": "array", "items": {"type": "string"}, "minItems": 2, "maxItems": 2}),
 ]
 
 
@@ -50,7 +55,7 @@ class PendingEdits(Model):
     files: dict[str, list[str]] = Field(
         description="For each file, who has pending edits to it: live sessions, and the caller."
     )
-    replacements: dict[str, dict[str, list[tuple[str, str]]]] = Field(
+    replacements: dict[str, dict[str, list[_TextPair]]] = Field(
         default_factory=dict,
         description="With `mine`, for each file that the caller shares: each session's newest "
         "edits, as the text before and after.",

@@ -38,7 +38,7 @@ class IdentityStore:
                 return _identity(next((r for r in rows if r["session_id"] == name), rows[0]))
             rows = await self._db.rows(_BY_RANGE, {"low": name, "high": name + "\x7f"})
             if len(rows) > 1:
-                some = ", ".join(row["session_id"] for row in rows[:3])
+                some = ", ".join(sorted(row["session_id"] for row in rows[:3]))
                 raise Conflict(f"Several sessions have an id that starts with {name}: {some}.")
             if rows:
                 return _identity(rows[0])

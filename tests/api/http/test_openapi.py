@@ -1,5 +1,6 @@
 """Generated requests against the running daemon: no crash, and each answer as it is described."""
 
+import pytest
 import schemathesis
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ CHECKS = [not_a_server_error, content_type_conformance, response_schema_conforma
 ENDLESS = {"GET /api/stream/events", "POST /api/questions"}
 
 
+@pytest.mark.timeout(900)
 def test_every_route_keeps_to_its_description(unstarted_hub, rig, stand_in, subtests):
     unstarted_hub.configure(max_chats=1)
     agent = stand_in().status("idle")
