@@ -9,6 +9,7 @@ import click
 from agent_hub.api.cli.group import cli
 from agent_hub.api.http import features
 from agent_hub.daemon.presence.rules import RULES
+from tests.agents import results
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -53,6 +54,7 @@ TABLES = {
     "reference/presence.md": rules_table,
     "reference/api.md": routes_table,
     "reference/cli.md": commands_table,
+    "guide/agents.md": results.table,
 }
 
 
