@@ -1,6 +1,8 @@
 id: opencode
 label: OpenCode
 home: ~/.local/share/opencode
+home_variable: XDG_DATA_HOME
+home_below_variable: opencode
 only_with_home: true
 start:
   command: [opencode]

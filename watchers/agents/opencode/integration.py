@@ -1,10 +1,11 @@
 """What `setup` adds to OpenCode: a plugin, and the MCP server."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
-from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.core.errors import Conflict, Invalid
 from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.hooks import settings_file
 from agent_hub.watchers.hooks.agent_setup import Inspection
@@ -28,8 +29,16 @@ class OpenCode(LinkedPlugin):
 
     @property
     def _settings(self) -> Path:
-        """OpenCode merges this file with `opencode.jsonc`, if the user has that."""
-        return self._config / "opencode.json"
+        """OpenCode merges both files, and `opencode.jsonc`, if the user has that."""
+        usual, other = self._config / "opencode.json", self._config / "config.json"
+        with contextlib.suppress(Invalid):
+            if _is_ours(_entry_in(other)):
+                return other
+        try:
+            _entry_in(usual)
+        except Invalid:  # OpenCode reads more than the hub can rewrite, such as trailing commas
+            return other
+        return usual
 
     def plan_server(self) -> list[SettingsChange]:
         def edit(settings: Json) -> None:
@@ -44,13 +53,13 @@ class OpenCode(LinkedPlugin):
             if self.hub.environment:
                 table(entry, "environment").update(self.hub.environment)
 
-        return [settings_file.plan(self._settings, edit, _strip)]
+        return [settings_file.plan(self._settings, edit, _strip, comments=True)]
 
     def plan_server_removal(self) -> list[SettingsChange]:
-        return [settings_file.plan(self._settings, _strip, _strip)]
+        return [settings_file.plan(self._settings, _strip, _strip, comments=True)]
 
     def inspect_server(self) -> Inspection | None:
-        entry = mapping(mapping(settings_file.read(self._settings).get("mcp")).get(MCP_NAME))
+        entry = _entry_in(self._settings)
         if not _is_ours(entry):
             return None
         again, faults = "Run `agent-hub setup --only mcp` again.", []
@@ -60,6 +69,10 @@ class OpenCode(LinkedPlugin):
         elif theirs != self.hub.environment.get("AGENT_HUB_HOME"):
             faults.append(f"It uses the hub in {theirs or 'the usual folder'}. {again}")
         return Inspection(self._settings, faults)
+
+
+def _entry_in(path: Path) -> Json:
+    return mapping(mapping(settings_file.read(path, comments=True).get("mcp")).get(MCP_NAME))
 
 
 def _strip(settings: Json) -> None:
