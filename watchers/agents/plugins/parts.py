@@ -16,6 +16,7 @@ from agent_hub.watchers.agents.plugins.connections import PluginConnections
 from agent_hub.watchers.agents.plugins.statuses import PluginStatuses
 from agent_hub.watchers.agents.process_matcher import ProcessMatcher
 from agent_hub.watchers.formats.fields import Json, count, string
+from agent_hub.watchers.hooks.installer import installation
 
 
 class PluginPresence(ABC):
@@ -44,6 +45,11 @@ class PluginPresence(ABC):
         """Tell `matcher` of each write until cancelled, after those from before the start."""
 
     def resumed(self, sdk_uuid: str, cwd: str, process: Process) -> None:
+        """An installed plugin reports the session itself, once it can take a prompt."""
+        setup, hub = self.context.adapter.setup_class(), installation(self.context.home)
+        with contextlib.suppress(HubError):
+            if any(setup(folder, hub).inspect_hooks() for folder in self.context.homes):
+                return
         self.matcher.resumed(sdk_uuid, cwd, process)
 
     async def run(self, ready: Callable[[], None]) -> None:
