@@ -9,6 +9,8 @@ from agent_hub.watchers.agents.pi.chats import read_page
 from agent_hub.watchers.agents.pi.digest import digest
 from tests.rig.board import Board
 from tests.rig.hub import eventually
+from tests.rig.opencode_database import Database, tool
+from tests.rig.repository import Repository
 
 USAGE = {"input": 100, "cacheRead": 900, "output": 20, "cost": {"total": 0.25}}
 
@@ -127,6 +129,25 @@ def test_an_inferred_session_outlasts_a_restart_and_ends_at_the_next_one(
     SessionFile(hub, "two").prompt("after /new")
     hub.wait_agent(sdk_uuid="two", lifecycle="working", pid=process.pid)
     hub.wait_agent(sdk_uuid="one", lifecycle="ended")
+
+
+def test_its_edit_collides_with_that_of_a_subagent_of_opencode(unstarted_hub, named_process):
+    hub = unstarted_hub
+    repository = Repository.create(hub.project)
+    repository.commit({"a.txt": "old"})
+    repository.write("a.txt", "new")
+    named_process("pi", hub.project)
+    named_process("opencode", hub.project)
+    SessionFile(hub, "one").write_file("a.txt")
+    store = Database(hub.user_home)
+    store.session("ses_a", hub.project)
+    store.prompt("ses_a", "delegate")
+    store.session("ses_child", hub.project, parent="ses_a")
+    store.reply("ses_child", tool("write", {"filePath": "a.txt", "content": "new"}))
+    store.db.close()
+    other = hub.start().wait_agent(agent="opencode")["session_id"]
+    [collision] = eventually(lambda: hub.wait_agent(agent="pi")["collisions"])
+    assert collision["path"].endswith("a.txt") and collision["session_ids"] == [other]
 
 
 def test_setup_merges_and_undo_takes_exactly_that_out(unstarted_hub):
