@@ -173,8 +173,13 @@ class CopilotPresence:
 
     def _hook_file(self, path: Path) -> None:
         uuid, _, pid = path.name.rpartition(".")
+        if not (pid.isdecimal() and len(pid) < 10):
+            return
+        if not psutil.pid_exists(int(pid)):  # a hook that is killed leaves its file
+            with contextlib.suppress(OSError):
+                path.unlink()
         for root in self._roots:
-            if pid.isdecimal() and (session := self._held.get(root / uuid)):
+            if session := self._held.get(root / uuid):
                 (session.hooks.add if path.exists() else session.hooks.discard)(int(pid))
                 session.report_turn()
 
