@@ -22,6 +22,7 @@ def test_run_answer_claim_send_interrupt_stop_and_resume(unstarted_hub, own_tmux
         theirs = '{"mcpServers": {}, "note": "mine"}'
         (folder / "mcp-config.json").write_text(theirs)
         hub.cli("setup", "--agent", "copilot", "--answer")
+        hub.configure(reclaim_ended_seconds=0)
         project = Project(hub.start())
         project.board.create(ready=True)
         started = project.start(agent="copilot", prompt=f"SCRIPT: {touch('yes')} ;; {touch('no')}")
