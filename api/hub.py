@@ -43,7 +43,7 @@ from agent_hub.watchers.transcripts.providers import Providers
 
 
 @dataclass(frozen=True, kw_only=True)
-class Base:
+class HubCore:
     """What every feature is built from: the core and presence."""
 
     home: Home
@@ -71,7 +71,7 @@ class Base:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hub(Base):
+class Hub(HubCore):
     history: History
     providers: Providers
     listings: AgentListings

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from agent_hub.api.client import Client, segment
-from agent_hub.api.waiting import TURN_OVER, Outcome, wait_for
+from agent_hub.api.waiting import TURN_OVER, WaitOutcome, wait_for
 from agent_hub.daemon.board.model import Task, TaskList
 from agent_hub.daemon.control.delivery import Delivery
 from agent_hub.daemon.core.errors import Invalid
@@ -86,7 +86,7 @@ class HubClient:
             return []
         names, home = list(map(_name, sessions)), self._client.home
         outcome, agents = wait_for(names, states, any_one=any_one, timeout=timeout, home=home)
-        if outcome is Outcome.TIMED_OUT:
+        if outcome is WaitOutcome.TIMED_OUT:
             now = ", ".join(f"{agent['session_id']} is {agent['lifecycle']}" for agent in agents)
             raise TimeoutError(f"The time is up: {now}.")
         return list(map(Agent.model_validate, agents))

@@ -14,15 +14,15 @@ TURN_OVER = ("waiting", "failed", "idle")
 _FIRST_ANSWER_SECONDS = 2.0
 
 
-class Outcome(Enum):
+class WaitOutcome(Enum):
     REACHED = auto()
     # It ended or died instead.
     FINISHED = auto()
     TIMED_OUT = auto()
 
 
-class Waited(NamedTuple):
-    outcome: Outcome
+class WaitResult(NamedTuple):
+    outcome: WaitOutcome
     # In the order of their names. After a wait for any, only those that reached a state.
     agents: list[Json]
 
@@ -34,7 +34,7 @@ def wait_for(
     any_one: bool = False,
     timeout: float | None = None,
     home: Home | None = None,
-) -> Waited:
+) -> WaitResult:
     """A session counts from when it is first in one of the states, whatever it does next."""
     client = Client(home, timeout=None if timeout is None else timeout + _FIRST_ANSWER_SECONDS)
     agents: dict[str, Json] = {}
@@ -58,7 +58,7 @@ def wait_for(
                 continue
             reached = [agent for agent in agents.values() if agent["lifecycle"] in until]
             if reached and (any_one or len(reached) == len(agents)):
-                return Waited(Outcome.REACHED, reached)
+                return WaitResult(WaitOutcome.REACHED, reached)
             if agents and not any(map(is_pending, agents.values())):
-                return Waited(Outcome.FINISHED, list(agents.values()))
-    return Waited(Outcome.TIMED_OUT, list(agents.values()))
+                return WaitResult(WaitOutcome.FINISHED, list(agents.values()))
+    return WaitResult(WaitOutcome.TIMED_OUT, list(agents.values()))

@@ -3,7 +3,7 @@
 from functools import partial
 
 from agent_hub.api.http.caller import executor_of
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.board.archiver import TaskArchiver
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.board.files import FILE_LIMITS
@@ -16,11 +16,11 @@ from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.service import History
 from agent_hub.watchers.git.uncommitted import uncommitted
 from agent_hub.watchers.tasks.board_watcher import BoardWatcher
-from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.tasks.folder import DiskTaskFolder
 
 
 def build_board(
-    base: Base, life: Lifetime, history: History, edits: EditTracker
+    base: HubCore, life: Lifetime, history: History, edits: EditTracker
 ) -> tuple[Boards, BoardWatcher]:
     settings, health = base.settings, base.health
     executor = partial(executor_of, base.adapters)
@@ -29,7 +29,7 @@ def build_board(
         bus=base.bus,
         health=health,
         owners=Owners(base.sessions, base.notes, history.agent, executor, history.keep),
-        folder_of=lambda project: Folder(project, settings.tasks_dir),
+        folder_of=lambda project: DiskTaskFolder(project, settings.tasks_dir),
         stash_queue=WorkQueue("task stashes", STASH_LIMITS, health, base.clock),
         file_queue=WorkQueue("reading task files", FILE_LIMITS, health, base.clock),
         clock=base.clock,

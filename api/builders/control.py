@@ -2,7 +2,7 @@
 
 import contextlib
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.control.actions import ActionRules
 from agent_hub.daemon.control.active_runs import ActiveRuns
@@ -24,7 +24,7 @@ from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.launch.attempts import AttemptStore
 from agent_hub.daemon.launch.claims import StartClaims
 from agent_hub.daemon.launch.launcher import Launcher
-from agent_hub.daemon.launch.startup import Startups
+from agent_hub.daemon.launch.startup import StartupMonitor
 from agent_hub.daemon.launch.workspace import Workspaces
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.watchers.agents.commands import ManifestCommands
@@ -34,7 +34,7 @@ from agent_hub.watchers.system.start_windows import TmuxStartWindows
 
 
 def build_control(
-    base: Base,
+    base: HubCore,
     life: Lifetime,
     history: History,
     inbox: Inbox,
@@ -72,7 +72,7 @@ def build_control(
 
 
 def build_actions(
-    base: Base,
+    base: HubCore,
     life: Lifetime,
     history: History,
     rules: ActionRules,
@@ -110,7 +110,7 @@ def build_actions(
 
 
 def build_launch(
-    base: Base,
+    base: HubCore,
     life: Lifetime,
     boards: Boards,
     runner: Runner,
@@ -127,7 +127,7 @@ def build_launch(
         workspaces=Workspaces(worktrees, attempts, BaseStore(base.db), trust, services),
         commands=commands,
         windows=windows,
-        startups=Startups(
+        startups=StartupMonitor(
             windows=windows,
             commands=commands,
             sessions=base.sessions,

@@ -1,6 +1,6 @@
 """Builds the tracking of edits, and review."""
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.board.boards import Boards
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.work_queue import WorkQueue
@@ -14,7 +14,7 @@ from agent_hub.watchers.git.merges import MERGE_LIMITS, Merges
 from agent_hub.watchers.git.reviews import REVIEW_LIMITS, Reviews
 
 
-def build_git(base: Base, life: Lifetime, history: History) -> EditTracker:
+def build_git(base: HubCore, life: Lifetime, history: History) -> EditTracker:
     edits = EditTracker(
         sessions=base.sessions,
         notes=base.notes,
@@ -31,7 +31,7 @@ def build_git(base: Base, life: Lifetime, history: History) -> EditTracker:
 
 
 def build_review(
-    base: Base, life: Lifetime, history: History, edits: EditTracker, boards: Boards
+    base: HubCore, life: Lifetime, history: History, edits: EditTracker, boards: Boards
 ) -> tuple[Reviews, Merges]:
     bases, spawn = BaseStore(base.db), base.supervisor.spawn
     reviews = Reviews(

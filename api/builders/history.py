@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
@@ -26,7 +26,7 @@ from agent_hub.watchers.transcripts.providers import Providers
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
 
 
-def build_history(base: Base, life: Lifetime) -> tuple[History, Providers, AgentListings]:
+def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, AgentListings]:
     sessions, health, spawn = base.sessions, base.health, base.supervisor.spawn
     clock = base.clock
     finding = WorkQueue("finding transcripts", Limits(seconds=60), health, clock)

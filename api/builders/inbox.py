@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.history.service import History
@@ -11,7 +11,7 @@ from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.watchers.adapters import DIALOGS
 
 
-def build_inbox(base: Base, life: Lifetime, history: History, hosted: HostedProcesses) -> Inbox:
+def build_inbox(base: HubCore, life: Lifetime, history: History, hosted: HostedProcesses) -> Inbox:
     calls = OpenCalls(history.read)
     with_hook = {each.id for each in base.adapters.manifests() if each.answer_hook}
     inbox = Inbox(

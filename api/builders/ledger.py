@@ -1,13 +1,13 @@
 """Builds the ledgers."""
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.ledger.service import Ledgers
 from agent_hub.daemon.ledger.store import LedgerOwner, LedgerStore
 
 
-def build_ledger(base: Base, life: Lifetime, history: History) -> Ledgers:
+def build_ledger(base: HubCore, life: Lifetime, history: History) -> Ledgers:
     ledgers = Ledgers(LedgerStore(base.db), history, base.sessions.identities, base.bus)
     history.on_rounds(ledgers.wake)
     history.on_forget(

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.core.lifetime import Lifetime
@@ -12,7 +12,7 @@ from agent_hub.watchers.system.notifications import NotificationSender
 
 
 def build_notifications(
-    base: Base, life: Lifetime, runner: Runner, hosted: HostedProcesses, inbox: Inbox
+    base: HubCore, life: Lifetime, runner: Runner, hosted: HostedProcesses, inbox: Inbox
 ) -> None:
     settings = base.settings.notifications
     if not (settings.desktop or settings.command):

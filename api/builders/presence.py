@@ -7,7 +7,7 @@ import sys
 from functools import partial
 
 from agent_hub.api.http.stream import EventStream
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.control.actions import ActionRules
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.core.bus import Bus
@@ -42,7 +42,7 @@ _FIRST_LOOK_SECONDS = 2.0
 
 def build_base(
     home: Home, settings: Settings, db: Database, group: asyncio.TaskGroup, hosted: HostedProcesses
-) -> tuple[Base, Lifetime, ActionRules]:
+) -> tuple[HubCore, Lifetime, ActionRules]:
     clock, bus, health = SystemClock(), Bus(), Health()
     supervisor, stream = Supervisor(group, health, clock), EventStream(bus, clock)
     watcher = FileWatcher(health, native=settings.watch == "native")
@@ -100,7 +100,7 @@ def build_base(
         reread=watcher.reread,
         keep_seconds=settings.keep_finished_seconds,
     )
-    base = Base(
+    base = HubCore(
         home=home,
         settings=settings,
         db=db,
@@ -142,7 +142,7 @@ def build_base(
     return base, life, rules
 
 
-async def _start_presence_sources(base: Base) -> None:
+async def _start_presence_sources(base: HubCore) -> None:
     """Judge nobody until every source has had its first look, or a live agent might seem gone."""
 
     def start(agent: str) -> asyncio.Event:

@@ -1,6 +1,6 @@
 """Builds traces."""
 
-from agent_hub.api.hub import Base
+from agent_hub.api.hub import HubCore
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.service import History
@@ -8,7 +8,7 @@ from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 
 
-def build_trace(base: Base, life: Lifetime, history: History) -> tuple[Traces, TraceFiles]:
+def build_trace(base: HubCore, life: Lifetime, history: History) -> tuple[Traces, TraceFiles]:
     queue = WorkQueue("making traces", TRACE_LIMITS, base.health, base.clock)
     tools = {name: kind for each in base.adapters.manifests() for name, kind in each.tools.items()}
     traces = Traces(history.read, queue, base.clock, tools)

@@ -21,7 +21,7 @@ from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.text import scrub
-from agent_hub.daemon.presence.names import Purpose, find_session
+from agent_hub.daemon.presence.names import NameUse, find_session
 from agent_hub.watchers.system.peers import peer_pid
 
 MAX_BODY_BYTES = 1024 * 1024
@@ -54,7 +54,7 @@ class ApiCall:
             raise Invalid("Name the project: add ?project=<its root>.")
         return self.hub.projects.require(given)
 
-    async def session(self, name: str, purpose: Purpose = Purpose.LOOK) -> str:
+    async def session(self, name: str, purpose: NameUse = NameUse.LOOK) -> str:
         """Return the hub id of the session that an id, a title, a branch or a task names."""
         if agent := self.hub.sessions.peek(name):
             return agent.session_id

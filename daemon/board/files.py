@@ -19,7 +19,7 @@ from agent_hub.daemon.board.model import Task
 from agent_hub.daemon.board.ports import TaskFile, TaskFolder
 from agent_hub.daemon.board.release import Claim
 from agent_hub.daemon.board.rules import Policy
-from agent_hub.daemon.board.store import Intent, TaskStore
+from agent_hub.daemon.board.store import TaskStore, WriteIntent
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound, Overdue, Unavailable
 from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
@@ -54,7 +54,7 @@ class TaskFiles:
         # Whether the database may still hold an intent.
         self._intent_open = True
         # That intent, if its file is known to be written.
-        self._written_intent: Intent | None = None
+        self._written_intent: WriteIntent | None = None
         self._write_overdue = False
 
     async def load(self) -> None:
@@ -123,7 +123,7 @@ class TaskFiles:
         name = base.name if base else ids.file_name(task_id, str(change.fields["title"]))
         make_draft = partial(self.folder.draft, name, base, change.fields, change.body)
         draft = await self._on_disk("Changing", name, make_draft)
-        intent = Intent(
+        intent = WriteIntent(
             name=name,
             version=draft.version,
             task_id=task_id,
@@ -184,7 +184,7 @@ class TaskFiles:
         what = scrub(f"{verb} {project}/{self.folder.relative}/{name}")
         return await self._queue.run(project, what, call)
 
-    async def _finish_intent(self, written: Intent | None) -> None:
+    async def _finish_intent(self, written: WriteIntent | None) -> None:
         """If this fails, the intent stays in the database for `_recover_write`."""
         with contextlib.suppress(Unavailable):
             await self.store.conclude(written)
@@ -211,7 +211,7 @@ class TaskFiles:
             await self.store.conclude(intent if written else None)
         self._intent_open, self._written_intent, self._write_overdue = False, None, False
 
-    def _apply_intent(self, intent: Intent) -> None:
+    def _apply_intent(self, intent: WriteIntent) -> None:
         self.known_ids.add(intent.task_id)
         if intent.claim:
             self.cards.claims[intent.task_id] = intent.claim

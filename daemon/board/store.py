@@ -8,7 +8,7 @@ from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.store.database import Database, Transaction
 
 
-class Intent(Model):
+class WriteIntent(Model):
     """What history must say once the file `name` has the content whose hash is `version`."""
 
     name: str
@@ -22,16 +22,16 @@ class TaskStore:
     def __init__(self, db: Database, project: str) -> None:
         self._db, self.project = db, project
 
-    async def intend(self, intent: Intent) -> None:
+    async def intend(self, intent: WriteIntent) -> None:
         await self._db.write(
             "INSERT INTO task_intents VALUES (?, ?)", (self.project, intent.model_dump_json())
         )
 
-    async def intent(self) -> Intent | None:
+    async def intent(self) -> WriteIntent | None:
         row = await self._db.row("SELECT data FROM task_intents WHERE project = ?", [self.project])
-        return Intent.model_validate_json(row["data"]) if row else None
+        return WriteIntent.model_validate_json(row["data"]) if row else None
 
-    async def conclude(self, written: Intent | None) -> None:
+    async def conclude(self, written: WriteIntent | None) -> None:
         """Drop the intent, and if its file was written, make it history in the same step."""
         async with self._db.transaction() as transaction:
             await transaction.execute_fetchall(

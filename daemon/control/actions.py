@@ -6,7 +6,7 @@ from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.inbox.questions import Question, QuestionState
 from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle, WaitingFor
 from agent_hub.daemon.presence.notes import SessionNotes
-from agent_hub.daemon.presence.ports import Offer
+from agent_hub.daemon.presence.ports import AvailableActions
 
 SUSPENDED = "It is suspended, and can't exit cleanly like that. Run `fg` in its terminal first."
 _FINISHED = "It has finished. Resume it first."
@@ -37,7 +37,7 @@ class ActionRules:
             del self._requests[event.session_id]
         self._notes.annotate(event.session_id)  # so that its Agent is built again
 
-    def offer(self, agent: Agent, *, shared: bool) -> Offer:
+    def offer(self, agent: Agent, *, shared: bool) -> AvailableActions:
         """`shared` says that the session's process serves other sessions too."""
         obstacles = {
             Action.SEND: self._send(agent),
@@ -47,7 +47,7 @@ class ActionRules:
             Action.JUMP: self._jump(agent),
             Action.ANSWER: self._answer(agent),
         }
-        return Offer(
+        return AvailableActions(
             can=[action for action, why in obstacles.items() if why is None],
             cannot={action: why for action, why in obstacles.items() if why},
             takes_peer_messages=self.peer_inbox(agent) is not None,

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from agent_hub.daemon.control.actions import SUSPENDED, ActionRules
 from agent_hub.daemon.control.delivery import AWAITS_RECORD, WORKING, Delivery, DeliveryQueues
-from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, Way
+from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, PromptChannel
 from agent_hub.daemon.control.record import AgentRecords, reply_in
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.control.runs import NextPrompt, Prompt
@@ -74,12 +74,18 @@ class Controls:
         if request.as_peer or (sender and agent.takes_peer_messages):
             if not agent.takes_peer_messages:
                 raise Conflict(f"{agent.session_id} has no inbox for other agents' messages.")
-            return await self._queues.send(agent.session_id, text, Way.PEER, command=False)
+            return await self._queues.send(
+                agent.session_id, text, PromptChannel.PEER, command=False
+            )
         _require(agent, Action.SEND)
         if not self._rules.in_terminal(agent):
             return await self._send_to_run(agent, text, request)
         control = self._rules.control(agent, Action.SEND)
-        way = Way.STEER if request.steer and control and control.steers else Way.TERMINAL
+        way = (
+            PromptChannel.STEER
+            if request.steer and control and control.steers
+            else PromptChannel.TERMINAL
+        )
         return await self._queues.send(agent.session_id, text, way, command=request.command)
 
     async def prompts(self, name: str) -> list[PendingPrompt]:
@@ -94,7 +100,7 @@ class Controls:
             return Delivery(
                 session_id=agent.session_id, delivery="delivered", sent_at=prompt.created_at
             )
-        as_peer = prompt.way is Way.PEER
+        as_peer = prompt.way is PromptChannel.PEER
         request = SendRequest.model_construct(
             text=prompt.text, command=prompt.command, as_peer=as_peer
         )

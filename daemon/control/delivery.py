@@ -13,7 +13,12 @@ from typing import Literal
 from pydantic import Field
 
 from agent_hub.daemon.control.actions import ActionRules
-from agent_hub.daemon.control.prompts import PendingPrompt, PendingPrompts, PromptsChanged, Way
+from agent_hub.daemon.control.prompts import (
+    PendingPrompt,
+    PendingPrompts,
+    PromptChannel,
+    PromptsChanged,
+)
 from agent_hub.daemon.control.record import AgentRecords
 from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt
 from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
@@ -77,7 +82,7 @@ class DeliveryQueues:
         self._sessions, self._notes, self._catch_up = sessions, notes, catch_up
         self._supervisor, self._clock = supervisor, clock
         # Each queue that has prompts has a task, and an event that wakes it.
-        self._wakes: dict[tuple[str, Way], asyncio.Event] = {}
+        self._wakes: dict[tuple[str, PromptChannel], asyncio.Event] = {}
         # By prompt: its sender, who waits to hear why it is queued, or None once it is delivered.
         self._senders: dict[int, asyncio.Future[str | None]] = {}
         self._locks: dict[str, asyncio.Lock] = {}
@@ -100,7 +105,9 @@ class DeliveryQueues:
                 if session_id in (event.session_id, *event.aliases):
                     wake.set()
 
-    async def send(self, session_id: str, text: str, way: Way, *, command: bool) -> Delivery:
+    async def send(
+        self, session_id: str, text: str, way: PromptChannel, *, command: bool
+    ) -> Delivery:
         if len(await self._queued(session_id, way)) >= MAX_QUEUED:
             raise Conflict(f"{MAX_QUEUED} prompts wait for this session. Withdraw some first.")
         prompt = await self._prompts.add(session_id, text, way, command=command)
@@ -126,7 +133,7 @@ class DeliveryQueues:
             delivery="queued" if reason else "delivered",
             reason=reason,
             prompt_id=prompt.id if reason else None,
-            as_peer=prompt.way is Way.PEER,
+            as_peer=prompt.way is PromptChannel.PEER,
             sent_at=prompt.created_at,
         )
 
@@ -145,13 +152,13 @@ class DeliveryQueues:
             )
         )
 
-    def _wake(self, session_id: str, way: Way) -> None:
+    def _wake(self, session_id: str, way: PromptChannel) -> None:
         if (session_id, way) not in self._wakes:
             self._wakes[session_id, way] = asyncio.Event()
             self._supervisor.run(f"prompts for {session_id}", lambda: self._drain(session_id, way))
         self._wakes[session_id, way].set()
 
-    async def _drain(self, session_id: str, way: Way) -> None:
+    async def _drain(self, session_id: str, way: PromptChannel) -> None:
         wake = self._wakes[session_id, way]
         while True:
             wake.clear()
@@ -181,7 +188,7 @@ class DeliveryQueues:
             async with self.lock(prompt.session_id):
                 prompt = await self._hand_over(prompt)
         started = self._clock.monotonic() - max(self._clock.now() - (prompt.handed_at or 0), 0)
-        may_resubmit = prompt.way is not Way.PEER
+        may_resubmit = prompt.way is not PromptChannel.PEER
         while not await self.is_recorded(prompt):
             waited = self._clock.monotonic() - started
             agent = self._sessions.peek(prompt.session_id)
@@ -214,8 +221,10 @@ class DeliveryQueues:
     async def _hand_over(self, prompt: PendingPrompt) -> PendingPrompt:
         await self._catch_up()
         agent = self._ready(prompt)
-        inbox = self._rules.peer_inbox(agent) if prompt.way is Way.PEER else None
-        control = None if prompt.way is Way.PEER else self._rules.control(agent, Action.SEND)
+        inbox = self._rules.peer_inbox(agent) if prompt.way is PromptChannel.PEER else None
+        control = (
+            None if prompt.way is PromptChannel.PEER else self._rules.control(agent, Action.SEND)
+        )
         if control:
             await control.check(agent)
         elif not inbox:
@@ -247,7 +256,7 @@ class DeliveryQueues:
             raise Conflict(_ENDED)
         if agent.lifecycle is Lifecycle.WAITING:
             raise NotNow(_DIALOGS.get(agent.waiting_for or WaitingFor.DIALOG, _OTHER_DIALOG))
-        if agent.lifecycle is Lifecycle.WORKING and prompt.way is not Way.STEER:
+        if agent.lifecycle is Lifecycle.WORKING and prompt.way is not PromptChannel.STEER:
             raise NotNow(WORKING)
         return agent
 
@@ -260,12 +269,14 @@ class DeliveryQueues:
         if (sender := self._senders.get(prompt.id)) and not sender.done():
             sender.set_result(reason)
 
-    async def _queued(self, session_id: str, way: Way) -> list[PendingPrompt]:
+    async def _queued(self, session_id: str, way: PromptChannel) -> list[PendingPrompt]:
         prompts = await self._prompts.of(session_id)
         return [prompt for prompt in prompts if prompt.way is way and prompt.state == "queued"]
 
     async def _count(self, session_id: str) -> None:
-        states = [p.state for p in await self._prompts.of(session_id) if p.way is not Way.RUN]
+        states = [
+            p.state for p in await self._prompts.of(session_id) if p.way is not PromptChannel.RUN
+        ]
         self._notes.annotate(
             session_id,
             queued_prompts=states.count("queued"),
@@ -274,4 +285,6 @@ class DeliveryQueues:
 
 
 def _outgoing(prompt: PendingPrompt) -> OutgoingPrompt:
-    return OutgoingPrompt(prompt.text, command=prompt.command, steer=prompt.way is Way.STEER)
+    return OutgoingPrompt(
+        prompt.text, command=prompt.command, steer=prompt.way is PromptChannel.STEER
+    )

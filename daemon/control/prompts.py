@@ -21,7 +21,7 @@ from agent_hub.daemon.store.database import Database, Parameters
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
-class Way(StrEnum):
+class PromptChannel(StrEnum):
     """How a prompt is to reach its agent."""
 
     # In a run of the hub's own.
@@ -42,7 +42,7 @@ class PendingPrompt(Model):
     )
     reason: str | None = Field(default=None, description="Why it waits, or was not sent.")
     created_at: float
-    way: Way = Way.RUN
+    way: PromptChannel = PromptChannel.RUN
     command: bool = False
     handed_at: float | None = Field(
         default=None, description="When a terminal was given it. It can't be withdrawn then."
@@ -73,7 +73,12 @@ class PendingPrompts:
         return [PendingPrompt.model_validate(dict(row)) for row in rows]
 
     async def add(
-        self, session_id: str, text: str, way: Way = Way.RUN, *, command: bool = False
+        self,
+        session_id: str,
+        text: str,
+        way: PromptChannel = PromptChannel.RUN,
+        *,
+        command: bool = False,
     ) -> PendingPrompt:
         [prompt] = await self._change(
             "INSERT INTO pending_prompts (session_id, text, state, created_at, way, command) "

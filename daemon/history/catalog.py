@@ -15,7 +15,7 @@ from agent_hub.daemon.history.digest import Facts
 from agent_hub.daemon.history.index import queries
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import ChatFilter
-from agent_hub.daemon.history.packing import Origin
+from agent_hub.daemon.history.packing import CopyOrigin
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.history.words import Query
 from agent_hub.daemon.presence.context import Gauge
@@ -113,7 +113,7 @@ class Catalog:
         facts, provider = facts_of(row), self._providers.get(row["agent"])
         gauge = self._gauge(row, facts, reported)
         subagents, calls, spent, said = map(int, json.loads(row["subagents"]))
-        original = row["origin"] == Origin.AGENT
+        original = row["origin"] == CopyOrigin.AGENT
         return Chat(
             session_id=row["session_id"],
             sdk_uuid=row["sdk_uuid"],

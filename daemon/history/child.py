@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agent_hub.daemon.history.digest import Digester
 
 
-class Address(NamedTuple):
+class DigesterAddress(NamedTuple):
     """Where a digester is defined. An adapter from outside the package is found by its file."""
 
     module: str
@@ -17,7 +17,7 @@ class Address(NamedTuple):
     packages: dict[str, list[str]]
 
     @classmethod
-    def of(cls, digester: Digester) -> "Address":
+    def of(cls, digester: Digester) -> "DigesterAddress":
         parts = digester.__module__.split(".")
         names = [".".join(parts[:n]) for n in range(1, len(parts))] * (parts[0] != "agent_hub")
         packages = {name: list(getattr(sys.modules.get(name), "__path__", ())) for name in names}

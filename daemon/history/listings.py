@@ -11,7 +11,7 @@ from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.index import writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
 
 _EVERY_SECONDS = 60.0
 
@@ -78,7 +78,9 @@ def is_used(provider: ConversationSource) -> bool:
 
 def _files_of(agent: str, listed: Sequence[ListedChat]) -> list[FoundFile]:
     return [
-        FoundFile(agent, one.transcript, Origin.AGENT, FileStamp.of(os.stat(one.transcript.path)))
+        FoundFile(
+            agent, one.transcript, CopyOrigin.AGENT, FileStamp.of(os.stat(one.transcript.path))
+        )
         for one in listed
         if not one.transcript.key and os.path.isfile(one.transcript.path)
     ]

@@ -17,7 +17,7 @@ STEP_BYTES = 12 * 1024 * 1024
 Key = tuple[str, str, str]
 
 
-class Origin(IntEnum):
+class CopyOrigin(IntEnum):
     """Whose copy of a transcript a file is. Only the best is indexed: see `FoundFile.rank`."""
 
     AGENT = 0
@@ -44,7 +44,7 @@ class FoundFile(Struct, frozen=True, gc=False):
 
     agent: str
     transcript: Transcript
-    origin: Origin
+    origin: CopyOrigin
     stamp: FileStamp
     # It is a chat's own file, and holds no message.
     stub: bool = False
@@ -56,7 +56,7 @@ class FoundFile(Struct, frozen=True, gc=False):
     @property
     def rank(self) -> tuple[bool, bool, int]:
         """The best copy ranks lowest: the agent's newest file, the longest snapshot, a stub."""
-        copy = self.origin is not Origin.AGENT
+        copy = self.origin is not CopyOrigin.AGENT
         return self.stub, copy, -self.stamp.size if copy else -self.stamp.mtime_ns
 
 

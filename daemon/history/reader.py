@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from agent_hub.daemon.core.workers import ChildFailed, ChildTimedOut, Worker
-from agent_hub.daemon.history.child import Address
+from agent_hub.daemon.history.child import DigesterAddress
 from agent_hub.daemon.history.digest import Digester
 from agent_hub.daemon.history.packing import PackedDigest, ReadFailure, ReadJob
 
-DigestWorker = Worker[list[tuple[Address, ReadJob]], list[PackedDigest | ReadFailure]]
+DigestWorker = Worker[list[tuple[DigesterAddress, ReadJob]], list[PackedDigest | ReadFailure]]
 
 # A child may be killed for reasons that have nothing to do with the file, such as low memory.
 _ATTEMPTS = 3
@@ -39,7 +39,7 @@ class DigestReader:
         return ReadFailure(f"reading it crashed its adapter {_ATTEMPTS} times")
 
     async def _ask(self, jobs: list[ReadJob]) -> list[PackedDigest | ReadFailure]:
-        request = [(Address.of(self._digesters[job.file.agent]), job) for job in jobs]
+        request = [(DigesterAddress.of(self._digesters[job.file.agent]), job) for job in jobs]
         return await self.worker.ask(f"Indexing {jobs[0].file.transcript.location}", request)
 
 

@@ -13,7 +13,7 @@ from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.packing import FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FoundFile
 from agent_hub.daemon.history.retention_store import RetentionStore, SessionKey
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import Identity
@@ -185,7 +185,7 @@ class Retention:
             if self._retention_store.is_forgotten(*session_key(identity)):
                 return
             for file in await self._index.read(files.of_session, *session_key(identity)):
-                if file.origin is not Origin.HUB:
+                if file.origin is not CopyOrigin.HUB:
                     try:
                         what = f"Copying {file.transcript.location}"
                         await self._work.run("copy", what, self._snapshot_store.copy, file)

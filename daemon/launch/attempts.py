@@ -28,7 +28,7 @@ class UnclaimedTask(Model):
     claim: Claim | None
 
 
-class Attempt(Model):
+class StartAttempt(Model):
     id: str
     project: str
     folder: str
@@ -44,13 +44,13 @@ class AttemptStore:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    async def save(self, attempt: Attempt) -> None:
+    async def save(self, attempt: StartAttempt) -> None:
         sql = "INSERT OR REPLACE INTO start_attempts VALUES (?, ?)"
         await self._db.write(sql, (attempt.id, attempt.model_dump_json()))
 
-    async def delete(self, attempt: Attempt) -> None:
+    async def delete(self, attempt: StartAttempt) -> None:
         await self._db.write("DELETE FROM start_attempts WHERE id = ?", (attempt.id,))
 
-    async def all(self) -> list[Attempt]:
+    async def all(self) -> list[StartAttempt]:
         rows = await self._db.rows("SELECT data FROM start_attempts")
-        return [Attempt.model_validate_json(row["data"]) for row in rows]
+        return [StartAttempt.model_validate_json(row["data"]) for row in rows]

@@ -9,7 +9,7 @@ from agent_hub.daemon.board.model import TaskDetail, TaskStatus
 from agent_hub.daemon.board.requests import TaskMove
 from agent_hub.daemon.core.actor import THE_HUB, Caller, Executor
 from agent_hub.daemon.core.errors import Conflict, NotFound
-from agent_hub.daemon.launch.attempts import Attempt, UnclaimedTask
+from agent_hub.daemon.launch.attempts import StartAttempt, UnclaimedTask
 
 
 class StartClaims:
@@ -20,7 +20,7 @@ class StartClaims:
 
     @contextlib.asynccontextmanager
     async def reserved(
-        self, attempt: Attempt, task_id: str, version: str | None
+        self, attempt: StartAttempt, task_id: str, version: str | None
     ) -> AsyncIterator[TaskDetail]:
         """Check that a new session may claim a task, and keep other starts from it meanwhile."""
         board = await self._boards.of(attempt.project)
@@ -43,7 +43,7 @@ class StartClaims:
         finally:
             self._reserved.remove(key)
 
-    async def claim(self, attempt: Attempt, session: Caller) -> None:
+    async def claim(self, attempt: StartAttempt, session: Caller) -> None:
         """Claim the version of the task that was reserved, as that is the text in the prompt."""
         if before := attempt.task:
             move = TaskMove(
@@ -54,7 +54,7 @@ class StartClaims:
             )
             await (await self._boards.of(attempt.project)).move(move, session)
 
-    async def undo(self, attempt: Attempt) -> None:
+    async def undo(self, attempt: StartAttempt) -> None:
         """Put the task back as it was, unless somebody has moved it since the claim."""
         before, session_id = attempt.task, attempt.session_id
         if before is None or session_id is None:

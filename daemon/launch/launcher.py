@@ -20,11 +20,11 @@ from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.launch import wording
-from agent_hub.daemon.launch.attempts import Attempt, AttemptStore
+from agent_hub.daemon.launch.attempts import AttemptStore, StartAttempt
 from agent_hub.daemon.launch.claims import StartClaims
 from agent_hub.daemon.launch.model import StartChoices, StartRequest
 from agent_hub.daemon.launch.ports import AgentCommands, Assignment, StartWindows
-from agent_hub.daemon.launch.startup import Startups
+from agent_hub.daemon.launch.startup import StartupMonitor
 from agent_hub.daemon.launch.workspace import Workspaces
 from agent_hub.daemon.presence.agent import Agent, Terminal
 from agent_hub.daemon.presence.evidence import Subject
@@ -35,7 +35,7 @@ _INTERRUPTED = "The hub stopped before the agent had started"
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class StartOrigin:
     """Where a request to start comes from, and where it aims."""
 
     project: str
@@ -61,7 +61,7 @@ class Launcher:
     workspaces: Workspaces
     commands: AgentCommands
     windows: StartWindows
-    startups: Startups
+    startups: StartupMonitor
     runner: Runner
     services: RunServices
     sessions: Sessions
@@ -86,7 +86,7 @@ class Launcher:
         )
 
     async def start(
-        self, origin: Origin, request: StartRequest, *, may_be_command: bool = False
+        self, origin: StartOrigin, request: StartRequest, *, may_be_command: bool = False
     ) -> Started:
         """With `may_be_command`, a hub chat runs a prompt such as `/review` as its command."""
         if request.headless and not (request.prompt or request.task):
@@ -100,7 +100,7 @@ class Launcher:
         else:
             agent = await self.commands.choose(request.agent)
         role = await self.services.role(request.role, origin.project) if request.role else None
-        attempt = Attempt(
+        attempt = StartAttempt(
             id=uuid.uuid4().hex, project=origin.project, folder=origin.folder, agent=agent
         )
         async with contextlib.AsyncExitStack() as reservation:
@@ -133,7 +133,11 @@ class Launcher:
             self.supervisor.spawn("unfinished start", self._recover(attempt))
 
     async def _carry_out(
-        self, attempt: Attempt, origin: Origin, request: StartRequest, assignment: Assignment
+        self,
+        attempt: StartAttempt,
+        origin: StartOrigin,
+        request: StartRequest,
+        assignment: Assignment,
     ) -> Started:
         notices, run = [], None
         if request.worktree:
@@ -172,7 +176,7 @@ class Launcher:
 
     async def _open(
         self,
-        attempt: Attempt,
+        attempt: StartAttempt,
         assignment: Assignment,
         claim: Callable[[str, str | None], Awaitable[None]],
     ) -> Terminal:
@@ -185,7 +189,7 @@ class Launcher:
         )
         return await self.windows.open(attempt.id, command, attempt.folder, assignment.name)
 
-    async def _recover(self, attempt: Attempt) -> None:
+    async def _recover(self, attempt: StartAttempt) -> None:
         if terminal := await self.windows.find(attempt.id):
             await self._keep_following(attempt, terminal)
         elif self.startups.has_worked(attempt):
@@ -193,7 +197,7 @@ class Launcher:
         else:
             await self._undo_unattended(attempt, _INTERRUPTED)
 
-    async def _keep_following(self, attempt: Attempt, terminal: Terminal) -> None:
+    async def _keep_following(self, attempt: StartAttempt, terminal: Terminal) -> None:
         try:
             await self.startups.follow(attempt, terminal, patient=True)
         except HubError as error:
@@ -201,12 +205,12 @@ class Launcher:
         else:
             await self.attempts.delete(attempt)
 
-    async def _undo_unattended(self, attempt: Attempt, why: str) -> None:
+    async def _undo_unattended(self, attempt: StartAttempt, why: str) -> None:
         """Nobody waits for this start's answer, so what is left of it shows in health."""
         if left := await self._undo(attempt, why):
             self.health.problem(f"start in {attempt.folder}", f"An agent did not start. {left}")
 
-    async def _undo(self, attempt: Attempt, why: str) -> str:
+    async def _undo(self, attempt: StartAttempt, why: str) -> str:
         """Take every step back, and say what had to stay. What fails is tried at a restart."""
         steps: list[Callable[[], Awaitable[str | None]]] = [
             lambda: self.startups.abandon(attempt, why),

@@ -12,7 +12,7 @@ from dataclasses import replace
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.launch.attempts import Attempt
+from agent_hub.daemon.launch.attempts import StartAttempt
 from agent_hub.daemon.launch.ports import AgentCommands, StartWindows, WindowState
 from agent_hub.daemon.presence.agent import Terminal, WaitingFor
 from agent_hub.daemon.presence.evidence import Doing, Process, Record, Status, Subject
@@ -28,7 +28,7 @@ _FIRST_TURN_SECONDS = 15.0
 _SILENT = "has not begun its session, and may be asking something, such as to log in"
 
 
-class Startups:
+class StartupMonitor:
     def __init__(
         self,
         *,
@@ -43,7 +43,9 @@ class Startups:
         self._windows, self._commands, self._sessions = windows, commands, sessions
         self._intake, self._notes, self._catch_up, self._clock = intake, notes, catch_up, clock
 
-    async def follow(self, attempt: Attempt, terminal: Terminal, *, patient: bool) -> str | None:
+    async def follow(
+        self, attempt: StartAttempt, terminal: Terminal, *, patient: bool
+    ) -> str | None:
         """Wait until the agent has begun. Raises Conflict if it exits first.
 
         Unless `patient`, stop at a question in its terminal, and say what that asks of the user.
@@ -75,7 +77,7 @@ class Startups:
                 )
             await self._clock.sleep(_WAITING_POLL_SECONDS if question else _POLL_SECONDS)
 
-    async def abandon(self, attempt: Attempt, why: str) -> None:
+    async def abandon(self, attempt: StartAttempt, why: str) -> None:
         """End the session of a failed start, and close its window."""
         if terminal := await self._windows.find(attempt.id):
             await self._windows.close(terminal)
@@ -85,22 +87,22 @@ class Startups:
             self._intake.report(_source(attempt), _subject(attempt), ended)
             await self._catch_up()
 
-    def has_worked(self, attempt: Attempt) -> bool:
+    def has_worked(self, attempt: StartAttempt) -> bool:
         """Tell whether the session's own record shows a turn."""
         turn = self._sessions.turn(attempt.session_id or "")
         return turn is not None and turn.doing is not None
 
-    def _signs(self, attempt: Attempt) -> list[Status | Record]:
+    def _signs(self, attempt: StartAttempt) -> list[Status | Record]:
         pieces = self._sessions.live_evidence(attempt.session_id or "")
         return [piece for source, piece in pieces.items() if source != _source(attempt)]
 
-    def _took_prompt(self, attempt: Attempt, signs: list[Status | Record]) -> bool:
+    def _took_prompt(self, attempt: StartAttempt, signs: list[Status | Record]) -> bool:
         return self.has_worked(attempt) or any(
             sign.last_prompt_at if isinstance(sign, Record) else sign.doing is Doing.WAITING
             for sign in signs
         )
 
-    async def _adopt(self, attempt: Attempt, window: WindowState) -> None:
+    async def _adopt(self, attempt: StartAttempt, window: WindowState) -> None:
         """Join the session that the agent has named itself to the one that the hub made for it."""
         if attempt.sdk_uuid:
             return
@@ -112,7 +114,9 @@ class Startups:
                 await self._report(attempt, window, None)
                 return
 
-    async def _report(self, attempt: Attempt, window: WindowState, question: str | None) -> None:
+    async def _report(
+        self, attempt: StartAttempt, window: WindowState, question: str | None
+    ) -> None:
         assert attempt.session_id
         now, said = self._clock.now(), self._intake.said(_source(attempt))
         doing = Doing.WAITING if question else Doing.WORKING if attempt.prompted else None
@@ -132,14 +136,14 @@ class Startups:
         self._intake.report(_source(attempt), _subject(attempt), status)
         await self._catch_up()
 
-    async def _finish(self, attempt: Attempt, terminal: Terminal, *, runs: bool) -> None:
+    async def _finish(self, attempt: StartAttempt, terminal: Terminal, *, runs: bool) -> None:
         assert attempt.session_id
         self._notes.annotate(attempt.session_id, activity=None)
         self._intake.retract(_source(attempt), _subject(attempt))
         await (self._windows.hand_over if runs else self._windows.close)(terminal)
         await self._catch_up()
 
-    def _failure(self, attempt: Attempt, screen: str, *, closed: bool) -> str:
+    def _failure(self, attempt: StartAttempt, screen: str, *, closed: bool) -> str:
         label = self._commands.label(attempt.agent)
         if closed:
             return f"{label} did not start: its window was closed."
@@ -148,9 +152,9 @@ class Startups:
         return f"{label} exited before it began.{shown}"
 
 
-def _source(attempt: Attempt) -> str:
+def _source(attempt: StartAttempt) -> str:
     return f"start {attempt.id}"
 
 
-def _subject(attempt: Attempt) -> Subject:
+def _subject(attempt: StartAttempt) -> Subject:
     return Subject(attempt.agent, attempt.sdk_uuid, record_id=attempt.session_id)

@@ -8,7 +8,7 @@ from agent_hub.daemon.control.trust import Trust
 from agent_hub.daemon.core.errors import Conflict, HubError
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.git.bases import BaseStore
-from agent_hub.daemon.launch.attempts import Attempt, AttemptStore
+from agent_hub.daemon.launch.attempts import AttemptStore, StartAttempt
 from agent_hub.daemon.launch.ports import Worktrees
 
 
@@ -34,7 +34,7 @@ class Workspaces:
             runtime = None
         return await self._trust.given(project, runtime)
 
-    async def prepare(self, attempt: Attempt, name: str, *, setup: bool) -> list[str]:
+    async def prepare(self, attempt: StartAttempt, name: str, *, setup: bool) -> list[str]:
         """Make a worktree, and aim the attempt at it. Give what the user should know of it."""
         project, notices = attempt.project, []
         command = await self.worktrees.setup_command(attempt.folder) if setup else None
@@ -59,7 +59,7 @@ class Workspaces:
             await self.worktrees.set_up(new, command)
         return notices
 
-    async def discard(self, attempt: Attempt) -> str | None:
+    async def discard(self, attempt: StartAttempt) -> str | None:
         """Remove the attempt's worktree, or say why it stays."""
         if attempt.worktree is None:
             return None

@@ -13,7 +13,7 @@ MIN_END = 4
 _MAX_LISTED = 10
 
 
-class Purpose(Enum):
+class NameUse(Enum):
     """What a session is named for. The more harm a wrong one does, the surer the name must be."""
 
     LOOK = auto()
@@ -34,16 +34,16 @@ def fits(name: str, agent: Agent) -> bool:
     )
 
 
-def candidates(name: str, recent: Sequence[Agent], purpose: Purpose) -> list[Agent]:
+def candidates(name: str, recent: Sequence[Agent], purpose: NameUse) -> list[Agent]:
     """List the sessions that a loose name may mean, among the live and the just finished."""
     fitting = [agent for agent in recent if fits(name, agent)]
     live = [agent for agent in fitting if agent.lifecycle.live]
     finished = [agent for agent in fitting if not agent.lifecycle.live]
-    if purpose is Purpose.RESUME:
+    if purpose is NameUse.RESUME:
         return finished or live
-    if purpose is Purpose.LOOK or not live:
+    if purpose is NameUse.LOOK or not live:
         return live or finished
-    if purpose is Purpose.FORGET:
+    if purpose is NameUse.FORGET:
         return fitting
     # Projects share names such as `main` and TASK-001. If the session that the user has in mind
     # has just ended, its name must not pass to one that does other work.
@@ -53,7 +53,7 @@ def candidates(name: str, recent: Sequence[Agent], purpose: Purpose) -> list[Age
 
 async def find_session(
     name: str,
-    purpose: Purpose,
+    purpose: NameUse,
     recent: Sequence[Agent],
     by_id: Callable[[str], Awaitable[Identity]],
 ) -> str:
@@ -71,7 +71,7 @@ async def find_session(
             raise
         raise Conflict(f"{several} It also fits:{_listed(found)}") from None
     others = [agent for agent in found if agent.session_id != identity.session_id]
-    if others and name not in identity.names and purpose is not Purpose.LOOK:
+    if others and name not in identity.names and purpose is not NameUse.LOOK:
         raise Conflict(
             f"{name} is the start of an id of {identity.session_id}, and it also fits another "
             f"session. Name the one that you mean by its whole id:{_listed(others)}"
@@ -79,7 +79,7 @@ async def find_session(
     return identity.session_id
 
 
-def _only(name: str, found: list[Agent], purpose: Purpose) -> Agent:
+def _only(name: str, found: list[Agent], purpose: NameUse) -> Agent:
     shown = one_line(name, 80)
     if not found:
         raise NotFound(
@@ -88,7 +88,7 @@ def _only(name: str, found: list[Agent], purpose: Purpose) -> Agent:
         )
     if len(found) > 1:
         raise Conflict(f"Several sessions fit {shown}. Name one by its id:{_listed(found)}")
-    if purpose in (Purpose.ACT, Purpose.FORGET) and not found[0].lifecycle.live:
+    if purpose in (NameUse.ACT, NameUse.FORGET) and not found[0].lifecycle.live:
         raise NotFound(
             f"No live session fits {shown}. If you mean this one, name it by its id:"
             f"{_listed(found)}"
@@ -107,8 +107,8 @@ def _listed(agents: list[Agent]) -> str:
     return text + (f"\n  and {len(agents) - len(lines)} more" if len(agents) > len(lines) else "")
 
 
-def _place(agent: Agent, purpose: Purpose) -> str | None:
-    return (agent.worktree if purpose is Purpose.MERGE else None) or agent.project or agent.cwd
+def _place(agent: Agent, purpose: NameUse) -> str | None:
+    return (agent.worktree if purpose is NameUse.MERGE else None) or agent.project or agent.cwd
 
 
 def _folded(text: str | None) -> str:

@@ -22,7 +22,7 @@ class Place:
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class AvailableActions:
     """The Agent's fields that say what the user can do to it."""
 
     can: list[Action]
@@ -31,7 +31,7 @@ class Offer:
 
 
 class Actions(Protocol):
-    def offer(self, agent: Agent, *, shared: bool) -> Offer: ...
+    def offer(self, agent: Agent, *, shared: bool) -> AvailableActions: ...
 
 
 class Processes(Protocol):
@@ -58,7 +58,7 @@ class PresenceSource(Protocol):
 
 
 @runtime_checkable
-class NotesResumes(Protocol):
+class ResumeListener(Protocol):
     """A `PresenceSource` whose agent may give no sign of having resumed a session."""
 
     def resumed(self, sdk_uuid: str, cwd: str, process: Process) -> None:

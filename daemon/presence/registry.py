@@ -12,7 +12,7 @@ from agent_hub.daemon.presence.reports import Report, ReportQueue
 from agent_hub.daemon.presence.session import Session, list_order
 from agent_hub.daemon.presence.timeline import LifecycleLog
 from agent_hub.daemon.presence.verdict import Verdict
-from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore, Witness
+from agent_hub.daemon.presence.verdict_store import StoredSource, StoredVerdict, VerdictStore
 
 REPLACED = "Its process went on to another session, as after /clear"
 
@@ -165,10 +165,12 @@ def _revived(identity: Identity, stored: StoredVerdict) -> Session:
     return session
 
 
-def witness_of(session: Session, piece: Status | Record | None) -> Witness | None:
+def witness_of(session: Session, piece: Status | Record | None) -> StoredSource | None:
     source = next((source for source, p in session.pieces.items() if p is piece), None)
     if piece is None or source is None:
         return None
     if isinstance(piece, Record):
-        return Witness(source, "record", piece.process)
-    return Witness(source, "shared" if piece.shared or piece.doubt else "status", piece.process)
+        return StoredSource(source, "record", piece.process)
+    return StoredSource(
+        source, "shared" if piece.shared or piece.doubt else "status", piece.process
+    )

@@ -23,7 +23,7 @@ _SAVE = """
 
 
 @dataclass(frozen=True, slots=True)
-class Witness:
+class StoredSource:
     """The source that spoke for a live session, and the process that it named."""
 
     source: str
@@ -36,7 +36,7 @@ class StoredVerdict:
     agent: Agent
     judged_at: float
     seen_at: float
-    witness: Witness | None
+    witness: StoredSource | None
     # Only a clean stop stores them, as they would make each write many times larger.
     marks: Sequence[Mark] = ()
 
@@ -108,7 +108,7 @@ def _stored(row: Row) -> StoredVerdict:
     if row["witness_json"]:
         fields = json.loads(row["witness_json"])
         process = Process(**fields["process"]) if fields["process"] else None
-        witness = Witness(fields["source"], fields["kind"], process)
+        witness = StoredSource(fields["source"], fields["kind"], process)
     marks = [(since, Lifecycle(name)) for since, name in json.loads(row["marks_json"])]
     agent = Agent.model_validate_json(row["agent_json"])
     return StoredVerdict(agent, row["judged_at"], row["seen_at"], witness, marks)

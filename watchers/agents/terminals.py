@@ -7,7 +7,7 @@ from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.evidence import Liveness, Process
-from agent_hub.daemon.presence.ports import NotesResumes
+from agent_hub.daemon.presence.ports import ResumeListener
 from agent_hub.daemon.presence.resume import Resume
 from agent_hub.watchers.adapters import (
     PEER_INBOX,
@@ -62,7 +62,7 @@ class AdapterTerminals:
 
     def note_resumed(self, agent: Agent, folder: str, process: Process) -> None:
         presence = self._adapters.working_part(agent.agent, PRESENCE)
-        if isinstance(presence, NotesResumes) and agent.sdk_uuid:
+        if isinstance(presence, ResumeListener) and agent.sdk_uuid:
             presence.resumed(agent.sdk_uuid, folder, process)
 
     def controls(self, agent: str) -> list[TerminalControl]:

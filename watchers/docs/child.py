@@ -5,7 +5,7 @@ import signal
 from agent_hub.daemon.graph.model import Document, Section
 from agent_hub.watchers.docs import markdown
 from agent_hub.watchers.docs.library import DocLibrary, TooSlowToParse
-from agent_hub.watchers.docs.messages import Answer, ContentsRequest, Request
+from agent_hub.watchers.docs.messages import ContentsRequest, DocAnswer, Request
 from agent_hub.watchers.system.child_side import serve
 
 # The processor time that one file may take. Prose needs about a fiftieth of it.
@@ -25,14 +25,14 @@ def _interrupt_parsing(*_: object) -> None:
     raise TooSlowToParse
 
 
-def _answer(request: Request) -> Answer:
+def _answer(request: Request) -> DocAnswer:
     library = DocLibrary(request.indexes, _parse_in_time)
     if isinstance(request, ContentsRequest):
-        return Answer(library.contents(request.root), library.slow_files)
+        return DocAnswer(library.contents(request.root), library.slow_files)
     hits = library.search(
         request.root, request.query, request.limit, request.kind, board=request.board
     )
-    return Answer(hits, library.slow_files)
+    return DocAnswer(hits, library.slow_files)
 
 
 def main() -> None:

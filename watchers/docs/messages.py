@@ -33,7 +33,7 @@ class Contents:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class DocAnswer:
     result: Contents | DocHits
     # The absolute paths of the files that took too long to parse.
     slow_files: list[str]

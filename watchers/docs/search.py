@@ -15,9 +15,9 @@ from agent_hub.daemon.core.text import duration
 from agent_hub.daemon.graph.model import DocHits
 from agent_hub.watchers.docs.messages import (
     SLOW_FILE,
-    Answer,
     Contents,
     ContentsRequest,
+    DocAnswer,
     Request,
     SearchRequest,
 )
@@ -33,7 +33,7 @@ _HEALTH_NAME = "document search"
 
 @dataclass(slots=True)
 class _Checkout:
-    worker: ChildWorker[Request, Answer]
+    worker: ChildWorker[Request, DocAnswer]
     requests: int = 0
     slow_files: set[str] = field(default_factory=set)
     problem: str | None = None
@@ -79,7 +79,7 @@ class DocSearcher:
         self._report(checkout, None, set(answer.slow_files))
         return answer.result
 
-    async def _ask_in_time(self, checkout: _Checkout, what: str, request: Request) -> Answer:
+    async def _ask_in_time(self, checkout: _Checkout, what: str, request: Request) -> DocAnswer:
         try:
             async with deadline(self._clock, DEADLINE_SECONDS):  # waiting for a turn counts too
                 return await checkout.worker.ask(what, request)

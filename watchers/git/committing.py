@@ -39,7 +39,7 @@ MAX_TURN_SECONDS = 900
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class GitAttempt:
     """A git command that has run. Its hooks' output is in `errors`."""
 
     status: int
@@ -61,7 +61,7 @@ class Attempt:
 class CommitFailed(Invalid):
     """Git or a hook refused. `attempt` has their output."""
 
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: GitAttempt) -> None:
         super().__init__(f"Nothing was committed: git exited with status {attempt.status}.")
         self.attempt = attempt
 
@@ -69,7 +69,7 @@ class CommitFailed(Invalid):
 @dataclass(frozen=True, slots=True)
 class Committed:
     sha: str
-    attempt: Attempt
+    attempt: GitAttempt
 
 
 def path_in(worktree: str, folder: str, name: str) -> str:
@@ -121,7 +121,7 @@ def commit_parts(
                 attempt = _commit_parts(worktree, message, whole, parts)
             except FileExistsError as error:
                 said = f"fatal: Unable to create '{error.filename}': File exists."
-                attempt = Attempt(_FATAL, "", said)
+                attempt = GitAttempt(_FATAL, "", said)
             if attempt.status == 0:
                 return Committed(_commit_from_summary(worktree, attempt), attempt)
         patience.wait_after(attempt)
@@ -129,7 +129,7 @@ def commit_parts(
 
 def _commit_parts(
     worktree: str, message: str, whole: Sequence[str], parts: Mapping[str, partial.Part]
-) -> Attempt:
+) -> GitAttempt:
     with partial.index_lock(worktree) as index:
         head = git(worktree, "rev-parse", "HEAD")
         with partial.staged(worktree, index, whole, partial.own_texts(worktree, parts)) as staged:
@@ -148,7 +148,7 @@ class _RetryTimer:
         self._seconds, self._pause = seconds, _FIRST_PAUSE
         self._deadline: float | None = None
 
-    def wait_after(self, failed: Attempt, *, overwritten: bool = False) -> None:
+    def wait_after(self, failed: GitAttempt, *, overwritten: bool = False) -> None:
         """Pause before the next try, or raise if there is to be none."""
         if not (contention := failed.contention()) and not overwritten:
             if unknown := _UNMATCHED.findall(failed.errors):
@@ -208,7 +208,7 @@ def _lock(descriptor: int) -> bool:
     return True
 
 
-def _add_untracked(worktree: str, paths: Sequence[str], announced: list[str]) -> Attempt | None:
+def _add_untracked(worktree: str, paths: Sequence[str], announced: list[str]) -> GitAttempt | None:
     """Make git know the untracked files among `paths`. Returns the attempt if it failed."""
     untracked = ("ls-files", "-z", "--others", "--exclude-standard", "--")
     new = [path for batch in batches(paths) for path in git_fields(worktree, *untracked, *batch)]
@@ -226,7 +226,7 @@ def _untrack(worktree: str, announced: list[str], wait: float) -> None:
             patience.wait_after(attempt)
 
 
-def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str) -> Attempt:
+def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str) -> GitAttempt:
     # `--literal-pathspecs` would reach the hooks through the environment, and break their globs.
     pathspecs = b"".join(b":(literal)" + os.fsencode(path) + b"\0" for path in paths)
     # Files, not pipes: a pipe would keep us waiting for whatever a hook left in the background.
@@ -242,10 +242,10 @@ def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str)
         ).returncode
         output.seek(0)
         errors.seek(0)
-        return Attempt(status, os.fsdecode(output.read()), os.fsdecode(errors.read()))
+        return GitAttempt(status, os.fsdecode(output.read()), os.fsdecode(errors.read()))
 
 
-def _commit_from_summary(worktree: str, attempt: Attempt) -> str:
+def _commit_from_summary(worktree: str, attempt: GitAttempt) -> str:
     """Take the commit from git's summary, as HEAD may already be somebody else's."""
     summary = _SUMMARY.search(attempt.output)
     return git(worktree, "rev-parse", "--verify", summary[1] if summary else "HEAD").strip()

@@ -28,14 +28,14 @@ _KILL_ROUNDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class HookResult:
     # None if the time ran out.
     status: int | None
     # The names of the processes that had to be ended.
     reaped: list[str]
 
 
-def run_guarded(command: Sequence[str], timeout: float, *, adopt: bool = True) -> Outcome:
+def run_guarded(command: Sequence[str], timeout: float, *, adopt: bool = True) -> HookResult:
     """Run the hook. Call it from a process that has no other children."""
     if adopt and sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -53,7 +53,7 @@ def run_guarded(command: Sequence[str], timeout: float, *, adopt: bool = True) -
         for ending in endings:
             signal.signal(ending, signal.SIG_IGN)
         reaped = _end_leftovers(mark)
-    return Outcome(status, reaped)
+    return HookResult(status, reaped)
 
 
 def _end_leftovers(mark: str) -> list[str]:

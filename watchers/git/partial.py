@@ -22,7 +22,7 @@ Part = Callable[[str, str], str | None]
 _PATHS_ON_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
-class Inseparable(Conflict):
+class InseparableEdits(Conflict):
     def __init__(self, paths: Sequence[str]) -> None:
         super().__init__(
             f"Nothing was committed: another live session also edited {', '.join(paths)}, and your "
@@ -35,7 +35,7 @@ def own_texts(worktree: str, parts: Mapping[str, Part]) -> dict[str, str]:
     """Work out what to commit of each file, or name all those for which that is not certain."""
     texts = {path: _own_text(worktree, path, part) for path, part in parts.items()}
     if unsure := [path for path, text in texts.items() if text is None]:
-        raise Inseparable(unsure)
+        raise InseparableEdits(unsure)
     return {path: text for path, text in texts.items() if text is not None}
 
 

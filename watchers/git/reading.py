@@ -32,7 +32,7 @@ class GitRefused(Invalid):
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class GitOutput:
     data: bytes
     truncated: bool
 
@@ -45,7 +45,9 @@ class GitOptions(TypedDict, total=False):
     accept: Collection[int]
 
 
-def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[GitOptions]) -> Output:
+def git_head(
+    folder: StrPath, *arguments: str, limit: int, **options: Unpack[GitOptions]
+) -> GitOutput:
     """Return the first `limit` bytes that a command prints, and stop it there."""
     environment = {key: value for key, value in os.environ.items() if key not in LOCATION_VARIABLES}
     environment |= options.get("variables", {})
@@ -66,7 +68,7 @@ def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[Git
         try:
             data = _read(process, limit + 1)
             if len(data) > limit:
-                return Output(data[:limit], truncated=True)
+                return GitOutput(data[:limit], truncated=True)
         except subprocess.TimeoutExpired:
             raise Overdue(
                 f"`git {arguments[0]}` in {folder} did not finish within {TIMEOUT_SECONDS} s, "
@@ -84,7 +86,7 @@ def git_head(folder: StrPath, *arguments: str, limit: int, **options: Unpack[Git
             errors.seek(0)
             said = errors.read(4096).decode(errors="replace").removeprefix("fatal: ")
             raise GitRefused(one_line(f"git {arguments[0]} failed in {folder}: {said}", 600))
-    return Output(data, truncated=False)
+    return GitOutput(data, truncated=False)
 
 
 def _read(process: subprocess.Popen[bytes], limit: int) -> bytes:

@@ -19,7 +19,7 @@ _PLATFORM_VARIABLES = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class SetupTarget:
     label: str
     integration: AgentSetup
     # What its hooks add, if the hub sees little of the agent without them.
@@ -64,7 +64,7 @@ def _program() -> str:
     )
 
 
-def find_targets(home: Home, agents: Sequence[str] = ()) -> list[Target]:
+def find_targets(home: Home, agents: Sequence[str] = ()) -> list[SetupTarget]:
     """List the folders of the named agents, or else of all that are on this machine."""
     adapters, _ = find_adapters(home, load_settings(home.config))
     able = {name: adapter for name, adapter in adapters.items() if adapter.manifest.integration}
@@ -78,12 +78,12 @@ def find_targets(home: Home, agents: Sequence[str] = ()) -> list[Target]:
         except Exception as error:  # a user's adapter can fail in any way
             raise Unavailable(f"The integration of {name} can't be loaded: {error!r}") from None
         label, adds = adapter.manifest.label, adapter.manifest.setup_adds
-        found = (Target(label, kind(folder, hub), adds) for folder in adapter.homes)
+        found = (SetupTarget(label, kind(folder, hub), adds) for folder in adapter.homes)
         targets += [target for target in found if agents or target.integration.present()]
     return targets
 
 
-def add_hooks(targets: Iterable[Target], *, answer: bool) -> list[SetupStep]:
+def add_hooks(targets: Iterable[SetupTarget], *, answer: bool) -> list[SetupStep]:
     """An answer hook that is there stays, with or without `answer`."""
     return [
         SetupStep(f"{t.label}'s hooks", change, True, t.integration.advice())
@@ -92,7 +92,7 @@ def add_hooks(targets: Iterable[Target], *, answer: bool) -> list[SetupStep]:
     ]
 
 
-def remove_hooks(targets: Iterable[Target], *, only_answer: bool = False) -> list[SetupStep]:
+def remove_hooks(targets: Iterable[SetupTarget], *, only_answer: bool = False) -> list[SetupStep]:
     what = "answer hook" if only_answer else "hooks"
     return [
         SetupStep(f"{t.label}'s {what}", change, False)
@@ -102,7 +102,7 @@ def remove_hooks(targets: Iterable[Target], *, only_answer: bool = False) -> lis
     ]
 
 
-def add_servers(targets: Iterable[Target]) -> list[SetupStep]:
+def add_servers(targets: Iterable[SetupTarget]) -> list[SetupStep]:
     return [
         SetupStep(f"{t.label}'s MCP server", change, True)
         for t in targets
@@ -110,7 +110,7 @@ def add_servers(targets: Iterable[Target]) -> list[SetupStep]:
     ]
 
 
-def remove_servers(targets: Iterable[Target]) -> list[SetupStep]:
+def remove_servers(targets: Iterable[SetupTarget]) -> list[SetupStep]:
     return [
         SetupStep(f"{t.label}'s MCP server", change, False)
         for t in targets

@@ -21,7 +21,7 @@ _PANE_VARIABLES = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class TmuxWindow:
     terminal: Terminal
     # The process of its command.
     pid: int
@@ -39,7 +39,7 @@ async def focus(terminal: Terminal) -> bool:
 
 async def open_window(
     command: Sequence[str], *, cwd: str, env: Mapping[str, str], name: str
-) -> Window:
+) -> TmuxWindow:
     """Run a command in a new window of the user's tmux server, which is started if none runs.
 
     `env` is the command's whole environment. The window opens in the background, in the tmux
@@ -69,7 +69,7 @@ async def open_window(
         os.unlink(script)
         raise
     pane, pid, socket = said.rstrip("\n").split(" ", 2)
-    return Window(Terminal(pane=pane, socket=socket), int(pid))
+    return TmuxWindow(Terminal(pane=pane, socket=socket), int(pid))
 
 
 async def close_window(terminal: Terminal) -> None:

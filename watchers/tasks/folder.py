@@ -18,7 +18,7 @@ from agent_hub.watchers.tasks.config import BoardConfig
 from agent_hub.watchers.tasks.stashes import stashed_files
 
 
-class Folder:
+class DiskTaskFolder:
     def __init__(self, project: str, relative: str) -> None:
         self.path = Path(project, relative)
         self.relative = Path(relative).as_posix()

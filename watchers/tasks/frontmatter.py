@@ -113,7 +113,7 @@ def parse_yaml(text: str) -> list[KeyEntry]:
     masked = unquoted.mask(text)
     try:
         events = YAML(typ="safe", pure=True).parse(masked)
-        return _Reader(masked, events, masked=masked != text).entries()
+        return _ValueBuilder(masked, events, masked=masked != text).entries()
     except MarkedYAMLError as error:
         # An unclosed quote or bracket is noticed far below the line that has the mistake.
         unclosed = re.search("quoted|flow|simple key", error.context or "")
@@ -126,7 +126,7 @@ def parse_yaml(text: str) -> list[KeyEntry]:
         raise Malformed(str(error).partition("\n")[0], line) from None
 
 
-class _Reader:
+class _ValueBuilder:
     """Builds values from the parser's events, and stops as soon as a limit is passed."""
 
     def __init__(self, text: str, events: Iterator["Event"], *, masked: bool) -> None:

@@ -12,7 +12,7 @@ from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.transcripts.sources import status_of
 
@@ -49,7 +49,7 @@ class _Container:
             updated_ns = min(max(int(one.updated_at * 1e9), 0), 2**63 - 1)
             stamp = FileStamp(0, int(one.size), updated_ns, str(one.revision))
             transcript = Transcript(self.path, *names)
-            listed[transcript.key] = FoundFile(self.agent, transcript, Origin.AGENT, stamp)
+            listed[transcript.key] = FoundFile(self.agent, transcript, CopyOrigin.AGENT, stamp)
         return listed
 
 

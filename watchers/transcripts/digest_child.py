@@ -2,19 +2,19 @@
 
 import gc
 
-from agent_hub.daemon.history.child import Address
+from agent_hub.daemon.history.child import DigesterAddress
 from agent_hub.daemon.history.packing import PackedDigest, ReadFailure, ReadJob, pack
 from agent_hub.watchers.system.child_side import serve
 
 
-def _step(address: Address, job: ReadJob) -> PackedDigest | ReadFailure:
+def _step(address: DigesterAddress, job: ReadJob) -> PackedDigest | ReadFailure:
     try:
         return pack(address.load(), job)
     except Exception as error:
         return ReadFailure(f"its adapter's digest can't be imported by name: {error}")
 
 
-def _answer(batch: list[tuple[Address, ReadJob]]) -> list[PackedDigest | ReadFailure]:
+def _answer(batch: list[tuple[DigesterAddress, ReadJob]]) -> list[PackedDigest | ReadFailure]:
     return [_step(address, job) for address, job in batch]
 
 

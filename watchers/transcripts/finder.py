@@ -24,7 +24,7 @@ from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.transcripts.containers import Containers
@@ -235,7 +235,7 @@ class Finder:
             visited.update(folder.path for folder in batch)
             for folder, listing, has_chat in await self._compare(batch, findings):
                 folders += (one for one in listing.folders if whole or self._is_new(one, folder))
-                if folder.source.origin is not Origin.HUB:  # only the hub writes there
+                if folder.source.origin is not CopyOrigin.HUB:  # only the hub writes there
                     listed.append((folder, listing, has_chat))
                 if listing.mtime_ns is None and folder.level > 0 and not whole:
                     self.start_over()  # a folder went, with all below it

@@ -12,7 +12,7 @@ from agent_hub.daemon.history.chat import ChatProvider, ConversationSource
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Digester
 from agent_hub.daemon.history.listings import is_used
-from agent_hub.daemon.history.packing import Origin
+from agent_hub.daemon.history.packing import CopyOrigin
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.watchers.adapters import CHAT_PROVIDER, Adapters
 from agent_hub.watchers.formats.coding_os.layout import StateFolders
@@ -132,7 +132,7 @@ class Providers:
             roots = [Path(root).absolute() for root in provider.roots()]
             source = Source(
                 agent,
-                Origin.AGENT,
+                CopyOrigin.AGENT,
                 roots,
                 int(provider.depth),
                 provider.identify,

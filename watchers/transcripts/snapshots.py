@@ -19,7 +19,7 @@ from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
 from agent_hub.daemon.history.chat import ConversationSource
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
 from agent_hub.daemon.presence.evidence import Subject
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.daemon.presence.identity_store import IdentityStore
@@ -48,7 +48,7 @@ class SnapshotStore:
             names = (path.stem,) if path.parent == root else (path.parent.name, path.stem)
             return Transcript(str(path), *names)
 
-        return Source(agent, Origin.HUB, [root], 1, identify)
+        return Source(agent, CopyOrigin.HUB, [root], 1, identify)
 
     def project_source(
         self, state_folder: Path, agent: str, provider: ConversationSource
@@ -60,14 +60,14 @@ class SnapshotStore:
             return Transcript(str(path), named if named and is_name(named) else path.stem)
 
         root = state_folder / "sessions" / "transcripts"
-        return Source(agent, Origin.PROJECT, [root], 0, identify, adopt=self._adopt)
+        return Source(agent, CopyOrigin.PROJECT, [root], 0, identify, adopt=self._adopt)
 
     def copies(self, agent: str, sdk_uuid: str) -> list[FoundFile]:
         own, subagents = self._paths(agent, sdk_uuid)
-        places = [(own, "", Origin.HUB)]
-        places += ((path, path.stem, Origin.HUB) for path in subagents.glob(f"*{_SUFFIX}"))
+        places = [(own, "", CopyOrigin.HUB)]
+        places += ((path, path.stem, CopyOrigin.HUB) for path in subagents.glob(f"*{_SUFFIX}"))
         if in_project := self._in_projects.get((agent, sdk_uuid)):
-            places.append((Path(in_project), "", Origin.PROJECT))
+            places.append((Path(in_project), "", CopyOrigin.PROJECT))
         return [
             FoundFile(
                 agent, Transcript(str(path), sdk_uuid, subagent), origin, FileStamp.of(status)

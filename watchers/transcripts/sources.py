@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
 
 # Files are stamped by a coarse clock: two changes this close together may get the same time.
 TICK_NS = 10**9
@@ -17,7 +17,7 @@ TICK_NS = 10**9
 @dataclass(frozen=True, eq=False, slots=True)
 class Source:
     agent: str
-    origin: Origin
+    origin: CopyOrigin
     roots: Sequence[Path]
     depth: int
     identify: Callable[[Path], Transcript | None]

@@ -12,7 +12,13 @@ from agent_hub.daemon.core.errors import Invalid
 from agent_hub.daemon.git.replay import own_text
 from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.git import status
-from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, commit_parts, path_in
+from agent_hub.watchers.git.committing import (
+    CommitFailed,
+    GitAttempt,
+    commit,
+    commit_parts,
+    path_in,
+)
 from agent_hub.watchers.git.partial import Part
 from agent_hub.watchers.git.reading import checkout_of
 
@@ -123,7 +129,7 @@ def _shared_files(edits: Json, chosen: list[str]) -> dict[str, list[str]]:
     }
 
 
-def _pass_on(attempt: Attempt, *, to_stderr: bool) -> None:
+def _pass_on(attempt: GitAttempt, *, to_stderr: bool) -> None:
     for text, err in ((attempt.errors, True), (attempt.output, to_stderr)):
         if text.strip():
             say(click.unstyle(text).rstrip(), err=err)

@@ -6,10 +6,14 @@ from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import LIFECYCLES
-from agent_hub.api.waiting import TURN_OVER, Outcome, wait_for
+from agent_hub.api.waiting import TURN_OVER, WaitOutcome, wait_for
 
 EXIT_TIMEOUT, EXIT_FINISHED = 4, 5
-_EXIT_CODES = {Outcome.REACHED: 0, Outcome.TIMED_OUT: EXIT_TIMEOUT, Outcome.FINISHED: EXIT_FINISHED}
+_EXIT_CODES = {
+    WaitOutcome.REACHED: 0,
+    WaitOutcome.TIMED_OUT: EXIT_TIMEOUT,
+    WaitOutcome.FINISHED: EXIT_FINISHED,
+}
 
 
 def _states(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from agent_hub.api.cli.output import say
 from agent_hub.api.mcp.toolset import all_tools
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.hooks import installer, notification_setting
-from agent_hub.watchers.hooks.installer import SetupStep, Target
+from agent_hub.watchers.hooks.installer import SetupStep, SetupTarget
 from agent_hub.watchers.hooks.tool_rules import ToolRules
 from agent_hub.watchers.system import service
 from agent_hub.watchers.system.home import Home
@@ -24,8 +24,8 @@ def allowed_tools() -> list[str]:
     return [tool.name for tool in tools if tool.read_only or not tool.name.startswith("cos_agent_")]
 
 
-class Parts:
-    def __init__(self, home: Home, targets: list[Target], *, dry_run: bool) -> None:
+class SetupParts:
+    def __init__(self, home: Home, targets: list[SetupTarget], *, dry_run: bool) -> None:
         self._home, self._targets, self._dry_run = home, targets, dry_run
 
     def carry_out(self, parts: Collection[str], *, undo: bool) -> list[str]:
@@ -59,16 +59,16 @@ class Parts:
         yield from self._of_agents("hooks" if "hooks" in parts else "answer", hooks)
 
     def _of_agents(
-        self, part: str, plan: Callable[[list[Target]], list[SetupStep]]
+        self, part: str, plan: Callable[[list[SetupTarget]], list[SetupStep]]
     ) -> Iterator[tuple[str, Job]]:
-        def job(target: Target) -> list[str]:
+        def job(target: SetupTarget) -> list[str]:
             steps = plan([target])
             return [line for step in steps for line in step.carry_out(dry_run=self._dry_run)]
 
         able = (each for each in self._targets if part != "answer" or each.integration.can_answer)
         return ((part, partial(job, target)) for target in able)
 
-    def _tools(self, target: Target, *, adds: bool) -> list[str]:
+    def _tools(self, target: SetupTarget, *, adds: bool) -> list[str]:
         subject, rules = f"{target.label}'s rules for the hub's tools", target.integration
         if not isinstance(rules, ToolRules):
             return [f"{subject}: set-up can't write them. Allow the tools there."] if adds else []

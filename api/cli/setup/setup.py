@@ -44,7 +44,7 @@ def command(
     At a terminal it asks about each part. Elsewhere it sets up the service, the hooks and the MCP
     server, and the other parts only if you name them.
     """
-    from agent_hub.api.cli.setup.parts import Parts
+    from agent_hub.api.cli.setup.parts import SetupParts
     from agent_hub.watchers.hooks import installer
 
     flagged = [part for part in _OPTIONAL if flags[part]]
@@ -68,7 +68,7 @@ def command(
     elif not undo:
         parts = [part for part in parts if part in named or part not in _OPTIONAL]
 
-    if failed := Parts(home, targets, dry_run=dry_run).carry_out(parts, undo=undo):
+    if failed := SetupParts(home, targets, dry_run=dry_run).carry_out(parts, undo=undo):
         raise HubError(f"All else is done, but this failed: {', '.join(failed)}.")
     if parts and not (dry_run or undo):
         say("Agents take this up at their next start. `agent-hub doctor` checks it.")

@@ -9,7 +9,7 @@ from agent_hub.daemon.control.delivery import Delivery
 from agent_hub.daemon.control.prompts import PendingPrompt
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.daemon.presence.names import Purpose
+from agent_hub.daemon.presence.names import NameUse
 
 routes = Routes()
 
@@ -21,7 +21,7 @@ class PromptList(Model):
 @routes.post("/api/sessions/{id}/send")
 async def send_to_session(call: ApiCall, id: str, body: SendRequest) -> Delivery:
     """Give a session its next prompt, or queue it. One from inside an agent says whose it is."""
-    id = await call.session(id, Purpose.ACT)
+    id = await call.session(id, NameUse.ACT)
     return await call.hub.controls.send(id, body, await sender_to(call, id))
 
 
@@ -42,7 +42,7 @@ async def send_prompt_again(call: ApiCall, id: str, prompt: str) -> Delivery:
     """Send a prompt that was not sent."""
     await require_user(call, "send a prompt again")
     return await call.hub.controls.send_again(
-        await call.session(id, Purpose.ACT), prompt_id(prompt)
+        await call.session(id, NameUse.ACT), prompt_id(prompt)
     )
 
 
@@ -57,18 +57,18 @@ async def withdraw_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
 async def interrupt(call: ApiCall, id: str) -> Agent:
     """End the session's turn, and answer once it has ended."""
     await require_user(call, "interrupt an agent")
-    return await call.hub.controls.interrupt(await call.session(id, Purpose.ACT))
+    return await call.hub.controls.interrupt(await call.session(id, NameUse.ACT))
 
 
 @routes.post("/api/sessions/{id}/stop")
 async def stop(call: ApiCall, id: str) -> Agent:
     """End the session cleanly, and answer once it has ended."""
     await require_user(call, "stop an agent")
-    return await call.hub.controls.stop(await call.session(id, Purpose.ACT))
+    return await call.hub.controls.stop(await call.session(id, NameUse.ACT))
 
 
 @routes.post("/api/sessions/{id}/resume")
 async def resume(call: ApiCall, id: str) -> Agent:
     """Open an ended session in a new tmux window, and answer once it is live."""
     await require_user(call, "resume a session")
-    return await call.hub.controls.resume(await call.session(id, Purpose.RESUME))
+    return await call.hub.controls.resume(await call.session(id, NameUse.RESUME))

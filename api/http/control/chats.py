@@ -21,7 +21,7 @@ from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.launch.model import StartRequest
-from agent_hub.daemon.presence.names import Purpose
+from agent_hub.daemon.presence.names import NameUse
 
 routes = Routes()
 
@@ -35,7 +35,7 @@ class TrustQuery(RunProject):
     session: str | None = Field(default=None, description="In place of `project`: a chat's.")
 
 
-async def _session_id(call: ApiCall, name: str, purpose: Purpose = Purpose.LOOK) -> str:
+async def _session_id(call: ApiCall, name: str, purpose: NameUse = NameUse.LOOK) -> str:
     """Find a session, with presence brought up to date: a terminal may just have taken it."""
     await call.hub.catch_up()
     return await call.session(name, purpose)
@@ -54,7 +54,7 @@ async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
 @routes.post("/api/cognition/chat/{id}/send")
 async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
-    session_id = await _session_id(call, id, Purpose.ACT)
+    session_id = await _session_id(call, id, NameUse.ACT)
     sender = await (require_starter(call) if body.fork else sender_to(call, session_id))
     body.prompt = signed(body.prompt, sender)
     return await call.hub.runner.send(session_id, body)
@@ -63,7 +63,7 @@ async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
 @routes.post("/api/cognition/chat/{id}/cancel")
 async def cancel(call: ApiCall, id: str) -> Run:
     """Interrupt the hub's run of a session, and answer once it has stopped."""
-    return await call.hub.runner.cancel(await _session_id(call, id, Purpose.ACT))
+    return await call.hub.runner.cancel(await _session_id(call, id, NameUse.ACT))
 
 
 @routes.get("/api/cognition/chat/{id}/run")
@@ -75,7 +75,7 @@ async def run(call: ApiCall, id: str) -> RunStatus:
 @routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
-    session_id = await _session_id(call, id, Purpose.ACT)
+    session_id = await _session_id(call, id, NameUse.ACT)
     await sender_to(call, session_id)
     return await call.hub.runner.send_again(session_id, prompt_id(prompt))
 

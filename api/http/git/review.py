@@ -20,7 +20,7 @@ from agent_hub.daemon.git.merges import (
     WorktreeRemoval,
 )
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.daemon.presence.names import Purpose
+from agent_hub.daemon.presence.names import NameUse
 
 routes = Routes()
 
@@ -36,7 +36,7 @@ class RemovalQuery(Input):
     ignored: bool = Field(default=False, description="Delete the files that git ignores too.")
 
 
-async def _agent(call: ApiCall, name: str, purpose: Purpose = Purpose.LOOK) -> Agent:
+async def _agent(call: ApiCall, name: str, purpose: NameUse = NameUse.LOOK) -> Agent:
     await call.hub.catch_up()
     return await call.hub.history.agent(await call.session(name, purpose))
 
@@ -70,7 +70,7 @@ async def merge(
     A 409 that is about particular files, such as a conflict, lists them in `error.files`.
     """
     await require_user(call, "merge")
-    agent = await _agent(call, id, Purpose.MERGE)
+    agent = await _agent(call, id, NameUse.MERGE)
     try:
         return await call.hub.merges.merge(agent, body.head, await identify(call))
     except FilesInTheWay as refusal:
@@ -84,7 +84,7 @@ async def pull_request(
 ) -> PullRequest:
     """Push the reviewed commit, and open a pull request for it with `gh`."""
     await require_user(call, "open a pull request")
-    agent = await _agent(call, id, Purpose.MERGE)
+    agent = await _agent(call, id, NameUse.MERGE)
     return await call.hub.merges.open_pull_request(agent, body.head, await identify(call))
 
 
@@ -92,5 +92,5 @@ async def pull_request(
 async def remove_worktree(call: ApiCall, id: str, query: RemovalQuery) -> WorktreeRemoval:
     """Remove a session's worktree, if all its work is merged and no agent runs in it."""
     await require_user(call, "remove a worktree")
-    agent = await _agent(call, id, Purpose.MERGE)
+    agent = await _agent(call, id, NameUse.MERGE)
     return await call.hub.merges.remove_worktree(agent, with_ignored=query.ignored)

@@ -24,7 +24,7 @@ from agent_hub.daemon.history.chat import (
 from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
 from agent_hub.daemon.history.retention import session_key
-from agent_hub.daemon.presence.names import Purpose
+from agent_hub.daemon.presence.names import NameUse
 
 routes = Routes()
 
@@ -142,7 +142,7 @@ async def forget(call: ApiCall, body: Forget) -> Forgotten:
     """Remove a session, or all of a project's, from the index, snapshots and ledgers for good."""
     service = call.hub.history
     if body.session and not body.project:
-        session_id = await call.session(body.session, Purpose.FORGET)
+        session_id = await call.session(body.session, NameUse.FORGET)
         sessions = [session_key(await service.resolve(session_id))]
     elif body.project and not body.session:
         sessions = await _sessions_of(call, body.project)

@@ -6,7 +6,7 @@ from agent_hub.api.http.caller import calling_agent, identify
 from agent_hub.api.http.routing import ApiCall
 from agent_hub.daemon.core.errors import Conflict, Forbidden
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.launch.launcher import Origin
+from agent_hub.daemon.launch.launcher import StartOrigin
 from agent_hub.daemon.presence.agent import Agent
 
 _UNKNOWN_SENDER = (
@@ -51,7 +51,7 @@ async def require_starter(call: ApiCall) -> Agent | None:
     return sender
 
 
-async def origin_of(call: ApiCall, given: str | None) -> Origin:
+async def origin_of(call: ApiCall, given: str | None) -> StartOrigin:
     """`given` is a folder of a known project. In one of its worktrees, the agent runs there."""
     sender, project = await require_starter(call), call.project(given)
     assert given
@@ -59,4 +59,4 @@ async def origin_of(call: ApiCall, given: str | None) -> Origin:
         raise Conflict(f"The folder {one_line(given)} is gone.")
     place = call.hub.projects.locate(os.path.normpath(given))
     folder = place.worktree if place.worktree and place.project == project else project
-    return Origin(project, folder, (await identify(call)).source, sender)
+    return StartOrigin(project, folder, (await identify(call)).source, sender)

@@ -6,7 +6,7 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Key, Origin, ReadJob
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile, Key, ReadJob
 
 _COLUMNS = """
     agent, sdk_uuid, subagent, folder, name, key, revision, origin, inode, size, mtime_ns, listed,
@@ -19,7 +19,7 @@ def file_of(row: Row | dict[str, Any]) -> FoundFile:
     transcript = Transcript(path, row["sdk_uuid"], row["subagent"], row["key"])
     stamp = FileStamp(row["inode"], row["size"], row["mtime_ns"], row["revision"])
     stub = not (row["listed"] or row["excluded"] or row["subagent"] or row["size"] < 0)
-    return FoundFile(row["agent"], transcript, Origin(row["origin"]), stamp, stub)
+    return FoundFile(row["agent"], transcript, CopyOrigin(row["origin"]), stamp, stub)
 
 
 def in_folders(db: Connection, folders: Iterable[str]) -> list[dict[str, FoundFile]]:

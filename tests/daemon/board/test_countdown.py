@@ -17,7 +17,7 @@ from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.store.database import open_database
-from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.tasks.folder import DiskTaskFolder
 from tests.rig.clock import FakeClock
 
 DEAD = Agent.model_construct(
@@ -36,7 +36,7 @@ async def running_board(folder, clock):
             bus=Bus(),
             health=health,
             owners=Owners(sessions, Mock(), AsyncMock(return_value=DEAD), Mock(), Mock()),
-            folder_of=lambda project: Folder(project, "tasks"),
+            folder_of=lambda project: DiskTaskFolder(project, "tasks"),
             stash_queue=queue,
             file_queue=queue,
             clock=clock,

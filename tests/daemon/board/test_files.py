@@ -22,7 +22,7 @@ from agent_hub.daemon.core.errors import Overdue
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.store.database import open_database
-from agent_hub.watchers.tasks.folder import Folder
+from agent_hub.watchers.tasks.folder import DiskTaskFolder
 from tests.rig.board import Board
 from tests.rig.clock import FakeClock
 from tests.rig.hub import eventually
@@ -68,7 +68,7 @@ def test_killing_the_daemon_amid_writes_loses_and_doubles_nothing(hub):
 
 @pytest.mark.parametrize("renamed", [False, True])
 async def test_an_interrupted_write_has_a_history_exactly_if_it_has_a_file(tmp_path, renamed):
-    class Interrupted(Folder):
+    class Interrupted(DiskTaskFolder):
         def write(self, draft, base):
             if renamed:
                 super().write(draft, base)
@@ -86,7 +86,7 @@ async def test_an_interrupted_write_has_a_history_exactly_if_it_has_a_file(tmp_p
         with pytest.raises(asyncio.CancelledError):
             change = changes.create("TASK-001", new, caller, Policy(), {}, clock.now())
             await files(Interrupted).write("TASK-001", None, change)
-        restarted = files(Folder)
+        restarted = files(DiskTaskFolder)
         await restarted.load()
         assert len(await store.events_of("TASK-001")) == renamed
         assert len(await store.claims()) == len(restarted.cards.claims) == renamed
@@ -96,7 +96,7 @@ async def test_an_interrupted_write_has_a_history_exactly_if_it_has_a_file(tmp_p
 async def test_a_write_that_finishes_after_its_deadline_keeps_its_history(tmp_path):
     writing, may_finish = threading.Event(), threading.Event()
 
-    class Hanging(Folder):
+    class Hanging(DiskTaskFolder):
         def write(self, draft, base):
             writing.set()
             may_finish.wait()

@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 from agent_hub.daemon.history.digest import Digest, Facts, Passage, Transcript
 from agent_hub.daemon.history.index import writes
 from agent_hub.daemon.history.index.connections import SCHEMA
-from agent_hub.daemon.history.packing import FileStamp, FoundFile, Origin, ReadJob, pack
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile, ReadJob, pack
 
 
 def store(db, number, words):
     """Store a session whose words end in its number: FTS5 stores no start that they share."""
     text = " ".join(f"{number}x{n}xof{number}secret" for n in range(words))
-    file = FoundFile("a", Transcript(f"/{number}", str(number)), Origin.AGENT, FileStamp(1, 1, 1))
+    file = FoundFile(
+        "a", Transcript(f"/{number}", str(number)), CopyOrigin.AGENT, FileStamp(1, 1, 1)
+    )
     job = ReadJob(file, None, anew=True, unread=1)
     packed = pack(lambda *_: Digest(b"", Facts(), [Passage("m", "prompt", None, text)]), job)
     writes.store(db, [writes.IndexEntry(job, packed, first=number)])

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from agent_hub.daemon.core.errors import Conflict, Invalid
-from agent_hub.watchers.git.committing import Attempt, CommitFailed, commit, path_in
+from agent_hub.watchers.git.committing import CommitFailed, GitAttempt, commit, path_in
 
 
 def commit_in(repo, *paths, wait=60):
@@ -77,7 +77,7 @@ def test_a_lock_is_waited_for_and_never_deleted(repo, name):
 
 def test_a_reftable_lock_counts_as_contention():
     """This is what git 2.56 says while `reftable/tables.list.lock` exists."""
-    assert Attempt(128, "", "fatal: cannot lock references\n").contention()
+    assert GitAttempt(128, "", "fatal: cannot lock references\n").contention()
 
 
 def test_a_commit_that_slips_in_ahead_is_kept(repo):

@@ -9,7 +9,7 @@ from agent_hub.watchers.sdk import AdapterContext, Agent, HubError, is_path
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class SessionAddress:
     # The config folder that holds the session.
     home: Path
     inbox_socket: str | None
@@ -17,15 +17,15 @@ class Address:
     job: str | None
 
 
-class Addresses:
+class SessionAddresses:
     """Reads a pid file once for each session, as every change of the session's Agent asks."""
 
     def __init__(self, context: AdapterContext) -> None:
         self._homes = context.homes
-        self._by_pid: dict[int, tuple[str | None, Address]] = {}
+        self._by_pid: dict[int, tuple[str | None, SessionAddress]] = {}
         context.processes.on_exit(self._exited)
 
-    def of(self, agent: Agent) -> Address | None:
+    def of(self, agent: Agent) -> SessionAddress | None:
         if agent.pid is None:
             return None
         session, address = self._by_pid.get(agent.pid, (None, None))
@@ -35,14 +35,14 @@ class Addresses:
                 self._by_pid[agent.pid] = (agent.sdk_uuid, address)
         return address
 
-    def _read(self, agent: Agent) -> Address | None:
+    def _read(self, agent: Agent) -> SessionAddress | None:
         for home in self._homes:
             with contextlib.suppress(OSError, HubError):
                 file = ReportFile(home / "sessions" / f"{agent.pid}.json")
                 if file.hint("sessionId") == agent.sdk_uuid:
                     socket = file.hint("messagingSocketPath")
                     job = file.name("jobId") if file.hint("kind") == "bg" else None
-                    return Address(home, socket if is_path(socket) else None, job)
+                    return SessionAddress(home, socket if is_path(socket) else None, job)
         return None
 
     def _exited(self, pid: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from agent_hub.watchers.agents.claude.addresses import Addresses
+from agent_hub.watchers.agents.claude.addresses import SessionAddresses
 from agent_hub.watchers.agents.claude.program import installed_program
 from agent_hub.watchers.sdk import (
     Action,
@@ -19,7 +19,7 @@ _STOP_SECONDS = 30.0
 
 class ClaudeJobs(TerminalControl):
     def __init__(self, context: AdapterContext) -> None:
-        self._adapter, self._addresses = context.adapter, Addresses(context)
+        self._adapter, self._addresses = context.adapter, SessionAddresses(context)
 
     def offers(self, agent: Agent) -> Collection[Action]:
         address = self._addresses.of(agent)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 
-from agent_hub.watchers.agents.claude.addresses import Addresses
+from agent_hub.watchers.agents.claude.addresses import SessionAddresses
 from agent_hub.watchers.sdk import AdapterContext, Agent, Conflict, deadline
 
 _WRITE_SECONDS = 5.0
@@ -12,7 +12,7 @@ _WRITE_SECONDS = 5.0
 
 class ClaudePeerInbox:
     def __init__(self, context: AdapterContext) -> None:
-        self._clock, self._addresses = context.clock, Addresses(context)
+        self._clock, self._addresses = context.clock, SessionAddresses(context)
 
     def reaches(self, agent: Agent) -> bool:
         return self._socket(agent) is not None

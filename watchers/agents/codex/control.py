@@ -29,7 +29,7 @@ _GONE = "The connection to Codex's shared daemon has closed."
 
 
 @dataclass(frozen=True, slots=True)
-class State:
+class ThreadState:
     """What the daemon says that a thread does. A status that is new to us gives None."""
 
     doing: Doing | None = None
@@ -37,7 +37,7 @@ class State:
 
 
 @dataclass(frozen=True, slots=True)
-class Description:
+class ThreadDescription:
     cwd: str | None
     is_subagent: bool
     # The thread of the user's that it is, or that it works for.
@@ -47,13 +47,13 @@ class Description:
 
 
 # The thread's id, its state, and what else the message told.
-Report = Callable[[str, State, Description | None], None]
+Report = Callable[[str, ThreadState, ThreadDescription | None], None]
 
 
 @dataclass(slots=True)
 class LoadedThread:
-    state: State
-    description: Description | None = None
+    state: ThreadState
+    description: ThreadDescription | None = None
     # The port of the terminal that loaded it, if one did. It means nothing until `port_known`.
     port: int | None = None
     port_known: bool = False
@@ -140,7 +140,7 @@ class _Follower:
         if unloaded or message["method"] == "thread/closed":
             thread_id = string(params.get("threadId")) or ""
             self._daemon.threads.pop(thread_id, None)
-            self._report(thread_id, State(), None)
+            self._report(thread_id, ThreadState(), None)
             self._daemon.on_change.notify()
         else:
             report_change(message, self._changed)
@@ -148,11 +148,13 @@ class _Follower:
 
     def _note(self, thread_id: str) -> LoadedThread:
         if thread_id not in self._daemon.threads:
-            thread = self._daemon.threads[thread_id] = LoadedThread(State())
+            thread = self._daemon.threads[thread_id] = LoadedThread(ThreadState())
             self._tasks.create_task(self._describe(thread_id, thread))
         return self._daemon.threads[thread_id]
 
-    def _changed(self, thread_id: str, state: State, description: Description | None) -> None:
+    def _changed(
+        self, thread_id: str, state: ThreadState, description: ThreadDescription | None
+    ) -> None:
         thread = self._note(thread_id)
         thread.state, thread.description = state, description or thread.description
         self._report(thread_id, state, description)
@@ -189,18 +191,18 @@ def report_change(message: Json, report: Report) -> None:
             report(thread_id, _state(params.get("status")), None)
 
 
-def _state(status: object) -> State:
+def _state(status: object) -> ThreadState:
     flags = mapping(status).get("activeFlags")
     for flag, waiting_for in _FLAGS.items():
         if isinstance(flags, list) and flag in flags:
-            return State(Doing.WAITING, waiting_for)
-    return State(_STATES.get(str(mapping(status).get("type"))))
+            return ThreadState(Doing.WAITING, waiting_for)
+    return ThreadState(_STATES.get(str(mapping(status).get("type"))))
 
 
-def _description(thread: Json) -> Description:
+def _description(thread: Json) -> ThreadDescription:
     spawned = thread.get("parentThreadId") or "subAgent" in mapping(thread.get("source"))
     session = string(thread.get("sessionId" if spawned else "id"))
-    return Description(
+    return ThreadDescription(
         string(thread.get("cwd")), bool(spawned), session, thread.get("ephemeral") is True
     )
 

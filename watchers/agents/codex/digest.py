@@ -40,13 +40,13 @@ class _Tally(Struct):
     itemized: bool = False
 
 
-class _State(Struct):
+class _RolloutBookmark(Struct):
     progress: RolloutPosition = field(default_factory=RolloutPosition)
     tally: _Tally = field(default_factory=_Tally)
 
 
 def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
-    state = msgspec.msgpack.decode(saved, type=_State) if saved else _State()
+    state = msgspec.msgpack.decode(saved, type=_RolloutBookmark) if saved else _RolloutBookmark()
     found, progress = Digest(b"", Facts()), state.progress
     thread = transcript.subagent or transcript.sdk_uuid
 

@@ -60,7 +60,7 @@ class HomeThreads:
         self._closed: list[Thread] = []
         self._wake, self._daemon_may_run = asyncio.Event(), asyncio.Event()
         # The daemon may speak of a thread before the event of its lock arrives.
-        self._early: dict[str, tuple[control.State, control.Description | None]] = {}
+        self._early: dict[str, tuple[control.ThreadState, control.ThreadDescription | None]] = {}
         self._names: dict[str, str] = {}
         self._names_tail: Tail | None = None
         self._names_watch: Watch | None = None
@@ -148,7 +148,7 @@ class HomeThreads:
         for thread in list(self._threads.values()):
             if thread.holder and thread.holder.process.pid == pid:
                 self._lock_changed(thread.lock, wait=False)
-                thread.holder, thread.announced, thread.state = None, False, control.State()
+                thread.holder, thread.announced, thread.state = None, False, control.ThreadState()
                 thread.viewer = Viewer()
                 self._find_holder_soon(thread)
 
@@ -184,7 +184,7 @@ class HomeThreads:
             self._context.health.problem(part, problem)
             for thread in self._threads.values():
                 if thread.id in self._spoken_of:
-                    thread.state = control.State()
+                    thread.state = control.ThreadState()
             self._spoken_of.clear()
             self._early.clear()
             self._wake.set()
@@ -196,7 +196,10 @@ class HomeThreads:
         return any(thread.holder and thread.holder.is_daemon for thread in self._threads.values())
 
     def _daemon_said(
-        self, thread_id: str, state: control.State, description: control.Description | None
+        self,
+        thread_id: str,
+        state: control.ThreadState,
+        description: control.ThreadDescription | None,
     ) -> None:
         self._context.health.problem(f"codex daemon in {self.folder}", None)
         self._spoken_of = set(self._daemon.threads)
@@ -211,7 +214,10 @@ class HomeThreads:
         self._wake.set()
 
     def server_said(
-        self, thread_id: str, state: control.State, description: control.Description | None
+        self,
+        thread_id: str,
+        state: control.ThreadState,
+        description: control.ThreadDescription | None,
     ) -> None:
         thread = self._threads.get(thread_id)
         if thread is None:  # or one of the helpers that make titles, which have no lock

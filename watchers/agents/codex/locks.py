@@ -18,7 +18,7 @@ from agent_hub.watchers.sdk import Process, start_time
 
 
 @dataclass(frozen=True, slots=True)
-class Holder:
+class LockHolder:
     process: Process
     inode: int
     # When it took the lock.
@@ -39,7 +39,7 @@ def process_of(pid: int) -> Process:
     return Process(pid, start=known.start) if known else Process(pid, ran_at=time.time())
 
 
-def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
+def find_holders(locks: Sequence[Path]) -> dict[Path, LockHolder]:
     """Ask the OS about each lock. One that nobody holds is left out."""
     files: dict[Path, os.stat_result] = {}
     for lock in locks:
@@ -53,7 +53,7 @@ def find_holders(locks: Sequence[Path]) -> dict[Path, Holder]:
         with contextlib.suppress(psutil.Error, OSError):
             process, status = psutil.Process(pid), files[lock]
             words = process.cmdline()[1:]
-            holders[lock] = Holder(
+            holders[lock] = LockHolder(
                 process_of(pid),
                 status.st_ino,
                 # A file that a killed Codex left is used again, and keeps its time.

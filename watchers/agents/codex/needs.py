@@ -13,12 +13,12 @@ from agent_hub.watchers.sdk import Ask, Decision, Need, QuestionKind, one_line
 
 
 @dataclass(frozen=True, slots=True)
-class Translation:
+class TranslatedRequest:
     need: Need
     result: Callable[[Decision], Json]
 
 
-def translate(method: str, params: Json, item: Json) -> Translation | None:
+def translate(method: str, params: Json, item: Json) -> TranslatedRequest | None:
     """Give None for a request that can't be shown whole. `item` is the call that it is about."""
     match method:
         case "item/commandExecution/requestApproval":
@@ -34,7 +34,7 @@ def translate(method: str, params: Json, item: Json) -> Translation | None:
     return None
 
 
-def _command(params: Json) -> Translation | None:
+def _command(params: Json) -> TranslatedRequest | None:
     command, network = _typed(params.get("command")), mapping(params.get("networkApprovalContext"))
     offered = params.get("availableDecisions") or ["accept"]
     if not (command or network) or "accept" not in offered:
@@ -54,7 +54,7 @@ def _command(params: Json) -> Translation | None:
     def result(decision: Decision) -> Json:
         return {"decision": with_rule} if decision.always else _verdict(decision)
 
-    return Translation(
+    return TranslatedRequest(
         Need(tool_name="Bash", tool_input=shown, summary=summary, always=rule), result
     )
 
@@ -79,7 +79,7 @@ def _rule(choice: Json) -> tuple[str, Json] | None:
     return f'prefix_rule(pattern={json.dumps(words, ensure_ascii=False)}, decision="allow")', choice
 
 
-def _file_change(params: Json, item: Json) -> Translation | None:
+def _file_change(params: Json, item: Json) -> TranslatedRequest | None:
     changes = mappings(item.get("changes"))
     if not changes:
         return None
@@ -89,24 +89,28 @@ def _file_change(params: Json, item: Json) -> Translation | None:
         moved = f", and move to {kind['move_path']}" if kind.get("move_path") else ""
         shown[f"{kind.get('type')} {change.get('path')}{moved}"] = change.get("diff")
     summary = describe_call("apply_patch", {"path": ", ".join(changed_paths(item))})
-    return Translation(Need(tool_name="apply_patch", tool_input=shown, summary=summary), _verdict)
+    return TranslatedRequest(
+        Need(tool_name="apply_patch", tool_input=shown, summary=summary), _verdict
+    )
 
 
 def _verdict(decision: Decision) -> Json:
     return {"decision": "accept" if decision.allow else "decline"}
 
 
-def _permissions(params: Json) -> Translation:
+def _permissions(params: Json) -> TranslatedRequest:
     wanted = _given(**mapping(params.get("permissions")))
     need = Need(
         tool_name="request_permissions",
         tool_input=_given(permissions=wanted, reason=params.get("reason"), cwd=params.get("cwd")),
         summary=one_line(f"Permissions for this turn: {json.dumps(wanted, ensure_ascii=False)}"),
     )
-    return Translation(need, lambda d: {"permissions": wanted if d.allow else {}, "scope": "turn"})
+    return TranslatedRequest(
+        need, lambda d: {"permissions": wanted if d.allow else {}, "scope": "turn"}
+    )
 
 
-def _questions(params: Json) -> Translation | None:
+def _questions(params: Json) -> TranslatedRequest | None:
     questions, asks = mappings(params.get("questions")), asks_in(params)
     # The inbox would show a secret as it is typed, and it tells answers apart by their question.
     distinct = len({ask["question"] for ask in asks}) == len(questions) > 0
@@ -129,10 +133,10 @@ def _questions(params: Json) -> Translation | None:
             "answers": {q["id"]: {"answers": decision.answers[q["question"]]} for q in answered}
         }
 
-    return Translation(need, result)
+    return TranslatedRequest(need, result)
 
 
-def _confirmation(params: Json) -> Translation | None:
+def _confirmation(params: Json) -> TranslatedRequest | None:
     """Take a form without fields, which is how Codex asks before it calls an MCP tool."""
     if params.get("mode") != "form" or mapping(params.get("requestedSchema")).get("properties"):
         return None
@@ -141,7 +145,7 @@ def _confirmation(params: Json) -> Translation | None:
     if meta.get("codex_approval_kind") == "mcp_tool_call" and string(meta.get("tool_name")):
         name, shown = f"{name}__{meta['tool_name']}", mapping(meta.get("tool_params"))
     need = Need(tool_name=name, tool_input=shown, summary=describe_call(name, shown))
-    return Translation(
+    return TranslatedRequest(
         need, lambda d: {"action": "accept", "content": {}} if d.allow else {"action": "decline"}
     )
 

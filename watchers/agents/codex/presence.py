@@ -38,7 +38,11 @@ class CodexPresence:
         return viewers.get(thread_id or "", Viewer())
 
     def chat_said(
-        self, home: Path, thread: str, state: control.State, about: control.Description | None
+        self,
+        home: Path,
+        thread: str,
+        state: control.ThreadState,
+        about: control.ThreadDescription | None,
     ) -> None:
         """Take what the app-server of a hub chat says of a thread."""
         if home in self._homes:

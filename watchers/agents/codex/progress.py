@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from agent_hub.watchers.agents.codex.rollout import (
-    Head,
+    RolloutHead,
     head_of,
     item_of,
     plain_name,
@@ -30,7 +30,7 @@ class RolloutPosition(Struct):
     tail: Tail = field(default_factory=Tail)
     # The thread's earlier files that are still to be read. None until they were looked for.
     earlier: list[tuple[str, Tail]] | None = None
-    head: Head | None = None
+    head: RolloutHead | None = None
     turn: str | None = None
     broken_lines: int = 0
     # The last reading ran out of its budget.

@@ -22,7 +22,7 @@ from agent_hub.watchers.agents.codex.digest import digest
 from agent_hub.watchers.agents.codex.program import find_program
 from agent_hub.watchers.agents.codex.progress import has_line
 from agent_hub.watchers.agents.codex.requests import (
-    Installation,
+    CodexInstallation,
     ListedThread,
     ListThreads,
     ReadThread,
@@ -51,7 +51,7 @@ class CodexChats(ChatProvider):
             ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
         )
         self._lock = asyncio.Lock()
-        self._codex: Installation | None = None
+        self._codex: CodexInstallation | None = None
         self._problem: str | None = None
 
     def roots(self) -> Sequence[Path]:
@@ -120,12 +120,12 @@ class CodexChats(ChatProvider):
         assert isinstance(page, Page)
         return page
 
-    async def _installation(self) -> Installation | None:
+    async def _installation(self) -> CodexInstallation | None:
         """Look for Codex until it is found, as the user may install it while the hub runs."""
         if self._codex is None or not os.path.exists(self._codex.program):
             env = await user_environment()
             try:
-                self._codex, self._problem = Installation(await find_program(env), env), None
+                self._codex, self._problem = CodexInstallation(await find_program(env), env), None
             except Unavailable as error:
                 self._codex, self._problem = None, f"{error} {_WITHOUT}"
         return self._codex

@@ -20,7 +20,7 @@ from agent_hub.watchers.agents.codex.messages import ThreadMessages
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.protocol import OFFLINE
 from agent_hub.watchers.agents.codex.requests import (
-    Installation,
+    CodexInstallation,
     ListedThread,
     ListThreads,
     ReadThread,
@@ -42,11 +42,11 @@ _EVERY_THREAD = {
 _KEPT_THREADS = 4
 
 
-class Reader:
+class ThreadReader:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack = stack
         self._loop = stack.enter_context(asyncio.Runner())
-        self._codex: Installation | None = None
+        self._codex: CodexInstallation | None = None
         self._servers: dict[str, AppServer] = {}
         # The threads that were read last, so that following one costs only what it appends.
         self._kept: dict[str, tuple[RolloutPosition, ThreadMessages]] = {}
@@ -126,4 +126,4 @@ class Reader:
 
 def main() -> None:
     with contextlib.ExitStack() as stack:
-        serve(Reader(stack).answer)
+        serve(ThreadReader(stack).answer)

@@ -8,7 +8,7 @@ from agent_hub.daemon.history.chat import BlockPlace, Window
 
 
 @dataclass(frozen=True, slots=True)
-class Installation:
+class CodexInstallation:
     """A `codex` that is new enough, and the environment in which it runs."""
 
     program: str
@@ -27,7 +27,7 @@ class ReadThread:
     # Write this block of the page to this file, and answer with an empty page.
     save: tuple[BlockPlace, Path] | None = None
     # Without one, the rollout alone is read.
-    codex: Installation | None = None
+    codex: CodexInstallation | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class ListThreads:
 
     home: str
     page_size: int
-    codex: Installation
+    codex: CodexInstallation
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ _EDITOR_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the use
 _REQUEST_HEADING = "## My request for Codex:"
 
 
-class Head(Struct):
+class RolloutHead(Struct):
     """A rollout's first line. A later `session_meta` is the copy of its parent's."""
 
     id: str
@@ -88,13 +88,13 @@ def made_at(uuid: str) -> float | None:
     return int(uuid[:8] + uuid[9:13], 16) / 1000
 
 
-def read_head(path: Path | str) -> Head | None:
+def read_head(path: Path | str) -> RolloutHead | None:
     """Read the first line alone. Raises OSError."""
     with open_content(path) as file:
         return head_of(decode(file.readline(_MAX_HEAD_BYTES)) or {})
 
 
-def head_of(record: Json) -> Head | None:
+def head_of(record: Json) -> RolloutHead | None:
     meta = mapping(record.get("payload"))
     own = string(meta.get("id"))
     if record.get("type") != "session_meta" or own is None:
@@ -102,7 +102,7 @@ def head_of(record: Json) -> Head | None:
     spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
     parent = string(meta.get("parent_thread_id")) or string(spawn.get("parent_thread_id"))
     session = string(meta.get("session_id"))
-    return Head(
+    return RolloutHead(
         id=own,
         root=session if parent and session not in (None, own) else parent,
         forked_from=string(meta.get("forked_from_id")),

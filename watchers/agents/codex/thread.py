@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from agent_hub.watchers.agents.codex.clients import Viewer
-from agent_hub.watchers.agents.codex.control import Description, State
-from agent_hub.watchers.agents.codex.locks import Holder
+from agent_hub.watchers.agents.codex.control import ThreadDescription, ThreadState
+from agent_hub.watchers.agents.codex.locks import LockHolder
 from agent_hub.watchers.agents.codex.rollout import made_at, rollouts_of
 from agent_hub.watchers.agents.codex.turn import TurnReader
 from agent_hub.watchers.sdk import Doing, Status, Turn, Watch
@@ -22,7 +22,7 @@ _ZONES = (-12 * 3600, 0, 14 * 3600)
 class Thread:
     id: str
     lock: Path
-    holder: Holder | None = None
+    holder: LockHolder | None = None
     # Whether the hub has been told of this holder.
     announced: bool = False
     rollout: Path | None = None
@@ -34,9 +34,9 @@ class Thread:
     # What finished subagents have edited.
     inherited_edits: dict[str, float] = field(default_factory=dict)
     # From the shared daemon, or from the app-server of a hub chat.
-    state: State = field(default_factory=State)
+    state: ThreadState = field(default_factory=ThreadState)
     state_at: float = 0.0
-    description: Description | None = None
+    description: ThreadDescription | None = None
     # Who shows it, if the shared daemon holds it, and since when.
     viewer: Viewer = field(default_factory=Viewer)
     viewer_at: float = 0.0

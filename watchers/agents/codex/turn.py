@@ -19,7 +19,7 @@ _ENDS = {"completed": Doing.IDLE, "failed": Doing.FAILED, "interrupted": Doing.I
 
 
 @dataclass(frozen=True, slots=True)
-class _Call:
+class _PendingCall:
     activity: str
     asks: bool
     patches: list[str]
@@ -29,7 +29,7 @@ class _Call:
 class TurnReader:
     progress: RolloutPosition = field(default_factory=RolloutPosition)
     _turn: Turn = field(default_factory=Turn)
-    _calls: dict[str, _Call] = field(default_factory=dict)
+    _calls: dict[str, _PendingCall] = field(default_factory=dict)
     _edits: dict[str, float] = field(default_factory=dict)
 
     def read(self, path: Path, budget: int | None = None) -> None:
@@ -79,7 +79,7 @@ class TurnReader:
                     turn = replace(turn, finished_at=at)
             case "call":
                 name, arguments = item["name"], item["arguments"]
-                call = _Call(
+                call = _PendingCall(
                     describe_call(name, arguments), name == QUESTION_TOOL, patched(arguments)
                 )
                 self._calls[item["id"]] = call
