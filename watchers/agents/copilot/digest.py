@@ -15,7 +15,7 @@ from agent_hub.daemon.history.digest import (
     Usage,
 )
 from agent_hub.watchers.agents.copilot.answers import answers_in
-from agent_hub.watchers.agents.copilot.events import SUBAGENTS, Event, read_workspace
+from agent_hub.watchers.agents.copilot.events import SUBAGENTS, SessionEvent, read_workspace
 from agent_hub.watchers.formats.fields import count, mapping, mappings, string
 from agent_hub.watchers.formats.jsonl import Tail, decode
 
@@ -23,13 +23,13 @@ _MAX_TOOL_CHARS = 20_000
 _MAX_FORMER_CWDS = 20
 
 
-class _State(Struct):
+class _DigestState(Struct):
     tail: Tail = field(default_factory=Tail)
     facts: Facts = field(default_factory=Facts)
 
 
 def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
-    state = msgspec.msgpack.decode(saved, type=_State) if saved else _State()
+    state = msgspec.msgpack.decode(saved, type=_DigestState) if saved else _DigestState()
     found, began = Digest(b"", state.facts), state.tail.offset
 
     def reset() -> None:
@@ -39,7 +39,7 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
     for offset, line in state.tail.read(transcript.path, reset, budget=budget):
         if (record := decode(line)) is None:
             found.facts.broken_lines += 1
-        elif (event := Event.of(record)).is_known:
+        elif (event := SessionEvent.of(record)).is_known:
             _take(event, event.id or f"{transcript.sdk_uuid}-{offset}", found)
         else:
             found.facts.unknown_records += 1
@@ -50,7 +50,7 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
     return found
 
 
-def _take(event: Event, uuid: str, found: Digest) -> None:
+def _take(event: SessionEvent, uuid: str, found: Digest) -> None:
     facts, data, group = found.facts, event.data, SUBAGENTS if event.subagent else ""
     facts.started_at = facts.started_at or event.at
     if place := event.place():
@@ -84,7 +84,7 @@ def _take(event: Event, uuid: str, found: Digest) -> None:
     facts.inline_subagent = group or facts.inline_subagent
 
 
-def _take_reply(event: Event, uuid: str, found: Digest) -> None:
+def _take_reply(event: SessionEvent, uuid: str, found: Digest) -> None:
     facts, group = found.facts, SUBAGENTS if event.subagent else ""
     found.passages.append(Passage(uuid, "reply", event.at, event.text("content") or "", group))
     calls = mappings(event.data.get("toolRequests"))
@@ -100,7 +100,7 @@ def _take_reply(event: Event, uuid: str, found: Digest) -> None:
         facts.model = event.text("model") or facts.model
 
 
-def tokens_in_use(event: Event) -> int | None:
+def tokens_in_use(event: SessionEvent) -> int | None:
     """Read a usage record, unless it is of a side request such as that for a title."""
     usage = mapping(event.data.get("usage"))
     if usage.get("interactionType", "conversation-agent") != "conversation-agent":

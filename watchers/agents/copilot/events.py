@@ -44,7 +44,7 @@ _KINDS = {
 _KNOWN = {"abort", *(f"{group}.{kind}" for group in _KINDS for kind in _KINDS[group].split())}
 
 
-class Event(NamedTuple):
+class SessionEvent(NamedTuple):
     kind: str
     data: Json
     id: str | None
@@ -52,7 +52,7 @@ class Event(NamedTuple):
     subagent: str | None
 
     @classmethod
-    def of(cls, record: Json) -> "Event":
+    def of(cls, record: Json) -> "SessionEvent":
         data = mapping(record.get("data"))
         return cls(
             string(record.get("type")) or "",

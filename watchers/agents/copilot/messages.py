@@ -4,7 +4,7 @@ from typing import Literal
 
 from agent_hub.watchers.agents.copilot.answers import answers_in
 from agent_hub.watchers.agents.copilot.digest import result_id
-from agent_hub.watchers.agents.copilot.events import SUBAGENTS, Event
+from agent_hub.watchers.agents.copilot.events import SUBAGENTS, SessionEvent
 from agent_hub.watchers.agents.copilot.tools import tool_call
 from agent_hub.watchers.sdk import (
     Answer,
@@ -31,7 +31,7 @@ _NOTICES = {
 _REFUSED = ("cancelled", "denied-interactively-by-user")
 
 
-def says_something(event: Event) -> bool:
+def says_something(event: SessionEvent) -> bool:
     """Tell whether a record gives a message, whatever came before it."""
     match event.kind:
         case "assistant.message":
@@ -44,7 +44,7 @@ def says_something(event: Event) -> bool:
     return event.kind in _NOTICES and event.text(_NOTICES[event.kind][1]) is not None
 
 
-def _decision(event: Event) -> str:
+def _decision(event: SessionEvent) -> str:
     return string(mapping(event.data.get("result")).get("kind")) or ""
 
 
@@ -52,10 +52,10 @@ class MessageMaker:
     """It is fed the records in order, as a call's result takes from those before it."""
 
     def __init__(self) -> None:
-        self._decisions: dict[str, Event] = {}
+        self._decisions: dict[str, SessionEvent] = {}
         self._answers: dict[str, list[Answer]] = {}
 
-    def note(self, event: Event) -> None:
+    def note(self, event: SessionEvent) -> None:
         call = event.text("toolCallId") or ""
         if event.kind == "permission.completed":
             self._decisions[call] = event
@@ -65,7 +65,7 @@ class MessageMaker:
                 for each in answers_in(mapping(event.data.get("response")))
             ]
 
-    def message(self, event: Event, uuid: str) -> Message:
+    def message(self, event: SessionEvent, uuid: str) -> Message:
         """Give the message of a record that `says_something`."""
         role: Literal["user", "system"] = "system"
         block: Block
@@ -88,7 +88,7 @@ class MessageMaker:
                 block = Notice(kind=_NOTICES[kind][0], text=event.text(_NOTICES[kind][1]) or "")
         return Message(uuid=uuid, role=role, ts=event.at, blocks=[block])
 
-    def _result(self, event: Event) -> ToolResult:
+    def _result(self, event: SessionEvent) -> ToolResult:
         call = event.text("toolCallId") or ""
         decided = self._decisions.get(call)
         decision = _decision(decided) if decided else ""
@@ -112,7 +112,7 @@ class MessageMaker:
         )
 
 
-def uuid_of(event: Event, fallback: str) -> str:
+def uuid_of(event: SessionEvent, fallback: str) -> str:
     """A result is named by its call, so that the digest can point to it before it is written."""
     call = event.text("toolCallId")
     if event.kind == "tool.execution_complete" and call:
@@ -120,7 +120,7 @@ def uuid_of(event: Event, fallback: str) -> str:
     return event.id or fallback
 
 
-def _reply(event: Event, uuid: str) -> Message:
+def _reply(event: SessionEvent, uuid: str) -> Message:
     blocks: list[Block] = []
     if thought := event.text("reasoningText"):
         blocks.append(Thinking(text=thought))
@@ -139,10 +139,10 @@ def _reply(event: Event, uuid: str) -> Message:
     )
 
 
-def _error_code(event: Event) -> object:
+def _error_code(event: SessionEvent) -> object:
     return mapping(event.data.get("error")).get("code")
 
 
-def _output(event: Event) -> str:
+def _output(event: SessionEvent) -> str:
     result, error = mapping(event.data.get("result")), mapping(event.data.get("error"))
     return string(result.get("content")) or string(error.get("message")) or ""

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import BinaryIO
 
-from agent_hub.watchers.agents.copilot.events import Event
+from agent_hub.watchers.agents.copilot.events import SessionEvent
 from agent_hub.watchers.agents.copilot.messages import MessageMaker, says_something, uuid_of
 from agent_hub.watchers.formats.jsonl import decode, lines_after, lines_before, open_regular
-from agent_hub.watchers.sdk import Page, Transcript, Window, no_such_message
+from agent_hub.watchers.sdk import Message, Page, Transcript, Window, no_such_message
 
 _MAX_PAGE_BYTES = 8 * 1024 * 1024
 # A call's permission and answers are looked for this far before the page.
@@ -21,7 +21,7 @@ _LINES_OF_CONTEXT = 50
 _CHECKED_BYTES = 256
 
 
-class _Reader:
+class _PageReader:
     def __init__(self, file: BinaryIO, transcript: Transcript, end: int) -> None:
         self._file, self._transcript, self._end = file, transcript, end
 
@@ -42,7 +42,8 @@ class _Reader:
         return page
 
     def _forward(self, start: int, stop: int, limit: int) -> Page:
-        maker, messages, size = MessageMaker(), [], 0
+        maker, size = MessageMaker(), 0
+        messages: list[Message] = []
         context = islice(lines_before(self._file, 0, start), _LINES_OF_CONTEXT)
         for _, _, event in _events(context):
             maker.note(event)
@@ -77,13 +78,15 @@ class _Reader:
                 return offset
         raise no_such_message(uuid)
 
-    def _messages(self, lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, int, Event]]:
+    def _messages(
+        self, lines: Iterable[tuple[int, bytes]]
+    ) -> Iterator[tuple[int, int, SessionEvent]]:
         return (each for each in _events(lines) if self._is_message(each[2]))
 
-    def _is_message(self, event: Event) -> bool:
+    def _is_message(self, event: SessionEvent) -> bool:
         return bool(event.subagent) == bool(self._transcript.subagent) and says_something(event)
 
-    def _uuid(self, event: Event, offset: int) -> str:
+    def _uuid(self, event: SessionEvent, offset: int) -> str:
         return uuid_of(event, f"{self._transcript.sdk_uuid}-{offset}")
 
     def _cursor(self, offset: int) -> str:
@@ -97,10 +100,10 @@ class _Reader:
         return int(digits) if self._cursor(int(digits)) == cursor else None
 
 
-def _events(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, int, Event]]:
+def _events(lines: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, int, SessionEvent]]:
     for offset, line in lines:
         if record := decode(line):
-            yield offset, len(line), Event.of(record)
+            yield offset, len(line), SessionEvent.of(record)
 
 
 def read_page(transcript: Transcript, window: Window) -> Page:
@@ -108,4 +111,4 @@ def read_page(transcript: Transcript, window: Window) -> Page:
         end = os.fstat(file.fileno()).st_size
         start, last = next(lines_before(file, 0, end), (0, b""))
         # The last line may still be half written.
-        return _Reader(file, transcript, end if last.endswith(b"\n") else start).page(window)
+        return _PageReader(file, transcript, end if last.endswith(b"\n") else start).page(window)

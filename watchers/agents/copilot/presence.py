@@ -20,7 +20,7 @@ from agent_hub.watchers.agents.copilot.events import (
     WORKSPACE_FILE,
     read_workspace,
 )
-from agent_hub.watchers.agents.copilot.turn import TurnTracker
+from agent_hub.watchers.agents.copilot.turn import EventFold
 from agent_hub.watchers.sdk import (
     AdapterContext,
     Agent,
@@ -49,8 +49,8 @@ class _HeldSession:
         self.locks: dict[int, float] = {}
         # The answer hooks that hold back one of its calls.
         self.hooks: set[int] = set()
-        self._tracker: TurnTracker | None = None
-        self.follower = Follower(folder / EVENTS_FILE, TurnTracker, self._events_changed)
+        self._tracker: EventFold | None = None
+        self.follower = Follower(folder / EVENTS_FILE, EventFold, self._events_changed)
 
     def report_lock(self, pid: int, *, shared: bool) -> None:
         at = self.locks[pid]
@@ -71,7 +71,7 @@ class _HeldSession:
             turn = replace(turn, doing=Doing.WAITING, waiting_for=WaitingFor.PERMISSION)
         self._sessions.report(source, self._subject, turn)
 
-    def _events_changed(self, tracker: TurnTracker | None) -> None:
+    def _events_changed(self, tracker: EventFold | None) -> None:
         self._tracker = tracker
         self.report_turn()
 

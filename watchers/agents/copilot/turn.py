@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from agent_hub.watchers.agents.copilot.digest import tokens_in_use
-from agent_hub.watchers.agents.copilot.events import Event
+from agent_hub.watchers.agents.copilot.events import SessionEvent
 from agent_hub.watchers.agents.copilot.tools import tool_call
 from agent_hub.watchers.sdk import (
     Doing,
@@ -25,7 +25,7 @@ _ASKING = {ToolCategory.QUESTION: WaitingFor.QUESTION, ToolCategory.PLAN: Waitin
 _MAX_EDITS, _MAX_OPEN, _MAX_REPLY = 500, 100, 2000
 
 
-class TurnTracker:
+class EventFold:
     def __init__(self, from_start: bool) -> None:
         """Without `from_start`, the first prompt that it is fed is not the session's first."""
         self._from_start = from_start
@@ -50,19 +50,19 @@ class TurnTracker:
             self._turn,
             doing=doing,
             waiting_for=waiting_for,
-            activity=call and one_line(f"{call.name}: {call.summary}".removesuffix(": ")),
+            activity=one_line(f"{call.name}: {call.summary}".removesuffix(": ")) if call else None,
             open_calls=len(calls),
             subagents=len(self._subagents),
             edits=tuple(self._edits.items()),
         )
 
     def feed(self, record: Json) -> None:
-        event = Event.of(record)
+        event = SessionEvent.of(record)
         at = event.at or self._turn.at
         if self._take_call(event, at) | (not event.subagent and self._take_own(event, at)):
             self._turn = replace(self._turn, at=max(at, self._turn.at))
 
-    def _take_call(self, event: Event, at: float) -> bool:
+    def _take_call(self, event: SessionEvent, at: float) -> bool:
         """Take a record that counts alike from the session and from its subagents."""
         call, request = event.text("toolCallId") or "", event.text("requestId") or ""
         match event.kind:
@@ -84,7 +84,7 @@ class TurnTracker:
                 return False
         return True
 
-    def _take_own(self, event: Event, at: float) -> bool:
+    def _take_own(self, event: SessionEvent, at: float) -> bool:
         turn = self._turn
         if place := event.place():
             turn = self._turn = replace(turn, cwd=place[0], branch=place[1])
@@ -130,7 +130,7 @@ class TurnTracker:
         self._turn = replace(self._turn, doing=doing, error=error)
         self._calls, self._requests, self._subagents = {}, {}, set()
 
-    def _note_edits(self, event: Event, call: ToolCall | None, at: float) -> None:
+    def _note_edits(self, event: SessionEvent, call: ToolCall | None, at: float) -> None:
         if event.data.get("success") is not True:
             return
         reported = [string(edit.get("path")) for edit in mappings(event.data.get("fileEdits"))]
