@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.watchers.agents.opencode.rows import START, Position, Record
+from agent_hub.watchers.agents.opencode.rows import START, MessageRow, Position
 from agent_hub.watchers.formats.fields import Json, count, mapping, string
 from agent_hub.watchers.formats.jsonl import Tail, decode
 
@@ -39,7 +39,7 @@ class StoredSession(Protocol):
     # Its `title`, `directory`, `time_created` and `revert`, and the count of `unread` messages.
     fields: Json
 
-    def records(self, after: Position = START) -> Iterator[Record]: ...
+    def records(self, after: Position = START) -> Iterator[MessageRow]: ...
 
     def count_up_to(self, position: Position) -> int: ...
 
@@ -137,12 +137,14 @@ class SessionRows:
             "unread": self._count_unread(),
         }
 
-    def records(self, after: Position = START) -> Iterator[Record]:
+    def records(self, after: Position = START) -> Iterator[MessageRow]:
         for name, created, updated, data in self._db.execute(_RECORDS, (self._id, *after)):
             rows = self._db.execute(_PARTS, (name,)).fetchall()
             written = max([count(updated), *(count(row[1]) for row in rows)])
             parts = {part: decode(content or b"") or {} for part, _, content in rows}
-            yield Record((count(created), name), written / 1000, decode(data or b"") or {}, parts)
+            yield MessageRow(
+                (count(created), name), written / 1000, decode(data or b"") or {}, parts
+            )
 
     def count_up_to(self, position: Position) -> int:
         sql = "SELECT count(*) FROM message WHERE session_id = ? AND (time_created, id) <= (?, ?)"
@@ -161,10 +163,10 @@ class _Snapshot:
         self._path = path
         self.fields = next(self._lines(), {})
 
-    def records(self, after: Position = START) -> Iterator[Record]:
+    def records(self, after: Position = START) -> Iterator[MessageRow]:
         for line in self._lines():
             if "position" in line and (position := tuple(line["position"])) > after:
-                yield Record(position, line["written_at"], mapping(line["data"]), line["parts"])
+                yield MessageRow(position, line["written_at"], mapping(line["data"]), line["parts"])
 
     def count_up_to(self, position: Position) -> int:
         return sum(record.position <= position for record in self.records())

@@ -21,11 +21,11 @@ from agent_hub.daemon.history.digest import (
 )
 from agent_hub.watchers.agents.opencode import rows
 from agent_hub.watchers.agents.opencode.database import StoredSession, open_session
-from agent_hub.watchers.agents.opencode.rows import START, Position, Record
+from agent_hub.watchers.agents.opencode.rows import START, MessageRow, Position
 from agent_hub.watchers.formats.fields import Json, amount, count, mapping, string, words_in
 
 
-class _State(Struct):
+class _Bookmark(Struct):
     # The last message that can't change any more, and the count and facts up to it.
     settled: Position = START
     messages: int = 0
@@ -37,11 +37,11 @@ class _State(Struct):
 
 
 def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
-    state = msgspec.msgpack.decode(saved, type=_State) if saved else _State()
+    state = msgspec.msgpack.decode(saved, type=_Bookmark) if saved else _Bookmark()
     with open_session(transcript) as session:
         # A prompt after an undo deletes the messages that were undone.
         reset = session.count_up_to(state.last) != state.total
-        state = _State() if reset else state
+        state = _Bookmark() if reset else state
         found = Digest(b"", copy.copy(state.facts), reset=reset)
         _read(session, state, found, budget)
     facts, fields = found.facts, session.fields
@@ -53,7 +53,7 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
     return found
 
 
-def _read(session: StoredSession, state: _State, found: Digest, budget: int) -> None:
+def _read(session: StoredSession, state: _Bookmark, found: Digest, budget: int) -> None:
     known, state.given = state.given, set()
     previous, total, read_before = state.settled, state.messages, state.last
     for record in session.records(state.settled):
@@ -78,7 +78,7 @@ def _read(session: StoredSession, state: _State, found: Digest, budget: int) -> 
     state.last, state.total = previous, total
 
 
-def _take_message(record: Record, found: Digest) -> None:
+def _take_message(record: MessageRow, found: Digest) -> None:
     facts = found.facts
     facts.updated_at = record.completed_at or record.at
     if not record.data:
@@ -103,7 +103,7 @@ def _take_message(record: Record, found: Digest) -> None:
 
 
 def _take_part(
-    record: Record, name: str, part: Json, facts: Facts
+    record: MessageRow, name: str, part: Json, facts: Facts
 ) -> dict[str, Passage | AnsweredRound]:
     if string(part.get("type")) not in rows.PART_TYPES:
         facts.unknown_records += 1

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent_hub.watchers.agents.opencode import rows
-from agent_hub.watchers.agents.opencode.rows import Record
+from agent_hub.watchers.agents.opencode.rows import MessageRow
 from agent_hub.watchers.sdk import (
     Answer,
     Block,
@@ -51,7 +51,7 @@ _ERRORS = {
 _NOTE_MARK = "with the following feedback"
 
 
-def to_messages(record: Record) -> list[Message]:
+def to_messages(record: MessageRow) -> list[Message]:
     if record.role not in ("user", "assistant"):
         return []
     model, messages, results = string(record.data.get("modelID")), [], []
@@ -80,7 +80,7 @@ def to_messages(record: Record) -> list[Message]:
     return messages
 
 
-def _block(record: Record, part: Json) -> Block | None:
+def _block(record: MessageRow, part: Json) -> Block | None:
     if said := record.said(part):
         is_summary = record.data.get("summary") is True
         return Notice(kind=NoticeKind.SUMMARY, text=said) if is_summary else Text(text=said)
@@ -101,7 +101,7 @@ def _block(record: Record, part: Json) -> Block | None:
     return None
 
 
-def _ending(record: Record) -> Notice | None:
+def _ending(record: MessageRow) -> Notice | None:
     """Give what ended the turn at this message, if the model did not end it."""
     error = mapping(record.data.get("error"))
     if error.get("name") == "MessageAbortedError":

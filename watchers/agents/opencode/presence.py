@@ -32,7 +32,7 @@ _PROGRAMS = ("opencode", "opencode.exe", ".opencode")
 
 
 @dataclass(slots=True)
-class _Progress:
+class _SessionTurn:
     """A session's turn. The messages before the model's last reply are read only once."""
 
     revision: str = ""
@@ -71,7 +71,7 @@ class _Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._listed: dict[str, Listed] = {}
-        self._progress: dict[str, _Progress] = {}
+        self._progress: dict[str, _SessionTurn] = {}
 
     def read(self, since: float, followed: frozenset[str]) -> _News:
         news = _News()
@@ -80,7 +80,7 @@ class _Database:
         with database.connect(self.path) as db:
             listed = {each.id: each for each in database.list_sessions(db)}
             progress = {
-                each.id: self._progress.get(each.id) or _Progress()
+                each.id: self._progress.get(each.id) or _SessionTurn()
                 for each in listed.values()
                 if each.root in followed
             }

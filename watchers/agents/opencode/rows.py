@@ -19,7 +19,7 @@ Position = tuple[int, str]
 START: Position = (-1, "")
 
 
-class Record(NamedTuple):
+class MessageRow(NamedTuple):
     position: Position
     # The newest change of its row, or of one of its parts' rows, in epoch seconds.
     written_at: float

@@ -32,7 +32,7 @@ __all__ = ["PiPresence", "PluginControl"]
 _MAX_HEADER_BYTES = 64 * 1024
 
 
-class _Progress:
+class _FileTurn:
     def __init__(self, _from_start: bool) -> None:
         self.builder = TurnBuilder()
 
@@ -90,13 +90,13 @@ class PiPresence(PluginPresence):
             return
         sessions, subject = self.context.sessions, Subject(self.context.agent, sdk_uuid)
 
-        def report(progress: _Progress | None) -> None:
+        def report(progress: _FileTurn | None) -> None:
             if progress:
                 sessions.report(str(path), subject, progress.builder.turn())
             else:
                 sessions.withdraw(str(path))
 
-        follower = Follower(path, _Progress, report)
+        follower = Follower(path, _FileTurn, report)
         stack = self._followed[sdk_uuid] = contextlib.ExitStack()
         stack.callback(follower.close)
         stack.callback(self.context.watcher.watch_file(path, follower.read).close)
