@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.digest import Digest, Facts, Transcript
-from agent_hub.watchers.agents.gemini.records import entries_of, is_message, project_of
+from agent_hub.watchers.agents.gemini.records import entries_of, is_copying, is_message, project_of
 from agent_hub.watchers.agents.gemini.replay import Replay, updates_in
 from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.formats.jsonl import Tail, decode
@@ -34,6 +34,7 @@ class _State(Struct):
     tail: Tail = field(default_factory=Tail)
     facts: Facts = field(default_factory=Facts)
     recent: dict[str, _Indexed] = field(default_factory=dict)
+    copying: bool = False
 
 
 class _NeedsReplay(Exception):
@@ -56,7 +57,7 @@ def _replayed(path: str) -> tuple[_State, Digest]:
     replay, found = Replay().read(path, state.tail), Digest(b"", state.facts)
     for entry in replay.entries():
         _add(state, found, entry)
-    facts = state.facts
+    facts, state.copying = state.facts, replay.copying
     facts.cwd = project_of(path) or replay.workspace
     facts.title = one_line(replay.summary or "", 120) or facts.title
     facts.broken_lines, facts.unknown_records = replay.broken_lines, replay.unknown_records
@@ -73,8 +74,9 @@ def _continued(path: str, saved: bytes | None, budget: int) -> tuple[_State, Dig
     found, start = Digest(b"", state.facts), state.tail.offset
     for _, line in state.tail.read(path, start_over, budget=budget):
         record = decode(line) or {}
+        state.copying = is_copying(record, state.copying)
         if is_message(record) and state.facts.cwd:
-            for entry in entries_of(record):
+            for entry in () if state.copying else entries_of(record):
                 _add(state, found, entry)
         elif not _changes_nothing(state, record):
             raise _NeedsReplay

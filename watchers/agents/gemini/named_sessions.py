@@ -52,6 +52,13 @@ class NamedSessions:
             self._matcher.wrote(uuid, cwd, at)
         return False
 
+    def removed(self, uuid: str) -> None:
+        """A resume begins a new log, and removes it as it goes on in the old one."""
+        if uuid not in self._namers:
+            self._writes.pop(uuid, None)
+            self._unsettled.discard(uuid)
+            self._unsettled |= self._namers.keys() - self._tied.keys()
+
     async def settle(self) -> None:
         written, self._unsettled = self._unsettled, set()
         if not written:
@@ -59,8 +66,9 @@ class NamedSessions:
         with contextlib.suppress(HubError):
             for each in await self._matcher.running():
                 uuid = self._named_by(each.pid)
-                if uuid in written and uuid is not None:
+                if uuid is not None and uuid in written and uuid in self._writes:
                     self._tie(uuid, each.process, each.started_at)
+        written &= self._writes.keys()
         self._settled |= written
         self.review()
         for uuid in written:

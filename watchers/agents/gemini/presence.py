@@ -9,6 +9,7 @@ from pathlib import Path
 from agent_hub.watchers.agents.gemini.named_sessions import NamedSessions
 from agent_hub.watchers.agents.gemini.records import (
     entries_of,
+    is_copying,
     is_message,
     project_of,
     session_id_in,
@@ -34,8 +35,11 @@ _PROGRAM_ENDS = ("/gemini", "/gemini.js", "/gemini-cli/dist/index.js")
 
 
 class GeminiTurn(TurnFold):
+    _copying = False
+
     def feed(self, record: Json) -> None:
-        if is_message(record):
+        self._copying = is_copying(record, self._copying)
+        if is_message(record) and not self._copying:
             for entry in entries_of(record):
                 self.take(entry)
         elif summary := string(mapping(record.get("$set")).get("summary")):
@@ -97,7 +101,9 @@ class GeminiPresence:
         try:
             written_at = os.stat(path).st_mtime
         except OSError:
-            self._ids.pop(path, None)
+            if uuid := self._ids.pop(path, None):
+                self._named.removed(uuid)
+                self._unsettled.set()
             return
         self._ids.setdefault(path, None)
         if written_at < self._horizon or not (uuid := self._id_of(path)):

@@ -19,7 +19,8 @@ MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
 _HEADER_BYTES = 64 * 1024
 _INJECTED = ("<session_context>", "<hook_context>")
 _HOOK_CONTEXT = "<hook_context>"
-_SUMMARY = "<state_snapshot>"
+_SUMMARY, _SUMMARY_END = "<state_snapshot>", "</state_snapshot>"
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\n +- (/.*)")
 _WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
 _EXIT_CODE = re.compile(r"^Exit Code: [1-9]", re.M)
@@ -27,6 +28,14 @@ _EXIT_CODE = re.compile(r"^Exit Code: [1-9]", re.M)
 
 def is_message(record: Json) -> bool:
     return string(record.get("id")) is not None and record.get("type") in MESSAGE_TYPES
+
+
+def is_copying(record: Json, was_copying: bool) -> bool:
+    """Tell whether a line is one of the copies of recent turns that follow a summary."""
+    if not is_message(record) or record.get("model"):
+        return False
+    said = text_of(parts_of(record.get("content"))) if record["type"] == "gemini" else None
+    return was_copying or said == _AFTER_SUMMARY
 
 
 def session_id_in(path: str | os.PathLike[str]) -> str | None:
@@ -65,7 +74,7 @@ def entries_of(message: Json) -> list[Entry]:
         return [Entry(name, "notice", ts, text, notice=notice)] if text else []
     if responses_in(parts) or text.lstrip().startswith(_INJECTED):
         return []
-    if text.lstrip().startswith(_SUMMARY):
+    if _SUMMARY in text and text.rstrip().endswith(_SUMMARY_END):
         return [Entry(name, "notice", ts, text, notice="summary")]
     # The model also got the content of each file that the prompt names.
     typed = text_of(parts_of(message.get("displayContent"))) or text.partition(_HOOK_CONTEXT)[0]

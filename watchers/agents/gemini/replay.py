@@ -15,7 +15,12 @@ messages that it has summed up. For the same reason, a new order is ignored.
 
 from msgspec.structs import replace
 
-from agent_hub.watchers.agents.gemini.records import entries_of, is_message, workspace_in
+from agent_hub.watchers.agents.gemini.records import (
+    entries_of,
+    is_copying,
+    is_message,
+    workspace_in,
+)
 from agent_hub.watchers.formats.fields import Json, mapping, mappings, string
 from agent_hub.watchers.formats.jsonl import Tail, decode
 from agent_hub.watchers.formats.parts.content import parts_of, text_of
@@ -33,7 +38,7 @@ class Replay:
         self._rewound: set[str] = set()
         # The last prompt, and the messages since.
         self._turn: list[str] = []
-        self._has_summed_up = False
+        self.copying = self._has_summed_up = False
 
     def read(self, path: str, tail: Tail) -> "Replay":
         for _, line in tail.read(path):
@@ -44,6 +49,8 @@ class Replay:
         return self
 
     def feed(self, record: Json) -> None:
+        self.copying = is_copying(record, self.copying)
+        self._has_summed_up |= self.copying
         if target := string(record.get("$rewindTo")):
             kept = list(self._kept)
             self._remove(kept[kept.index(target) :] if target in self._kept else kept)
@@ -68,13 +75,12 @@ class Replay:
         ]
 
     def _add(self, message: Json) -> None:
-        name, entries = message["id"], entries_of(message)
+        name, entries = message["id"], [] if self.copying else entries_of(message)
         self.workspace = self.workspace or workspace_in(message)
         if entries and name not in self.messages:
             if entries[0].kind == "prompt":
                 self._turn, self._has_summed_up = [], False
             self._turn.append(name)
-            self._has_summed_up |= entries[0].notice == "summary"
         self.messages[name], self._kept[name] = entries, None
         self._rewound.discard(name)
 
@@ -96,12 +102,18 @@ class Replay:
         names = [name for name in names if name in self._kept]
         ended = any(entry.ends_turn for name in self._turn for entry in self.messages[name])
         earlier = set(names).difference(() if ended else self._turn)
-        said = any(entry.kind != "notice" for name in earlier for entry in self.messages[name])
+        said = any(_counts(entry) for name in earlier for entry in self.messages[name])
         if said and not self._has_summed_up:
             self._rewound.update(names)
         self._has_summed_up = False
         for name in names:
             self._kept.pop(name, None)
+
+
+def _counts(entry: Entry) -> bool:
+    """Gemini tidies notices away, and at a resume also the prompts that look like commands."""
+    is_command = entry.kind == "prompt" and entry.text.lstrip().startswith(("/", "?"))
+    return entry.kind != "notice" and not is_command
 
 
 def updates_in(patch: Json) -> list[Json]:

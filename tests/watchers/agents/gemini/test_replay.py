@@ -108,7 +108,12 @@ def test_a_refused_call_and_the_turns_before_a_summary_stay(log):
     denied = call("c", "run_shell_command", {}, "cancelled", error="Reason: User denied execution.")
     log.add(prompt("p", "go"), reply("r", "", denied), message("i", "info", "Request cancelled."))
     log.add({"$patch": {"removeIds": ["r", "i"]}}, prompt("p2", "again"), reply("r2", "done"))
-    log.add(prompt("s", "<state_snapshot>so far"), {"$patch": {"removeIds": ["p", "p2", "r2"]}})
+    index = Index(log)
+    index.step()
+    thanks = message("a", "gemini", [{"text": "Got it. Thanks for the additional context!"}])
+    log.add(prompt("s", "<state_snapshot>so far</state_snapshot>"), thanks, prompt("copy", "again"))
+    log.add(message("copy2", "gemini", "done"), {"$patch": {"removeIds": ["p", "p2", "r2"]}})
+    assert index.step()[2].prompts == 2
     assert [name for name, _ in shown(log)] == ["p", "r", "r-results", "i", "p2", "r2", "s"]
 
 
