@@ -127,7 +127,7 @@ def _result(call: Json) -> Result:
     elif call["status"] == "error" or (category == "shell" and _EXIT_CODE.search(text)):
         outcome = "failed"
     answers = _answers(mapping(call.get("args")), text) if category == "question" else []
-    return Result(call["id"], text, outcome, answers)
+    return Result(call["id"], text, outcome, answers, cancelled=call["status"] == "cancelled")
 
 
 def _answers(arguments: Json, output: str) -> list[Answered]:

@@ -13,7 +13,7 @@ import sys
 import time
 
 from agent_hub.daemon.core.text import scrub
-from agent_hub.watchers.agents.qwen.tools import category_of
+from agent_hub.watchers.agents.qwen.tools import REFUSAL, category_of
 from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.formats.parts.content import describe_call
 from agent_hub.watchers.formats.parts.hook import agent_pid
@@ -36,7 +36,10 @@ def main() -> None:
     }
     request = {"session": payload["session_id"], "asked_at": asked_at, "need": need}
     if decision := wait_for_decision(sys.argv[1], request, None):
-        denial = {"behavior": "deny", "message": decision.get("message") or "The user said no."}
+        denial = {
+            "behavior": "deny",
+            "message": f"{REFUSAL} {decision.get('message') or ''}".strip(),
+        }
         answer = {"behavior": "allow"} if decision.get("allow") is True else denial
         output = {"hookEventName": "PermissionRequest", "decision": answer}
         print(json.dumps({"hookSpecificOutput": output}))

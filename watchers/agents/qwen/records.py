@@ -5,7 +5,7 @@ from typing import Literal
 
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.digest import Answered
-from agent_hub.watchers.agents.qwen.tools import category_of
+from agent_hub.watchers.agents.qwen.tools import REFUSAL, category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
 from agent_hub.watchers.formats.parts.entries import Call, Entry, Result, images_in
@@ -82,17 +82,18 @@ def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> Entr
 
 def _result(response: Json, told: Json) -> Result:
     outcome: Literal["ok", "failed", "refused", "stopped"] = "ok"
-    if told.get("status") == "cancelled":
+    text, cancelled = response_text(response), told.get("status") == "cancelled"
+    if cancelled:
         outcome = "refused" if told.get("executionStatus") == "not_started" else "stopped"
     elif told.get("status") == "error" or "error" in mapping(response.get("response")):
-        outcome = "failed"
+        outcome = "refused" if text.startswith(REFUSAL) else "failed"
     answers = [
         Answered(each["question"], None, each["answer"])
         for each in mappings(mapping(told.get("resultDisplay")).get("answers"))
         if string(each.get("question")) and string(each.get("answer"))
     ]
     call_id = string(response.get("id")) or string(told.get("callId")) or ""
-    return Result(call_id, response_text(response), outcome, answers)
+    return Result(call_id, text, outcome, answers, cancelled)
 
 
 def _notice(subtype: object, payload: Json) -> tuple[str, str] | None:

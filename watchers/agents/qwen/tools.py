@@ -1,5 +1,8 @@
 """Qwen Code's tools. Standard library only, as the hooks use it."""
 
+# How the result of a call begins that the user denied in the hub.
+REFUSAL = "The user said no."
+
 _NAMES = {
     "read": ("read_file", "read_many_files"),
     "edit": ("edit", "write_file", "notebook_edit"),

@@ -27,6 +27,8 @@ class Result(Struct):
     text: str
     outcome: Literal["ok", "failed", "refused", "stopped"]
     answers: list[Answered] = field(default_factory=list)
+    # The user cancelled it in the terminal.
+    cancelled: bool = False
 
 
 class Entry(Struct):
@@ -53,8 +55,7 @@ class Entry(Struct):
     @property
     def is_cancelled(self) -> bool:
         """Tell whether the user cancelled all of its calls, after which the agent stops."""
-        outcomes = {result.outcome for result in self.results}
-        return bool(outcomes) and outcomes <= {"refused", "stopped"}
+        return bool(self.results) and all(result.cancelled for result in self.results)
 
 
 def images_in(parts: list[Json]) -> list[Json]:
