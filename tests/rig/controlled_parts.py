@@ -48,7 +48,7 @@ class ControlledParts(Controlled):
         pid = self.agent()["pid"]
         assert self.act("stop").status == 200
         self.becomes("ended")
-        eventually(lambda: self._project.board.task("TASK-001")["owner"] is None, 90)
+        eventually(lambda: self._project.board.task("TASK-001")["owner"]["lifecycle"] == "ended")
         assert self.act("resume").status == 200
         eventually(lambda: "send" in self.agent()["can"], 90, self.agent)
         self.send("SCRIPT: say resumed")

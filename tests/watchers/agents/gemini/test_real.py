@@ -26,6 +26,7 @@ def test_run_approve_claim_send_interrupt_stop_and_resume(unstarted_hub, own_tmu
         session.check_changes()
         assert session.outcomes() == ["ok", "ok", "ok"]
         session.interrupt_and_go_on()
+        hub.cli("setup", "--agent", "gemini", "--undo")  # so the resumed process has no hooks
         session.stop_and_resume()
         assert session.outcomes() == ["ok", "ok", "ok"]
         assert hub.get(f"/api/cognition/chat/{session.id}")["session"]["prompts"] == 7
