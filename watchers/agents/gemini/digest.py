@@ -18,7 +18,7 @@ from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.formats.jsonl import Tail, decode
 from agent_hub.watchers.formats.parts.content import parts_of, text_of
 from agent_hub.watchers.formats.parts.digest import add_entry
-from agent_hub.watchers.formats.parts.entries import Entry
+from agent_hub.watchers.formats.parts.entries import LogEntry
 
 # Gemini writes again only one of its last 50 messages, and each makes up to two entries.
 _RECENT = 128
@@ -30,7 +30,7 @@ class _Indexed(Struct, array_like=True):
     calls: list[str]
 
 
-class _State(Struct):
+class _LogBookmark(Struct):
     tail: Tail = field(default_factory=Tail)
     facts: Facts = field(default_factory=Facts)
     recent: dict[str, _Indexed] = field(default_factory=dict)
@@ -52,8 +52,8 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
     return found
 
 
-def _replayed(path: str) -> tuple[_State, Digest]:
-    state = _State()
+def _replayed(path: str) -> tuple[_LogBookmark, Digest]:
+    state = _LogBookmark()
     replay, found = Replay().read(path, state.tail), Digest(b"", state.facts)
     for entry in replay.entries():
         _add(state, found, entry)
@@ -64,13 +64,13 @@ def _replayed(path: str) -> tuple[_State, Digest]:
     return state, found
 
 
-def _continued(path: str, saved: bytes | None, budget: int) -> tuple[_State, Digest]:
+def _continued(path: str, saved: bytes | None, budget: int) -> tuple[_LogBookmark, Digest]:
     def start_over() -> None:
         raise _NeedsReplay
 
     if saved is None:
         raise _NeedsReplay
-    state = msgspec.msgpack.decode(saved, type=_State)
+    state = msgspec.msgpack.decode(saved, type=_LogBookmark)
     found, start = Digest(b"", state.facts), state.tail.offset
     for _, line in state.tail.read(path, start_over, budget=budget):
         record = decode(line) or {}
@@ -84,7 +84,7 @@ def _continued(path: str, saved: bytes | None, budget: int) -> tuple[_State, Dig
     return state, found
 
 
-def _changes_nothing(state: _State, record: Json) -> bool:
+def _changes_nothing(state: _LogBookmark, record: Json) -> bool:
     if "$patch" in record:
         return all(
             (known := state.recent.get(update["id"]))
@@ -96,7 +96,7 @@ def _changes_nothing(state: _State, record: Json) -> bool:
     return "$rewindTo" in record
 
 
-def _add(state: _State, found: Digest, entry: Entry) -> None:
+def _add(state: _LogBookmark, found: Digest, entry: LogEntry) -> None:
     """Index what is new in an entry."""
     calls = [*(call.id for call in entry.calls), *(result.call_id for result in entry.results)]
     now = _Indexed(_checksum(entry.text), calls)

@@ -42,9 +42,8 @@ def _request(event: HookEvent, details: Json) -> HookEvent:
     event = event._replace(noted_call=_call_name(category))
     if category == "question":  # only the log has its words
         return event._replace(waiting_for="question")
-    about = next(
-        filter(string, map(details.get, ("command", "filePath", "toolName", "prompt"))), ""
-    )
+    said = (string(details.get(key)) for key in ("command", "filePath", "toolName", "prompt"))
+    about = next(filter(None, said), "")
     tool = {"shell": "run_shell_command", "edit": "edit"}.get(category or "")
     event.data.update(tool_name=tool, summary=one_line(about) or None)
     activity = ": ".join(filter(None, (tool or string(details.get("title")), about)))

@@ -84,8 +84,10 @@ class GeminiPresence:
         self._matcher.resumed(sdk_uuid, cwd, process)
 
     def _close(self) -> None:
-        for each in (*self._folders.values(), *self._logs.values()):
-            each.close()
+        for watch in self._folders.values():
+            watch.close()
+        for log in self._logs.values():
+            log.close()
         self._folders, self._logs = {}, {}
 
     def _project_folder(self, folder: Path) -> None:

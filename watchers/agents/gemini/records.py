@@ -12,7 +12,7 @@ from agent_hub.watchers.agents.gemini.tools import category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.jsonl import decode, open_regular
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
-from agent_hub.watchers.formats.parts.entries import Call, Entry, Result, images_in
+from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult, images_in
 from agent_hub.watchers.system.files import read_text
 
 MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
@@ -60,7 +60,7 @@ def workspace_in(message: Json) -> str | None:
     return found[1] if found else None
 
 
-def entries_of(message: Json) -> list[Entry]:
+def entries_of(message: Json) -> list[LogEntry]:
     """A reply holds the results of its calls. The copies in `user` messages are left out."""
     name, ts = message["id"], epoch(message.get("timestamp"))
     parts = parts_of(message.get("content"))
@@ -71,18 +71,18 @@ def entries_of(message: Json) -> list[Entry]:
         cancelled = text.startswith(("Request cancelled", "User cancelled"))
         failed = message["type"] == "error" and text.startswith("[API Error")
         notice = "interrupt" if cancelled else "api_error" if failed else "info"
-        return [Entry(name, "notice", ts, text, notice=notice)] if text else []
+        return [LogEntry(name, "notice", ts, text, notice=notice)] if text else []
     if responses_in(parts) or text.lstrip().startswith(_INJECTED):
         return []
     if _SUMMARY in text and text.rstrip().endswith(_SUMMARY_END):
-        return [Entry(name, "notice", ts, text, notice="summary")]
+        return [LogEntry(name, "notice", ts, text, notice="summary")]
     # The model also got the content of each file that the prompt names.
     typed = text_of(parts_of(message.get("displayContent"))) or text.partition(_HOOK_CONTEXT)[0]
     images = images_in(parts)
-    return [Entry(name, "prompt", ts, typed, images=images)] if typed or images else []
+    return [LogEntry(name, "prompt", ts, typed, images=images)] if typed or images else []
 
 
-def _reply(message: Json, parts: list[Json], ts: float | None) -> list[Entry]:
+def _reply(message: Json, parts: list[Json], ts: float | None) -> list[LogEntry]:
     name, model = message["id"], string(message.get("model"))
     calls = [call for call in mappings(message.get("toolCalls")) if string(call.get("id"))]
     if model is None and not calls:
@@ -94,7 +94,7 @@ def _reply(message: Json, parts: list[Json], ts: float | None) -> list[Entry]:
     used = mapping(message.get("tokens"))
     output = count(used.get("output")) + count(used.get("thoughts"))
     entries = [
-        Entry(
+        LogEntry(
             name,
             "reply",
             ts,
@@ -108,16 +108,16 @@ def _reply(message: Json, parts: list[Json], ts: float | None) -> list[Entry]:
     if done := [call for call in calls if call.get("status") in ("success", "error", "cancelled")]:
         at = max(epoch(call.get("timestamp")) or ts or 0.0 for call in done)
         results = [_result(call) for call in done]
-        entries.append(Entry(f"{name}-results", "results", at or None, results=results))
+        entries.append(LogEntry(f"{name}-results", "results", at or None, results=results))
     return entries
 
 
-def _call(call: Json) -> Call:
+def _call(call: Json) -> LoggedCall:
     name, subagent = string(call.get("name")) or "unknown", string(call.get("agentId"))
-    return Call(call["id"], name, mapping(call.get("args")), category_of(name), subagent)
+    return LoggedCall(call["id"], name, mapping(call.get("args")), category_of(name), subagent)
 
 
-def _result(call: Json) -> Result:
+def _result(call: Json) -> LoggedResult:
     parts = parts_of(call.get("result"))
     text = _WRAPPER.sub("", "\n".join(map(response_text, responses_in(parts))) or text_of(parts))
     category = _call(call).category
@@ -127,7 +127,7 @@ def _result(call: Json) -> Result:
     elif call["status"] == "error" or (category == "shell" and _EXIT_CODE.search(text)):
         outcome = "failed"
     answers = _answers(mapping(call.get("args")), text) if category == "question" else []
-    return Result(call["id"], text, outcome, answers, cancelled=call["status"] == "cancelled")
+    return LoggedResult(call["id"], text, outcome, answers, cancelled=call["status"] == "cancelled")
 
 
 def _answers(arguments: Json, output: str) -> list[Answered]:

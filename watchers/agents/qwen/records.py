@@ -8,7 +8,7 @@ from agent_hub.daemon.history.digest import Answered
 from agent_hub.watchers.agents.qwen.tools import REFUSAL, category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
-from agent_hub.watchers.formats.parts.entries import Call, Entry, Result, images_in
+from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult, images_in
 
 # The kinds of `system` record, by how their `subtype` begins.
 _SUBTYPES = (
@@ -35,7 +35,7 @@ def title_in(record: Json) -> str | None:
     return one_line(string(mapping(record.get("systemPayload")).get("customTitle")) or "") or None
 
 
-def entry_of(record: Json) -> Entry | None:
+def entry_of(record: Json) -> LogEntry | None:
     name, ts = string(record.get("uuid")), epoch(record.get("timestamp"))
     if name is None:
         return None
@@ -45,22 +45,24 @@ def entry_of(record: Json) -> Entry | None:
         case "user":
             text = string(payload.get("displayText")) or text_of(parts).partition(_HOOK_CONTEXT)[0]
             if record.get("subtype") in ("notification", "cron", "goal_runtime"):
-                return Entry(name, "notice", ts, text, notice="notification")
-            return Entry(name, "prompt", ts, text, images=images_in(parts))
+                return LogEntry(name, "notice", ts, text, notice="notification")
+            return LogEntry(name, "prompt", ts, text, images=images_in(parts))
         case "assistant":
             return _reply(name, ts, record, parts)
         case "tool_result":
             outcome = mapping(record.get("toolCallResult"))
             results = [_result(response, outcome) for response in responses_in(parts)]
-            return Entry(name, "results", ts, results=results)
+            return LogEntry(name, "results", ts, results=results)
         case "system" if notice := _notice(record.get("subtype"), payload):
-            return Entry(name, "notice", ts, notice[1], notice=notice[0])
+            return LogEntry(name, "notice", ts, notice[1], notice=notice[0])
     return None
 
 
-def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> Entry:
+def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> LogEntry:
     calls = [
-        Call(string(call.get("id")) or name, tool, mapping(call.get("args")), category_of(tool))
+        LoggedCall(
+            string(call.get("id")) or name, tool, mapping(call.get("args")), category_of(tool)
+        )
         for call in mappings([part.get("functionCall") for part in parts])
         if (tool := string(call.get("name")))
     ]
@@ -68,7 +70,7 @@ def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> Entr
     # Only some providers count the reasoning among the candidates' tokens.
     given, total = count(used.get("promptTokenCount")), count(used.get("totalTokenCount"))
     output = max(total - given, count(used.get("candidatesTokenCount")))
-    return Entry(
+    return LogEntry(
         name,
         "reply",
         ts,
@@ -80,7 +82,7 @@ def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> Entr
     )
 
 
-def _result(response: Json, told: Json) -> Result:
+def _result(response: Json, told: Json) -> LoggedResult:
     outcome: Literal["ok", "failed", "refused", "stopped"] = "ok"
     text, cancelled = response_text(response), told.get("status") == "cancelled"
     if cancelled:
@@ -93,7 +95,7 @@ def _result(response: Json, told: Json) -> Result:
         if string(each.get("question")) and string(each.get("answer"))
     ]
     call_id = string(response.get("id")) or string(told.get("callId")) or ""
-    return Result(call_id, text, outcome, answers, cancelled)
+    return LoggedResult(call_id, text, outcome, answers, cancelled)
 
 
 def _notice(subtype: object, payload: Json) -> tuple[str, str] | None:

@@ -8,7 +8,7 @@ from agent_hub.daemon.history.digest import Answered
 from agent_hub.watchers.formats.fields import Json, mappings, string
 
 
-class Call(Struct):
+class LoggedCall(Struct):
     id: str
     name: str
     arguments: Json
@@ -22,7 +22,7 @@ class Call(Struct):
         return string(named) if self.category in ("read", "edit") else None
 
 
-class Result(Struct):
+class LoggedResult(Struct):
     call_id: str
     text: str
     outcome: Literal["ok", "failed", "refused", "stopped"]
@@ -31,7 +31,7 @@ class Result(Struct):
     cancelled: bool = False
 
 
-class Entry(Struct):
+class LogEntry(Struct):
     id: str
     kind: Literal["prompt", "reply", "results", "notice"]
     ts: float | None
@@ -39,8 +39,8 @@ class Entry(Struct):
     thinking: str = ""
     # Each has `mimeType` and `data`.
     images: list[Json] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
+    calls: list[LoggedCall] = field(default_factory=list)
+    results: list[LoggedResult] = field(default_factory=list)
     # A value of `NoticeKind`.
     notice: str = ""
     model: str | None = None

@@ -17,10 +17,10 @@ from agent_hub.daemon.history.chat import (
 )
 from agent_hub.watchers.formats.fields import string
 from agent_hub.watchers.formats.parts.content import main_argument
-from agent_hub.watchers.formats.parts.entries import Call, Entry, Result
+from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult
 
 
-def message_of(entry: Entry) -> Message:
+def message_of(entry: LogEntry) -> Message:
     blocks: list[Block] = [Thinking(text=entry.thinking)] if entry.thinking else []
     if entry.kind == "notice":
         blocks.append(Notice(kind=NoticeKind(entry.notice), text=entry.text))
@@ -38,7 +38,7 @@ def message_of(entry: Entry) -> Message:
     )
 
 
-def _call(call: Call) -> ToolCall:
+def _call(call: LoggedCall) -> ToolCall:
     arguments, edits = call.arguments, []
     if call.category == ToolCategory.EDIT:
         new = string(arguments.get("new_string")) or string(arguments.get("content")) or ""
@@ -56,7 +56,7 @@ def _call(call: Call) -> ToolCall:
     )
 
 
-def _result(result: Result) -> ToolResult:
+def _result(result: LoggedResult) -> ToolResult:
     return ToolResult(
         tool_use_id=result.call_id,
         text=result.text,
