@@ -6,7 +6,6 @@ import pytest
 
 from tests.rig.controlled import Controlled
 from tests.rig.controlled_codex import request_of
-from tests.rig.hub import eventually
 from tests.rig.launching import Project, terminal_of
 from tests.rig.real_agents import AgentRig
 
@@ -32,6 +31,7 @@ def test_run_answer_claim_send_interrupt_stop_and_resume(unstarted_hub, own_tmux
             hub.post(f"/api/questions/{request['id']}", {"allow": allow})
         session.becomes("idle", last_reply="done")
         assert [(hub.project / name).exists() for name in ("yes", "no")] == [True, False]
+        (hub.project / "yes").unlink()  # an uncommitted edit would keep its task from release
 
         session.send("SCRIPT: tool agent-hub-cos_task_claim_next {} ;; say claimed for @README.m")
         request = request_of(hub, session.id)
@@ -44,7 +44,7 @@ def test_run_answer_claim_send_interrupt_stop_and_resume(unstarted_hub, own_tmux
         assert "interrupted" in session.becomes("idle")["reason"]
         assert session.act("stop").status == 200
         session.becomes("ended")
-        eventually(lambda: project.board.task("TASK-001")["owner"] is None, 90)
+        project.board.wait("TASK-001", status="icebox")
         assert session.act("resume").status == 200
         assert session.becomes("idle")["pid"] != started["pid"]
 
