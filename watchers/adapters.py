@@ -11,9 +11,9 @@ from fnmatch import fnmatchcase
 from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from agent_hub.daemon.core.errors import HubError, Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.listeners import Listeners
@@ -44,6 +44,10 @@ if TYPE_CHECKING:
 
 _BUILT_IN = (Path(__file__).with_name("agents"), Path(__file__).with_name("formats"))
 _MAX_BYTES = 64 * 1024
+# The parts that an `acp` block stands for.
+_ACP_PACKAGE = f"{__package__}.agents.acp."
+_ACP_RUNTIME = f"{_ACP_PACKAGE}runtime:AcpRuntime"
+_ACP_CHATS = f"{_ACP_PACKAGE}chats:AcpChats"
 
 T = TypeVar("T")
 
@@ -89,6 +93,36 @@ class TerminalStart(Model):
     questions: dict[str, str] = Field(default_factory=dict)
 
 
+class AcpTrust(Model):
+    """What is added to an ACP agent's command in a project that is, or is not, trusted."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    arguments: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+
+
+class AcpDistrust(AcpTrust):
+    # Paths in a project from which the agent would still run commands. With one, it isn't started.
+    refuse_with: list[str] = Field(default_factory=list)
+
+
+class AcpStart(Model):
+    """The command line that starts an agent as a server of the Agent Client Protocol."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    command: list[str] = Field(min_length=1)
+    # These are as in `TerminalStart`. Without the first three, the protocol carries the value.
+    mcp: list[str] = Field(default_factory=list)
+    model: list[str] = Field(default_factory=list)
+    role: list[str] = Field(default_factory=list)
+    allow_tool: list[str] = Field(default_factory=list)
+    trusted: AcpTrust | None = None
+    # Without this, the agent starts in trusted projects only.
+    untrusted: AcpDistrust | None = None
+
+
 class Manifest(Model):
     """An `adapter.yaml`. A part is named `module:Class`, relative to the adapter's folder."""
 
@@ -106,6 +140,7 @@ class Manifest(Model):
     # No part is loaded until one of the agent's folders exists.
     only_with_home: bool = False
     start: TerminalStart | None = None
+    acp: AcpStart | None = None
     # Globs for the variables that the agent gives its children, which a new session must not have.
     child_variables: list[str] = Field(default_factory=list)
     # The command that resumes a session, as words; `{id}` is the agent's own id for it.
@@ -144,6 +179,18 @@ class Manifest(Model):
     integration: str | None = None
     # A function that gives the tokens in use from a transcript's path, for `presence write`.
     transcript_tokens: str | None = None
+
+    @model_validator(mode="after")
+    def _imply_acp_parts(self) -> Self:
+        if self.acp:
+            self.runtime = self.runtime or _ACP_RUNTIME
+            self.chat_provider = self.chat_provider or _ACP_CHATS
+        return self
+
+    @property
+    def hub_keeps_chats(self) -> bool:
+        """Tell whether the hub writes the agent's transcripts, as it can't read the agent's own."""
+        return self.chat_provider == _ACP_CHATS
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,6 +250,8 @@ class Adapter:
         if reference is None:
             return None
         module, _, name = reference.partition(":")
+        if module.startswith(_ACP_PACKAGE):
+            return getattr(importlib.import_module(module), name)
         package = f"{__package__}.{self.folder.parent.name}.{self.folder.name}"
         if self.folder.parent not in _BUILT_IN:
             package = f"agent_hub_adapter_{self.manifest.id}"

@@ -72,6 +72,7 @@ from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status,
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext
+from agent_hub.watchers.agents.paced_text import PacedText
 from agent_hub.watchers.agents.pane_control import PaneControl
 from agent_hub.watchers.agents.plugins.parts import PluginControl, PluginDialogs, PluginPresence
 from agent_hub.watchers.agents.process_matcher import ProcessMatcher
@@ -158,6 +159,7 @@ __all__ = [
     "OpenDialog",
     "Outcome",
     "OutgoingPrompt",
+    "PacedText",
     "Page",
     "PaneControl",
     "Parent",

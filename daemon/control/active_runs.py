@@ -113,7 +113,7 @@ class ActiveRuns:
             return False
         if driver and driver.pid:
             # Presence names one process, and our busy one outranks a terminal that is idle.
-            others = self._sessions.holders(session_id) - {driver.pid}
+            others = self._sessions.holders(session_id) - driver.pids
             if any((session_id, pid) not in self._hosted.exited for pid in others):
                 return True
         return not self._hosted.drives(agent)
@@ -205,7 +205,7 @@ class ActiveRuns:
                 await self._conclude(driver, end)
             finally:
                 del self._drivers[run.session_id], self._tasks[run.session_id]
-                self._hosted.exited.append((run.session_id, driver.pid))
+                self._hosted.exited.extend((run.session_id, pid) for pid in driver.pids or [None])
                 event = driver.event("end", state=run.state or end.state)
                 event.error, event.task = run.error, run.task
                 self._announce(run, event)

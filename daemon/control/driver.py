@@ -18,6 +18,7 @@ from agent_hub.daemon.control.runtime import (
     TurnEnd,
     TurnListener,
     abilities_of,
+    pids_of,
     sdk_uuid_of,
 )
 from agent_hub.daemon.core.clock import Clock, Timer
@@ -66,6 +67,10 @@ class Driver(TurnListener):
     @property
     def pid(self) -> int | None:
         return self._conversation.pid if self._conversation else None
+
+    @property
+    def pids(self) -> set[int]:
+        return pids_of(self._conversation) if self._conversation else set()
 
     @property
     def queued_ids(self) -> list[int]:

@@ -16,6 +16,6 @@ class HostedProcesses:
     def drives(self, agent: Agent) -> bool:
         """Tell whether the process that speaks for a session is, or was, the hub's."""
         driver = self.drivers.get(agent.session_id)
-        if driver and driver.pid in (None, agent.pid):
+        if driver and (driver.pid is None or agent.pid in driver.pids):
             return True
         return (agent.session_id, agent.pid) in self.exited

@@ -145,6 +145,11 @@ def abilities_of(runtime: Runtime) -> Abilities:
     return getattr(runtime, "abilities", Abilities(fork=True, confine=True))
 
 
+def pids_of(conversation: Conversation) -> set[int]:
+    """Give the agent's processes. A runtime that starts it through a launcher has `other_pids`."""
+    return set(filter(None, (conversation.pid, *getattr(conversation, "other_pids", ()))))
+
+
 def sdk_uuid_of(conversation: Conversation, launch: Launch) -> str:
     """A released runtime names no id, as the port then required it to take the proposed one."""
     return getattr(conversation, "sdk_uuid", launch.sdk_uuid)

@@ -32,11 +32,11 @@ from agent_hub.watchers.agents.claude.program import version_problem
 from agent_hub.watchers.agents.claude.sdk_options import options_for
 from agent_hub.watchers.agents.claude.suggestions import SCOPES, in_words
 from agent_hub.watchers.sdk import (
-    MAX_PASSAGE,
     Decision,
     Json,
     Launch,
     Need,
+    PacedText,
     Parent,
     RunState,
     TurnEnd,
@@ -46,7 +46,6 @@ from agent_hub.watchers.sdk import (
 
 Reporter = Callable[[messages.Report], None]
 
-_PACE_SECONDS = 0.04
 _ADVICE = {
     "authentication_failed": "Claude Code is not logged in, or its login was refused. "
     "Run `claude` in a terminal, use /login there, and send again",
@@ -55,30 +54,9 @@ _ADVICE = {
 }
 
 
-class TextStream:
-    """Streamed text, sent at most every `_PACE_SECONDS`: an event a token would flood the bus."""
-
+class TextStream(PacedText):
     def __init__(self, report: Reporter) -> None:
-        self._report, self._text, self._opens = report, "", True
-        self._pause: asyncio.TimerHandle | None = None
-
-    def add(self, text: str) -> None:
-        self._text += text
-        if self._pause is None:
-            self._flush()
-
-    def end_passage(self) -> None:
-        self._flush()
-        self._opens = True
-
-    def _flush(self) -> None:
-        if self._pause:
-            self._pause.cancel()
-        self._pause = None
-        if self._text:
-            self._report(messages.TextStreamed(scrub(self._text[:MAX_PASSAGE]), self._opens))
-            self._text, self._opens = "", False
-            self._pause = asyncio.get_running_loop().call_later(_PACE_SECONDS, self._flush)
+        super().__init__(lambda text, opens: report(messages.TextStreamed(text, opens)))
 
 
 class Worker:

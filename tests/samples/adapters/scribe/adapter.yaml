@@ -1,0 +1,4 @@
+id: scribe
+label: Scribe
+acp:
+  command: [./agent.py]
