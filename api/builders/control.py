@@ -66,6 +66,7 @@ def build_control(
 
     history.on_forget(lambda gone: store.forget([hub_id for *_, hub_id in gone]))
     history.on_forget(lambda gone: prompts.forget([hub_id for *_, hub_id in gone]))
+    history.on_forget(services.forget_chats)
     life.step(recover)
     life.on_stop(runner.stop)
     return runner

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from tests.agents import results, scenarios
+from tests.agents import hub_chat, results, scenarios
 from tests.rig import binaries
 
 
@@ -16,14 +16,21 @@ from tests.rig import binaries
 @click.option("--mode", type=click.Choice(list(results.MODES)), help="Only without or with setup.")
 @click.option("--newest", is_flag=True, help="Install and try the newest versions. Record nothing.")
 @click.option("--accept", is_flag=True, help="Record a cell that got worse, unless it failed.")
-def main(agents, mode, newest, accept):
+@click.option("--chat", is_flag=True, help="Only the hub chat of each agent that speaks ACP.")
+def main(agents, mode, newest, accept, chat):
     """Run the scenarios, and record the results unless a cell failed or got worse."""
     broken = []
     for agent in agents or results.AGENTS:
         driver = importlib.import_module(f"tests.agents.drivers.{agent}").DRIVER
         if newest:
             os.environ[binaries.version_variable(agent)] = _newest(driver.package())
-        for each in [mode] if mode else results.MODES:
+        if agent in hub_chat.SHELL_TOOLS and not mode:
+            click.echo(f"{agent} in a hub chat")
+            try:
+                hub_chat.run(agent)
+            except (AssertionError, RuntimeError) as error:
+                broken.append(f"{agent} in a hub chat: {error!r}")
+        for each in [] if chat else [mode] if mode else results.MODES:
             title = f"{agent} {results.MODES[each]}"
             click.echo(title)
             try:

@@ -11,6 +11,7 @@ from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.chat import Chat
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import RUNTIME, Adapters
 from agent_hub.watchers.formats.role_files import RoleFiles
 from agent_hub.watchers.git.place import locate
@@ -62,6 +63,14 @@ class AgentRunServices:
 
     async def tasks_by(self, session_id: str, project: str) -> list[str]:
         return [task.id for task in (await self._boards.of(project)).created_by(session_id)]
+
+    async def forget_chats(self, gone: list[tuple[str, str, str]]) -> None:
+        """Delete the transcripts that the hub wrote for an agent whose own it can't read."""
+        kept = {each.id for each in self._adapters.manifests() if each.hub_keeps_chats}
+        for agent, sdk_uuid, _ in gone:
+            if agent in kept and is_name(sdk_uuid):
+                path = self._home.chats / agent / f"{sdk_uuid}.jsonl"
+                await self._work.run(agent, f"Deleting {path}", path.unlink, True)
 
     async def environment(self) -> dict[str, str]:
         env = await user_environment()

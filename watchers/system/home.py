@@ -22,6 +22,7 @@ class Home:
         self.token = root / "token"
         self.socket = root / "hub.sock"
         self.sessions = root / "sessions"
+        self.chats = root / "chats"
         self.traces = root / "traces"
         self.hub_db = root / "hub.db"
         self.index_db = self.cache_dir / "index.db"

@@ -21,7 +21,7 @@ from agent_hub.watchers.sdk import (
 
 
 def log_folder(context: AdapterContext) -> Path:
-    return context.home.root / "chats" / context.agent
+    return context.home.chats / context.agent
 
 
 def messages_in(path: str) -> list[Message]:

@@ -11,6 +11,22 @@ start:
   prompt: ["--interactive={prompt}"]
   questions:
     Confirm folder trust: asks whether you trust the folder
+acp:
+  command: [copilot, --acp]
+  mcp: ["--additional-mcp-config={mcp}"]
+  model: ["--model={model}"]
+  allow_tool: ["--allow-tool=agent-hub({tool})"]
+  untrusted:
+    refuse_with:
+      - .github/hooks
+      - .github/copilot
+      - .github/extensions
+      - .github/mcp.json
+      - .github/lsp.json
+      - .mcp.json
+      - .vscode/mcp.json
+      - .claude/settings.json
+      - .claude/settings.local.json
 child_variables: [COPILOT_CLI, COPILOT_CLI_BINARY_VERSION, COPILOT_CLI_RESOLVED_*, COPILOT_LOADER_PID]
 resume: [copilot, "--resume={id}"]
 transcript: "session-state/{id}/events.jsonl"

@@ -10,6 +10,7 @@ from agent_hub.watchers.sdk import ChatProvider, Digester, Page, Transcript, Win
 
 
 class CopilotChats(ChatProvider):
+    writable = True
     depth = 1
 
     def roots(self) -> Sequence[Path]:

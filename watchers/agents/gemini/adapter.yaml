@@ -12,6 +12,14 @@ start:
   questions:
     Do you trust the files in this folder?: asks whether you trust the folder
     How would you like to authenticate: asks you to sign in
+acp:
+  command: [gemini, --acp]
+  model: ["--model={model}"]
+  allow_tool: ["--allowed-tools=mcp_agent-hub_{tool}"]
+  trusted:
+    env: {GEMINI_CLI_TRUST_WORKSPACE: "true"}
+  untrusted:
+    env: {GEMINI_RESTRICTED_MODE: "true"}
 child_variables: [GEMINI_CLI, GEMINI_CLI_NO_RELAUNCH, GEMINI_SESSION_ID, GEMINI_PROJECT_DIR]
 resume: [gemini, --resume, "{id}"]
 tools:

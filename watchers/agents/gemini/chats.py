@@ -23,6 +23,7 @@ from agent_hub.watchers.sdk import (
 
 
 class GeminiChats(ChatProvider):
+    writable = True
     depth = 3
 
     def roots(self) -> Sequence[Path]:

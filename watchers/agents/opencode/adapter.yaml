@@ -8,6 +8,10 @@ start:
   command: [opencode]
   model: ["--model={model}"]
   prompt: ["--prompt={prompt}"]
+acp:
+  command: [opencode, acp]
+  untrusted:
+    env: {OPENCODE_DISABLE_PROJECT_CONFIG: "1"}
 child_variables: [OPENCODE, OPENCODE_PID]
 resume: [opencode, --session, "{id}"]
 setup_adds: exact presence, and the means to answer, send, interrupt and stop

@@ -13,6 +13,14 @@ start:
   prompt: ["--prompt-interactive={prompt}"]
   questions:
     Do you trust this folder?: asks whether you trust the folder
+acp:
+  command: [qwen, --acp]
+  model: ["--model={model}"]
+  role: ["--append-system-prompt={role}"]
+  allow_tool: ["--allowed-tools=mcp__agent-hub__{tool}"]
+  # It trusts every folder by default, and its safe mode would also drop the user's own deny rules.
+  untrusted:
+    refuse_with: [.qwen, .agents, .mcp.json, .lsp.json, .env]
 child_variables: [QWEN_CODE, QWEN_CODE_NO_RELAUNCH, QWEN_CODE_PROJECT_DIR, QWEN_CODE_MESSAGING_*]
 session_variables: [QWEN_CODE_SESSION_ID]
 resume: [qwen, --resume, "{id}"]

@@ -25,6 +25,7 @@ from agent_hub.watchers.sdk import (
 
 
 class QwenChats(ChatProvider):
+    writable = True
     depth = 3
 
     def roots(self) -> Sequence[Path]:
