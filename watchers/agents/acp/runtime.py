@@ -124,11 +124,10 @@ class AcpConversation:
         self._worker.send(messages.Cancel())
 
     async def close(self) -> None:
-        try:
-            await self._worker.close()
-        finally:
-            if not self._crashed:  # without a withdrawal, presence shows the session as dead
-                self._context.sessions.withdraw(self._source("status"))
+        # Presence shows a session as dead if its process goes before its status is withdrawn.
+        if not self._crashed:
+            self._context.sessions.withdraw(self._source("status"))
+        await self._worker.close()
 
     @property
     def _subject(self) -> Subject:

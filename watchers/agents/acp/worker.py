@@ -40,6 +40,7 @@ Reporter = Callable[[messages.Report], None]
 _AUTH_REQUIRED = acp.RequestError.auth_required().code
 # An agent may answer a load before it has replayed the chat. This long a silence ends the replay.
 _REPLAY_SECONDS = 0.3
+_DISCONNECT_SECONDS = 0.2
 _STOPS = {
     "max_tokens": "reached its limit of tokens",
     "max_turn_requests": "reached its limit of requests for one turn",
@@ -86,6 +87,12 @@ class Worker:
             case messages.Answer(number, decision):
                 self._process.note_family()
                 self._client.answer(number, decision)
+
+    async def disconnect(self) -> None:
+        """From here on, nothing is sent to the agent, not even an answer that is on its way."""
+        with contextlib.suppress(TimeoutError, ConnectionError):
+            async with asyncio.timeout(_DISCONNECT_SECONDS):
+                await self._agent.close()
 
     async def _serve(self) -> None:
         session = await self._open()
@@ -227,6 +234,7 @@ async def _serve(
     running.add_done_callback(lambda _: stop.set())
     await stop.wait()
     running.cancel()
+    await worker.disconnect()
     await process.end(gently=not worker.busy)
     os._exit(0)
 
