@@ -48,7 +48,7 @@ def block_of(call: Json) -> ToolCall:
 
 def text_of(call: Json) -> str:
     texts = (mapping(part.get("content")).get("text") for part in mappings(call.get("content")))
-    return "\n".join(filter(string, texts))
+    return "\n".join(filter(None, map(string, texts)))
 
 
 def need_of(call: Json, options: list[Json]) -> Need | None:

@@ -201,14 +201,14 @@ class Worker:
                 return f"{label} {what}: its answer does not follow the Agent Client Protocol."
             case None | ConnectionError():
                 return f"{label} {what}: {await self._process.cause_of_exit()}"
-        return scrub(f"{label} {what}: {one_line(str(error), 300)}")
+        return f"{label} {what}: {one_line(str(error), 300)}"
 
     def _refusal(self, error: acp.RequestError, what: str) -> str:
         details = f" {json.dumps(error.data, ensure_ascii=False)}" if error.data else ""
         if error.code == _AUTH_REQUIRED:
             program = os.path.basename(self._start.command[0])
             what = f"is not logged in. Run `{program}` in a terminal, log in there, and send again"
-        return scrub(f"{self._start.label} {what}. It said: {one_line(f'{error}{details}', 500)}")
+        return f"{self._start.label} {what}. It said: {one_line(f'{error}{details}', 500)}"
 
 
 async def _serve(
