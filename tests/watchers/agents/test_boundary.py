@@ -44,6 +44,7 @@ def particulars(tmp_path):
     for each in manifests:
         words |= {*each.tools, *each.session_variables, *each.mcp_session_keys}
         words |= set(filter(None, (each.home_variable, each.mcp_call_key)))
+    words = {word for word in words if not word.startswith("XDG_")}  # every program has these
     for hook in AGENTS.glob("*/hook.py"):
         module = importlib.import_module(f"agent_hub.watchers.agents.{hook.parent.name}.hook")
         words |= set(getattr(module, "KINDS", ()))
