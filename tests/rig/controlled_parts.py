@@ -42,6 +42,7 @@ class ControlledParts(Controlled):
         self.becomes("idle")
         for text, word in (("/quit\nSCRIPT: say text", "text"), ("SCRIPT: say a\\", "a\\")):
             self.send(text)
+            self.wait_drained()
             self.becomes("idle", last_reply=word)
 
     def stop_and_resume(self):
@@ -49,7 +50,7 @@ class ControlledParts(Controlled):
         assert self.act("stop").status == 200
         self.becomes("ended")
         eventually(lambda: self._project.board.task("TASK-001")["owner"]["lifecycle"] == "ended")
-        assert self.act("resume").status == 200
+        self.hub.post(f"/api/sessions/{self.id}/resume")
         eventually(lambda: "send" in self.agent()["can"], 90, self.agent)
         self.send("SCRIPT: say resumed")
         assert self.becomes("idle", last_reply="resumed")["pid"] != pid

@@ -1,6 +1,7 @@
 import json
 
 from tests.agents.driver import ABSENT, Driver, Partial
+from tests.rig.hub import eventually
 
 
 class Gemini(Driver):
@@ -16,6 +17,22 @@ class Gemini(Driver):
         options = [{"label": label, "description": label} for label in "AB"]
         question = {"question": "Which?", "header": "Pick", "type": "choice", "options": options}
         return f"SCRIPT: tool ask_user {json.dumps({'questions': [question]})}"
+
+    def prompt(self, terminal, text):
+        """Gemini ignores Enter while it still loads a resumed session, and keeps the text."""
+
+        def taken():
+            if not (gone := f"{text[-30:]}\n▀" not in terminal.screen().rpartition("▄")[2]):
+                terminal.keys("Enter")
+            return gone
+
+        terminal.prompt(text)
+        if "--resume" in self._arguments:
+            eventually(taken, what=terminal.screen)
+
+    def open(self, *args):
+        self._arguments = args
+        return super().open(*args)
 
     def limits(self):
         if self.with_setup:

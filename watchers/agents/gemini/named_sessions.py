@@ -97,6 +97,9 @@ class NamedSessions:
                 self._context.sessions.retract(_source(uuid), self._subject(uuid))
             return
         self._named_until[uuid] = math.inf
+        # The hooks of an earlier process may have reported its end after this one started.
+        ends = (end for end in self._hook_times(uuid, ends=True) if end < at)
+        started_at = max([started_at, *ends])
         self._tied[uuid] = Status(process, at, cwd=cwd, started_at=started_at)
 
     def _may_have_left(self, uuid: str, status: Status) -> bool:
@@ -107,11 +110,17 @@ class NamedSessions:
         )
 
     def _has_hooks(self, uuid: str, status: Status) -> bool:
-        return any(
-            subject.sdk_uuid == uuid and piece.at >= (status.started_at or 0)
-            for subject, piece in self._context.sessions.own_reports(self._context.agent)
-            if not isinstance(piece, Status)
-        )
+        return any(at > (status.started_at or 0) + 1 for at in self._hook_times(uuid))
+
+    def _hook_times(self, uuid: str, *, ends: bool = False) -> list[float]:
+        reports = self._context.sessions.own_reports(self._context.agent)
+        return [
+            piece.at
+            for about, piece in reports
+            if about.sdk_uuid == uuid
+            and not isinstance(piece, Status)
+            and (piece.ended_at or not ends)
+        ]
 
     def _exited(self, pid: int) -> None:
         self._settled.clear()

@@ -25,6 +25,7 @@ _CHANGE_BYTES = 1024
 
 class OpenCodeChats(ContainerProvider):
     writable = True
+
     @property
     def digest(self) -> Digester:
         return digest
