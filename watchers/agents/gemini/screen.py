@@ -8,6 +8,7 @@ _TITLE_SIGNS = {"✋": Doing.WAITING, "✦": Doing.WORKING, "⏲": Doing.WORKING
 
 class GeminiScreen(RuledScreen):
     margin = 3
+    records_commands = False
     # It draws plain rules where the terminal has no background colours.
     rules_above, rules_below = ("▄▄", "──"), ("▀▀", "──")
 
