@@ -26,7 +26,7 @@ from agent_hub.watchers.system.pane import Pane, read_pane
 _POLL_SECONDS = 0.05
 # How long an agent may take to show a paste.
 _PASTE_SECONDS = 10.0
-_CLEAR_SECONDS, _RETURN_SECONDS = 0.2, 5.0
+_CLEAR_SECONDS, _RETURN_SECONDS = 3.0, 5.0
 # No agent shows a placeholder for a line as short as this.
 _SHORT_CHARS = 200
 _NO_INPUT_BOX = "Its terminal shows a dialog or another view in place of its input box."
@@ -79,11 +79,16 @@ class PaneControl(TerminalControl):
 
     async def interrupt(self, agent: Agent, last_prompt: str | None) -> None:
         pane, held = await self._input_box(agent)
-        if held and agent.subagents and self._screen.interrupt_keys == self._screen.clear_keys:
+        if held and agent.subagents and "C-c" in self._screen.interrupt_keys:
             # While only a subagent works, there is no turn for the keys to end.
             raise NotNow("An interrupt could wipe the text in its input box. Interrupt it there.")
         await self._press(pane, self._screen.interrupt_keys)
-        if last_prompt and not held and self._screen.clear_keys:
+        # A slow terminal may still show the prompt that it has just taken.
+        if (
+            last_prompt
+            and self._screen.clear_keys
+            and (not held or visible(held) == visible(last_prompt))
+        ):
             self._interrupted[agent.session_id] = (last_prompt, self._clock.monotonic())
 
     async def _press(self, pane: Pane, keys: Sequence[str]) -> None:
@@ -98,10 +103,13 @@ class PaneControl(TerminalControl):
     async def _empty_box(self, agent: Agent) -> Pane:
         pane, held = await self._input_box(agent)
         if held and not pane.in_use and self._is_returned(agent, held):
-            del self._interrupted[agent.session_id]
             await self._press(pane, self._screen.clear_keys)
-            await self._clock.sleep(_CLEAR_SECONDS)
-            pane, held = await self._input_box(agent)
+            # The keys go only once, as an agent may exit at a second press.
+            del self._interrupted[agent.session_id]
+            deadline = self._clock.monotonic() + _CLEAR_SECONDS
+            while held and self._clock.monotonic() < deadline:
+                await self._clock.sleep(_POLL_SECONDS)
+                pane, held = await self._input_box(agent)
         if held:
             raise NotNow("Its input box holds text that is not sent yet. Send or clear that there.")
         if pane.in_use:

@@ -30,6 +30,8 @@ class AdapterTerminals:
         self._processes = processes
         self._adapters, self._clock, self._portable = adapters, clock, portable
         self._has_tmux = False
+        # By agent. Each remembers the turns that it has interrupted.
+        self._panes: dict[str, PaneControl] = {}
 
     def has_runtime(self, agent: str) -> bool:
         adapter = self._adapters.by_id.get(agent)
@@ -68,8 +70,9 @@ class AdapterTerminals:
     def controls(self, agent: str) -> list[TerminalControl]:
         own = self._adapters.working_part(agent, TERMINAL_CONTROL)
         screen = self._adapters.working_part(agent, SCREEN)
-        pane = PaneControl(screen, self._clock, portable=self._portable) if screen else None
-        return [control for control in (own, pane) if control]
+        if screen and agent not in self._panes:
+            self._panes[agent] = PaneControl(screen, self._clock, portable=self._portable)
+        return [control for control in (own, self._panes.get(agent)) if control]
 
     def peer_inbox(self, agent: str) -> PeerInbox | None:
         return self._adapters.working_part(agent, PEER_INBOX)
