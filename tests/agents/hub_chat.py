@@ -43,7 +43,11 @@ def next_request(hub, session, text):
             raise RuntimeError(f"The run ended before it asked: {run}")
         return next((item for item in chats.questions(hub) if text in item["summary"]), None)
 
-    return eventually(find, 90, lambda: chats.questions(hub))
+    def evidence():
+        chat = hub.request("GET", f"/api/cognition/chat/{session}").json
+        return chats.run_of(hub, session), chat.get("messages"), hub.log.read_text()
+
+    return eventually(find, 90, evidence)
 
 
 def check(name, hub):

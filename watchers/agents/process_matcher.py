@@ -38,6 +38,8 @@ class RunningProcess:
     pid: int
     started_at: float
     cwd: str
+    # It runs a hub chat, whose runtime reports its session.
+    hosted: bool = False
 
     @property
     def process(self) -> Process:
@@ -117,6 +119,8 @@ class ProcessMatcher:
         for name, write in sorted(writes.items(), key=lambda item: item[1].at):
             if not (candidates := matches[name]) or self._is_reported(name, write.at):
                 continue
+            if any(each.hosted for each in candidates):
+                continue  # a chat that is starting may leave an empty session beside its own
             rivals = [
                 writes[other].at
                 for other, theirs in matches.items()
@@ -246,5 +250,6 @@ def _scan(is_agent: Callable[[Sequence[str]], bool], relaunches: bool) -> list[R
             words = process.cmdline()
             if words and is_agent(words) and process.uids().real == os.getuid():
                 parents[pid] = process.ppid()
-                found.append(RunningProcess(pid, start_time(process), scrub(process.cwd())))
+                hosted = any(parent.pid == os.getpid() for parent in process.parents())
+                found.append(RunningProcess(pid, start_time(process), scrub(process.cwd()), hosted))
     return [each for each in found if not (relaunches and parents[each.pid] in parents)]

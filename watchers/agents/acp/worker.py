@@ -85,8 +85,8 @@ class Worker:
             case messages.Cancel() if self.busy and self._cancelling is None:
                 self._cancelling = asyncio.create_task(self._cancel())
             case messages.Answer(number, decision):
-                self._process.note_family()
                 self._client.answer(number, decision)
+                self._process.note_family()
 
     async def disconnect(self) -> None:
         """From here on, nothing is sent to the agent, not even an answer that is on its way."""
