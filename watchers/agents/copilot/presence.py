@@ -82,6 +82,8 @@ class CopilotPresence:
         self._roots = [home / STATE_FOLDER for home in context.homes]
         self._watches: dict[str, Watch] = {}
         self._held: dict[Path, _HeldSession] = {}
+        # The sessions that the hub has resumed and that have no lock yet, by their process's pid.
+        self._resumed: dict[int, tuple[Subject, Status]] = {}
 
     async def run(self, ready: Callable[[], None]) -> None:
         context, watcher = self._context, self._context.watcher
@@ -104,6 +106,26 @@ class CopilotPresence:
                 self._watches.popitem()[1].close()
             while self._held:
                 self._held.popitem()[1].follower.close()
+
+    def resumed(self, sdk_uuid: str, cwd: str, process: Process) -> None:
+        """Copilot locks a resumed session only at its next prompt, so this stands in until then."""
+        now, subject = self._context.clock.now(), Subject(self._context.agent, sdk_uuid)
+        # With no lock to leave behind, its end counts as a clean one.
+        status = Status(process, now, withdrawn=True, cwd=cwd, started_at=now)
+        self._resumed[process.pid] = (subject, status)
+        self._context.sessions.report(f"copilot resumed {sdk_uuid}", subject, status)
+
+    def _end_resume(self, pid: int, sdk_uuid: str) -> None:
+        """Let a new lock speak for its process, which npm's launcher may have started."""
+        pids = [pid]
+        with contextlib.suppress(psutil.Error):
+            pids.append(psutil.Process(pid).ppid())
+        for subject, status in filter(None, (self._resumed.pop(each, None) for each in pids)):
+            source = f"copilot resumed {subject.sdk_uuid}"
+            if subject.sdk_uuid == sdk_uuid:
+                self._context.sessions.retract(source, subject)
+            else:
+                self._context.sessions.report(source, subject, replace(status, released=_CLOSED))
 
     def _session_folder(self, folder: Path) -> None:
         name = str(folder)
@@ -142,6 +164,7 @@ class CopilotPresence:
                 session = self._held[folder] = _HeldSession(self._context, folder)
                 session.follower.read()
             session.locks[pid] = at
+            self._end_resume(pid, folder.name)
         self._report_locks(pid)
 
     def _report_locks(self, pid: int) -> None:
@@ -168,8 +191,13 @@ class CopilotPresence:
         """End a session whose lock went while the hub was down."""
         if agent.agent == self._context.agent and agent.sdk_uuid and agent.lifecycle.live:
             for root in self._roots:
-                if root / agent.sdk_uuid not in self._held:
-                    self._release(root / agent.sdk_uuid / f"inuse.{agent.pid}.lock")
+                lock = root / agent.sdk_uuid / f"inuse.{agent.pid}.lock"
+                if lock.parent in self._held:
+                    continue
+                if agent.pid and lock.exists():  # it was resumed just as its last run was dropped
+                    self._lock(lock, agent.pid)
+                else:
+                    self._release(lock)
 
     def _hook_file(self, path: Path) -> None:
         uuid, _, pid = path.name.rpartition(".")

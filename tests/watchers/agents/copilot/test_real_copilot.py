@@ -45,8 +45,10 @@ def test_run_answer_claim_send_interrupt_stop_and_resume(unstarted_hub, own_tmux
         assert session.act("stop").status == 200
         session.becomes("ended")
         project.board.wait("TASK-001", status="icebox")
-        assert session.act("resume").status == 200
+        hub.post(f"/api/sessions/{session.id}/resume")
         assert session.becomes("idle")["pid"] != started["pid"]
+        session.send("SCRIPT: say back")
+        session.becomes("idle", last_reply="back")
 
         hub.cli("setup", "--agent", "copilot", "--undo")
         assert (folder / "mcp-config.json").read_text() == theirs
