@@ -4,8 +4,11 @@ import re
 
 import pytest
 
+from agent_hub.api.http.features import all_events
 from agent_hub.api.mcp.toolset import all_tools
 from agent_hub.daemon.core.settings import Notifications, Settings
+from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.presence.agent import Agent
 from tests.manual import DOCS, ROOT, TABLES, refreshed
 
@@ -22,10 +25,13 @@ def test_the_rules_routes_and_commands_are_the_codes(page):
     ("page", "names"),
     [
         ("reference/api.md", Agent.model_fields),
+        ("reference/transcripts.md", Chat.model_fields),
+        ("guide/inbox.md", Question.model_fields),
+        ("reference/api.md", [event.event_name for event in all_events()]),
         ("reference/configuration.md", SETTINGS - {"notifications"}),
         ("reference/mcp.md", [tool.name for tool in all_tools()]),
     ],
-    ids=["fields", "settings", "tools"],
+    ids=["agent", "chat", "question", "events", "settings", "tools"],
 )
 def test_every_name_is_on_its_page(page, names):
     assert [name for name in names if f"`{name}`" not in (DOCS / page).read_text()] == []
