@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -62,10 +61,9 @@ def rig(unstarted_hub):
 
 @pytest.fixture
 def own_tmux(unstarted_hub):
-    """The folder of the tmux server in which the hub opens windows. Ask for it before `hub`."""
-    unstarted_hub.env["TMUX_TMPDIR"] = str(unstarted_hub.root)
+    """The folder of the tmux server in which the hub opens windows."""
     yield unstarted_hub.root
-    subprocess.run(["tmux", "kill-server"], env=unstarted_hub.env, capture_output=True, check=False)
+    unstarted_hub.close_windows()
 
 
 @pytest.fixture

@@ -122,6 +122,8 @@ class Hub:
             "AGENT_HUB_HOME": str(self.home),
             "PATH": f"{self.user_home}/bin:{Path(COMMAND).parent}:{os.environ['PATH']}",
             "LANG": "C.UTF-8",
+            # Without it, the hub would open its windows in the tmux server of whoever tests.
+            "TMUX_TMPDIR": str(self.root),
         }
         self.process, self._streams = None, []
 
@@ -249,5 +251,13 @@ class Hub:
     def __enter__(self):
         return self
 
+    def close_windows(self):
+        """End the tmux server in which the hub has opened windows, if it has."""
+        for server in self.root.glob("tmux-*/default"):
+            subprocess.run(["tmux", "-S", server, "kill-server"], capture_output=True, check=False)
+
     def __exit__(self, *_):
-        self.stop()
+        try:
+            self.stop()
+        finally:
+            self.close_windows()
