@@ -24,6 +24,7 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.system.peers import tcp_peer_under
 
 _MAX_ANCESTORS = 64
 # A thread's first call can come before the watcher has seen the thread.
@@ -80,11 +81,23 @@ async def _enclosing_agent(call: ApiCall) -> Agent | None:
     lineage = _lineage(call.peer_pid) if call.over_socket else set()
     await call.hub.catch_up()
     sessions = call.hub.sessions
-    for agent in sessions.live():
-        # An agent that is pid 1 is a container's, and not our init.
-        if (sessions.holders(agent.session_id) | {agent.pid or 1} - {1}) & lineage:
-            return agent
-    return None
+    # An agent that is pid 1 is a container's, and not our init.
+    held = [(a, sessions.holders(a.session_id) | {a.pid or 1} - {1}) for a in sessions.live()]
+    # The page's cookie is the person's, even in a browser that an agent has opened.
+    if held and not call.over_socket and "Authorization" in call.request.headers:
+        lineage = await _lineage_over_tcp(call, {pid for _, pids in held for pid in pids})
+    return next((agent for agent, pids in held if pids & lineage), None)
+
+
+async def _lineage_over_tcp(call: ApiCall, agent_pids: set[int]) -> set[int]:
+    """Give the peer and its ancestors if it runs under one of the agents, and else nothing."""
+    peer, own = (call.request.get_extra_info(end) for end in ("peername", "sockname"))
+    if not (peer and own):
+        return set()
+    pid = await call.hub.caller_queue.run(
+        str(peer[1]), "Finding the calling process", tcp_peer_under, agent_pids, peer[1], own[1]
+    )
+    return _lineage(pid) if pid else set()
 
 
 def _lineage(pid: int | None) -> set[int]:

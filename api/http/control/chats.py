@@ -63,6 +63,7 @@ async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
 @routes.post("/api/cognition/chat/{id}/cancel")
 async def cancel(call: ApiCall, id: str) -> Run:
     """Interrupt the hub's run of a session, and answer once it has stopped."""
+    await require_user(call, "interrupt an agent")
     return await call.hub.runner.cancel(await _session_id(call, id, NameUse.ACT))
 
 
@@ -75,14 +76,15 @@ async def run(call: ApiCall, id: str) -> RunStatus:
 @routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
+    await require_user(call, "send a prompt again")
     session_id = await _session_id(call, id, NameUse.ACT)
-    await sender_to(call, session_id)
     return await call.hub.runner.send_again(session_id, prompt_id(prompt))
 
 
 @routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")
 async def discard_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
     """Withdraw a queued prompt, or discard one that was not sent."""
+    await require_user(call, "withdraw a prompt")
     return await call.hub.runner.discard(await _session_id(call, id), prompt_id(prompt))
 
 
@@ -138,4 +140,5 @@ async def authors(call: ApiCall, query: RunProject) -> AuthorRunList:
 @routes.delete("/api/board/author/{id}")
 async def dismiss_author(call: ApiCall, id: str) -> Run:
     """Take an agent-written task that went wrong off the list."""
+    await require_user(call, "dismiss a failed run")
     return await call.hub.runner.dismiss_author(id)

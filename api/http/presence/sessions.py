@@ -4,6 +4,7 @@ from collections import Counter
 
 from pydantic import Field
 
+from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.events import Event
@@ -124,6 +125,7 @@ async def seen(call: ApiCall, id: str) -> Agent:
 @routes.post("/api/sessions/{id}/dismiss")
 async def dismiss(call: ApiCall, id: str) -> Agent:
     """Take a session that can't be checked off the live list, until it gives a sign of life."""
+    await require_user(call, "dismiss a session")
     await call.hub.catch_up()
     id = await call.session(id)
     await call.hub.presence.dismiss(id)

@@ -40,6 +40,32 @@ async def test_no_way_in_starts_an_agent_until_the_user_allows_it(project, stand
     assert len(hub.sessions()) == 3
 
 
+def test_no_route_acts_for_the_user_from_inside_an_agent(hub, stand_in):
+    other = hub.wait_agent(sdk_uuid=stand_in().status("idle").uuid)["session_id"]
+    session, chat = f"/api/sessions/{other}", f"/api/cognition/chat/{other}"
+    actions = ("interrupt", "stop", "resume", "merge", "pull-request", "dismiss", "prompts/1/send")
+    requests = [
+        *(("POST", f"{session}/{action}", {}) for action in actions),
+        *(("POST", f"{chat}/{action}", {}) for action in ("cancel", "prompts/1/send")),
+        *(("DELETE", f"{each}/prompts/1", None) for each in (session, chat)),
+        ("DELETE", f"{session}/worktree", None),
+        ("DELETE", f"/api/board/author/{other}", None),
+        ("POST", "/api/questions/abcd", {"allow": True, "always": True}),
+        ("POST", "/api/cognition/trust", {"trusted": True}),
+    ]
+    command = {"text": "/exit", "command": True}
+    assert hub.request("POST", f"{chat}/cancel").status == 409
+    assert "tmux" in hub.request("POST", f"{session}/send", command).error["message"]
+
+    be_an_agent(hub, stand_in)
+    for unix in (True, False):
+        for method, path, body in requests:
+            refusal = hub.request(method, path, body, unix=unix)
+            assert refusal.status == 403 and "only the user" in refusal.error["message"], path
+        refusal = hub.request("POST", f"{session}/send", command, unix=unix)
+        assert "from another agent" in refusal.error["message"]
+
+
 async def test_an_agent_starts_messages_and_waits_for_another(
     unstarted_hub, own_tmux, rig, stand_in, monkeypatch
 ):
