@@ -1,7 +1,6 @@
 import json
 
 from tests.agents.driver import ABSENT, Driver, Partial
-from tests.rig.hub import eventually
 
 
 class Gemini(Driver):
@@ -18,21 +17,13 @@ class Gemini(Driver):
         question = {"question": "Which?", "header": "Pick", "type": "choice", "options": options}
         return f"SCRIPT: tool ask_user {json.dumps({'questions': [question]})}"
 
-    def prompt(self, terminal, text):
-        """Gemini ignores Enter while it still loads a resumed session, and keeps the text."""
-
-        def taken():
-            if not (gone := f"{text[-30:]}\n▀" not in terminal.screen().rpartition("▄")[2]):
-                terminal.keys("Enter")
-            return gone
-
-        terminal.prompt(text)
-        if "--resume" in self._arguments:
-            eventually(taken, what=terminal.screen)
-
     def open(self, *args):
-        self._arguments = args
-        return super().open(*args)
+        """Gemini shows its input box before it has loaded a resumed session, and ignores Enter."""
+        terminal = super().open(*args)
+        if "--resume" in args:
+            self.wait_for(terminal, r"(?s)> SCRIPT.*\? for shortcuts.*Type your message")
+            self.wait_for(terminal, "Resuming session", shown=False)
+        return terminal
 
     def limits(self):
         if self.with_setup:

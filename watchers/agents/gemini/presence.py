@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent_hub.watchers.agents.gemini.named_sessions import NamedSessions
 from agent_hub.watchers.agents.gemini.records import (
+    ends_with_summary,
     entries_of,
     is_copying,
     is_message,
@@ -110,10 +111,13 @@ class GeminiPresence:
         self._ids.setdefault(path, None)
         if written_at < self._horizon or not (uuid := self._id_of(path)):
             return
+        agent, log = self._context.sessions.peek(uuid), self._logs.get(uuid)
+        is_live = agent is not None and agent.lifecycle.live
+        if not is_live and ends_with_summary(path):
+            return
         if (cwd := project_of(path)) and self._named.wrote(uuid, cwd, written_at):
             self._unsettled.set()
-        agent, log = self._context.sessions.peek(uuid), self._logs.get(uuid)
-        if agent and agent.lifecycle.live and (log is None or log.path != path):
+        if is_live and (log is None or log.path != path):
             self._follow(uuid)
 
     def _id_of(self, path: Path) -> str | None:

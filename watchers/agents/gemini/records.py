@@ -10,7 +10,7 @@ from agent_hub.daemon.core.text import is_path
 from agent_hub.daemon.history.digest import Answered
 from agent_hub.watchers.agents.gemini.tools import category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
-from agent_hub.watchers.formats.jsonl import decode, open_regular
+from agent_hub.watchers.formats.jsonl import decode, lines_before, open_regular
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
 from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult, images_in
 from agent_hub.watchers.system.files import read_text
@@ -21,6 +21,7 @@ _INJECTED = ("<session_context>", "<hook_context>")
 _HOOK_CONTEXT = "<hook_context>"
 _SUMMARY, _SUMMARY_END = "<state_snapshot>", "</state_snapshot>"
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+_SUMMARY_FIELDS = {"summary", "memoryScratchpad"}
 _WORKSPACE = re.compile(r"\*\*Workspace Directories:\*\*\n +- (/.*)")
 _WRAPPER = re.compile(r"\A<untrusted_context>\n|\n</untrusted_context>\Z")
 _EXIT_CODE = re.compile(r"^Exit Code: [1-9]", re.M)
@@ -42,6 +43,14 @@ def session_id_in(path: str | os.PathLike[str]) -> str | None:
     """Read the header. The file's name has only the start of the id."""
     with open_regular(os.fspath(path)) as file:
         return string((decode(file.readline(_HEADER_BYTES)) or {}).get("sessionId"))
+
+
+def ends_with_summary(path: str | os.PathLike[str]) -> bool:
+    """At its start, Gemini writes a summary into the log of an earlier session."""
+    with contextlib.suppress(OSError), open_regular(os.fspath(path)) as file:
+        _, line = next(lines_before(file, 0, os.fstat(file.fileno()).st_size), (0, b""))
+        return bool(mapping((decode(line) or {}).get("$set")).keys() & _SUMMARY_FIELDS)
+    return False
 
 
 def project_of(path: str | os.PathLike[str]) -> str | None:

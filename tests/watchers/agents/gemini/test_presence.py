@@ -40,6 +40,7 @@ def test_a_command_line_ties_a_session_until_the_process_may_have_left_it(start,
     second.kill()
     assert "nothing tells" in hub.wait_agent(sdk_uuid=OTHER, lifecycle="ended")["reason"]
 
+    two.add({"$set": {"summary": "Written by the other process"}})
     edit = call("c", "write_file", {"file_path": "a.py", "content": "x"}, "success", output="ok")
     one.add(reply("r2", "", edit), reply("r3", "Charted"))
     name = hub.wait_agent(sdk_uuid=SESSION, lifecycle="idle", doubt=None)["session_id"]
