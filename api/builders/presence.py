@@ -8,6 +8,7 @@ from functools import partial
 
 from agent_hub.api.http.stream import EventStream
 from agent_hub.api.hub import HubCore
+from agent_hub.daemon.compat.sessions import ReleasedSessions
 from agent_hub.daemon.control.actions import ActionRules
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.core.bus import Bus
@@ -28,7 +29,7 @@ from agent_hub.daemon.presence.reports import ReportQueue
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
-from agent_hub.watchers.adapters import PRESENCE, AdapterContext, Adapters, read_manifests
+from agent_hub.watchers.adapters import PRESENCE, Adapter, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.terminals import AdapterTerminals
 from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.git.place import locate
@@ -58,19 +59,30 @@ def build_base(
     reports = ReportQueue(processes.probe)
     registry = SessionRegistry(identities, verdicts, reports)
     notes, intake = SessionNotes(registry), EvidenceIntake(registry, reports, clock)
-    context_of = partial(
-        AdapterContext,
-        home=home,
-        settings=settings,
-        sessions=intake,
-        projects=projects,
-        processes=processes,
-        watcher=watcher,
-        health=health,
-        supervisor=supervisor,
-        work=WorkQueue("reading agents' files", Limits(seconds=60), health, clock),
-        clock=clock,
-    )
+    work = WorkQueue("reading agents' files", Limits(seconds=60), health, clock)
+
+    def context_of(adapter: Adapter, _adapters: Adapters) -> AdapterContext:
+        """Parts are built at their first use, which is after all of presence has been built."""
+        evidence = intake
+        if adapter.folder.parent == home.adapters:
+            evidence = ReleasedSessions(
+                registry, reports, clock, sessions=sessions, notes=notes, loop=presence
+            )
+        return AdapterContext(
+            adapter=adapter,
+            home=home,
+            settings=settings,
+            sessions=evidence,
+            projects=projects,
+            processes=processes,
+            watcher=watcher,
+            health=health,
+            supervisor=supervisor,
+            work=work,
+            clock=clock,
+            _adapters=_adapters,
+        )
+
     adapters = Adapters(home, settings, health, context_of)
     terminals = AdapterTerminals(adapters, processes, clock, portable=portable)
     rules = ActionRules(terminals, hosted, notes)

@@ -131,7 +131,7 @@ def remarks(events: Iterable[TraceEvent]) -> Iterator[MessageStep]:
         )
 
 
-def as_messages(
+def to_messages(
     events: Iterable[TraceEvent], tools: Mapping[str, ToolCategory] | None = None
 ) -> Iterator[Message]:
     """Turn the hooks' events into messages, for a session that has no transcript.

@@ -13,7 +13,7 @@ from agent_hub.daemon.presence.timeline import Mark
 from agent_hub.daemon.trace import events
 from agent_hub.daemon.trace.activity import SessionActivity
 from agent_hub.daemon.trace.model import EventLog, Trace
-from agent_hub.daemon.trace.steps import Delegation, SessionContext, make_trace
+from agent_hub.daemon.trace.steps import Delegation, SessionContext, assemble_trace
 
 MAX_FOLLOWED = 4
 MAX_SUBAGENTS = 200
@@ -77,7 +77,7 @@ class Traces:
             return await self._queue.run(
                 agent.session_id,
                 f"Making the trace of {agent.session_id}",
-                lambda: make_trace(
+                lambda: assemble_trace(
                     activity,
                     events.in_order(log.lines),
                     context,

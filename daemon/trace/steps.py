@@ -37,48 +37,48 @@ class Delegation:
     """What a subagent did, and the call that started it."""
 
     call_id: str | None
-    account: SessionActivity
+    activity: SessionActivity
 
 
-def make_trace(
-    account: SessionActivity,
-    happened: Sequence[events.TraceEvent],
-    setting: SessionContext,
+def assemble_trace(
+    activity: SessionActivity,
+    recorded: Sequence[events.TraceEvent],
+    context: SessionContext,
     *,
     delegations: Sequence[Delegation] = (),
     limit: int,
     tools: Mapping[str, ToolCategory] | None = None,
 ) -> Trace:
     """The subagents' edits count among the files changed, and their waits as the session's."""
-    if not account.items:
-        account = SessionActivity()
-        account.add(events.as_messages(happened, tools))
-    now, timing = setting.now, _Timing(setting, happened)
-    inner = [(each, list(map(timing.settled, each.account.uses.values()))) for each in delegations]
-    started = {each.call_id: (each.account, own) for each, own in inner}
+    if not activity.items:
+        activity = SessionActivity()
+        activity.add(events.to_messages(recorded, tools))
+    now, timing = context.now, _Timing(context, recorded)
+    inner = [(each, list(map(timing.settled, each.activity.uses.values()))) for each in delegations]
+    started = {each.call_id: (each.activity, own) for each, own in inner}
     items = [
         item if isinstance(item, MessageStep) else timing.settled(item, started.get(item.id))
-        for item in account.items
+        for item in activity.items
     ]
     delegated = [
-        replace(use, uuid=start.uuid if (start := account.uses.get(each.call_id or "")) else None)
+        replace(use, uuid=start.uuid if (start := activity.uses.get(each.call_id or "")) else None)
         for each, own in inner
         for use in own
     ]
     uses = [item for item in items if isinstance(item, ToolUse)]
-    groups = _grouped(_merged(items, list(events.remarks(happened))))
+    groups = _grouped(_merged(items, list(events.remarks(recorded))))
     parallel = calls.parallel_groups(uses, now)
     timed = (use for use in uses if use.runs(now))
     slowest = max(timed, key=lambda use: use.seconds(now) or 0, default=None)
-    times = list(filter(None, (account.started_at, account.ended_at, *(e.ts for e in happened))))
+    times = list(filter(None, (activity.started_at, activity.ended_at, *(e.ts for e in recorded))))
     return Trace(
-        session_id=setting.session_id,
-        steps=list(_steps(groups, setting, len(groups) - limit)),
+        session_id=context.session_id,
+        steps=list(_steps(groups, context, len(groups) - limit)),
         summary=Summary(
             started_at=min(times, default=None),
             ended_at=max(times, default=None),
             wall_seconds=round(max(times) - min(times), 3) if times else None,
-            turns=account.turns,
+            turns=activity.turns,
             steps=len(groups),
             calls=len(uses),
             failed_calls=sum(use.status == "failed" for use in uses),
@@ -86,50 +86,52 @@ def make_trace(
             waiting_seconds=calls.covered(
                 span for use in (*uses, *delegated) for span in use.waits(now)
             ),
-            idle_seconds=round(account.idle_seconds, 3),
+            idle_seconds=round(activity.idle_seconds, 3),
             slowest=slowest.as_call(now, parallel.get(slowest.id)) if slowest else None,
         ),
         tools=calls.time_by_tool(uses, now),
         calls=[use.as_call(now, parallel.get(use.id)) for use in uses[-limit:]],
-        files=calls.changed_files([*delegated, *uses], setting.cwd),
-        notes=[*setting.notes, *_undivided_note([*uses, *delegated])],
+        files=calls.changed_files([*delegated, *uses], context.cwd),
+        notes=[*context.notes, *_undivided_note([*uses, *delegated])],
     )
 
 
 class _Timing:
     """Adds what the transcript does not say of a call. The activity is not changed."""
 
-    def __init__(self, setting: SessionContext, happened: Sequence[events.TraceEvent]) -> None:
-        self._setting = setting
-        self._approved = events.approvals(happened)
-        self._seen = waits.seen_waiting(setting.marks)
+    def __init__(self, context: SessionContext, recorded: Sequence[events.TraceEvent]) -> None:
+        self._context = context
+        self._approved = events.approvals(recorded)
+        self._seen = waits.seen_waiting(context.marks)
 
     def settled(
         self, use: ToolUse, subagent: tuple[SessionActivity, list[ToolUse]] | None = None
     ) -> ToolUse:
-        setting = self._setting
+        context = self._context
         if subagent:
             use = self._with_subagent(use, *subagent)
-        if use.status == "running" and not setting.live:
+        if use.status == "running" and not context.live:
             return replace(use, status="unfinished")
         if use.approved_at is None and not use.asks:
             # A subagent's prompts are not those of the call that started it.
             own = use.asked or use.category is not ToolCategory.SUBAGENT
-            seen = waits.seen_approval(use, self._seen, setting.now) if own else None
+            seen = waits.seen_approval(use, self._seen, context.now) if own else None
             if approved_at := self._approved.get(use.id, seen):
                 use = replace(use, approved_at=approved_at)
         under_way = subagent or use.background or use.approved_at
-        if use.status == "running" and (use.asks or (setting.blocked and not under_way)):
+        if use.status == "running" and (use.asks or (context.blocked and not under_way)):
             return replace(use, status="waiting")
         return use
 
-    def _with_subagent(self, use: ToolUse, account: SessionActivity, own: list[ToolUse]) -> ToolUse:
-        inner: list[Span] = [span for each in own for span in each.waits(self._setting.now)]
+    def _with_subagent(
+        self, use: ToolUse, activity: SessionActivity, own: list[ToolUse]
+    ) -> ToolUse:
+        inner: list[Span] = [span for each in own for span in each.waits(self._context.now)]
         use = replace(use, inner_waits=inner)
         if use.asked and use.approved_at is None:
-            use.approved_at = account.started_at
-        if use.background and use.status == "running" and account.stopped_at:
-            use.status, use.finished_at = "ok", account.stopped_at
+            use.approved_at = activity.started_at
+        if use.background and use.status == "running" and activity.stopped_at:
+            use.status, use.finished_at = "ok", activity.stopped_at
         return use
 
 
@@ -170,7 +172,7 @@ def _grouped(items: Iterable[MessageStep | ToolUse]) -> list[MessageStep | list[
 
 
 def _steps(
-    groups: Sequence[MessageStep | list[ToolUse]], setting: SessionContext, first: int
+    groups: Sequence[MessageStep | list[ToolUse]], context: SessionContext, first: int
 ) -> Iterator[Step]:
     """Make steps of the groups from `first` on. An event links to the message nearest before it."""
     heads = [group if isinstance(group, MessageStep) else group[0] for group in groups]
@@ -194,7 +196,7 @@ def _steps(
         else:
             yield Step(
                 ts=head.ts,
-                label=phrases.label(group, setting.cwd, setting.now),
+                label=phrases.label(group, context.cwd, context.now),
                 role=role,
                 phase=phrases.phase_of(group[0]),
                 kind="tool",

@@ -16,7 +16,7 @@ from agent_hub.daemon.history.chat import (
 from agent_hub.daemon.presence.agent import Lifecycle
 from agent_hub.daemon.trace import events
 from agent_hub.daemon.trace.activity import SessionActivity
-from agent_hub.daemon.trace.steps import Delegation, SessionContext, make_trace
+from agent_hub.daemon.trace.steps import Delegation, SessionContext, assemble_trace
 
 SAMPLE = Path(__file__).parents[2] / "samples/coding-os/.coding-os/claude/traces"
 CATEGORIES = {"Read": "read", "Edit": "edit", "Write": "edit", "Bash": "shell", "Grep": "search"}
@@ -62,7 +62,7 @@ def trace(messages, lines=(), limit=100, **setting):
     setting = SessionContext(
         **{"session_id": "s", "cwd": "/p", "live": False, "now": 500} | setting
     )
-    return make_trace(account, events.in_order(lines), setting, limit=limit, tools=CATEGORIES)
+    return assemble_trace(account, events.in_order(lines), setting, limit=limit, tools=CATEGORIES)
 
 
 def labels(*args, **kwargs):
@@ -131,7 +131,7 @@ def test_looking_at_a_live_account_does_not_change_what_follows():
     account, setting = SessionActivity(), SessionContext("s", "/p", live=False, now=500)
     for message in SESSION:
         account.add([message])
-        last = make_trace(account, [], setting, limit=100)
+        last = assemble_trace(account, [], setting, limit=100)
     assert last == trace(SESSION)
 
 
@@ -176,7 +176,7 @@ def test_a_background_subagent_lasts_until_it_ends_and_its_waits_count_once():
 
     def look():
         setting = SessionContext("s", "/p", live=True, now=70)
-        return make_trace(account, [], setting, delegations=[Delegation("c10", inner)], limit=9)
+        return assemble_trace(account, [], setting, delegations=[Delegation("c10", inner)], limit=9)
 
     assert look().steps[0].label == 'Delegating "Mend" in the background'
     account.add([news])

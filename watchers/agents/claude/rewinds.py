@@ -10,6 +10,7 @@ is taken for a rewind.
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from agent_hub.watchers.agents.claude import records
@@ -26,7 +27,7 @@ def opens_turn(record: Json) -> bool:
     return not any(block.get("type") == "tool_result" for block in records.blocks(record))
 
 
-def within(stretches: list[Stretch], offset: int) -> bool:
+def within(stretches: Sequence[Stretch], offset: int) -> bool:
     """Tell whether an offset lies in one of these stretches, which are in order and apart."""
     after = bisect_right(stretches, offset, key=lambda stretch: stretch[0])
     return after > 0 and offset < stretches[after - 1][1]
@@ -40,6 +41,12 @@ def line_of(file: BinaryIO, uuid: str, before: int, repeats: list[Stretch]) -> S
     return None
 
 
+def end_of(file: BinaryIO, uuid: str, before: int) -> int | None:
+    """Give the end of the last line with this uuid. Released adapters may call this."""
+    line = line_of(file, uuid, before, [])
+    return line[1] if line else None
+
+
 def turn_parent_end(file: BinaryIO, uuid: str, child: int, repeats: list[Stretch]) -> int | None:
     """Give the end of the line that a turn hangs on, or None if the file lacks it.
 
@@ -49,14 +56,14 @@ def turn_parent_end(file: BinaryIO, uuid: str, child: int, repeats: list[Stretch
     if (last := line_of(file, uuid, child, [])) is None:
         return None
     if within(repeats, last[0]):
-        left = abandoned(file, last[1], child, [])
+        left = abandoned(file, last[1], child)
         if left and within(repeats, left[0]):
             return (line_of(file, uuid, last[0], repeats) or last)[1]
     return last[1]
 
 
 def abandoned(
-    file: BinaryIO, parent_end: int, child_start: int, repeats: list[Stretch]
+    file: BinaryIO, parent_end: int, child_start: int, repeats: Sequence[Stretch] = ()
 ) -> Stretch | None:
     """Give what lies between a turn and its parent, if that holds a turn of its own."""
     cut = None
