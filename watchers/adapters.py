@@ -19,7 +19,8 @@ from agent_hub.daemon.core.errors import HubError, Invalid, NotFound, Unavailabl
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.model import Model, explain
 from agent_hub.daemon.core.settings import Settings
-from agent_hub.daemon.history.chat import ConversationSource, ToolCategory
+from agent_hub.daemon.history.chat import ToolCategory
+from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.presence.resume import Resume
 from agent_hub.watchers.formats import yaml_text
 from agent_hub.watchers.system.files import read_text

@@ -31,12 +31,8 @@ from agent_hub.daemon.history.chat import (
     BackgroundEnd,
     Block,
     BlockPlace,
-    ChatProvider,
-    ConversationSource,
     Edit,
-    HasHomes,
     Image,
-    ListedChat,
     Message,
     Notice,
     NoticeKind,
@@ -63,6 +59,12 @@ from agent_hub.daemon.history.digest import (
     Usage,
 )
 from agent_hub.daemon.history.paging import no_such_message, page_of, page_of_edited
+from agent_hub.daemon.history.provider import (
+    ChatProvider,
+    ConversationSource,
+    ListedChat,
+    ProviderContext,
+)
 from agent_hub.daemon.inbox.ports import DialogSource, OpenDialog
 from agent_hub.daemon.inbox.questions import Ask, Choice, Decision, Need, QuestionKind
 from agent_hub.daemon.launch.ports import NewSession, SessionMaker
@@ -138,7 +140,6 @@ __all__ = [
     "Edit",
     "Facts",
     "Follower",
-    "HasHomes",
     "HubError",
     "Identity",
     "Image",
@@ -172,6 +173,7 @@ __all__ = [
     "Process",
     "ProcessMatcher",
     "Program",
+    "ProviderContext",
     "Purpose",
     "QuestionKind",
     "RunState",

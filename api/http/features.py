@@ -23,7 +23,7 @@ from agent_hub.daemon.board.model import BoardChange, TaskChange
 from agent_hub.daemon.control.prompts import PromptsChanged
 from agent_hub.daemon.control.runs import ChatEvent
 from agent_hub.daemon.core.events import Event
-from agent_hub.daemon.history.chat import TranscriptNotice
+from agent_hub.daemon.history.model import TranscriptNotice
 from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.ledger.model import LedgerEvent
 from agent_hub.daemon.presence.agent import Agent

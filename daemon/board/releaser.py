@@ -14,7 +14,7 @@ from agent_hub.daemon.core.clock import Clock, wait_for_event
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import Settings
-from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.history.model import Chat
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import Identity
 

@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from agent_hub.daemon.control.screen import visible
 from agent_hub.daemon.core.errors import HubError
-from agent_hub.daemon.history.chat import ChatPage, Message, Notice, NoticeKind, Text, Window
+from agent_hub.daemon.history.chat import Message, Notice, NoticeKind, Text, Window
+from agent_hub.daemon.history.model import ChatPage
 
 # An agent may change a long text further on, as by cutting it.
 _COMPARED_CHARS = 2000

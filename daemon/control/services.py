@@ -4,7 +4,7 @@ from typing import Protocol
 
 from agent_hub.daemon.control.runs import Role
 from agent_hub.daemon.control.runtime import Runtime
-from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.history.model import Chat
 from agent_hub.daemon.presence.agent import Agent
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.listeners import Listeners
-from agent_hub.daemon.history.chat import TranscriptNotice
 from agent_hub.daemon.history.index.writes import IndexEntry
+from agent_hub.daemon.history.model import TranscriptNotice
 from agent_hub.daemon.history.packing import FoundFile
 from agent_hub.daemon.presence.sessions import Sessions
 

@@ -10,12 +10,13 @@ from msgspec import msgpack
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid
-from agent_hub.daemon.history.chat import Chat, ConversationSource, Hit, Subagent, Totals
 from agent_hub.daemon.history.digest import Facts
 from agent_hub.daemon.history.index import queries
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import ChatFilter
+from agent_hub.daemon.history.model import Chat, Hit, Subagent, Totals
 from agent_hub.daemon.history.packing import CopyOrigin
+from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.history.words import Query
 from agent_hub.daemon.presence.context import Gauge

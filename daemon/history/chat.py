@@ -1,23 +1,15 @@
-"""The one shape of every agent's conversations, and the port through which adapters give it."""
+"""The one shape of every agent's conversations, and how a part of one is asked for."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Protocol, Self, TypeVar, TypeVarTuple
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model
-from agent_hub.daemon.history.digest import Digester, Transcript
 
 # A tool's output is cut here, and `omitted` says by how much.
 MAX_RESULT_CHARS = 50_000
-
-_T = TypeVar("_T")
-_Arguments = TypeVarTuple("_Arguments")
 
 
 class ToolCategory(StrEnum):
@@ -217,121 +209,6 @@ class Page(Model):
     )
 
 
-class Subagent(Model):
-    id: str
-    title: str | None = None
-    call_id: str | None = None
-    model: str | None = None
-    tool_calls: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-
-
-class Chat(Model):
-    """A conversation's facts. Counts cover each record of its file once, rewound or not."""
-
-    session_id: str
-    sdk_uuid: str
-    agent: str
-    title: str | None = None
-    cwd: str | None = None
-    project: str | None = None
-    branch: str | None = None
-    writable: bool = False
-    source: Literal["agent", "snapshot"] = "agent"
-    model: str | None = None
-    started_at: float | None = None
-    updated_at: float | None = None
-    prompts: int = 0
-    tool_calls: int = 0
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = Field(default=None, description="Only as the agent reported it.")
-    used_tokens: int | None = None
-    context_window: int | None = None
-    context_source: str | None = None
-    context_pct: float | None = None
-    subagents: int = 0
-    subagent_tool_calls: int = 0
-    subagent_input_tokens: int = 0
-    subagent_output_tokens: int = 0
-    forked_from: str | None = None
-    broken_lines: int = 0
-    skipped_lines: int = 0
-
-
-class ChatPage(Page):
-    session: Chat
-    subagents: list[Subagent] = Field(default_factory=list)
-    partial: bool = Field(
-        default=False,
-        description="The chat is still being indexed, so the counts in `session` are too low, and "
-        "subagents may be missing.",
-    )
-
-
-class ChatList(Model):
-    sessions: list[Chat]
-    total: int
-    next_cursor: str | None = None
-    problems: dict[str, str] = Field(
-        default_factory=dict, description="By agent: why its chats may be missing or unreadable."
-    )
-
-
-class Hit(Model):
-    session_id: str
-    sdk_uuid: str
-    uuid: str
-    snippet: str
-    marks: list[tuple[int, int]] = Field(description="The matches in `snippet`, in code points.")
-    kind: Literal["prompt", "reply", "tool"]
-    ts: float | None = None
-    subagent: str | None = None
-    agent: str
-    title: str | None = None
-    project: str | None = None
-
-
-class Progress(Model):
-    """Transcript files. The two counts are equal only when all is searchable."""
-
-    done: int
-    total: int
-
-
-class Hits(Model):
-    hits: list[Hit]
-    next_cursor: str | None = None
-    indexing: Progress
-
-
-class Totals(Model):
-    """Sums over chats and their subagents. A reply that was copied into a fork counts once."""
-
-    chats: int
-    replies: int
-    input_tokens: int
-    output_tokens: int
-
-
-class Forgotten(Model):
-    session_ids: list[str]
-    transcripts: int = Field(description="How many files left the index.")
-    snapshots: int
-    live: list[str] = Field(description="Those that still run, and so stay in presence for now.")
-
-
-class TranscriptNotice(Event):
-    """The `transcript` event: fetch what follows your `after` cursor."""
-
-    event_name = "transcript"
-
-    session_id: str
-    sdk_uuid: str
-    subagent: str | None = None
-
-
 @dataclass(frozen=True, slots=True)
 class Window:
     """Which messages to read. At most one of `before`, `after` and `around` is set."""
@@ -357,112 +234,3 @@ class BlockPlace:
 
     def window(self) -> Window:
         return Window(limit=1, around=self.message, rewound=True, whole=True)
-
-
-@dataclass(frozen=True, slots=True)
-class ListedChat:
-    """A chat as the agent's own listing names it."""
-
-    transcript: Transcript
-    title: str | None = None
-
-
-class BlockingWork(Protocol):
-    """A bounded queue of threads. See `WorkQueue`."""
-
-    async def run(
-        self, key: str, what: str, function: Callable[[*_Arguments], _T], *arguments: *_Arguments
-    ) -> _T: ...
-
-
-class HasHomes(Protocol):
-    """What a provider needs of the `AdapterContext` that every part of an adapter gets."""
-
-    @property
-    def homes(self) -> Sequence[Path]:
-        """The agent's folders, such as `~/.claude`. They need not exist."""
-
-    @property
-    def work(self) -> BlockingWork:
-        """Runs blocking reads off the event loop, with a deadline."""
-
-
-class ConversationSource(ABC):
-    """One agent's conversations. `chat_provider` in its `adapter.yaml` names a subclass.
-
-    Derive from `ChatProvider` if each conversation has its own file, and from `ContainerProvider`
-    if many share one. The hub keeps the index from `digest`, and serves lists and searches from
-    that index. Plain methods run in a thread. A HubError's text reaches the user.
-    """
-
-    # Whether the hub may continue these chats.
-    writable: ClassVar[bool] = False
-
-    def __init__(self, context: HasHomes) -> None:
-        self.context, self.homes = context, context.homes
-
-    @property
-    @abstractmethod
-    def digest(self) -> Digester:
-        """A module-level function, since a child process imports it by name."""
-
-    @abstractmethod
-    async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
-        """Read messages. `state` is from an up-to-date digest. The file may be a snapshot."""
-
-    async def read_end(self, transcript: Transcript, window: Window) -> Page | None:
-        """Read the newest messages of a large file that is not indexed yet.
-
-        With None, the request waits for the index and then calls `read`.
-        """
-        return None
-
-    async def save_block(
-        self, transcript: Transcript, state: bytes, place: BlockPlace, target: Path
-    ) -> bool:
-        """Write one whole block to a file with `write_block`, without passing it to the daemon.
-
-        With False, the hub takes the block from `read`.
-        """
-        return False
-
-    def session_in(self, path: Path) -> str | None:
-        """Read the agent's id of the session from a copy whose name does not tell it."""
-        return None
-
-    async def listing(self) -> Sequence[ListedChat]:
-        """Ask the agent itself for its chats. Its titles win over those of the digests.
-
-        Called in the background, when someone lists chats and this agent's files have changed.
-        """
-        return ()
-
-    def problem(self) -> str | None:
-        """Say what keeps `read` from working, such as a package to install. Must be cheap."""
-        return None
-
-    async def close(self) -> None:  # noqa: B027
-        """End any process that `read` or `listing` started."""
-
-
-class ChatProvider(ConversationSource):
-    """A source with one file for each conversation. The hub walks and watches `roots`."""
-
-    # How many levels of folders below a root may hold transcripts.
-    depth: ClassVar[int] = 0
-
-    @abstractmethod
-    def roots(self) -> Sequence[Path]:
-        """Name the folders under which the transcripts lie."""
-
-    @abstractmethod
-    def identify(self, path: Path) -> Transcript | None:
-        """Say whose transcript a file under a root is, or None if it is none (or none yet)."""
-
-    def enters(self, folder: Path) -> bool:
-        """Tell whether a folder below a root is worth walking and watching."""
-        return True
-
-    def is_stub(self, path: Path) -> bool:
-        """Tell whether a chat's file holds no message, so that any other file of it goes first."""
-        return False

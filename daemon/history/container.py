@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent_hub.daemon.history.chat import ConversationSource
 from agent_hub.daemon.history.digest import Transcript
+from agent_hub.daemon.history.provider import ConversationSource
 
 
 @dataclass(frozen=True, slots=True)

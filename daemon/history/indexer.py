@@ -24,11 +24,11 @@ from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.admission import Admission
 from agent_hub.daemon.history.bundles import BUNDLE_CHARS
-from agent_hub.daemon.history.chat import Progress
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.daemon.history.index import files, writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
+from agent_hub.daemon.history.model import Progress
 from agent_hub.daemon.history.packing import (
     STEP_BYTES,
     FoundFile,

@@ -6,12 +6,12 @@ from typing import Any
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import ChatProvider, ConversationSource, ListedChat
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.index import writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
+from agent_hub.daemon.history.provider import ChatProvider, ConversationSource, ListedChat
 
 _EVERY_SECONDS = 60.0
 

@@ -8,11 +8,11 @@ from typing import Protocol
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
 from agent_hub.daemon.core.work_queue import WorkQueue
-from agent_hub.daemon.history.chat import Forgotten
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.model import Forgotten
 from agent_hub.daemon.history.packing import CopyOrigin, FoundFile
 from agent_hub.daemon.history.retention_store import RetentionStore, SessionKey
 from agent_hub.daemon.presence.agent import Agent, Lifecycle

@@ -17,23 +17,16 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.announcer import TranscriptAnnouncer
 from agent_hub.daemon.history.catalog import Catalog, ChatRow, facts_of, subagents_of
-from agent_hub.daemon.history.chat import (
-    BlockPlace,
-    Chat,
-    ChatPage,
-    ConversationSource,
-    Page,
-    Progress,
-    ToolCall,
-    Window,
-)
+from agent_hub.daemon.history.chat import BlockPlace, Page, ToolCall, Window
 from agent_hub.daemon.history.clipping import write_block
 from agent_hub.daemon.history.digest import Digest, Transcript
 from agent_hub.daemon.history.index import files, queries, writes
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import IndexedRound
 from agent_hub.daemon.history.indexer import Indexer
+from agent_hub.daemon.history.model import Chat, ChatPage, Progress
 from agent_hub.daemon.history.packing import STEP_BYTES, FoundFile
+from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention import ForgetListener, Retention, session_key
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.presence.agent import Agent

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from agent_hub.daemon.core.clock import Clock, Timer
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
-from agent_hub.daemon.history.chat import ChatPage, ToolCategory, Window
+from agent_hub.daemon.history.chat import ToolCategory, Window
+from agent_hub.daemon.history.model import ChatPage
 from agent_hub.daemon.presence.agent import Agent, WaitingFor
 from agent_hub.daemon.presence.timeline import Mark
 from agent_hub.daemon.trace import events

@@ -8,7 +8,7 @@ from agent_hub.daemon.control.runtime import Runtime
 from agent_hub.daemon.core.errors import Conflict, Invalid
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.core.work_queue import WorkQueue
-from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.history.model import Chat
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import is_name

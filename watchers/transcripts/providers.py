@@ -8,11 +8,11 @@ from pathlib import Path
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import ChatProvider, ConversationSource
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Digester
 from agent_hub.daemon.history.listings import is_used
 from agent_hub.daemon.history.packing import CopyOrigin
+from agent_hub.daemon.history.provider import ChatProvider, ConversationSource
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.watchers.adapters import CHAT_PROVIDER, Adapters
 from agent_hub.watchers.formats.coding_os.layout import StateFolders

@@ -16,10 +16,10 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
-from agent_hub.daemon.history.chat import ConversationSource
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
+from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.presence.evidence import Subject
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.daemon.presence.identity_store import IdentityStore

@@ -12,17 +12,10 @@ from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.errors import Invalid, NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.history.chat import (
-    BlockPlace,
-    ChatList,
-    ChatPage,
-    Forgotten,
-    Hits,
-    Totals,
-    Window,
-)
+from agent_hub.daemon.history.chat import BlockPlace, Window
 from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
+from agent_hub.daemon.history.model import ChatList, ChatPage, Forgotten, Hits, Totals
 from agent_hub.daemon.history.retention import session_key
 from agent_hub.daemon.presence.names import NameUse
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent_hub.daemon.core.clock import SystemClock
-from agent_hub.daemon.history.chat import BlockPlace, ChatProvider, HasHomes, Page, Window
+from agent_hub.daemon.history.chat import BlockPlace, Page, Window
 from agent_hub.daemon.history.digest import Digester, Transcript
+from agent_hub.daemon.history.provider import ChatProvider, ProviderContext
 from agent_hub.watchers.agents.claude.digest import bookmark, digest
 from agent_hub.watchers.agents.claude.page_child import PageRequest
 from agent_hub.watchers.agents.claude.pages import read_page
@@ -30,7 +31,7 @@ class ClaudeChats(ChatProvider):
     writable = True
     depth = 5
 
-    def __init__(self, context: HasHomes) -> None:
+    def __init__(self, context: ProviderContext) -> None:
         super().__init__(context)
         self._child: ChildWorker[PageRequest, Page | OSError] = ChildWorker(
             _PAGE_CHILD, SystemClock(), seconds=60, idle_seconds=10

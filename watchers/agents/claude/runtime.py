@@ -127,7 +127,7 @@ class ClaudeConversation:
         await self._worker.close()
 
     async def _ask(self, asked: messages.Asked, listener: TurnListener) -> None:
-        self._worker.send(messages.Answer(asked.number, await listener.ask(asked.need)))
+        self._worker.send(messages.Decided(asked.number, await listener.ask(asked.need)))
 
     async def _next_report(self) -> messages.Report:
         try:

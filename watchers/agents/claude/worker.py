@@ -59,7 +59,7 @@ class TextStream(PacedText):
         super().__init__(lambda text, opens: report(messages.TextStreamed(text, opens)))
 
 
-class Worker:
+class ClaudeWorker:
     def __init__(self, launch: Launch, program: str | None, report: Reporter) -> None:
         self._report, self._scopes = report, _scopes(trusted=launch.trusted)
         options = options_for(launch, program)
@@ -96,7 +96,7 @@ class Worker:
                 self._prompts.put_nowait(prompt)
             case messages.Cancel() if self.in_turn and self._interrupt is None:
                 self._interrupt = asyncio.create_task(self._interrupt_turn())
-            case messages.Answer(number, decision):
+            case messages.Decided(number, decision):
                 waiting = self._decisions.get(number)
                 if waiting and not waiting.done():
                     waiting.set_result(decision)
@@ -236,7 +236,7 @@ def _end_descendants() -> None:
             process.kill()
 
 
-async def _serve(worker: Worker, commands: Iterable[messages.Command]) -> None:
+async def _serve(worker: ClaudeWorker, commands: Iterable[messages.Command]) -> None:
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
 
@@ -267,4 +267,4 @@ def main() -> None:
     if start.program and (problem := version_problem(start.program)):
         parent.send(messages.Crashed(problem))
         return
-    asyncio.run(_serve(Worker(start.launch, start.program, parent.send), commands))
+    asyncio.run(_serve(ClaudeWorker(start.launch, start.program, parent.send), commands))

@@ -27,7 +27,7 @@ class Cancel:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Decided:
     number: int
     decision: Decision
 
@@ -67,7 +67,7 @@ class Crashed:
     error: str
 
 
-Command = Start | Send | Cancel | Answer
+Command = Start | Send | Cancel | Decided
 Report = (
     Ready | PromptTaken | TextStreamed | PassageRecorded | Asked | Withdrawn | TurnEnd | Crashed
 )

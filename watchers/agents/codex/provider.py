@@ -9,15 +9,9 @@ from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.core.workers import ChildTimedOut
-from agent_hub.daemon.history.chat import (
-    BlockPlace,
-    ChatProvider,
-    HasHomes,
-    ListedChat,
-    Page,
-    Window,
-)
+from agent_hub.daemon.history.chat import BlockPlace, Page, Window
 from agent_hub.daemon.history.digest import Digester, Transcript
+from agent_hub.daemon.history.provider import ChatProvider, ListedChat, ProviderContext
 from agent_hub.watchers.agents.codex.digest import digest
 from agent_hub.watchers.agents.codex.program import find_program
 from agent_hub.watchers.agents.codex.progress import has_line
@@ -45,7 +39,7 @@ class CodexChats(ChatProvider):
     depth = 3
     writable = True
 
-    def __init__(self, context: HasHomes) -> None:
+    def __init__(self, context: ProviderContext) -> None:
         super().__init__(context)
         self._reader: ChildWorker[ReadThread | ListThreads, Page | list[ListedThread]] = (
             ChildWorker(_READER, SystemClock(), seconds=ANSWER_SECONDS, idle_seconds=IDLE_SECONDS)
