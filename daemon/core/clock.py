@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Protocol
 
 
@@ -54,3 +54,15 @@ async def wait_for_event(clock: Clock, event: asyncio.Event, seconds: float | No
         async with deadline(clock, seconds):
             await event.wait()
     return event.is_set()
+
+
+async def wait_until(
+    clock: Clock, condition: Callable[[], Awaitable[bool]], seconds: float, *, pause: float
+) -> bool:
+    """Ask again and again about something that no event announces. Tell whether it came in time."""
+    end = clock.monotonic() + seconds
+    while clock.monotonic() < end:
+        if await condition():
+            return True
+        await clock.sleep(pause)
+    return False

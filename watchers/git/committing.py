@@ -89,7 +89,7 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
         raise Invalid("Name at least one path.")
     # `--only` takes tracked files alone, so new ones are first added without their content.
     announced: list[str] = []
-    patience = _RetryTimer(wait)
+    retries = _RetryTimer(wait)
     try:
         while True:
             with _turn(worktree):
@@ -99,7 +99,7 @@ def commit(worktree: str, message: str, paths: Sequence[str], *, wait: float) ->
                 if attempt.status == 0:
                     announced.clear()
                     return Committed(_commit_from_summary(worktree, attempt), attempt)
-            patience.wait_after(attempt, overwritten=attempt.missed(announced))
+            retries.wait_after(attempt, overwritten=attempt.missed(announced))
     finally:
         if announced:
             _untrack(worktree, announced, wait)
@@ -114,7 +114,7 @@ def commit_parts(
     wait: float,
 ) -> Committed:
     """Commit some paths as they are on disk, and of others only a part of their changes."""
-    patience = _RetryTimer(wait)
+    retries = _RetryTimer(wait)
     while True:
         with _turn(worktree):
             try:
@@ -124,7 +124,7 @@ def commit_parts(
                 attempt = GitAttempt(_FATAL, "", said)
             if attempt.status == 0:
                 return Committed(_commit_from_summary(worktree, attempt), attempt)
-        patience.wait_after(attempt)
+        retries.wait_after(attempt)
 
 
 def _commit_parts(
@@ -220,10 +220,10 @@ def _add_untracked(worktree: str, paths: Sequence[str], announced: list[str]) ->
 
 def _untrack(worktree: str, announced: list[str], wait: float) -> None:
     """Make the files of a commit that failed untracked again. An error here is ignored."""
-    patience = _RetryTimer(wait)
+    retries = _RetryTimer(wait)
     with contextlib.suppress(HubError):
         while (attempt := _run(worktree, announced, "reset", "--quiet")).status:
-            patience.wait_after(attempt)
+            retries.wait_after(attempt)
 
 
 def _run(worktree: str, paths: Sequence[str], *arguments: str, **variables: str) -> GitAttempt:

@@ -1,7 +1,6 @@
 """Running git or `gh` as the user would: with their environment, hooks and credentials."""
 
 import contextlib
-import os
 import signal
 import subprocess
 import tempfile
@@ -9,12 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from agent_hub.daemon.core.errors import Unavailable
-from agent_hub.daemon.core.text import duration, printable
+from agent_hub.daemon.core.text import duration
 from agent_hub.watchers.git.reading import LOCATION_VARIABLES
+from agent_hub.watchers.system.programs import end_of_output, signal_group
 
 # Hooks may run a test suite.
 TIMEOUT_SECONDS = 300
-_MAX_TOLD_BYTES = 4000
+_MAX_QUOTED_BYTES = 4000
 _NO_QUESTIONS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1"}
 
 
@@ -52,17 +52,13 @@ def run_as_user(folder: str, environment: Mapping[str, str], *command: str) -> P
         except subprocess.TimeoutExpired:
             _end(process)
             late = f"\nIt did not finish within {duration(TIMEOUT_SECONDS)}, so it was ended."
-        told = []
-        for file in (output, errors):
-            file.seek(max(file.seek(0, os.SEEK_END) - _MAX_TOLD_BYTES, 0))
-            told.append(printable(file.read().decode(errors="replace")).strip())
-    return ProgramResult(process.returncode != 0, told[0], told[1] + late)
+        printed, reported = (end_of_output(file, _MAX_QUOTED_BYTES) for file in (output, errors))
+    return ProgramResult(process.returncode != 0, printed, reported + late)
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
     """SIGTERM comes first, because on that git removes its locks."""
     for signum in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signum)
+        signal_group(process.pid, signum)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(2)

@@ -1,16 +1,16 @@
 """Running a project's set-up command, so that it ends at its deadline and with the hub."""
 
 import asyncio
-import contextlib
 import os
 import signal
 import tempfile
 from collections.abc import Mapping
 
 from agent_hub.daemon.core.errors import Conflict
-from agent_hub.daemon.core.text import duration, one_line, printable
+from agent_hub.daemon.core.text import duration, one_line
+from agent_hub.watchers.system.programs import end_of_output, signal_group
 
-_MAX_TOLD_BYTES = 2000
+_MAX_QUOTED_BYTES = 2000
 # The first part waits on a pipe from the hub. If that closes without a line, the hub was killed,
 # and so the command's whole process group is killed too.
 _GUARDED = 'exec 3<&0 </dev/null; (read -r done <&3 || kill -9 0) & exec /bin/sh -ec "$1" 3<&-'
@@ -37,10 +37,8 @@ async def run_setup(command: str, cwd: str, env: Mapping[str, str], seconds: flo
         if process.returncode == 0:
             guard.write("done\n")  # what it left running, such as a database, may go on
             return
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        signal_group(process.pid, signal.SIGKILL)
         await process.wait()
-        output.seek(max(output.seek(0, os.SEEK_END) - _MAX_TOLD_BYTES, 0))
-        said = printable(output.read().decode(errors="replace")).strip()
+        said = end_of_output(output, _MAX_QUOTED_BYTES)
     printed = f" It printed:\n{said}" if said else ""
     raise Conflict(f"The set-up command `{one_line(command, 120)}` {outcome}.{printed}")

@@ -1,7 +1,6 @@
 """The environment that a program would have in the user's terminal."""
 
 import asyncio
-import contextlib
 import json
 import logging
 import os
@@ -13,6 +12,7 @@ import tempfile
 
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.system.files import read_bytes
+from agent_hub.watchers.system.programs import signal_group
 
 _SHELL_SECONDS = 10.0
 _DUMP = "import json, os, sys; json.dump(dict(os.environ), open(sys.argv[1], 'w'))"
@@ -77,5 +77,4 @@ async def run_quietly(
         return await asyncio.wait_for(process.wait(), seconds)
     finally:
         if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            signal_group(process.pid, signal.SIGKILL)

@@ -1,5 +1,3 @@
-import gc
-
 import click
 
 
@@ -9,14 +7,10 @@ import click
 @click.option("--session", metavar="ID", help="Credit every change to this session.")
 def command(project: str | None, tools: str, session: str | None) -> None:
     """Serve the hub's tools to an agent, as an MCP server on stdin and stdout."""
-    # An agent waits for this start, and the collector would only rescan the SDK's many classes.
-    gc.disable()
+    # Imported here, so that `agent-hub --help` does not load the MCP SDK.
     import asyncio
 
     from agent_hub.api.mcp.server import serve
-
-    gc.freeze()
-    gc.enable()
 
     patterns = [pattern.strip() for pattern in tools.split(",") if pattern.strip()]
     asyncio.run(serve(patterns, project, session))

@@ -9,6 +9,7 @@ from pydantic import Field
 from agent_hub.api.http.caller import CallerQuery, identify
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.clock import wait_until
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.git import replay
 from agent_hub.daemon.git.collisions import editors
@@ -57,14 +58,14 @@ async def _wait_for_own_command(hub: Hub, session_id: str) -> None:
 
     Claude Code 2.1.358 writes an edit there about 100 ms after it has started the next tool.
     """
-    deadline = hub.clock.monotonic() + _TRANSCRIPT_WAIT_SECONDS
-    while hub.clock.monotonic() < deadline:
+
+    async def is_recorded_or_over() -> bool:
         agent, turn = hub.sessions.peek(session_id), hub.sessions.turn(session_id)
         if agent is None or agent.lifecycle not in (Lifecycle.WORKING, Lifecycle.WAITING):
-            return
-        if turn and _OWN_COMMAND.search(turn.activity or ""):
-            return
-        await hub.clock.sleep(0.02)
+            return True
+        return bool(turn and _OWN_COMMAND.search(turn.activity or ""))
+
+    await wait_until(hub.clock, is_recorded_or_over, _TRANSCRIPT_WAIT_SECONDS, pause=0.02)
 
 
 async def checkout(call: ApiCall, query: InCheckout) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from agent_hub.api.http.launch.starts import origin_of
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.clock import wait_until
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.launch.model import StartChoices, StartedAgent, StartRequest
 
@@ -26,12 +27,14 @@ async def start_agent(call: ApiCall, query: StartPlace, body: StartRequest) -> S
     """Start an agent in a tmux window or as a hub chat, and answer once it has begun."""
     hub = call.hub
     started = await hub.launcher.start(await origin_of(call, query.project), body)
-    deadline = hub.clock.monotonic() + _LISTED_SECONDS
-    while started.run and hub.clock.monotonic() < deadline:
+
+    async def has_turn() -> bool:
         await hub.catch_up()
-        if (turn := hub.sessions.turn(started.session_id)) and turn.doing:
-            break
-        await hub.clock.sleep(0.05)
+        turn = hub.sessions.turn(started.session_id)
+        return bool(turn and turn.doing)
+
+    if started.run:
+        await wait_until(hub.clock, has_turn, _LISTED_SECONDS, pause=0.05)
     await hub.catch_up()
     return StartedAgent(
         **dict(await hub.history.agent(started.session_id)), notices=started.notices

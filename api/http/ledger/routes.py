@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar, TypeVarTuple
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from agent_hub.api.http.board.routes import BoardQuery
 from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.clock import wait_until
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound
 from agent_hub.daemon.core.model import Input, Model
 from agent_hub.daemon.history.chat import ToolCall, Window
@@ -170,11 +172,9 @@ async def _compute(
 async def _caught_up(hub: Hub, id: str, call_id: str | None = None) -> Identity:
     """Resolve an id, and bring that session's ledger up to the end of its transcript."""
     identity = await hub.history.resolve(id)
-    deadline = hub.clock.monotonic() + CALL_WAIT_SECONDS
-    while call_id and hub.clock.monotonic() < deadline:
-        if await _has_call(hub, identity, call_id):
-            break
-        await hub.clock.sleep(0.05)
+    if call_id:
+        has_call = partial(_has_call, hub, identity, call_id)
+        await wait_until(hub.clock, has_call, CALL_WAIT_SECONDS, pause=0.05)
     # What is stored outlives the transcript, and can be read while the index or the disk fails.
     with contextlib.suppress(HubError):
         await hub.history.catch_up(identity.session_id)

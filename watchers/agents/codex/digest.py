@@ -1,6 +1,5 @@
 """What a rollout gives the history index. It needs no SDK, and imports no pydantic."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -19,7 +18,7 @@ from agent_hub.daemon.history.digest import (
 from agent_hub.watchers.agents.codex.calls import QUESTION_TOOL
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.rollout import answers_of, call_of, result_id, text_of
-from agent_hub.watchers.formats.fields import Json, count, string
+from agent_hub.watchers.formats.fields import Json, count, string, words_in
 
 # A call is written when it is made, and as an item when it is done. This many may lie between.
 _RECENT_CALLS = 64
@@ -82,7 +81,7 @@ def _take(item: Json, tally: _Tally, found: Digest) -> None:
         if uuid not in tally.recent_calls:
             tally.recent_calls = [*tally.recent_calls[1 - _RECENT_CALLS :], uuid]
             facts.tool_calls += 1
-            if text := "\n".join(_strings(call[1]))[:MAX_TOOL_CHARS]:
+            if text := words_in(call[1], MAX_TOOL_CHARS):
                 found.passages.append(Passage(uuid, "tool", ts, text))
         if call[0] == QUESTION_TOOL and not item["copied"]:
             tally.questions = dict(list(tally.questions.items())[1 - _OPEN_QUESTIONS :])
@@ -137,11 +136,3 @@ def _pair(usage: Json) -> tuple[int, int]:
 
 def _less(tokens: tuple[int, int], part: tuple[int, int]) -> tuple[int, int]:
     return max(tokens[0] - part[0], 0), max(tokens[1] - part[1], 0)
-
-
-def _strings(value: Any, depth: int = 6) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif depth and isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner, depth - 1)
