@@ -74,6 +74,7 @@ from agent_hub.daemon.presence.evidence import Doing, Liveness, Process, Status,
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext
+from agent_hub.watchers.agents import turn_messages
 from agent_hub.watchers.agents.paced_text import PacedText
 from agent_hub.watchers.agents.pane_control import PaneControl
 from agent_hub.watchers.agents.plugins.parts import PluginControl, PluginDialogs, PluginPresence
@@ -224,6 +225,7 @@ __all__ = [
     "serve",
     "start_time",
     "string",
+    "turn_messages",
     "user_environment",
     "wait_for_event",
     "write_block",

@@ -9,14 +9,8 @@ from pydantic import ConfigDict, Field
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.model import Model
-from agent_hub.watchers.adapters import (
-    CHAT_PROVIDER,
-    CONTEXT_WINDOWS,
-    PRESENCE,
-    RUNTIME,
-    Adapters,
-    ModelChoice,
-)
+from agent_hub.watchers.adapters import CHAT_PROVIDER, CONTEXT_WINDOWS, PRESENCE, RUNTIME, Adapters
+from agent_hub.watchers.manifest import ModelChoice
 
 routes = Routes()
 _STARTED_AT = time.time()

@@ -15,7 +15,8 @@ from agent_hub.daemon.core.errors import Conflict, Invalid, TooLarge
 from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.daemon.launch.model import AgentChoice
 from agent_hub.daemon.launch.ports import AgentCommand, Assignment, NewSession
-from agent_hub.watchers.adapters import SCREEN, SESSION_MAKER, Adapters, Manifest
+from agent_hub.watchers.adapters import SCREEN, SESSION_MAKER, Adapters
+from agent_hub.watchers.manifest import Manifest
 
 # A prompt becomes one argument of a command, which Linux limits to 128 KiB.
 MAX_PROMPT_BYTES = 128_000

@@ -22,6 +22,7 @@ from agent_hub.watchers.sdk import (
     TurnEnd,
     mapping,
     scrub,
+    turn_messages,
 )
 
 _OUTCOMES = {"completed": Outcome.OK, "failed": Outcome.FAILED}
@@ -29,12 +30,14 @@ _OUTCOMES = {"completed": Outcome.OK, "failed": Outcome.FAILED}
 _SIGNS_OF_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "plan")
 
 
-class Client:
+class AcpClient:
     """It offers the agent no files and no terminal, so the agent uses its own tools."""
 
     def __init__(self, report: Callable[[messages.Report], None]) -> None:
         self._report = report
-        self._stream = PacedText(lambda text, opens: report(messages.TextStreamed(text, opens)))
+        self._stream = PacedText(
+            lambda text, opens: report(turn_messages.TextStreamed(text, opens))
+        )
         self.session: str | None = None
         self.log: ChatLog | None = None
         self.updates_seen = 0
@@ -79,7 +82,7 @@ class Client:
         kind, text = fields.get("sessionUpdate"), mapping(fields.get("content")).get("text")
         if kind in _SIGNS_OF_WORK and not self._taken:
             self._taken = True
-            self._report(messages.PromptTaken())
+            self._report(turn_messages.PromptTaken())
         if kind == "agent_message_chunk" and text:
             self._stream.add(text)
             if self.log:
@@ -116,12 +119,12 @@ class Client:
     async def _ask(self, need: Need) -> Decision | None:
         number = next(self._numbers)
         self._decisions[number] = asyncio.get_running_loop().create_future()
-        self._report(messages.Asked(number, need))
+        self._report(turn_messages.Asked(number, need))
         try:
             return await self._decisions[number]
         finally:
             del self._decisions[number]
-            self._report(messages.Withdrawn(number))
+            self._report(turn_messages.Withdrawn(number))
 
     def _merged(self, update: Json) -> Json:
         """An update, and also a request, holds only the fields of a call that have changed."""

@@ -5,8 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from agent_hub.watchers.adapters import AcpStart, Adapter
-from agent_hub.watchers.agents.acp.worker_messages import Start
+from agent_hub.watchers.adapters import Adapter
+from agent_hub.watchers.agents.acp.worker_messages import OpenSession
+from agent_hub.watchers.manifest import AcpStart
 from agent_hub.watchers.sdk import Conflict, Launch, Unavailable, locate
 
 # The name under which `agent-hub setup` registers it too, so a chat has its tools only once.
@@ -16,7 +17,7 @@ _HOW_TO_TRUST = "Trust the project on the Chats page, or with POST /api/cognitio
 
 def prepare(
     adapter: Adapter, launch: Launch, log_folder: Path | None
-) -> tuple[Start, dict[str, str]]:
+) -> tuple[OpenSession, dict[str, str]]:
     """Give what the worker starts, and its environment. Blocks."""
     label, acp = adapter.manifest.label, adapter.manifest.acp
     assert acp is not None
@@ -44,7 +45,7 @@ def prepare(
     words += _filled(acp.role, "{role}", launch.instructions)
     for tool in launch.approved_tools:
         words += _filled(acp.allow_tool, "{tool}", tool)
-    start = Start(
+    start = OpenSession(
         label=label,
         command=[program, *words],
         cwd=launch.cwd,

@@ -25,6 +25,7 @@ from agent_hub.watchers.sdk import (
     Unavailable,
     WaitingFor,
     deadline,
+    turn_messages,
 )
 
 _WORKER = Program(
@@ -68,7 +69,7 @@ class AcpConversation:
         self,
         context: AdapterContext,
         worker: Child[messages.Command, messages.Report],
-        start: messages.Start,
+        start: messages.OpenSession,
     ) -> None:
         self._context, self._worker, self._start = context, worker, start
         self.sdk_uuid = ""
@@ -89,39 +90,41 @@ class AcpConversation:
                 f"{self._start.label} did not open a session in {_START_SECONDS:.0f} s. Run it in "
                 "a terminal to see whether it waits for a login."
             ) from None
-        if isinstance(report, messages.Crashed):
+        if isinstance(report, turn_messages.Crashed):
             raise Unavailable(report.error)
-        assert isinstance(report, messages.Ready)
+        assert isinstance(report, messages.SessionOpened)
         self.sdk_uuid, self.pid, self.other_pids = report.session, report.pid, report.other_pids
         self._process = Process(report.pid, ran_at=self._context.clock.now())
 
     async def send(self, prompt: str, listener: TurnListener) -> TurnEnd:
-        self._worker.send(messages.Send(prompt))
+        self._worker.send(turn_messages.Send(prompt))
         self._report_status(Doing.WORKING)
         async with asyncio.TaskGroup() as group:
             asking: dict[int, asyncio.Task[None]] = {}
-            while not isinstance(report := await self._next_report(), TurnEnd | messages.Crashed):
+            while not isinstance(
+                report := await self._next_report(), TurnEnd | turn_messages.Crashed
+            ):
                 match report:
-                    case messages.PromptTaken():
+                    case turn_messages.PromptTaken():
                         listener.prompt_taken()
-                    case messages.TextStreamed(text, opens):
+                    case turn_messages.TextStreamed(text, opens):
                         listener.text_streamed(text, opens=opens)
-                    case messages.Asked(number, _):
+                    case turn_messages.Asked(number, _):
                         asking[number] = group.create_task(self._ask(report, listener))
-                    case messages.Withdrawn(number) if task := asking.pop(number, None):
+                    case turn_messages.Withdrawn(number) if task := asking.pop(number, None):
                         task.cancel()
                     case Turn():
                         self._context.sessions.report(self._source("turn"), self._subject, report)
             for task in asking.values():
                 task.cancel()
-        if isinstance(report, messages.Crashed):
+        if isinstance(report, turn_messages.Crashed):
             self._crashed = True
             return TurnEnd(RunState.FAILED, report.error)
         self._report_status(_DOING_AFTER.get(report.state, Doing.FAILED))
         return report
 
     def cancel(self) -> None:
-        self._worker.send(messages.Cancel())
+        self._worker.send(turn_messages.Cancel())
 
     async def close(self) -> None:
         # Presence shows a session as dead if its process goes before its status is withdrawn.
@@ -149,14 +152,14 @@ class AcpConversation:
         )
         self._context.sessions.report(self._source("status"), self._subject, status)
 
-    async def _ask(self, asked: messages.Asked, listener: TurnListener) -> None:
+    async def _ask(self, asked: turn_messages.Asked, listener: TurnListener) -> None:
         is_question = asked.need.kind is QuestionKind.QUESTION
         self._open_requests[asked.number] = (
             WaitingFor.QUESTION if is_question else WaitingFor.PERMISSION
         )
         self._report_status(Doing.WORKING)
         try:
-            self._worker.send(messages.Answer(asked.number, await listener.ask(asked.need)))
+            self._worker.send(turn_messages.Decided(asked.number, await listener.ask(asked.need)))
         finally:
             del self._open_requests[asked.number]
             self._report_status(Doing.WORKING)
@@ -166,4 +169,4 @@ class AcpConversation:
             return await self._worker.receive()
         except ChildFailed:
             label = self._start.label
-            return messages.Crashed(f"The process that drives {label} stopped unexpectedly.")
+            return turn_messages.Crashed(f"The process that drives {label} stopped unexpectedly.")

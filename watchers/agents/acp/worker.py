@@ -22,7 +22,7 @@ from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.agents.acp import worker_messages as messages
 from agent_hub.watchers.agents.acp.agent_process import AgentProcess
 from agent_hub.watchers.agents.acp.chat_log import ChatLog
-from agent_hub.watchers.agents.acp.client import Client
+from agent_hub.watchers.agents.acp.client import AcpClient
 from agent_hub.watchers.agents.acp.command import MCP_SERVER
 from agent_hub.watchers.sdk import (
     HubError,
@@ -33,6 +33,7 @@ from agent_hub.watchers.sdk import (
     __version__,
     one_line,
     scrub,
+    turn_messages,
 )
 
 Reporter = Callable[[messages.Report], None]
@@ -48,11 +49,13 @@ _STOPS = {
 }
 
 
-class Worker:
-    def __init__(self, start: messages.Start, process: AgentProcess, report: Reporter) -> None:
+class AcpWorker:
+    def __init__(
+        self, start: messages.OpenSession, process: AgentProcess, report: Reporter
+    ) -> None:
         self._start, self._process, self._report = start, process, report
-        self._client = Client(report)
-        # The library answers "method not found" for the optional methods that `Client` lacks.
+        self._client = AcpClient(report)
+        # The library answers "method not found" for the optional methods that `AcpClient` lacks.
         client = cast(acp.Client, self._client)
         self._agent = acp.connect_to_agent(client, process.input, process.output)
         self._prompts: asyncio.Queue[str] = asyncio.Queue(maxsize=1)
@@ -75,16 +78,16 @@ class Worker:
             exiting.cancel()
         with contextlib.suppress(OSError):  # the log itself may be what failed
             self._client.end_turn(TurnEnd(RunState.FAILED, error))
-        self._report(messages.Crashed(error))
+        self._report(turn_messages.Crashed(error))
 
     def handle(self, command: messages.Command) -> None:
         match command:
-            case messages.Send(prompt):
+            case turn_messages.Send(prompt):
                 self.busy, self._cancelling = True, None
                 self._prompts.put_nowait(prompt)
-            case messages.Cancel() if self.busy and self._cancelling is None:
+            case turn_messages.Cancel() if self.busy and self._cancelling is None:
                 self._cancelling = asyncio.create_task(self._cancel())
-            case messages.Answer(number, decision):
+            case turn_messages.Decided(number, decision):
                 self._client.answer(number, decision)
                 self._process.note_family()
 
@@ -98,7 +101,7 @@ class Worker:
         session = await self._open()
         pid, self.busy = self._process.pid, False
         others = frozenset(each.pid for each in self._process.note_family()) - {pid}
-        self._report(messages.Ready(session, pid, others))
+        self._report(messages.SessionOpened(session, pid, others))
         while True:
             end = await self._turn(session, await self._prompts.get())
             while self._client.notes and end.state is RunState.FINISHED:
@@ -173,7 +176,7 @@ class Worker:
         except acp.RequestError as error:
             end = TurnEnd(RunState.FAILED, self._refusal(error, "stopped on an error"))
         else:
-            self._report(messages.PromptTaken())
+            self._report(turn_messages.PromptTaken())
             end = TurnEnd(RunState.CANCELLED if reason == "cancelled" else RunState.FINISHED)
             if reason in _STOPS:
                 end = TurnEnd(RunState.FAILED, f"{self._start.label} {_STOPS[reason]}.")
@@ -212,7 +215,7 @@ class Worker:
 
 
 async def _serve(
-    start: messages.Start, commands: Iterable[messages.Command], report: Reporter
+    start: messages.OpenSession, commands: Iterable[messages.Command], report: Reporter
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     # A service manager signals every process of the unit.
@@ -220,9 +223,9 @@ async def _serve(
     try:
         process = await AgentProcess.start(start.command, start.cwd)
     except (OSError, ValueError) as error:
-        report(messages.Crashed(scrub(f"{start.label} did not start: {error}.")))
+        report(turn_messages.Crashed(scrub(f"{start.label} did not start: {error}.")))
         return
-    worker = Worker(start, process, report)
+    worker = AcpWorker(start, process, report)
 
     def read_commands() -> None:
         for command in commands:
@@ -242,5 +245,5 @@ async def _serve(
 def main() -> None:
     parent: Parent[messages.Command, messages.Report] = Parent()
     commands = iter(parent)
-    if isinstance(start := next(commands, None), messages.Start):
+    if isinstance(start := next(commands, None), messages.OpenSession):
         asyncio.run(_serve(start, commands, parent.send))

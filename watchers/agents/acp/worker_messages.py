@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agent_hub.watchers.sdk import Decision, Need, Turn, TurnEnd
+from agent_hub.watchers.sdk import Turn, TurnEnd, turn_messages
 
 MAX_BYTES = 16 * 1024 * 1024
 # How long the agent gets to exit by itself, and then after SIGTERM.
@@ -12,7 +12,7 @@ TERMINATE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class OpenSession:
     label: str
     command: Sequence[str]
     cwd: str
@@ -28,55 +28,21 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Send:
-    prompt: str
-
-
-@dataclass(frozen=True, slots=True)
-class Cancel:
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    number: int
-    decision: Decision
-
-
-@dataclass(frozen=True, slots=True)
-class Ready:
+class SessionOpened:
     session: str
     pid: int
     # A launcher often runs the agent proper as its child.
     other_pids: frozenset[int]
 
 
-@dataclass(frozen=True, slots=True)
-class PromptTaken:
-    pass
-
-
-@dataclass(frozen=True, slots=True)
-class TextStreamed:
-    text: str
-    opens: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Asked:
-    number: int
-    need: Need
-
-
-@dataclass(frozen=True, slots=True)
-class Withdrawn:
-    number: int
-
-
-@dataclass(frozen=True, slots=True)
-class Crashed:
-    error: str
-
-
-Command = Start | Send | Cancel | Answer
-Report = Ready | PromptTaken | TextStreamed | Asked | Withdrawn | Turn | TurnEnd | Crashed
+Command = OpenSession | turn_messages.Send | turn_messages.Cancel | turn_messages.Decided
+Report = (
+    SessionOpened
+    | turn_messages.PromptTaken
+    | turn_messages.TextStreamed
+    | turn_messages.Asked
+    | turn_messages.Withdrawn
+    | Turn
+    | TurnEnd
+    | turn_messages.Crashed
+)

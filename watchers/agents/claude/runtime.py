@@ -23,6 +23,7 @@ from agent_hub.watchers.sdk import (
     TurnListener,
     Unavailable,
     deadline,
+    turn_messages,
 )
 
 _WORKER = Program(
@@ -95,42 +96,46 @@ class ClaudeConversation:
                 report = await self._next_report()
         except TimeoutError:
             raise Unavailable(f"Claude Code did not start in {_START_SECONDS:.0f} s.") from None
-        if isinstance(report, messages.Crashed):
+        if isinstance(report, turn_messages.Crashed):
             raise Unavailable(report.error)
         assert isinstance(report, messages.Ready)
         self.pid = report.pid
 
     async def send(self, prompt: str, listener: TurnListener) -> TurnEnd:
-        self._worker.send(messages.Send(prompt))
+        self._worker.send(turn_messages.Send(prompt))
         async with asyncio.TaskGroup() as group:
             asking: dict[int, asyncio.Task[None]] = {}
-            while not isinstance(report := await self._next_report(), TurnEnd | messages.Crashed):
+            while not isinstance(
+                report := await self._next_report(), TurnEnd | turn_messages.Crashed
+            ):
                 match report:
-                    case messages.PromptTaken():
+                    case turn_messages.PromptTaken():
                         listener.prompt_taken()
-                    case messages.PassageRecorded():
+                    case turn_messages.PassageRecorded():
                         listener.passage_recorded()
-                    case messages.TextStreamed(text, opens):
+                    case turn_messages.TextStreamed(text, opens):
                         listener.text_streamed(text, opens=opens)
-                    case messages.Asked(number, _):
+                    case turn_messages.Asked(number, _):
                         asking[number] = group.create_task(self._ask(report, listener))
-                    case messages.Withdrawn(number) if task := asking.pop(number, None):
+                    case turn_messages.Withdrawn(number) if task := asking.pop(number, None):
                         task.cancel()
             for task in asking.values():
                 task.cancel()
         return report if isinstance(report, TurnEnd) else TurnEnd(RunState.FAILED, report.error)
 
     def cancel(self) -> None:
-        self._worker.send(messages.Cancel())
+        self._worker.send(turn_messages.Cancel())
 
     async def close(self) -> None:
         await self._worker.close()
 
-    async def _ask(self, asked: messages.Asked, listener: TurnListener) -> None:
-        self._worker.send(messages.Decided(asked.number, await listener.ask(asked.need)))
+    async def _ask(self, asked: turn_messages.Asked, listener: TurnListener) -> None:
+        self._worker.send(turn_messages.Decided(asked.number, await listener.ask(asked.need)))
 
     async def _next_report(self) -> messages.Report:
         try:
             return await self._worker.receive()
         except ChildFailed:
-            return messages.Crashed("The process that drives Claude Code stopped unexpectedly.")
+            return turn_messages.Crashed(
+                "The process that drives Claude Code stopped unexpectedly."
+            )

@@ -42,6 +42,7 @@ from agent_hub.watchers.sdk import (
     TurnEnd,
     one_line,
     scrub,
+    turn_messages,
 )
 
 Reporter = Callable[[messages.Report], None]
@@ -56,7 +57,7 @@ _ADVICE = {
 
 class TextStream(PacedText):
     def __init__(self, report: Reporter) -> None:
-        super().__init__(lambda text, opens: report(messages.TextStreamed(text, opens)))
+        super().__init__(lambda text, opens: report(turn_messages.TextStreamed(text, opens)))
 
 
 class ClaudeWorker:
@@ -87,16 +88,16 @@ class ClaudeWorker:
                     self.in_turn = False
                     self._report(end)
         except Exception as error:  # the SDK raises plain Exceptions too
-            self._report(messages.Crashed(scrub(self._explain(error))))
+            self._report(turn_messages.Crashed(scrub(self._explain(error))))
 
     def handle(self, command: messages.Command) -> None:
         match command:
-            case messages.Send(prompt):
+            case turn_messages.Send(prompt):
                 self.in_turn, self._interrupt = True, None
                 self._prompts.put_nowait(prompt)
-            case messages.Cancel() if self.in_turn and self._interrupt is None:
+            case turn_messages.Cancel() if self.in_turn and self._interrupt is None:
                 self._interrupt = asyncio.create_task(self._interrupt_turn())
-            case messages.Decided(number, decision):
+            case turn_messages.Decided(number, decision):
                 waiting = self._decisions.get(number)
                 if waiting and not waiting.done():
                     waiting.set_result(decision)
@@ -117,7 +118,7 @@ class ClaudeWorker:
         async for message in self._client.receive_response():
             if not taken:
                 taken = True
-                self._report(messages.PromptTaken())
+                self._report(turn_messages.PromptTaken())
             match message:
                 case StreamEvent(parent_tool_use_id=None, event=event):
                     streaming = event.get("message", {}).get("id", streaming)
@@ -135,7 +136,7 @@ class ClaudeWorker:
                         self._stream.end_passage()
                     if not fault and any(isinstance(b, TextBlock) for b in message.content):
                         self._stream.end_passage()
-                        self._report(messages.PassageRecorded())
+                        self._report(turn_messages.PassageRecorded())
                 case ResultMessage():
                     result = message
                     self._stream.end_passage()
@@ -157,11 +158,11 @@ class ClaudeWorker:
             return PermissionResultDeny(message="The call is too large to show to the user.")
         number = next(self._numbers)
         self._decisions[number] = asyncio.get_running_loop().create_future()
-        self._report(messages.Asked(number, need))
+        self._report(turn_messages.Asked(number, need))
         try:
             decision = await self._decisions[number]
         except asyncio.CancelledError:
-            self._report(messages.Withdrawn(number))
+            self._report(turn_messages.Withdrawn(number))
             raise
         finally:
             del self._decisions[number]
@@ -265,6 +266,6 @@ def main() -> None:
     if not isinstance(start := next(commands, None), messages.Start):
         return
     if start.program and (problem := version_problem(start.program)):
-        parent.send(messages.Crashed(problem))
+        parent.send(turn_messages.Crashed(problem))
         return
     asyncio.run(_serve(ClaudeWorker(start.launch, start.program, parent.send), commands))

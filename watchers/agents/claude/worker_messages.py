@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent_hub.watchers.sdk import Decision, Launch, Need, TurnEnd
+from agent_hub.watchers.sdk import Launch, TurnEnd, turn_messages
 
 # Of one message from the worker.
 MAX_BYTES = 4 * 1024 * 1024
@@ -18,56 +18,18 @@ class Start:
 
 
 @dataclass(frozen=True, slots=True)
-class Send:
-    prompt: str
-
-
-class Cancel:
-    """Interrupt the turn."""
-
-
-@dataclass(frozen=True, slots=True)
-class Decided:
-    number: int
-    decision: Decision
-
-
-@dataclass(frozen=True, slots=True)
 class Ready:
     pid: int | None
 
 
-class PromptTaken:
-    """Claude Code has the prompt."""
-
-
-@dataclass(frozen=True, slots=True)
-class TextStreamed:
-    text: str
-    opens: bool
-
-
-class PassageRecorded:
-    """The transcript has the streamed passage."""
-
-
-@dataclass(frozen=True, slots=True)
-class Asked:
-    number: int
-    need: Need
-
-
-@dataclass(frozen=True, slots=True)
-class Withdrawn:
-    number: int
-
-
-@dataclass(frozen=True, slots=True)
-class Crashed:
-    error: str
-
-
-Command = Start | Send | Cancel | Decided
+Command = Start | turn_messages.Send | turn_messages.Cancel | turn_messages.Decided
 Report = (
-    Ready | PromptTaken | TextStreamed | PassageRecorded | Asked | Withdrawn | TurnEnd | Crashed
+    Ready
+    | turn_messages.PromptTaken
+    | turn_messages.TextStreamed
+    | turn_messages.PassageRecorded
+    | turn_messages.Asked
+    | turn_messages.Withdrawn
+    | TurnEnd
+    | turn_messages.Crashed
 )

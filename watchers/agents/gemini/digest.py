@@ -18,7 +18,7 @@ from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.formats.jsonl import Tail, decode
 from agent_hub.watchers.formats.parts.content import parts_of, text_of
 from agent_hub.watchers.formats.parts.digest import add_entry
-from agent_hub.watchers.formats.parts.entries import LogEntry
+from agent_hub.watchers.formats.parts.entries import PartsEntry
 
 # Gemini writes again only one of its last 50 messages, and each makes up to two entries.
 _RECENT = 128
@@ -96,7 +96,7 @@ def _changes_nothing(state: _LogBookmark, record: Json) -> bool:
     return "$rewindTo" in record
 
 
-def _add(state: _LogBookmark, found: Digest, entry: LogEntry) -> None:
+def _add(state: _LogBookmark, found: Digest, entry: PartsEntry) -> None:
     """Index what is new in an entry."""
     calls = [*(call.id for call in entry.calls), *(result.call_id for result in entry.results)]
     now = _Indexed(_checksum(entry.text), calls)

@@ -12,7 +12,7 @@ from agent_hub.watchers.agents.gemini.tools import category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.jsonl import decode, lines_before, open_regular
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
-from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult, images_in
+from agent_hub.watchers.formats.parts.entries import LoggedCall, LoggedResult, PartsEntry, images_in
 from agent_hub.watchers.system.files import read_text
 
 MESSAGE_TYPES = ("user", "gemini", "info", "warning", "error")
@@ -69,7 +69,7 @@ def workspace_in(message: Json) -> str | None:
     return found[1] if found else None
 
 
-def entries_of(message: Json) -> list[LogEntry]:
+def entries_of(message: Json) -> list[PartsEntry]:
     """A reply holds the results of its calls. The copies in `user` messages are left out."""
     name, ts = message["id"], epoch(message.get("timestamp"))
     parts = parts_of(message.get("content"))
@@ -80,18 +80,18 @@ def entries_of(message: Json) -> list[LogEntry]:
         cancelled = text.startswith(("Request cancelled", "User cancelled"))
         failed = message["type"] == "error" and text.startswith("[API Error")
         notice = "interrupt" if cancelled else "api_error" if failed else "info"
-        return [LogEntry(name, "notice", ts, text, notice=notice)] if text else []
+        return [PartsEntry(name, "notice", ts, text, notice=notice)] if text else []
     if responses_in(parts) or text.lstrip().startswith(_INJECTED):
         return []
     if _SUMMARY in text and text.rstrip().endswith(_SUMMARY_END):
-        return [LogEntry(name, "notice", ts, text, notice="summary")]
+        return [PartsEntry(name, "notice", ts, text, notice="summary")]
     # The model also got the content of each file that the prompt names.
     typed = text_of(parts_of(message.get("displayContent"))) or text.partition(_HOOK_CONTEXT)[0]
     images = images_in(parts)
-    return [LogEntry(name, "prompt", ts, typed, images=images)] if typed or images else []
+    return [PartsEntry(name, "prompt", ts, typed, images=images)] if typed or images else []
 
 
-def _reply(message: Json, parts: list[Json], ts: float | None) -> list[LogEntry]:
+def _reply(message: Json, parts: list[Json], ts: float | None) -> list[PartsEntry]:
     name, model = message["id"], string(message.get("model"))
     calls = [call for call in mappings(message.get("toolCalls")) if string(call.get("id"))]
     if model is None and not calls:
@@ -103,7 +103,7 @@ def _reply(message: Json, parts: list[Json], ts: float | None) -> list[LogEntry]
     used = mapping(message.get("tokens"))
     output = count(used.get("output")) + count(used.get("thoughts"))
     entries = [
-        LogEntry(
+        PartsEntry(
             name,
             "reply",
             ts,
@@ -117,7 +117,7 @@ def _reply(message: Json, parts: list[Json], ts: float | None) -> list[LogEntry]
     if done := [call for call in calls if call.get("status") in ("success", "error", "cancelled")]:
         at = max(epoch(call.get("timestamp")) or ts or 0.0 for call in done)
         results = [_result(call) for call in done]
-        entries.append(LogEntry(f"{name}-results", "results", at or None, results=results))
+        entries.append(PartsEntry(f"{name}-results", "results", at or None, results=results))
     return entries
 
 

@@ -24,7 +24,7 @@ from agent_hub.watchers.agents.gemini.records import (
 from agent_hub.watchers.formats.fields import Json, mapping, mappings, string
 from agent_hub.watchers.formats.jsonl import Tail, decode
 from agent_hub.watchers.formats.parts.content import parts_of, text_of
-from agent_hub.watchers.formats.parts.entries import LogEntry
+from agent_hub.watchers.formats.parts.entries import PartsEntry
 
 
 class Replay:
@@ -33,7 +33,7 @@ class Replay:
         self.workspace: str | None = None
         self.broken_lines = self.unknown_records = 0
         # Every message that was ever written, and the ids of those that the model still sees.
-        self.messages: dict[str, list[LogEntry]] = {}
+        self.messages: dict[str, list[PartsEntry]] = {}
         self._kept: dict[str, None] = {}
         self._rewound: set[str] = set()
         # The last prompt, and the messages since.
@@ -67,7 +67,7 @@ class Replay:
         else:
             self.unknown_records += 1
 
-    def entries(self) -> list[LogEntry]:
+    def entries(self) -> list[PartsEntry]:
         return [
             replace(entry, rewound=True) if name in self._rewound else entry
             for name, entries in self.messages.items()
@@ -110,7 +110,7 @@ class Replay:
             self._kept.pop(name, None)
 
 
-def _counts(entry: LogEntry) -> bool:
+def _counts(entry: PartsEntry) -> bool:
     """Gemini tidies notices away, and at a resume also the prompts that look like commands."""
     is_command = entry.kind == "prompt" and entry.text.lstrip().startswith(("/", "?"))
     return entry.kind != "notice" and not is_command

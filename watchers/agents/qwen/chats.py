@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent_hub.watchers.agents.qwen.digest import digest
 from agent_hub.watchers.agents.qwen.records import entry_of
-from agent_hub.watchers.formats.parts.entries import LogEntry
+from agent_hub.watchers.formats.parts.entries import PartsEntry
 from agent_hub.watchers.formats.parts.messages import message_of
 from agent_hub.watchers.sdk import (
     ChatProvider,
@@ -57,9 +57,9 @@ class QwenChats(ChatProvider):
         return path.relative_to(root).parts
 
 
-def entries_in(path: str) -> list[LogEntry]:
+def entries_in(path: str) -> list[PartsEntry]:
     """A rewind's parent is the last record that stays, and it has none if nothing does."""
-    entries: list[LogEntry] = []
+    entries: list[PartsEntry] = []
     # For each record: how many entries there were once it had been read.
     lengths: dict[str | None, int] = {None: 0}
     for _, line in Tail().read(path):

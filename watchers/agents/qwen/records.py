@@ -8,7 +8,7 @@ from agent_hub.daemon.history.digest import Answered
 from agent_hub.watchers.agents.qwen.tools import REFUSAL, category_of
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.parts.content import parts_of, response_text, responses_in, text_of
-from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult, images_in
+from agent_hub.watchers.formats.parts.entries import LoggedCall, LoggedResult, PartsEntry, images_in
 
 # The kinds of `system` record, by how their `subtype` begins.
 _SUBTYPES = (
@@ -35,7 +35,7 @@ def title_in(record: Json) -> str | None:
     return one_line(string(mapping(record.get("systemPayload")).get("customTitle")) or "") or None
 
 
-def entry_of(record: Json) -> LogEntry | None:
+def entry_of(record: Json) -> PartsEntry | None:
     name, ts = string(record.get("uuid")), epoch(record.get("timestamp"))
     if name is None:
         return None
@@ -45,20 +45,20 @@ def entry_of(record: Json) -> LogEntry | None:
         case "user":
             text = string(payload.get("displayText")) or text_of(parts).partition(_HOOK_CONTEXT)[0]
             if record.get("subtype") in ("notification", "cron", "goal_runtime"):
-                return LogEntry(name, "notice", ts, text, notice="notification")
-            return LogEntry(name, "prompt", ts, text, images=images_in(parts))
+                return PartsEntry(name, "notice", ts, text, notice="notification")
+            return PartsEntry(name, "prompt", ts, text, images=images_in(parts))
         case "assistant":
             return _reply(name, ts, record, parts)
         case "tool_result":
             outcome = mapping(record.get("toolCallResult"))
             results = [_result(response, outcome) for response in responses_in(parts)]
-            return LogEntry(name, "results", ts, results=results)
+            return PartsEntry(name, "results", ts, results=results)
         case "system" if notice := _notice(record.get("subtype"), payload):
-            return LogEntry(name, "notice", ts, notice[1], notice=notice[0])
+            return PartsEntry(name, "notice", ts, notice[1], notice=notice[0])
     return None
 
 
-def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> LogEntry:
+def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> PartsEntry:
     calls = [
         LoggedCall(
             string(call.get("id")) or name, tool, mapping(call.get("args")), category_of(tool)
@@ -70,7 +70,7 @@ def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> LogE
     # Only some providers count the reasoning among the candidates' tokens.
     given, total = count(used.get("promptTokenCount")), count(used.get("totalTokenCount"))
     output = max(total - given, count(used.get("candidatesTokenCount")))
-    return LogEntry(
+    return PartsEntry(
         name,
         "reply",
         ts,

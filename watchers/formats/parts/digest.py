@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.digest import AnsweredRound, Digest, Passage, Usage
-from agent_hub.watchers.formats.parts.entries import LogEntry
+from agent_hub.watchers.formats.parts.entries import PartsEntry
 
 MAX_TOOL_CHARS = 20_000
 
 
-def add_entry(found: Digest, entry: LogEntry) -> None:
+def add_entry(found: Digest, entry: PartsEntry) -> None:
     facts = found.facts
     if entry.ts:
         facts.started_at = facts.started_at or entry.ts

@@ -31,7 +31,7 @@ class LoggedResult(Struct):
     cancelled: bool = False
 
 
-class LogEntry(Struct):
+class PartsEntry(Struct):
     id: str
     kind: Literal["prompt", "reply", "results", "notice"]
     ts: float | None

@@ -17,10 +17,10 @@ from agent_hub.daemon.history.chat import (
 )
 from agent_hub.watchers.formats.fields import string
 from agent_hub.watchers.formats.parts.content import main_argument
-from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall, LoggedResult
+from agent_hub.watchers.formats.parts.entries import LoggedCall, LoggedResult, PartsEntry
 
 
-def message_of(entry: LogEntry) -> Message:
+def message_of(entry: PartsEntry) -> Message:
     blocks: list[Block] = [Thinking(text=entry.thinking)] if entry.thinking else []
     if entry.kind == "notice":
         blocks.append(Notice(kind=NoticeKind(entry.notice), text=entry.text))

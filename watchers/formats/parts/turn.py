@@ -8,7 +8,7 @@ from agent_hub.daemon.presence.agent import WaitingFor
 from agent_hub.daemon.presence.evidence import Doing, Turn
 from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.formats.parts.content import describe_call, main_argument
-from agent_hub.watchers.formats.parts.entries import LogEntry, LoggedCall
+from agent_hub.watchers.formats.parts.entries import LoggedCall, PartsEntry
 
 _MAX_EDITS = 200
 _REPLY_CHARS = 500
@@ -36,7 +36,7 @@ class TurnFold(ABC):
     @abstractmethod
     def feed(self, record: Json) -> None: ...
 
-    def take(self, entry: LogEntry) -> None:
+    def take(self, entry: PartsEntry) -> None:
         at = entry.ts or self._at
         if entry.kind != "prompt" and at < self._prompted_at:
             return  # an earlier turn's message was written again
@@ -52,13 +52,13 @@ class TurnFold(ABC):
         else:
             self._take_results(entry, at)
 
-    def _take_notice(self, entry: LogEntry, at: float) -> None:
+    def _take_notice(self, entry: PartsEntry, at: float) -> None:
         if entry.notice in ("api_error", "retry"):
             self.error = one_line(entry.text)
         if entry.notice in _ENDINGS:
             self._at, self._doing, self._open = max(self._at, at), _ENDINGS[entry.notice], {}
 
-    def _take_reply(self, entry: LogEntry) -> None:
+    def _take_reply(self, entry: PartsEntry) -> None:
         self._open = {call.id: call for call in entry.calls}
         self.has_delegated |= any(call.category == "subagent" for call in entry.calls)
         self._last_reply = one_line(entry.text, _REPLY_CHARS) or self._last_reply
@@ -67,7 +67,7 @@ class TurnFold(ABC):
         if entry.ends_turn:
             self._doing = Doing.IDLE
 
-    def _take_results(self, entry: LogEntry, at: float) -> None:
+    def _take_results(self, entry: PartsEntry, at: float) -> None:
         for result in entry.results:
             call = self._open.pop(result.call_id, None)
             if call and call.category == "edit" and call.path and result.outcome == "ok":
