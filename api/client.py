@@ -115,7 +115,8 @@ class Client:
                 "or for good with `agent-hub service install`."
             ) from None
         answer = connection.makefile("rb")
-        with contextlib.suppress(BrokenPipeError):  # if it refuses the body, it says why
+        # If the daemon refuses the body and closes early, its answer still says why.
+        with contextlib.suppress(BrokenPipeError):
             connection.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + data)
         status = answer.readline().split()[1:2]
         while answer.readline().strip():

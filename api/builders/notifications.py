@@ -26,7 +26,8 @@ def build_notifications(
         clock=base.clock,
         questions=inbox.questions,
     )
-    # What presence finds at the start is no news, so the queue listens only after that.
+    # The states that presence finds at the start are not changes, so the queue listens only after
+    # that.
     life.step(partial(base.sessions.on_change, queue.changed))
     runner.on_end(queue.run_ended)
     life.loop("notifier", queue.run)

@@ -155,7 +155,7 @@ def build_base(
 
 
 async def _start_presence_sources(base: HubCore) -> None:
-    """Judge nobody until every source has had its first look, or a live agent might seem gone."""
+    """Classify no session until every source has read its files, or a live one might seem gone."""
 
     def start(agent: str) -> asyncio.Event:
         ready = asyncio.Event()

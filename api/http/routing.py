@@ -1,7 +1,7 @@
 """Typed routes. A handler's signature says what it takes and gives, for the server and OpenAPI.
 
     @routes.post("/api/things/{id}")
-    async def rename(call: Call, id: str, query: Filter, body: Rename) -> Thing:
+    async def rename(call: ApiCall, id: str, query: Filter, body: Rename) -> Thing:
         '''The first line is the route's summary.'''
 
 `query` and `body` are pydantic models, and the other arguments are parts of the path. A handler

@@ -160,7 +160,8 @@ class TaskFiles:
 
     async def _read_batch(self, names: list[str]) -> dict[str, TaskFile | None]:
         self._unread.update(names)
-        if self._write_overdue:  # or a write that finished late would pass for an edit by hand
+        # A write that finished after its deadline must not be taken for an edit by hand.
+        if self._write_overdue:
             await self._recover_write()
         files = await self._on_disk(
             "Reading",

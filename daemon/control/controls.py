@@ -254,7 +254,7 @@ class Controls:
 
 
 def signed(text: str, sender: Agent | None) -> str:
-    """Put before an agent's message whose it is."""
+    """Start an agent's message with a line that names its sender."""
     if sender is None:
         return text
     title = f' ("{one_line(sender.title, 80)}")' if sender.title else ""

@@ -243,7 +243,8 @@ class DeliveryQueues:
                 await inbox.post(now, prompt.text)
         except NotNow as obstacle:
             await self._prompts.explain(prompt.id, str(obstacle))
-            # These two changes would wake the queue at once, and so for ever.
+            # Marking the prompt and explaining it each wake the queue. Without the pause below, it
+            # would try again at once, without end.
             self._tell(prompt, str(obstacle))
             await self._clock.sleep(_RETRY_SECONDS)
             raise

@@ -84,7 +84,9 @@ class RunPlanner:
         try:
             chat = await self._services.chat(agent.session_id)
         except NotFound:
-            if cwd is None:  # else it is ours, and may have been stopped before its first line
+            # Only a session of the hub's own may lack a transcript: it can be stopped before its
+            # first line.
+            if cwd is None:
                 raise
         else:
             if not chat.writable:

@@ -33,7 +33,7 @@ class AgentRecords:
         messages = await self._after(session_id, cursor)
         for index, message in enumerate(messages):
             recent = message.ts is None or message.ts >= since - _TIME_SLACK
-            if recent and (said := told(message)) and wanted in visible(said):
+            if recent and (said := prompt_in(message)) and wanted in visible(said):
                 return messages[index:]
         return []
 
@@ -41,7 +41,7 @@ class AgentRecords:
         """Give the latest prompt, if it is among the last few messages."""
         with contextlib.suppress(HubError):
             page = await self._read(session_id, Window(limit=4))
-            return next(filter(None, map(told, reversed(page.messages))), None)
+            return next(filter(None, map(prompt_in, reversed(page.messages))), None)
         return None
 
     async def _after(self, session_id: str, cursor: str | None) -> list[Message]:
@@ -56,8 +56,8 @@ class AgentRecords:
         return messages
 
 
-def told(message: Message) -> str:
-    """Give what the user or another agent told the agent in a message, if anything."""
+def prompt_in(message: Message) -> str:
+    """Give the prompt in a message, whether the user or another agent sent it."""
     kinds = (NoticeKind.COMMAND, NoticeKind.NOTIFICATION)
     return "\n".join(
         block.text

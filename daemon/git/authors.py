@@ -1,4 +1,4 @@
-"""Whose each change in a shared checkout is. Git does not know, so the transcripts decide."""
+"""Who made each change in a shared checkout. Git does not know, so the transcripts decide."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable

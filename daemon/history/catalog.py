@@ -204,4 +204,4 @@ def _parse_cursor(cursor: str) -> tuple[float, int]:
             return float(first), int(second)
     except ValueError:
         pass
-    raise Invalid("That is no cursor: take `next_cursor` from the answer before.")
+    raise Invalid("The cursor is not valid. Use `next_cursor` from the previous answer.")

@@ -180,7 +180,9 @@ class Indexer:
 
     async def expect_backlog(self) -> None:
         """Start the readers ahead of their work. `run` ends them if none comes."""
-        with contextlib.suppress(Unavailable):  # it is reported if it happens again
+        # A reader that fails to start is started again for its first batch, which reports the
+        # error.
+        with contextlib.suppress(Unavailable):
             await self._readers.backlog.start()
 
     async def run(self) -> None:
@@ -351,7 +353,8 @@ def _commit(
     db: Connection, entries: list[IndexEntry], admission: Admission
 ) -> tuple[list[IndexEntry], dict[Key, ReadJob], int | None]:
     """Give the entries stored, the jobs that remain, and the count of files if it changed."""
-    entries = [entry for entry in entries if admission.wants(entry.job.file)]  # `forget` may race
+    # A session may have been forgotten since its file was read.
+    entries = [entry for entry in entries if admission.wants(entry.job.file)]
     entries.sort(key=lambda entry: entry.first)  # rising keys fill the pages best
     stored, unfinished = [], []
     for entry, taken in zip(entries, writes.store(db, entries), strict=True):

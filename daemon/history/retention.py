@@ -37,7 +37,7 @@ class Snapshots(Protocol):
 
 
 def session_key(identity: Identity) -> SessionKey:
-    """Give the key of a session's transcripts. An agent may have told no id of its own."""
+    """Give the key of a session's transcripts. Its agent may have reported no id."""
     return identity.agent, identity.sdk_uuid or identity.session_id
 
 
@@ -78,7 +78,8 @@ class Retention:
     async def run(self) -> None:
         if cut_short := await self._retention_store.unfinished():
             await self.forget(cut_short)
-        for agent in self._sessions.recent():  # a dead one's files restore it at each start
+        # A forgotten session that died returns from its files at each start, and is erased again.
+        for agent in self._sessions.recent():
             self._agent_changed(None, agent)
         self._due |= self._retention_store.kept
         while True:

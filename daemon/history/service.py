@@ -98,7 +98,7 @@ class History:
         await self.index.write(writes.rename, *session_key(kept), kept.session_id)
 
     async def _match_ids(self) -> None:
-        """Rebuild an index whose hub ids are of another `hub.db`, as after a restore."""
+        """Rebuild an index whose hub ids come from another `hub.db`, as after a restore."""
         if row := await self.index.read(queries.sample):
             with contextlib.suppress(NotFound, Conflict):
                 if row["sdk_uuid"] in (await self.sessions.resolve(row["session_id"])).names:
@@ -290,7 +290,7 @@ class History:
 
     def _why_none(self, identity: Identity) -> str:
         if identity.sdk_uuid is None:
-            return "its agent never told its own id of the session"
+            return "its agent never reported its own id for the session"
         if why := self.indexer.failure(identity.agent, identity.sdk_uuid):
             return f"its file was passed over, as {why}"
         if self._is_live(identity):
@@ -330,7 +330,7 @@ class History:
         except HubError:
             raise
         except TimeoutError:
-            raise Unavailable(f"The chat provider of {agent} gave no answer in time.") from None
+            raise Unavailable(f"Reading this chat of {agent} took too long. Try again.") from None
         except OSError as error:
             raise _unreadable(error) from error
         except Exception as error:

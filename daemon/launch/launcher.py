@@ -36,7 +36,7 @@ _INTERRUPTED = "The hub stopped before the agent had started"
 
 @dataclass(frozen=True, slots=True)
 class StartOrigin:
-    """Where a request to start comes from, and where it aims."""
+    """Who asks for a start, and in which folder."""
 
     project: str
     # The project's root, or one of its worktrees.

@@ -35,7 +35,7 @@ class Workspaces:
         return await self._trust.given(project, runtime)
 
     async def prepare(self, attempt: StartAttempt, name: str, *, setup: bool) -> list[str]:
-        """Make a worktree, and aim the attempt at it. Give what the user should know of it."""
+        """Make a worktree for the attempt to start in, and give any notices for the user."""
         project, notices = attempt.project, []
         command = await self.worktrees.setup_command(attempt.folder) if setup else None
         if command and not (trusted := await self.trusted(project, attempt.agent)):

@@ -204,7 +204,7 @@ class PresenceLoop:
         return agent
 
     def _reread_finds_news(self, session: Session) -> bool:
-        """Read a session's files once more before it is called dead or idle; tell of any news.
+        """Read a session's files again before it is called dead or idle. Tell if they changed.
 
         The exit can beat the event of the pid file's removal, which comes only 20 ms before it.
         On a busy machine, the end of a hold can beat the event of the next `busy`.

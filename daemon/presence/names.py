@@ -14,7 +14,7 @@ _MAX_LISTED = 10
 
 
 class NameUse(Enum):
-    """What a session is named for. The more harm a wrong one does, the surer the name must be."""
+    """What is to be done to the named session. The more harmful, the stricter the match."""
 
     LOOK = auto()
     ACT = auto()

@@ -104,7 +104,8 @@ class ReportQueue:
             and other.piece.started_at > began
             and self._is_here(other.piece)
         ]
-        if not later or not self._is_here(piece):  # else they share a number, and no process
+        # A process on another host may have the same pid by chance.
+        if not later or not self._is_here(piece):
             return report
         started_at, record, successor = max(later, key=lambda start: start[0])
         starts = {p.start for p in (piece.process, record.process) if p and p.start}

@@ -79,7 +79,7 @@ class RuleInput:
     newest: float
     released: str | None
     ended_at: float | None
-    # The witness, if it is a status that says what the agent does.
+    # The result of `witness`, if that is a status which says what the agent does.
     status: Status | None
     hint: Hint | None
     subagents: int

@@ -133,7 +133,8 @@ def _commit_parts(
     with partial.index_lock(worktree) as index:
         head = git(worktree, "rev-parse", "HEAD")
         with partial.staged(worktree, index, whole, partial.own_texts(worktree, parts)) as staged:
-            if git(worktree, "rev-parse", "HEAD") != head:  # this index would undo that commit
+            # The temporary index lacks a commit that was made meanwhile, and would undo it.
+            if git(worktree, "rev-parse", "HEAD") != head:
                 raise Conflict("Nothing was committed: HEAD moved meanwhile. Try again.")
             attempt = _run(worktree, [], "commit", f"--message={message}", GIT_INDEX_FILE=staged)
         if attempt.status == 0:

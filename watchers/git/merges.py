@@ -26,7 +26,7 @@ from agent_hub.watchers.git.commits import read_commit
 from agent_hub.watchers.git.reviews import Reviews, SessionWork
 from agent_hub.watchers.system.shell import user_environment
 
-# Each program has a deadline of its own, which must come first so that its failure is told.
+# This is longer than each program's own deadline, so that an error names the program that hung.
 MERGE_LIMITS = Limits(seconds=4 * programs.TIMEOUT_SECONDS, threads_per_key=1)
 
 

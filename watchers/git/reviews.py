@@ -1,4 +1,4 @@
-"""A session's changes: its base, what git finds since, and whose each change is."""
+"""A session's changes: its base, what git finds since, and who made each change."""
 
 import contextlib
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from agent_hub.watchers.git.changes import Comparison, compare
 from agent_hub.watchers.git.span import CommitSpan, first_base, span_of
 from agent_hub.watchers.git.uncommitted import newest_messages
 
-# One place is for the count of lines, which runs one at a time in each project.
+# Counting lines takes one of a project's threads at most, so the others stay free for requests.
 REVIEW_LIMITS = Limits(seconds=25, threads_per_key=3)
 _NEWEST_EDITS = 20_000
 

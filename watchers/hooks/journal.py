@@ -90,7 +90,8 @@ def _append(path: str, entry: Json) -> None:
     with open(os.open(path, flags, 0o600), "ab") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         size = os.fstat(file.fileno()).st_size
-        torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"  # by a killed writer
+        # A writer that was killed may have left its line unfinished.
+        torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
         file.write(b"\n" * torn + _line(entry))
 
 

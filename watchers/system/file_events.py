@@ -59,7 +59,8 @@ class PortableEvents:
                 successor = FileEvents(folders, self._step_ms, self._on_changes, self._failed)
                 break
             except (OSError, RuntimeError):
-                if all(map(os.path.exists, folders)):  # else one went just now
+                # The error is expected if a folder was deleted just now.
+                if all(map(os.path.exists, folders)):
                     raise
         for thread in self._threads:
             thread.retire()

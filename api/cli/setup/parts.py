@@ -77,7 +77,7 @@ class SetupParts:
         change, record = (
             rules.plan_tool_rules(allowed_tools()) if adds else rules.plan_tool_rule_removal()
         )
-        # The record is written first and removed last, so that no rule of ours is ever off it.
+        # The record is written first and removed last, so that it always lists every rule of ours.
         if adds and not self._dry_run:
             self._home.create()
             record.apply()

@@ -15,7 +15,7 @@ _OFFERS = {
     "except those that start or message an agent?",
     "notifications": "Show a desktop notification when an agent needs you or finishes?",
 }
-# These are added only at the user's word: a yes at the terminal, a flag or `--only`.
+# These are added only if the user asks: with a yes at the terminal, a flag or `--only`.
 _OPTIONAL = ("answer", "tools", "notifications")
 # All agents share these, so undoing one agent's set-up must leave them.
 _SHARED = ("service", "notifications")

@@ -1,4 +1,4 @@
-"""Who may start an agent, and where a request to do so aims."""
+"""Who may start an agent, and in which folder a request starts it."""
 
 import os
 
@@ -38,8 +38,8 @@ async def require_starter(call: ApiCall) -> Agent | None:
         return None
     if not call.hub.settings.agents_may_start:
         raise Forbidden(
-            "This request comes from an agent, and agents may not start an agent, or one that has "
-            "ended. The user can allow it with `agents_may_start: true` in the hub's config.yaml."
+            "This request comes from an agent, and agents may not start or resume sessions. "
+            "The user can allow it with `agents_may_start: true` in the hub's config.yaml."
         )
     if sender is None:
         raise Forbidden(_UNKNOWN_SENDER)

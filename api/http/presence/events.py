@@ -31,7 +31,9 @@ async def stream(call: ApiCall) -> web.StreamResponse:
             await response.prepare(request)
             while frames := await subscription.take():
                 await response.write(frames)
-                del frames  # or each client's snapshot would stay in memory while it keeps up
+                # Otherwise the last frames, such as the snapshot, stay in memory until the next
+                # event.
+                del frames
     finally:
         hub.stream.unsubscribe(subscription)
     return response

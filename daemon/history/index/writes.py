@@ -15,7 +15,7 @@ from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, hash_na
 # The row id of the first text, the scope, and a JSON array of texts.
 _Run = tuple[int, str, bytes]
 _DELETE_BUNDLES = 200
-# 2 MB, which takes a twentieth of a second.
+# One step of a merge writes about 2 MB, which takes a twentieth of a second.
 _MERGE_PAGES = 500
 
 _NEW_REPLIES = """

@@ -94,7 +94,7 @@ class _PageReader:
     def _offset(self, cursor: str) -> int | None:
         """Give a cursor's place, or None if it is void."""
         if not (match := _CURSOR.fullmatch(cursor)):
-            raise Invalid("That is no cursor of this chat: take `before` or `after` from a page.")
+            raise Invalid("That cursor is not valid here. Use `before` or `after` from a page.")
         offset = int(match[1])
         return offset if match[2] == self._generation and offset <= self._end else None
 

@@ -48,7 +48,7 @@ def end_of(file: BinaryIO, uuid: str, before: int) -> int | None:
 
 
 def turn_parent_end(file: BinaryIO, uuid: str, child: int, repeats: list[Stretch]) -> int | None:
-    """Give the end of the line that a turn hangs on, or None if the file lacks it.
+    """Give the end of the line that holds a turn's parent, or None if the file lacks it.
 
     Of a parent that was written twice the later line counts, which hides the least. The first
     counts only if the turn that the user went back from was written twice as well.
@@ -72,7 +72,7 @@ def abandoned(
         if record is None or record.get("isSidechain"):
             continue
         if record.get("subtype") == "compact_boundary":
-            return None  # a turn may hang on a message that the compaction preserved
+            return None  # a turn's parent may be a message that the compaction preserved
         if cut is None and opens_turn(record):
             cut = offset
         if cut is not None and (record.get("type") == "assistant" or records.is_prompt(record)):

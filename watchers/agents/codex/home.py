@@ -64,7 +64,7 @@ class HomeThreads:
         self._names: dict[str, str] = {}
         self._names_tail: Tail | None = None
         self._names_watch: Watch | None = None
-        # The threads whose state is the shared daemon's word, and who shows each.
+        # The threads whose state comes from the shared daemon, and who shows each.
         self._spoken_of: set[str] = set()
         self._viewers: dict[str, Viewer] = {}
 
@@ -312,7 +312,8 @@ class HomeThreads:
     def _report(self, thread: Thread) -> None:
         if thread.holder is None:
             if self._sessions.peek(thread.id):
-                self._report_turn(thread)  # the last words of a killed one
+                # A killed process may have written lines that are not reported yet.
+                self._report_turn(thread)
         elif thread.root:
             self._release(thread, "It is a subagent, and shows under its parent")
         elif thread.announced or self._is_users(thread):
@@ -321,7 +322,7 @@ class HomeThreads:
             self._report_turn(thread)
 
     def _is_users(self, thread: Thread) -> bool:
-        """Tell whether a thread that is not known as a subagent can't turn out to be one."""
+        """Tell whether a thread is certain to be the user's own, and not a subagent."""
         assert thread.holder is not None
         if thread.turn or thread.description:
             return bool(thread.turn or (thread.description and not thread.description.is_subagent))

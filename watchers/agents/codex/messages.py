@@ -129,7 +129,8 @@ class _Transcript:
         if item["type"] == "commandExecution" and self._last:
             script = self._last.blocks[0] if self._last.blocks else None
             if isinstance(script, ToolCall) and script.name == calls.SCRIPT_TOOL:
-                script.category = ToolCategory.OTHER  # its commands speak for themselves
+                # Each command that the script runs becomes a shell call of its own.
+                script.category = ToolCategory.OTHER
         for message in self._messages(item):
             message.rewound = rewound
             if message.uuid not in self.messages:

@@ -57,7 +57,8 @@ class CodexControl(TerminalControl):
             return (*_ACTIONS, Action.STOP) if thread.viewer.separable else _ACTIONS
         if thread.holder.shared or not agent.terminal:
             return ()
-        # Offering them keeps them from the pane.
+        # Keys could reach another thread of this terminal. Offering the actions here keeps the hub
+        # from falling back on the pane.
         return _ACTIONS if thread.has_siblings else (Action.STOP,)
 
     def why_not(self, agent: Agent) -> str | None:
