@@ -1,6 +1,5 @@
 """Calls that were written against the last release give what they gave then."""
 
-import io
 import json
 
 from agent_hub.daemon.trace.account import Account
@@ -57,11 +56,13 @@ def test_a_trace_knows_the_tools_and_counts_delegated_edits():
     assert sorted(file.path for file in trace.files) == ["own.py", "theirs.py"]
 
 
-def test_rewinds_are_found_without_a_list_of_repeats():
+def test_rewinds_are_found_without_a_list_of_repeats(tmp_path):
     lines = [
         json.dumps({"uuid": uuid, "type": kind, "message": {"content": "Words"}}).encode() + b"\n"
         for uuid, kind in (("a", "assistant"), ("b", "user"))
     ]
-    file, first, end = io.BytesIO(b"".join(lines)), len(lines[0]), sum(map(len, lines))
-    assert rewinds.end_of(file, "a", end) == first
-    assert rewinds.abandoned(file, first, end) == (first, end)
+    path, first, end = tmp_path / "chat.jsonl", len(lines[0]), sum(map(len, lines))
+    path.write_bytes(b"".join(lines))
+    with path.open("rb") as file:
+        assert rewinds.end_of(file, "a", end) == first
+        assert rewinds.abandoned(file, first, end) == (first, end)

@@ -51,10 +51,10 @@ class _Found(NamedTuple):
 
 def read_page(transcript: Transcript, state: bytes, window: Window) -> Page:
     with open_regular(transcript.path) as file:
-        return _PageReader(file, transcript.subagent, bookmark(state), window).page()
+        return _TranscriptPager(file, transcript.subagent, bookmark(state), window).page()
 
 
-class _PageReader:
+class _TranscriptPager:
     def __init__(self, file: BinaryIO, subagent: str, mark: Bookmark, window: Window) -> None:
         self._file, self._subagent, self._window = file, subagent, window
         self._has_inline = mark.facts.inline_subagent is not None

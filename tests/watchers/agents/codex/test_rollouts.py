@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.presence.agent import WaitingFor
 from agent_hub.daemon.presence.evidence import Doing
@@ -124,7 +125,7 @@ def test_bad_lines_lose_nothing_around_them(tmp_path):
     steps = digests(rollout, budget=1024 * 1024)
     assert [p.text for step in steps for p in step.passages] == ["first \ufffd", "last"]
     assert (steps[-1].facts.broken_lines, steps[-1].facts.tool_calls) == (2, 1)
-    result = messages(rollout)[2].blocks[0]
+    result = clip_message(messages(rollout)[2]).blocks[0]
     assert len(result.text) + result.omitted == 15_000_000 > len(result.text)
 
 
