@@ -16,6 +16,8 @@ from agent_hub.daemon.store.database import Database
 
 # Each round checks this many of all projects, and as many of the active ones. They take turns.
 REVIEW_SECONDS, _REVIEWED_AT_ONCE = 5, 40
+# Deleted projects would otherwise fill every list of projects for good.
+MAX_LISTED_GONE = 20
 
 
 class Projects:
@@ -38,6 +40,8 @@ class Projects:
         self.active.on_removed(self._active_turns.discard)
         self._roots: set[str] = set()
         self._present: set[str] = set()
+        # The known projects whose folders are gone, in the order in which that was noticed.
+        self._gone: dict[str, None] = {}
         self._places: dict[str, Place] = {}
         # A root has joined or left `roots`.
         self.on_added: Listeners[[str]] = Listeners()
@@ -52,6 +56,10 @@ class Projects:
 
     def known(self) -> list[str]:
         return sorted(self._roots)
+
+    def listed(self) -> list[str]:
+        """List the projects on the disk, and those that went last. The rest can still be named."""
+        return sorted([*self._present, *list(self._gone)[-MAX_LISTED_GONE:]])
 
     def roots(self) -> list[str]:
         """List the known projects that are on the disk."""
@@ -144,6 +152,10 @@ class Projects:
         if root in self._roots:
             self._turns.add(root)
         present = root in self._roots and os.path.isdir(root)
+        if root in self._roots and not present:
+            self._gone.setdefault(root)
+        else:
+            self._gone.pop(root, None)
         if present and root not in self._present:
             self._present.add(root)
             self.on_added.notify(root)

@@ -58,7 +58,7 @@ def main():
             if number in (projects // 3, projects):
                 samples.append(at_rest(hub, number * AT_ONCE))
     (memory, watches), (last_memory, last_watches) = samples[1:]
-    flat = report("Memory grows in the last two thirds by", last_memory - memory, "MiB", 3)
+    flat = report("Memory grows in the last two thirds by", last_memory - memory, "MiB", 1)
     return report("Watches grow in the last two thirds by", last_watches - watches, "", 0) and flat
 
 

@@ -36,7 +36,7 @@ def _project(root: str) -> Project:
 @routes.get("/api/projects")
 async def projects(call: ApiCall) -> ProjectList:
     """List the projects of all sessions, and those that were added."""
-    return ProjectList(projects=[_project(root) for root in call.hub.projects.known()])
+    return ProjectList(projects=[_project(root) for root in call.hub.projects.listed()])
 
 
 @routes.post("/api/projects")
