@@ -183,7 +183,8 @@ class PresenceLoop:
         alive = (process for process in processes if liveness[process] is Liveness.ALIVE)
         suspended = {process for process in alive if self._processes.is_suspended(process.pid)}
         turn = session.newest(Turn)
-        evidence = Evidence(statuses, record, turn, liveness, session.verdict, suspended)
+        ended = {process for process in processes if self._processes.was_terminated(process)}
+        evidence = Evidence(statuses, record, turn, liveness, session.verdict, suspended, ended)
         now, witness = self._clock.now(), evidence.witness()
         verdict = classify(evidence, now)
         dies = verdict.lifecycle is Lifecycle.DEAD and verdict is not session.verdict

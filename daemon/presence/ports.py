@@ -42,6 +42,9 @@ class Processes(Protocol):
 
     def is_suspended(self, pid: int) -> bool: ...
 
+    def was_terminated(self, process: Process) -> bool:
+        """Tell whether the hub has sent it SIGTERM, as `stop` may."""
+
     def cwd(self, pid: int) -> str | None: ...
 
     def terminal(self, pid: int) -> Terminal | None: ...

@@ -26,6 +26,8 @@ class Evidence:
     previous: Verdict | None = None
     # The processes that the OS has stopped, as Ctrl+Z does.
     suspended: Collection[Process] = ()
+    # The processes to which the hub has sent SIGTERM.
+    terminated: Collection[Process] = ()
 
     def liveness_of(self, piece: Status | Record) -> Liveness:
         if piece.process is None:
@@ -85,6 +87,7 @@ class RuleInput:
     subagents: int
     previous: Verdict | None
     suspended: bool = False
+    terminated: bool = False
 
     def unchecked_for(self, seconds: float) -> bool:
         """Tell whether the process can't be checked, and the evidence is at least that old."""
@@ -160,6 +163,7 @@ def rule_input(evidence: Evidence, now: float) -> RuleInput:
         subagents=turn.subagents if turn and turn.at >= began else 0,
         previous=evidence.previous,
         suspended=witness is not None and witness.process in evidence.suspended,
+        terminated=witness is not None and witness.process in evidence.terminated,
     )
 
 

@@ -81,6 +81,12 @@ RULES = (
     ),
     Rule(
         Lifecycle.ENDED,
+        "Its process is gone, after `stop` sent it SIGTERM",
+        lambda f: f.gone and f.terminated,
+        "You stopped it",
+    ),
+    Rule(
+        Lifecycle.ENDED,
         "Every process that may have held it is gone, and it was between turns",
         lambda f: f.gone and f.doubt is not None and not f.busy,
         "No process that may have held it runs any more. Nothing tells whether it exited cleanly",

@@ -13,6 +13,7 @@ import os
 import socket
 import subprocess
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -52,6 +53,7 @@ class ProcessTable:
         self._variables = ("TMUX*", *variables)
         self.portable = portable
         self._watched: dict[int, _Watched] = {}
+        self._terminated: deque[Process] = deque(maxlen=256)
         self._exits: Listeners[[int]] = Listeners()
         self._poll_timer: asyncio.TimerHandle | None = None
         self._pid_ns: str | None = None
@@ -100,7 +102,11 @@ class ProcessTable:
             watched.handle.terminate()  # psutil checks once more that the pid was not reused
         except psutil.Error:
             return False
+        self._terminated.append(process)
         return True
+
+    def was_terminated(self, process: Process) -> bool:
+        return process in self._terminated
 
     def cwd(self, pid: int) -> str | None:
         watched = self._watched.get(pid)

@@ -12,12 +12,13 @@ from agent_hub.daemon.presence.verdict import Verdict
 
 NOW = 100_000.0
 LIVE, GONE, AWAY = Process(1, "11"), Process(2, "22"), Process(3, "33", host="elsewhere")
-SHELL, STOPPED = Process(4), Process(5, "55")
+SHELL, STOPPED, TERMINATED = Process(4), Process(5, "55"), Process(6, "66")
 LIVENESS = {
     LIVE: Liveness.ALIVE,
     SHELL: Liveness.ALIVE,
     STOPPED: Liveness.ALIVE,
     GONE: Liveness.GONE,
+    TERMINATED: Liveness.GONE,
     AWAY: Liveness.UNCHECKABLE,
 }
 WORKING, WAITING, IDLE = Doing.WORKING, Doing.WAITING, Doing.IDLE
@@ -42,7 +43,8 @@ def evidence(*pieces, previous=None):
         return next((piece for piece in pieces if isinstance(piece, kind)), None)
 
     statuses = tuple(piece for piece in pieces if isinstance(piece, Status))
-    return Evidence(statuses, one(Record), one(Turn), LIVENESS, previous or one(Verdict), {STOPPED})
+    previous = previous or one(Verdict)
+    return Evidence(statuses, one(Record), one(Turn), LIVENESS, previous, {STOPPED}, {TERMINATED})
 
 
 def before(lifecycle, age=5):
@@ -58,6 +60,7 @@ CASES = {
     "busy for a day is still busy": ("working", status(WORKING, age=86_400)),
     "killed in a tool": ("dead", status(WAITING, process=GONE), turn(WORKING, open_calls=1)),
     "an open tool alone is not waiting": ("working", status(), turn(WORKING, open_calls=1)),
+    "stopped by the hub": ("ended", status(WORKING, process=TERMINATED)),
     "clean exit": ("ended", status(IDLE, process=GONE, withdrawn=True)),
     "a missing pid file is no death": ("working", status(IDLE, withdrawn=True), turn(WORKING, 9)),
     "cleared": ("ended", status(IDLE, released="It was cleared")),
@@ -206,7 +209,7 @@ def test_whatever_the_evidence_and_its_age(given, later):
         assert verdict.lifecycle.live
     processes = [each.process for each in (*given.statuses, given.record) if each and each.process]
     was_dead = given.previous and given.previous.lifecycle == "dead"
-    if GONE not in processes and not was_dead:
+    if not {GONE, TERMINATED} & set(processes) and not was_dead:
         assert verdict.lifecycle != "dead"
 
 
