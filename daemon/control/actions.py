@@ -83,8 +83,10 @@ class ActionRules:
             return None
         if why := self._unreachable(agent, Action.INTERRUPT):
             return why
+        control = self.control(agent, Action.INTERRUPT)
+        if control and (why := control.why_no_interrupt(agent)):
+            return why
         if agent.lifecycle is Lifecycle.WAITING:
-            control = self.control(agent, Action.INTERRUPT)
             if (
                 control
                 and control.interrupts_dialogs

@@ -18,11 +18,16 @@ from agent_hub.daemon.core.errors import Conflict, HubError, Invalid, Unavailabl
 from agent_hub.daemon.core.model import Input, Model
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.presence.agent import Action, Agent, Lifecycle
+from agent_hub.daemon.presence.evidence import Process
 from agent_hub.daemon.presence.sessions import Sessions
 
 _INTERRUPT_SECONDS, _STOP_SECONDS, _RESUME_SECONDS, _RUN_RECORD_SECONDS = 10.0, 15.0, 45.0, 30.0
 _POLL_SECONDS = 0.1
 _BETWEEN_TURNS = (Lifecycle.IDLE, Lifecycle.FAILED)
+_NOT_UP = (
+    "has not come up in its new window, where it may be asking something. "
+    "Run `tmux attach -t agent-hub` to see it."
+)
 _VERBS = {Action.SEND: "send to"}
 
 
@@ -62,10 +67,29 @@ class Controls:
         self._rules, self._queues, self._prompts, self._records = rules, queues, prompts, records
         self._runner, self._terminals, self._sessions = runner, rules.terminals, sessions
         self._agent_of, self._clock = agent_of, clock
+        # By session: the process of a window that `resume` opened, until the session is live there.
+        self._windows: dict[str, Process] = {}
+
+    async def wait_for_resume(self, name: str) -> Agent:
+        """Give a session once no `resume` of it is under way, so that no run starts beside one."""
+        agent = await self._agent_of(name)
+        if not agent.lifecycle.live:
+            async with self._queues.lock(agent.session_id):
+                agent = await self._agent_of(agent.session_id)
+                self._check_no_window(agent)
+        return agent
+
+    def _check_no_window(self, agent: Agent) -> None:
+        process = self._windows.get(agent.session_id)
+        if process is None or agent.lifecycle.live:
+            return
+        if agent.since < (process.ran_at or 0) and self._terminals.is_alive(process):
+            raise Conflict(f"{agent.session_id} was resumed, and {_NOT_UP}")
+        del self._windows[agent.session_id]
 
     async def send(self, name: str, request: SendRequest, sender: Agent | None = None) -> Delivery:
         """Give a session a prompt. `sender` is the agent that it comes from, if not the user."""
-        agent = await self._agent_of(name)
+        agent = await self.wait_for_resume(name)
         if request.command and (sender or request.as_peer):
             raise Invalid("A message from another agent is always text, and can't be a command.")
         if not visible(request.text):
@@ -94,9 +118,12 @@ class Controls:
 
     async def send_again(self, name: str, prompt_id: int) -> Delivery:
         """Send a prompt that was not sent, in the way that reaches the session now."""
-        agent = await self._agent_of(name)
+        agent = await self.wait_for_resume(name)
+        # What may take seconds comes first, so that a restart meanwhile finds the prompt stored.
+        stored = [each for each in await self._prompts.of(agent.session_id) if each.id == prompt_id]
+        arrived = bool(stored) and await self._queues.is_recorded(stored[0])
         prompt = await self._prompts.discard(agent.session_id, prompt_id)
-        if await self._queues.is_recorded(prompt):
+        if arrived:
             return Delivery(
                 session_id=agent.session_id, delivery="delivered", sent_at=prompt.created_at
             )
@@ -181,18 +208,22 @@ class Controls:
         async with self._queues.lock(session_id):
             agent = await self._agent_of(session_id)
             _require(agent, Action.RESUME)
+            self._check_no_window(agent)
+            if (await self._runner.status(session_id)).state is RunState.RUNNING:
+                raise Conflict(f"Can't resume {session_id}. It has just started as a hub chat.")
             resume = await self._sessions.resume(session_id)
             if resume is None or resume.folder is None:
                 raise Conflict(f"Can't resume {session_id}: its folder {agent.cwd} is gone.")
             process = await self._terminals.open_window(resume, agent.title or agent.agent)
+            self._windows[session_id] = process
             self._terminals.note_resumed(agent, resume.folder, process)
             agent = await self._wait(
                 session_id,
                 lambda now: now.lifecycle.live or not self._terminals.is_alive(process),
                 _RESUME_SECONDS,
-                "has not come up in its new window, where it may be asking something. "
-                "Run `tmux attach -t agent-hub` to see it.",
+                _NOT_UP,
             )
+            del self._windows[session_id]
             if not agent.lifecycle.live:
                 raise Conflict(f"The agent exited at once. To see why, run: {resume.shell_line()}")
             return agent

@@ -19,8 +19,8 @@ from agent_hub.daemon.control.prompts import (
     PromptChannel,
     PromptsChanged,
 )
-from agent_hub.daemon.control.record import AgentRecords
-from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt
+from agent_hub.daemon.control.record import BY_TIME, AgentRecords
+from agent_hub.daemon.control.terminal import NotNow, OutgoingPrompt, TerminalControl
 from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Conflict, HubError
 from agent_hub.daemon.core.events import Event
@@ -34,6 +34,7 @@ MAX_QUEUED = 50
 # Nothing announces that a half-typed line has gone, so a terminal is looked at this often.
 _RETRY_SECONDS = 0.5
 _RECORD_POLL_SECONDS = 0.1
+_CURSOR_SECONDS = 0.25
 # After these times without a record of the prompt: its keys are pressed again if it is still in the
 # input box, its sender is told that it is queued, and it counts as not sent.
 _RESUBMIT_SECONDS, _ANSWER_SECONDS, _RECORD_SECONDS = 1.5, 10.0, 45.0
@@ -229,7 +230,7 @@ class DeliveryQueues:
             await control.check(agent)
         elif not inbox:
             raise NotNow(agent.cannot.get(Action.SEND, "It takes no message from another agent."))
-        cursor = await self._records.end(prompt.session_id)
+        cursor = await self._record_end(prompt.session_id, control)
         marked = await self._prompts.mark_handed(prompt.id, cursor, AWAITS_RECORD)
         if marked is None:
             raise NotNow("It was withdrawn.")
@@ -250,6 +251,15 @@ class DeliveryQueues:
             raise
         return marked
 
+    async def _record_end(self, session_id: str, control: TerminalControl | None) -> str | None:
+        """Give the record's end, unless that takes long and the prompt's time will do instead."""
+        reading = self._supervisor.complete("reading a record", self._records.end(session_id))
+        seconds = _CURSOR_SECONDS if control and control.record_has_times else None
+        with contextlib.suppress(TimeoutError):
+            async with deadline(self._clock, seconds):
+                return await reading
+        return BY_TIME
+
     def _ready(self, prompt: PendingPrompt) -> Agent:
         """Give the session if it is in a state to take the prompt, or raise why it is not."""
         agent = self._sessions.peek(prompt.session_id)
@@ -259,6 +269,9 @@ class DeliveryQueues:
             raise NotNow(_DIALOGS.get(agent.waiting_for or WaitingFor.DIALOG, _OTHER_DIALOG))
         if agent.lifecycle is Lifecycle.WORKING and prompt.way is not PromptChannel.STEER:
             raise NotNow(WORKING)
+        # Its process may have become uncertain since the prompt was queued.
+        if prompt.way is not PromptChannel.PEER and (why := agent.cannot.get(Action.SEND)):
+            raise NotNow(why)
         return agent
 
     async def _hold(self, prompt: PendingPrompt, reason: str) -> None:

@@ -13,6 +13,8 @@ _COMPARED_CHARS = 2000
 # Some records cut their times to whole seconds.
 _TIME_SLACK = 1.0
 _MAX_PAGES = 20
+# In place of a cursor: only its time can show that a message is new.
+BY_TIME = ""
 
 
 class AgentRecords:
@@ -30,9 +32,9 @@ class AgentRecords:
     ) -> list[Message]:
         """Give the first message past `cursor` that holds the text, and the messages after it."""
         wanted = visible(text)[:_COMPARED_CHARS]
-        messages = await self._after(session_id, cursor)
+        messages = await self._after(session_id, cursor or None)
         for index, message in enumerate(messages):
-            recent = message.ts is None or message.ts >= since - _TIME_SLACK
+            recent = cursor != BY_TIME if message.ts is None else message.ts >= since - _TIME_SLACK
             if recent and (said := prompt_in(message)) and wanted in visible(said):
                 return messages[index:]
         return []

@@ -39,6 +39,8 @@ class TerminalControl:
     steers = False
     # Whether `interrupt` works while the agent waits for an answer, without giving one.
     interrupts_dialogs = False
+    # Whether every prompt in the agent's record has a time, by which a new one can be told.
+    record_has_times = False
 
     def offers(self, agent: Agent) -> Collection[Action]:
         """Give those of `send`, `interrupt` and `stop` that work for this session.
@@ -49,6 +51,10 @@ class TerminalControl:
 
     def why_not(self, agent: Agent) -> str | None:
         """Say why it does not reach this session, and what would change that."""
+        return None
+
+    def why_no_interrupt(self, agent: Agent) -> str | None:
+        """Say why an `interrupt` that it offers would be refused now. It must not block."""
         return None
 
     async def check(self, agent: Agent) -> None:

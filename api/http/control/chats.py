@@ -57,6 +57,8 @@ async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     session_id = await _session_id(call, id, NameUse.ACT)
     sender = await (require_starter(call) if body.fork else sender_to(call, session_id))
     body.prompt = signed(body.prompt, sender)
+    if not body.fork:
+        await call.hub.controls.wait_for_resume(session_id)
     return await call.hub.runner.send(session_id, body)
 
 

@@ -43,7 +43,7 @@ def test_claude_in_a_terminal_and_as_a_chat(unstarted_hub, own_tmux, rig, monkey
     hub.wait_agent(60, session_id=asking["session_id"], lifecycle="idle", last_reply="trusted")
 
 
-def test_codex_in_a_terminal(unstarted_hub, own_tmux):
+def test_codex_in_a_terminal_and_as_a_chat(unstarted_hub, own_tmux):
     hub = unstarted_hub
     with CodexRig(hub.user_home, hub.project) as codex:
         project = Project(hub.start())
@@ -61,6 +61,11 @@ def test_codex_in_a_terminal(unstarted_hub, own_tmux):
             "on-request",
             "workspace-write",
         )
+
+        words = ("run", "Hello", "--headless", "--agent", "codex", "--worktree", "--json")
+        chat = json.loads(hub.cli(*words).stdout)["session_id"]
+        ended = hub.wait_agent(60, session_id=chat, lifecycle="ended", last_reply="echo: Hello")
+        assert ended["terminal"] is None and ended["cwd"] not in (str(hub.project), found["cwd"])
 
         stranger = Repository.create(hub.root / "stranger").path
         hub.post("/api/projects", {"path": str(stranger)})

@@ -43,7 +43,7 @@ _NOT_EXCLUSIVE = (
 
 
 class CodexControl(TerminalControl):
-    steers = interrupts_dialogs = True
+    steers = interrupts_dialogs = record_has_times = True
 
     def __init__(self, context: AdapterContext) -> None:
         self._context, self._presence = context, presence_of(context)
@@ -68,6 +68,10 @@ class CodexControl(TerminalControl):
         if thread and thread.holder and thread.holder.shared:
             return "It runs in an editor or a program that the hub can't reach. Use it there."
         return None
+
+    def why_no_interrupt(self, agent: Agent) -> str | None:
+        thread = self._presence.thread(agent.sdk_uuid)
+        return _SEVERAL if thread and thread.has_siblings else None
 
     async def check(self, agent: Agent) -> None:
         self._connection(agent)

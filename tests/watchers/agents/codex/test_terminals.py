@@ -149,6 +149,7 @@ def test_after_new_the_earlier_thread_does_not_reach_the_terminal(hub, shared):
         new = hub.wait_agent(terminal=old.terminal.pane(), has_transcript=False)
         eventually(lambda: "stop" not in old.agent()["can"])
         assert old.act("stop").status == 409
+        assert ("several threads" in old.agent()["cannot"]["interrupt"]) is not shared
         old.send("for the old one")
         old.becomes("ended")
         hub.post(f"/api/sessions/{new['session_id']}/send", {"text": "for the new one"})
@@ -182,3 +183,13 @@ def test_a_send_waits_for_the_daemon_to_let_go_of_a_stopped_thread(hub):
         codex.act("stop")
         codex.send("as a hub chat")
         codex.becomes("ended", last_reply="echo: as a hub chat")
+
+
+def test_a_terminal_of_its_own_that_is_stopped_under_a_dialog_has_ended(hub):
+    with CodexRig(hub.user_home, hub.project, shared=False) as rig:
+        codex = ControlledCodex(hub, rig)
+        codex.terminal.prompt("ask: touch made")
+        codex.terminal.wait_for(codex.DIALOG)
+        stop(codex)
+        hub.restart()
+        assert codex.agent()["lifecycle"] == "ended" and not (hub.project / "made").exists()
