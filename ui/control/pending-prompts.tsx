@@ -41,6 +41,7 @@ export function PendingPrompts({ run, canSend, onSend, onEdit }: Props) {
                 <>
                   <button
                     class="button quiet"
+                    data-decides
                     onClick={async () => (await remove(prompt)) && onEdit(prompt.text)}
                   >
                     Edit

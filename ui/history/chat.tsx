@@ -5,6 +5,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { Composer } from "../control/composer";
 import { useRun } from "../control/run";
 import { call } from "../core/api";
+import { plain } from "../core/format";
 import { useEvent, useLatest, useMounted } from "../core/hooks";
 import { useKeys } from "../core/keys";
 import { go, links, param, segments } from "../core/router";
@@ -31,7 +32,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
   const promptsSent = useSignal(0);
   const agent = store.agent(facts?.session_id ?? sessionId, { fetch: Boolean(facts) });
   const live = agent && agent.group !== "finished" ? agent : undefined;
-  const title = (live && nameOf(live)) || facts?.title || (agent ? nameOf(agent) : sessionId);
+  const title = (live && nameOf(live)) || plain(facts?.title ?? "") || (agent ? nameOf(agent) : sessionId);
   useLayoutEffect(() => void (store.subject.value = title), [title]);
   useMarkedSeen(agent);
   useChatKeys(sessionId);

@@ -1,6 +1,6 @@
 // A chat, and a message that a search found, as rows of the list.
 
-import { basename, fullDate, when } from "../core/format";
+import { basename, fullDate, plain, when } from "../core/format";
 import { links, param, segments } from "../core/router";
 import { store } from "../core/store";
 import { Glyph } from "../presence/agent";
@@ -29,7 +29,7 @@ export function ChatRow({ chat }: { chat: Api.Chat }) {
       aria-current={isOpen && !param("message")}
     >
       <div class="line">
-        <b class="grow clip">{chat.title ?? "Untitled"}</b>
+        <b class="grow clip">{plain(chat.title ?? "") || "Untitled"}</b>
         {agent && agent.group !== "finished" && <Glyph agent={agent} />}
       </div>
       <Caption
@@ -52,7 +52,7 @@ export function HitRow({ hit }: { hit: Api.Hit }) {
       href={listed(links.chat(session_id), { message: uuid, subagent })}
       aria-current={param("message") === uuid && segments()[1] === session_id}
     >
-      <b class="clip">{hit.title ?? "Untitled"}</b>
+      <b class="clip">{plain(hit.title ?? "") || "Untitled"}</b>
       <p class="snippet">
         {parts.map((part, index) => (index % 2 ? <mark>{part}</mark> : unmarked(part)))}
       </p>

@@ -63,7 +63,8 @@ export const StateWord = ({ agent }: { agent: Standing }) => (
 
 export function nameOf(agent: Api.Agent) {
   const place = basename(agent.worktree ?? agent.cwd);
-  return agent.title || (place ? `${store.labelOf(agent.agent)} in ${place}` : agent.session_id);
+  const title = plain(agent.title ?? "");
+  return title || (place ? `${store.labelOf(agent.agent)} in ${place}` : agent.session_id);
 }
 
 /** The question if blocked, the action if working, the result if done. */
