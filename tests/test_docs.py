@@ -7,7 +7,7 @@ import pytest
 from agent_hub.api.http.features import all_events
 from agent_hub.api.mcp.toolset import all_tools
 from agent_hub.daemon.core.settings import Notifications, Settings
-from agent_hub.daemon.history.chat import Chat
+from agent_hub.daemon.history.model import Chat
 from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.presence.agent import Agent
 from tests.manual import DOCS, ROOT, TABLES, refreshed
