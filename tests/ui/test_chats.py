@@ -222,3 +222,12 @@ def test_a_block_that_was_cut_can_be_downloaded_whole(hub, visitor):
         with page.expect_download() as download:
             each.click()
         assert download.value.path().read_text() == text
+
+
+def test_a_title_shows_without_its_markdown_marks(hub, visitor):
+    transcript = Script.under(hub.claude_dir, str(hub.project))
+    transcript.prompt("# Mend **the** `parser` in __init__.py")
+    page = open_chat(visitor, transcript)
+    title = "Mend the parser in __init__.py"
+    expect(page.locator(".chat-row b")).to_have_text(title)
+    expect(page.get_by_role("heading", name=title, exact=True).first).to_be_visible()

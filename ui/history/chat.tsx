@@ -32,7 +32,8 @@ export function Chat({ sessionId }: { sessionId: string }) {
   const promptsSent = useSignal(0);
   const agent = store.agent(facts?.session_id ?? sessionId, { fetch: Boolean(facts) });
   const live = agent && agent.group !== "finished" ? agent : undefined;
-  const title = (live && nameOf(live)) || plain(facts?.title ?? "") || (agent ? nameOf(agent) : sessionId);
+  const title =
+    (live && nameOf(live)) || plain(facts?.title ?? "") || (agent ? nameOf(agent) : sessionId);
   useLayoutEffect(() => void (store.subject.value = title), [title]);
   useMarkedSeen(agent);
   useChatKeys(sessionId);
