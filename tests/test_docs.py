@@ -26,7 +26,7 @@ def test_the_rules_routes_and_commands_are_the_codes(page):
     [
         ("reference/api.md", Agent.model_fields),
         ("reference/transcripts.md", Chat.model_fields),
-        ("guide/inbox.md", Question.model_fields),
+        ("reference/control-api.md", Question.model_fields),
         ("reference/api.md", [event.event_name for event in all_events()]),
         ("reference/configuration.md", SETTINGS - {"notifications"}),
         ("reference/mcp.md", [tool.name for tool in all_tools()]),
