@@ -35,6 +35,7 @@ from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.git.merges import Merges
 from agent_hub.watchers.git.reviews import Reviews
+from agent_hub.watchers.presence_sources import PresenceSources
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
@@ -62,10 +63,12 @@ class HubCore:
     intake: EvidenceIntake
     notes: SessionNotes
     presence: PresenceLoop
+    sources: PresenceSources
 
     async def catch_up(self) -> None:
         """Bring presence up to date with the disk, before an answer that depends on it."""
         self.watcher.catch_up()
+        await self.sources.wait_ready()
         if not self.presence.is_settled():
             await self.supervisor.complete("presence", self.presence.settle())
 

@@ -1,7 +1,6 @@
 """Builds the core and presence, from which every other feature is built."""
 
 import asyncio
-import contextlib
 import os
 import sys
 from functools import partial
@@ -29,16 +28,14 @@ from agent_hub.daemon.presence.reports import ReportQueue
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
-from agent_hub.watchers.adapters import PRESENCE, Adapter, AdapterContext, Adapters, read_manifests
+from agent_hub.watchers.adapters import Adapter, AdapterContext, Adapters, read_manifests
 from agent_hub.watchers.agents.terminals import AdapterTerminals
 from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.git.place import locate
+from agent_hub.watchers.presence_sources import PresenceSources
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
-
-# How long the adapters' first look at their files may hold up the start.
-_FIRST_LOOK_SECONDS = 2.0
 
 
 def build_base(
@@ -129,6 +126,7 @@ def build_base(
         intake=intake,
         notes=notes,
         presence=presence,
+        sources=PresenceSources(adapters, supervisor),
     )
 
     def pace_watcher(*_: object) -> None:
@@ -156,20 +154,7 @@ def build_base(
 
 async def _start_presence_sources(base: HubCore) -> None:
     """Classify no session until every source has read its files, or a live one might seem gone."""
-
-    def start(agent: str) -> asyncio.Event:
-        ready = asyncio.Event()
-        if source := base.adapters.working_part(agent, PRESENCE):
-            base.supervisor.run(f"{agent} presence", partial(source.run, ready.set))
-        else:
-            ready.set()
-        return ready
-
-    looked = [start(agent) for agent in base.adapters.present]
-    base.adapters.on_present(start)
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(_FIRST_LOOK_SECONDS):
-            for ready in looked:
-                await ready.wait()
+    base.sources.start()
+    await base.sources.wait_ready()
     await base.presence.settle()
     await base.presence.settle()  # the projects of the sessions just found may hold more evidence
