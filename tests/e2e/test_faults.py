@@ -92,7 +92,8 @@ def test_a_home_that_is_read_only_at_the_start(hub):
     done = subprocess.run(
         [*OWN_NAMESPACES, script, COMMAND], env=hub.env, capture_output=True, text=True, timeout=60
     )
-    assert done.stderr == f"agent-hub: Can't write in {hub.home}: Read-only file system.\n"
+    expected = f"agent-hub: Can't write in {hub.home} (daemon.lock): Read-only file system.\n"
+    assert done.stderr == expected
 
 
 @pytest.mark.parametrize("harm", ["garbage", "torn", "newer"])

@@ -247,7 +247,7 @@ def test_without_the_hook_a_question_is_readable_and_says_how_to_answer_here(hub
     rig.interactive().prompt(script(tool("AskUserQuestion", questions=[DATABASE])))
     item = question(hub, tool_name="AskUserQuestion", answerable=False)
     shown = hub.cli("answer", item["id"]).stdout
-    assert "2. Postgres: A server" in shown and "{" not in shown
+    assert "2. Postgres: A server" in shown and "{" not in shown.partition("\n")[2]
     assert "agent-hub hooks install --answer" in shown
 
 

@@ -18,6 +18,9 @@ def test_without_a_daemon_each_says_how_to_start_one(unstarted_hub, command):
 
 
 def test_doctor_says_what_is_watched_and_what_is_wrong(hub):
+    assert f"Claude Code has no folder yet: {hub.claude_dir}" in hub.cli("doctor").stdout
+    hub.claude_dir.mkdir()
+    hub.sessions()
     assert f"{hub.claude_dir}/sessions (not there)" in hub.cli("doctor").stdout
     hub.stop()
     (hub.home / "config.yaml").write_text("prot: 1")
@@ -99,3 +102,9 @@ def test_a_project_is_added_listed_and_removed(hub):
     assert hub.restart().cli("project", "list").stdout == f"{hub.project}\n"
     hub.cli("project", "remove", hub.project)
     assert json.loads(hub.restart().cli("project", "list", "--json").stdout) == {"projects": []}
+
+
+def test_an_agents_very_first_session_is_in_the_next_answer(hub, stand_in):
+    assert not hub.claude_dir.exists()
+    agent = stand_in().status("busy")
+    assert hub.get(f"/api/sessions/{agent.uuid}")["lifecycle"] == "working"

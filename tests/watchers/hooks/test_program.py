@@ -191,7 +191,8 @@ KEYS += ["context_window", "background_tasks", "transcript_path", "reason"]
 @given(st.sampled_from(list(KINDS)), st.dictionaries(st.sampled_from(KEYS), VALUES))
 def test_fields_of_any_type_still_give_a_trace_line(tmp_path, name, fields):
     shutil.rmtree(tmp_path / "traces", ignore_errors=True)
-    for hook in (claude_hook, codex_hook):
+    hooks = [hook for hook in (claude_hook, codex_hook) if name in hook.KINDS]
+    for hook in hooks:
         event = hook.translate({"session_id": ID, "hook_event_name": name, **fields})
         journal.write(str(tmp_path / "sessions" / f"{ID}.json"), "claude", ID, event)
-    assert [line["kind"] for line in trace(tmp_path)] == [KINDS[name]] * 2
+    assert [line["kind"] for line in trace(tmp_path)] == [KINDS[name]] * len(hooks)

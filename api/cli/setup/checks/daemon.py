@@ -48,6 +48,10 @@ def _ask(client: Client) -> Iterator[Finding]:
         )
     if more := len(folders[_FOLDERS_SHOWN:]):
         yield Finding("watching", f"and {more} more, which GET /api/doctor lists", ok=True)
+    for adapter in client.get("/api/adapters")["adapters"]:
+        if adapter["homes"] and not any(map(os.path.isdir, adapter["homes"])):
+            absent = f"{adapter['label']} has no folder yet: {', '.join(adapter['homes'])}"
+            yield Finding("agent", absent, ok=True)
     for part, problem in health["problems"].items():
         yield Finding(part, problem)
     for agent, count in diagnosis.get("unknown_records", {}).items():
