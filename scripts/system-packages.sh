@@ -3,11 +3,16 @@
 set -eu
 
 missing=""
-need() { command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
+need() { PATH="$PATH:/usr/sbin" command -v "$1" >/dev/null 2>&1 || missing="$missing $2"; }
 need git git
 need tmux tmux
 need npm npm
 need chromium chromium
+need ssh openssh-client
+need sshd openssh-server
+need nats-server nats-server
+need caddy caddy
+need openssl openssl
 if [ "$(uname)" = Linux ]; then
     need ip iproute2
     need systemd-analyze systemd
