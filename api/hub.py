@@ -23,6 +23,7 @@ from agent_hub.daemon.history.service import History
 from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.launch.launcher import Launcher
 from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.presence.intake import EvidenceIntake
 from agent_hub.daemon.presence.loop import PresenceLoop
 from agent_hub.daemon.presence.notes import SessionNotes
@@ -94,6 +95,7 @@ class Hub(HubCore):
     runner: Runner
     launcher: Launcher
     controls: Controls
+    notifier: Notifier
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

@@ -51,7 +51,7 @@ def build(
     runner = build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
     controls = build_actions(base, life, history, rules, runner, prompts)
     launcher = build_launch(base, life, boards, runner, run_services, trust)
-    build_notifications(base, life, runner, hosted, inbox)
+    notifier = build_notifications(base, life, runner, hosted, inbox)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
     docs = DocSearcher(home.cache_dir / "doc-index", base.health, base.clock)
@@ -77,6 +77,7 @@ def build(
         runner=runner,
         launcher=launcher,
         controls=controls,
+        notifier=notifier,
         docs=docs,
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),

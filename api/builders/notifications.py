@@ -1,4 +1,4 @@
-"""Builds notifications."""
+"""Builds notifications: one channel for this machine, and one for Apprise's services."""
 
 from functools import partial
 
@@ -6,28 +6,77 @@ from agent_hub.api.hub import HubCore
 from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.inbox.service import Inbox
-from agent_hub.daemon.notifications.queue import NotificationQueue
+from agent_hub.daemon.notifications.notifier import Notifier
+from agent_hub.daemon.notifications.queue import Channel, NotificationQueue, Subjects
+from agent_hub.daemon.notifications.unanswered import UnansweredRequests
+from agent_hub.daemon.presence.agent import Agent
+from agent_hub.watchers.push.sender import NOT_INSTALLED, AppriseSender, is_installed
 from agent_hub.watchers.system.notifications import NotificationSender
 
 
 def build_notifications(
     base: HubCore, life: Lifetime, runner: Runner, hosted: HostedProcesses, inbox: Inbox
-) -> None:
+) -> Notifier:
     settings = base.settings.notifications
-    if not (settings.desktop or settings.command):
-        return
-    queue = NotificationQueue(
-        base.sessions,
-        base.health,
-        settings.events,
-        deliver=NotificationSender(settings).deliver,
-        is_ours=hosted.drives,
-        clock=base.clock,
+    subjects = Subjects(
+        peek=base.sessions.peek,
         questions=inbox.questions,
+        edits=base.sessions.edits,
+        is_hub_chat=hosted.drives,
     )
-    # The states that presence finds at the start are not changes, so the queue listens only after
-    # that.
-    life.step(partial(base.sessions.on_change, queue.changed))
-    runner.on_end(queue.run_ended)
-    life.loop("notifier", queue.run)
+    queues = []
+    if settings.desktop or settings.command:
+        channel = Channel(
+            name="notifications",
+            wanted=settings.events,
+            deliver=NotificationSender(settings).deliver,
+            page=partial(_local_page, base),
+        )
+        queues.append(NotificationQueue(channel, subjects, base.health, base.clock))
+    if settings.apprise:
+        queues.append(_build_apprise(base, life, subjects))
+    notifier = Notifier(queues)
+    if queues:
+        # The states that presence finds at the start are not changes, so the notifier listens only
+        # after that.
+        life.step(partial(base.sessions.on_change, notifier.changed))
+        runner.on_end(notifier.run_ended)
+    for queue in queues:
+        life.loop(f"{queue.channel.name} queue", queue.run)
+    return notifier
+
+
+def _build_apprise(base: HubCore, life: Lifetime, subjects: Subjects) -> NotificationQueue:
+    settings = base.settings.notifications
+    events = settings.events if settings.apprise_events is None else settings.apprise_events
+    sender = AppriseSender.of(settings.apprise, base.clock)
+    life.on_stop(sender.worker.close)
+    channel = Channel(
+        name="apprise",
+        # Requests take another way, on which they can wait.
+        wanted=[event for event in events if event != "waiting"],
+        deliver=sender.deliver,
+        page=lambda: base.settings.public_url or _local_page(base),
+        with_text=settings.apprise_text,
+    )
+    queue = NotificationQueue(channel, subjects, base.health, base.clock)
+    if not is_installed():
+        base.health.problem(channel.name, NOT_INSTALLED)
+
+    async def send(agent: Agent, request: Question) -> bool:
+        faults = await queue.send(queue.word("waiting", agent, request.summary, request))
+        return len(faults) < len(settings.apprise)
+
+    if "waiting" in events:
+        unanswered = UnansweredRequests(
+            subjects, base.db, base.clock, delay_seconds=settings.apprise_delay_seconds, send=send
+        )
+        base.bus.subscribe(unanswered.on_event)
+        life.loop("unanswered requests", unanswered.run)
+    return queue
+
+
+def _local_page(base: HubCore) -> str | None:
+    return base.health.figures().get("url")

@@ -16,6 +16,7 @@ _COMMANDS = {
     "inbox": ["answer"],
     "launch": ["run"],
     "ledger": ["ledger"],
+    "notifications": ["notifications"],
     "presence": ["dismiss", "jump", "presence", "project", "status", "wait", "watch"],
     "setup": ["doctor", "hooks", "service", "setup"],
 }

@@ -14,6 +14,7 @@ from agent_hub.api.http.history import routes as history
 from agent_hub.api.http.inbox import routes as inbox
 from agent_hub.api.http.launch import routes as launch
 from agent_hub.api.http.ledger import routes as ledger
+from agent_hub.api.http.notifications import routes as notifications
 from agent_hub.api.http.openapi import describe
 from agent_hub.api.http.presence import caller, events, projects, sessions
 from agent_hub.api.http.render import routes as render
@@ -59,6 +60,7 @@ def all_routes() -> list[Route]:
         *inbox.routes,
         *launch.routes,
         *ledger.routes,
+        *notifications.routes,
         *projects.routes,
         *render.routes,
         *review.routes,

@@ -1,9 +1,10 @@
 """The settings of `config.yaml`. Every one is optional, and the manual explains them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from agent_hub.daemon.core.address import https_origin
 from agent_hub.daemon.core.model import Input
 
 
@@ -27,24 +28,35 @@ def _inside_project(folder: str) -> str:
     return folder
 
 
+def _service_url(url: str) -> str:
+    if "://" not in url:
+        raise ValueError("it must be an Apprise URL, such as ntfys://ntfy.sh/your-topic")
+    return url.strip()
+
+
 _AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boolean))
 Seconds = Annotated[float, _Number, Field(ge=0, le=1e9)]
 Count = Annotated[int, _Number, Field(gt=0)]
 Texts = Annotated[list[str], _OneOrMany]
-Occasion = Literal["waiting", "finished", "failed", "dead", "collision"]
+Occasion = Literal["waiting", "finished", "failed", "dead", "collision", "limit"]
+Occasions = Annotated[list[Annotated[Occasion, _AnyCase]], _OneOrMany]
+ServiceUrls = Annotated[list[Annotated[str, AfterValidator(_service_url)]], _OneOrMany]
 
 
 class Notifications(Input):
     desktop: bool = False
     command: str | list[str] | None = None
-    events: Annotated[list[Annotated[Occasion, _AnyCase]], _OneOrMany] = Field(
-        default=["waiting", "finished", "failed", "dead", "collision"]
-    )
+    events: Occasions = Field(default=list(get_args(Occasion)))
+    apprise: ServiceUrls = Field(default_factory=list, max_length=16, repr=False)
+    apprise_events: Occasions | None = None
+    apprise_delay_seconds: Seconds = 0
+    apprise_text: bool = False
 
 
 class Settings(Input):
     port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
     allowed_hosts: Texts = Field(default_factory=list)
+    public_url: Annotated[str, AfterValidator(https_origin)] | None = None
     watch: Annotated[Literal["native", "polling"], _AnyCase] = "native"
     agent_dirs: dict[str, Texts] = Field(default_factory=dict)
     keep_finished_seconds: Seconds = 3600

@@ -1,11 +1,12 @@
 """Which changes are worth a notification, and what it says."""
 
+from typing import Literal
 from urllib.parse import urlencode
 
 from agent_hub.daemon.core.model import Model
 from agent_hub.daemon.core.settings import Occasion
 from agent_hub.daemon.core.text import one_line
-from agent_hub.daemon.inbox.questions import Question, needs_answer
+from agent_hub.daemon.inbox.questions import Question, QuestionKind, needs_answer
 from agent_hub.daemon.presence.agent import Agent, Collision, Lifecycle
 
 _VERBS: dict[Occasion, str] = {
@@ -15,15 +16,26 @@ _VERBS: dict[Occasion, str] = {
     "dead": "died",
     "collision": "shares a file with another agent",
 }
+# What a notification says in place of the agent's own words.
+_PLAIN: dict[Occasion | QuestionKind, str] = {
+    QuestionKind.PERMISSION: "It asks for a permission.",
+    QuestionKind.QUESTION: "It asks a question.",
+    QuestionKind.PLAN: "It asks you to approve a plan.",
+    "waiting": "It waits for your answer.",
+    "finished": "Its reply is ready.",
+    "failed": "Its turn stopped on an error.",
+    "dead": "Its process vanished.",
+    "collision": "Both have uncommitted edits in it.",
+}
 
 
 class Notification(Model):
-    event: Occasion
+    event: Occasion | Literal["test"]
     title: str
     text: str
-    session_id: str
-    agent: str
-    project: str | None
+    session_id: str | None = None
+    agent: str | None = None
+    project: str | None = None
     request_id: str | None = None
     # It opens the request, or else the session, in the page. It never holds the token.
     url: str | None = None
@@ -63,16 +75,24 @@ def word(
     *,
     request: Question | None = None,
     page: str | None = None,
+    with_text: bool = True,
 ) -> Notification:
-    """`page` is the address of the web UI."""
+    """`page` is the address of the web UI.
+
+    Without `with_text`, nothing is quoted from the session: no command, reply, error or title.
+    """
     link = {"session": agent.session_id} | ({"request": request.id} if request else {})
-    said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
     place = (agent.project or agent.cwd or "").rpartition("/")[2]
     title = f"{agent.agent.capitalize()} {_VERBS[event]}" + (f" in {place}" if place else "")
+    if with_text:
+        said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
+        title, text = f"{title}: {agent.title}" if agent.title else title, text or said
+    else:
+        text = _PLAIN[request.kind if request else event]
     return Notification(
         event=event,
-        title=one_line(f"{title}: {agent.title}" if agent.title else title, 100),
-        text=one_line(text or said or agent.reason, 300),
+        title=one_line(title, 100),
+        text=one_line(text or agent.reason, 300),
         session_id=agent.session_id,
         agent=agent.agent,
         project=agent.project,

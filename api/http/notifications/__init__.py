@@ -1,0 +1,1 @@
+"""The route that tries the notification settings."""

@@ -1,0 +1,1 @@
+"""Sending notifications to ntfy, Slack, Telegram and other services, through Apprise."""
