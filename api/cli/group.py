@@ -17,6 +17,7 @@ _COMMANDS = {
     "launch": ["run"],
     "ledger": ["ledger"],
     "notifications": ["notifications"],
+    "machines": ["machine"],
     "presence": ["dismiss", "jump", "presence", "project", "status", "wait", "watch"],
     "setup": ["doctor", "hooks", "service", "setup"],
 }

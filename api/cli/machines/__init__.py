@@ -1,0 +1,1 @@
+"""The commands that link this hub to those of other machines."""
