@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon import __version__
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.model import Model
 from agent_hub.watchers.adapters import CHAT_PROVIDER, CONTEXT_WINDOWS, PRESENCE, RUNTIME, Adapters
 from agent_hub.watchers.manifest import ModelChoice
@@ -61,7 +62,7 @@ class AdapterList(Model):
     adapters: list[AdapterInfo]
 
 
-@routes.get("/api/health")
+@routes.get("/api/health", access=Access.READ)
 async def health(call: ApiCall) -> HealthReport:
     """Say whether the daemon is well, and how far indexing has come."""
     hub = call.hub
@@ -91,7 +92,7 @@ async def doctor(call: ApiCall) -> Diagnosis:
     )
 
 
-@routes.get("/api/adapters")
+@routes.get("/api/adapters", access=Access.READ)
 async def adapters(call: ApiCall) -> AdapterList:
     """List each agent's label, models and abilities."""
     known = call.hub.adapters

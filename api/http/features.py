@@ -23,6 +23,7 @@ from agent_hub.api.http.trace import routes as trace
 from agent_hub.daemon.board.model import BoardChange, TaskChange
 from agent_hub.daemon.control.prompts import PromptsChanged
 from agent_hub.daemon.control.runs import ChatEvent
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.history.model import TranscriptNotice
 from agent_hub.daemon.inbox.questions import Question
@@ -33,7 +34,7 @@ from agent_hub.daemon.trace.model import TraceNotice
 routes = Routes()
 
 
-@routes.get("/api/openapi.json")
+@routes.get("/api/openapi.json", access=Access.READ)
 async def openapi(call: ApiCall) -> web.Response:
     """Describe this API."""
     return web.Response(body=_description(), content_type="application/json")

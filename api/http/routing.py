@@ -18,6 +18,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.text import scrub
@@ -80,6 +81,8 @@ class Route:
     answer: type[BaseModel] | None = None
     # Cancel the handler when its client goes. Others run to their end, so no change is half made.
     ends_with_client: bool = False
+    # What another hub or a paired device must have been granted. By default, neither may call.
+    access: Access = Access.LOCAL
 
     def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
@@ -105,6 +108,7 @@ class RouteOptions(TypedDict, total=False):
     max_body: int
     answer: type[BaseModel]
     ends_with_client: bool
+    access: Access
 
 
 class Routes(list[Route]):

@@ -1,5 +1,7 @@
 """The settings of `config.yaml`. Every one is optional, and the manual explains them."""
 
+import re
+import socket
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -34,10 +36,23 @@ def _service_url(url: str) -> str:
     return url.strip()
 
 
+def _machine_name(name: str) -> str:
+    if not re.fullmatch(MACHINE_NAME, name):
+        raise ValueError("it must be 1 to 63 letters, digits, `-` or `_`, such as devbox")
+    return name
+
+
+def _host_name() -> str:
+    name = re.sub(r"[^a-z0-9_-]", "-", socket.gethostname().lower().partition(".")[0])
+    return name.lstrip("_-")[:63] or "localhost"
+
+
+MACHINE_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 _AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boolean))
 Seconds = Annotated[float, _Number, Field(ge=0, le=1e9)]
 Count = Annotated[int, _Number, Field(gt=0)]
 Texts = Annotated[list[str], _OneOrMany]
+MachineName = Annotated[str, _AnyCase, AfterValidator(_machine_name)]
 Occasion = Literal["waiting", "finished", "failed", "dead", "collision", "limit"]
 Occasions = Annotated[list[Annotated[Occasion, _AnyCase]], _OneOrMany]
 ServiceUrls = Annotated[list[Annotated[str, AfterValidator(_service_url)]], _OneOrMany]
@@ -55,6 +70,7 @@ class Notifications(Input):
 
 class Settings(Input):
     port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
+    machine: MachineName = Field(default_factory=_host_name)
     allowed_hosts: Texts = Field(default_factory=list)
     public_url: Annotated[str, AfterValidator(https_origin)] | None = None
     watch: Annotated[Literal["native", "polling"], _AnyCase] = "native"

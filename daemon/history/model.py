@@ -25,6 +25,7 @@ class Chat(Model):
     session_id: str
     sdk_uuid: str
     agent: str
+    machine: str | None = None
     title: str | None = None
     cwd: str | None = None
     project: str | None = None
@@ -69,6 +70,9 @@ class ChatList(Model):
     problems: dict[str, str] = Field(
         default_factory=dict, description="By agent: why its chats may be missing or unreadable."
     )
+    missing: dict[str, str] = Field(
+        default_factory=dict, description="By machine: why its part is not in this answer."
+    )
 
 
 class Hit(Model):
@@ -81,6 +85,7 @@ class Hit(Model):
     ts: float | None = None
     subagent: str | None = None
     agent: str
+    machine: str | None = None
     title: str | None = None
     project: str | None = None
 
@@ -96,6 +101,9 @@ class Hits(Model):
     hits: list[Hit]
     next_cursor: str | None = None
     indexing: Progress
+    missing: dict[str, str] = Field(
+        default_factory=dict, description="By machine: why its part is not in this answer."
+    )
 
 
 class Totals(Model):

@@ -69,6 +69,7 @@ class Question(Need, Event):
     id: str
     session_id: str
     agent: str
+    machine: str | None = None
     asked_at: float
     state: QuestionState = QuestionState.OPEN
     answerable: bool = True

@@ -78,6 +78,11 @@ class Agent(Event):
     session_id: str
     aliases: list[str] = Field(default_factory=list)
     agent: str
+    machine: str | None = Field(default=None, description="The name of its machine.")
+    reachable: bool = Field(default=True, description="If not, the rest is its last verdict.")
+    heard_at: float | None = Field(
+        default=None, description="While it is not reachable: when its machine last answered."
+    )
     sdk_uuid: str | None = None
     pid: int | None = None
     cwd: str | None = None

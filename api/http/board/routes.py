@@ -21,6 +21,7 @@ from agent_hub.daemon.board.requests import (
     TaskMove,
 )
 from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.core.access import Access
 
 routes = Routes()
 
@@ -37,7 +38,7 @@ async def _board(call: ApiCall, query: BoardQuery) -> ProjectBoard:
     return await call.hub.boards.of(call.project(query.project))
 
 
-@routes.get("/api/board/list", answer=TaskList)
+@routes.get("/api/board/list", answer=TaskList, access=Access.READ)
 async def tasks(call: ApiCall, query: BoardQuery) -> web.Response:
     """List a project's tasks by priority, with the board's columns and a form's choices."""
     found = await _board(call, query)
@@ -49,35 +50,35 @@ async def tasks(call: ApiCall, query: BoardQuery) -> web.Response:
     return web.Response(body=listing, content_type="application/json")
 
 
-@routes.post("/api/board/create")
+@routes.post("/api/board/create", access=Access.CONTROL)
 async def create(call: ApiCall, query: BoardQuery, body: NewTask) -> TaskDetail:
     """Create a task. A title is enough."""
     caller = await identify(call, body.agent_session)
     return await (await _board(call, query)).create(body, caller)
 
 
-@routes.post("/api/board/move")
+@routes.post("/api/board/move", access=Access.CONTROL)
 async def move(call: ApiCall, query: BoardQuery, body: TaskMove) -> TaskDetail:
     """Move a task. A move to in_progress claims it."""
     caller = await identify(call, body.agent_session)
     return await (await _board(call, query)).move(body, caller)
 
 
-@routes.post("/api/board/claim")
+@routes.post("/api/board/claim", access=Access.CONTROL)
 async def claim(call: ApiCall, query: BoardQuery, body: NextClaim) -> Claimed:
     """Claim the most urgent task that is ready."""
     caller = await identify(call, body.agent_session)
     return await (await _board(call, query)).claim_next(body.swimlane, caller)
 
 
-@routes.post("/api/board/log")
+@routes.post("/api/board/log", access=Access.CONTROL)
 async def log(call: ApiCall, query: BoardQuery, body: LogEntry) -> Logged:
     """Add a line to a task's work log."""
     caller = await identify(call, body.agent_session)
     return await (await _board(call, query)).log(body.task_id, body.summary, caller)
 
 
-@routes.post("/api/board/release")
+@routes.post("/api/board/release", access=Access.CONTROL)
 async def release(call: ApiCall, query: BoardQuery, body: SeenTask) -> TaskDetail:
     """Return a task whose owner is gone to the icebox, as ready."""
     caller = await identify(call, body.agent_session)
@@ -86,20 +87,20 @@ async def release(call: ApiCall, query: BoardQuery, body: SeenTask) -> TaskDetai
     )
 
 
-@routes.get("/api/board/task/{id}")
+@routes.get("/api/board/task/{id}", access=Access.READ)
 async def task(call: ApiCall, id: str, query: BoardQuery) -> TaskDetail:
     """Give a task with its body, work log, commits and sessions."""
     return await (await _board(call, query)).detail(id)
 
 
-@routes.patch("/api/board/task/{id}")
+@routes.patch("/api/board/task/{id}", access=Access.CONTROL)
 async def edit(call: ApiCall, id: str, query: BoardQuery, body: TaskEdit) -> TaskDetail:
     """Change a task's fields or its body."""
     caller = await identify(call, body.agent_session)
     return await (await _board(call, query)).edit(id, body, caller)
 
 
-@routes.get("/api/board/task/{id}/history")
+@routes.get("/api/board/task/{id}/history", access=Access.READ)
 async def task_history(call: ApiCall, id: str, query: HistoryQuery) -> TaskHistory:
     """Give what happened to a task, and who did it."""
     return await (await _board(call, query)).history(id, query.limit, query.include_commits)

@@ -17,6 +17,7 @@ from agent_hub.daemon.control.runs import (
     RunStatus,
 )
 from agent_hub.daemon.control.trust import ProjectTrust, TrustAnswer
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
@@ -41,7 +42,7 @@ async def _session_id(call: ApiCall, name: str, purpose: NameUse = NameUse.LOOK)
     return await call.session(name, purpose)
 
 
-@routes.post("/api/cognition/chat")
+@routes.post("/api/cognition/chat", access=Access.CONTROL)
 async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
     """Start a fresh session in a project or its worktree. Its text follows as `chat` events."""
     request = StartRequest(**dict(body), headless=True)
@@ -51,7 +52,7 @@ async def start_chat(call: ApiCall, query: RunProject, body: NewChat) -> Run:
     return started.run
 
 
-@routes.post("/api/cognition/chat/{id}/send")
+@routes.post("/api/cognition/chat/{id}/send", access=Access.CONTROL)
 async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     """Send a prompt: resume an ended chat, queue behind a running turn, or fork."""
     session_id = await _session_id(call, id, NameUse.ACT)
@@ -62,20 +63,20 @@ async def send(call: ApiCall, id: str, body: NextPrompt) -> Run:
     return await call.hub.runner.send(session_id, body)
 
 
-@routes.post("/api/cognition/chat/{id}/cancel")
+@routes.post("/api/cognition/chat/{id}/cancel", access=Access.CONTROL)
 async def cancel(call: ApiCall, id: str) -> Run:
     """Interrupt the hub's run of a session, and answer once it has stopped."""
     await require_user(call, "interrupt an agent")
     return await call.hub.runner.cancel(await _session_id(call, id, NameUse.ACT))
 
 
-@routes.get("/api/cognition/chat/{id}/run")
+@routes.get("/api/cognition/chat/{id}/run", access=Access.READ)
 async def run(call: ApiCall, id: str) -> RunStatus:
     """Say how the hub's latest run of a session stands, and whether it takes a prompt."""
     return await call.hub.runner.status(await _session_id(call, id))
 
 
-@routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send")
+@routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send", access=Access.CONTROL)
 async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     """Send a prompt that was not sent."""
     await require_user(call, "send a prompt again")
@@ -83,7 +84,7 @@ async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
     return await call.hub.runner.send_again(session_id, prompt_id(prompt))
 
 
-@routes.delete("/api/cognition/chat/{id}/prompts/{prompt}")
+@routes.delete("/api/cognition/chat/{id}/prompts/{prompt}", access=Access.CONTROL)
 async def discard_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
     """Withdraw a queued prompt, or discard one that was not sent."""
     await require_user(call, "withdraw a prompt")
@@ -96,7 +97,7 @@ def prompt_id(text: str) -> int:
     return int(text)
 
 
-@routes.get("/api/cognition/trust")
+@routes.get("/api/cognition/trust", access=Access.READ)
 async def project_trust(call: ApiCall, query: TrustQuery) -> ProjectTrust:
     """Say whether a project's own hooks, MCP servers and settings run in hub chats."""
     hub, services = call.hub, call.hub.run_services
@@ -110,7 +111,7 @@ async def project_trust(call: ApiCall, query: TrustQuery) -> ProjectTrust:
     return ProjectTrust(project=project, trusted=await hub.trust.of(project, runtime, sdk_uuid))
 
 
-@routes.post("/api/cognition/trust")
+@routes.post("/api/cognition/trust", access=Access.CONTROL)
 async def answer_trust(call: ApiCall, query: TrustQuery, body: TrustAnswer) -> ProjectTrust:
     """Store whether the user trusts a project. An answer from inside an agent is refused."""
     await require_user(call, "trust a project")
@@ -118,7 +119,7 @@ async def answer_trust(call: ApiCall, query: TrustQuery, body: TrustAnswer) -> P
     return await project_trust(call, query)
 
 
-@routes.get("/api/cognition/roles")
+@routes.get("/api/cognition/roles", access=Access.READ)
 async def roles(call: ApiCall, query: RunProject) -> RoleList:
     """List the built-in roles and the user's, and with `project` that project's."""
     project = call.project(query.project) if query.project else None
@@ -126,20 +127,20 @@ async def roles(call: ApiCall, query: RunProject) -> RoleList:
     return RoleList(roles=[role.name for role in found], details=found)
 
 
-@routes.post("/api/board/author")
+@routes.post("/api/board/author", access=Access.CONTROL)
 async def author(call: ApiCall, query: RunProject, body: AuthorRequest) -> Run:
     """Have an agent research the project and write one task."""
     body.prompt = signed(body.prompt, await require_starter(call))
     return await call.hub.runner.author(call.project(query.project), body)
 
 
-@routes.get("/api/board/author")
+@routes.get("/api/board/author", access=Access.READ)
 async def authors(call: ApiCall, query: RunProject) -> AuthorRunList:
     """List the agent-written tasks that are under way or went wrong, newest first."""
     return AuthorRunList(runs=await call.hub.runs.authors(call.project(query.project)))
 
 
-@routes.delete("/api/board/author/{id}")
+@routes.delete("/api/board/author/{id}", access=Access.CONTROL)
 async def dismiss_author(call: ApiCall, id: str) -> Run:
     """Take an agent-written task that went wrong off the list."""
     await require_user(call, "dismiss a failed run")

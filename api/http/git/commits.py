@@ -9,6 +9,7 @@ from agent_hub.api.http.git.edits import InCheckout, checkout
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.board.model import Task, TaskStatus
 from agent_hub.daemon.board.service import ProjectBoard
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.actor import Caller
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.git.collisions import FileEdit
@@ -24,7 +25,7 @@ class DiffQuery(Input):
     file: str = Field(max_length=4096, description="From the repository's root.")
 
 
-@routes.get("/api/board/task/{id}/diff")
+@routes.get("/api/board/task/{id}/diff", access=Access.READ)
 async def diff(call: ApiCall, id: str, query: DiffQuery) -> FileDiff:
     """Give the unified diff of one file in one commit."""
     project = call.project(query.project)

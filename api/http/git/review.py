@@ -7,6 +7,7 @@ from pydantic import Field
 
 from agent_hub.api.http.caller import CallerQuery, identify, require_user
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import scrub
@@ -41,7 +42,7 @@ async def _agent(call: ApiCall, name: str, purpose: NameUse = NameUse.LOOK) -> A
     return await call.hub.history.agent(await call.session(name, purpose))
 
 
-@routes.get("/api/sessions/{id}/changes", ends_with_client=True)
+@routes.get("/api/sessions/{id}/changes", ends_with_client=True, access=Access.READ)
 async def changes(call: ApiCall, id: str, query: ChangesQuery) -> Changes:
     """List all that a session changed: commits, uncommitted edits and new files."""
     reviews = call.hub.reviews
@@ -55,13 +56,13 @@ async def changes(call: ApiCall, id: str, query: ChangesQuery) -> Changes:
     return found
 
 
-@routes.get("/api/sessions/{id}/merge", ends_with_client=True)
+@routes.get("/api/sessions/{id}/merge", ends_with_client=True, access=Access.READ)
 async def merge_offer(call: ApiCall, id: str) -> MergeOffer:
     """Say whether a merge, a pull request or the worktree's removal would work now."""
     return await call.hub.merges.offer(await _agent(call, id))
 
 
-@routes.post("/api/sessions/{id}/merge", answer=Merged)
+@routes.post("/api/sessions/{id}/merge", answer=Merged, access=Access.CONTROL)
 async def merge(
     call: ApiCall, id: str, query: CallerQuery, body: ReviewedCommit
 ) -> Merged | web.Response:
@@ -78,7 +79,7 @@ async def merge(
         return web.json_response({"error": scrub(error)}, status=refusal.status)
 
 
-@routes.post("/api/sessions/{id}/pull-request")
+@routes.post("/api/sessions/{id}/pull-request", access=Access.CONTROL)
 async def pull_request(
     call: ApiCall, id: str, query: CallerQuery, body: ReviewedCommit
 ) -> PullRequest:
@@ -88,7 +89,7 @@ async def pull_request(
     return await call.hub.merges.open_pull_request(agent, body.head, await identify(call))
 
 
-@routes.delete("/api/sessions/{id}/worktree")
+@routes.delete("/api/sessions/{id}/worktree", access=Access.CONTROL)
 async def remove_worktree(call: ApiCall, id: str, query: RemovalQuery) -> WorktreeRemoval:
     """Remove a session's worktree, if all its work is merged and no agent runs in it."""
     await require_user(call, "remove a worktree")

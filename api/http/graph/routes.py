@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from agent_hub.api.http.git.edits import InCheckout, checkout
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.graph.model import (
     Commit,
@@ -45,7 +46,7 @@ class ContextQuery(InCheckout, GraphAround):
     pass
 
 
-@routes.get("/api/docs/search")
+@routes.get("/api/docs/search", access=Access.READ)
 async def search_docs(call: ApiCall, query: DocsQuery) -> DocHits:
     """Search the Markdown files of a checkout, section by section."""
     project, root = await checkout(call, query)
@@ -54,7 +55,7 @@ async def search_docs(call: ApiCall, query: DocsQuery) -> DocHits:
     )
 
 
-@routes.get("/api/graph/query")
+@routes.get("/api/graph/query", access=Access.READ)
 async def query_graph(call: ApiCall, query: MatchQuery) -> GraphMatches:
     """Find tasks, sessions, files, docs and commits by words, with what lies around them."""
     project, root = await checkout(call, query)
@@ -69,7 +70,7 @@ async def query_graph(call: ApiCall, query: MatchQuery) -> GraphMatches:
     return GraphMatches(matches=matches, **dict(found))
 
 
-@routes.get("/api/graph/context")
+@routes.get("/api/graph/context", access=Access.READ)
 async def graph_context(call: ApiCall, query: ContextQuery) -> GraphContext:
     """Give one node with its neighbours, such as the tasks and sessions that touched a file."""
     project, root = await checkout(call, query)

@@ -9,6 +9,7 @@ from aiohttp import web
 from pydantic import Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Invalid, NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
@@ -69,7 +70,7 @@ def _filter(call: ApiCall, query: ChatScope, title: str | None = None) -> ChatFi
     return ChatFilter(agent=query.agent, project=project, title=title)
 
 
-@routes.get("/api/cognition/chats")
+@routes.get("/api/cognition/chats", access=Access.READ)
 async def chats(call: ApiCall, query: ChatsQuery) -> ChatList:
     """List the chats of every agent, the most recently active first."""
     hub = call.hub
@@ -81,7 +82,7 @@ async def chats(call: ApiCall, query: ChatsQuery) -> ChatList:
     return ChatList(sessions=found, total=total, next_cursor=following, problems=problems)
 
 
-@routes.get("/api/cognition/chat/{id}")
+@routes.get("/api/cognition/chat/{id}", access=Access.READ)
 async def chat(call: ApiCall, id: str, query: PageQuery) -> ChatPage:
     """Give a page of a chat's messages, oldest first. By default it is the newest page."""
     before, after, around = query.before or None, query.after or None, query.around or None
@@ -93,7 +94,7 @@ async def chat(call: ApiCall, id: str, query: PageQuery) -> ChatPage:
     return page
 
 
-@routes.get("/api/cognition/chat/{id}/block", media_type="text/plain")
+@routes.get("/api/cognition/chat/{id}/block", media_type="text/plain", access=Access.READ)
 async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response:
     """Give the whole of a block that a page has cut: its text, or a tool call's input as JSON."""
     with tempfile.TemporaryDirectory(prefix="agent-hub-") as folder:
@@ -107,14 +108,14 @@ def _file_answer(path: Path) -> web.Response:
     return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
 
 
-@routes.get("/api/cognition/usage")
+@routes.get("/api/cognition/usage", access=Access.READ)
 async def usage(call: ApiCall, query: ChatScope) -> Totals:
     """Sum the tokens of all chats, counting each reply once."""
     await call.hub.history.settle()
     return await call.hub.history.catalog.totals(_filter(call, query))
 
 
-@routes.get("/api/search")
+@routes.get("/api/search", access=Access.READ)
 async def search(call: ApiCall, query: SearchQuery) -> Hits:
     """Search the prompts, replies and tool inputs of every chat."""
     service = call.hub.history

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Forbidden
 from agent_hub.daemon.core.model import Input, Model
 from agent_hub.daemon.inbox.questions import Decision, Need, Question, Reply
@@ -28,14 +29,14 @@ class HookAnswer(Model):
     ask_again: bool = Field(default=False, description="The daemon is stopping. Ask the next one.")
 
 
-@routes.get("/api/questions")
+@routes.get("/api/questions", access=Access.READ)
 async def questions(call: ApiCall) -> QuestionList:
     """List the permission requests, questions and plans that wait for the user, oldest first."""
     await call.hub.catch_up()
     return QuestionList(questions=call.hub.inbox.questions())
 
 
-@routes.post("/api/questions/{id}")
+@routes.post("/api/questions/{id}", access=Access.REPLY)
 async def answer(call: ApiCall, id: str, body: Reply) -> Question:
     """Answer one request. An answer that comes late, or from inside an agent, is refused."""
     await require_user(call, "answer")

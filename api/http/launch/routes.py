@@ -4,6 +4,7 @@ from pydantic import Field
 
 from agent_hub.api.http.launch.starts import origin_of
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import wait_until
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.launch.model import StartChoices, StartedAgent, StartRequest
@@ -22,7 +23,7 @@ class ChoicesQuery(Input):
     agent: str | None = Field(default=None, description="Whose record of trust counts.")
 
 
-@routes.post("/api/sessions")
+@routes.post("/api/sessions", access=Access.CONTROL)
 async def start_agent(call: ApiCall, query: StartPlace, body: StartRequest) -> StartedAgent:
     """Start an agent in a tmux window or as a hub chat, and answer once it has begun."""
     hub = call.hub
@@ -41,7 +42,7 @@ async def start_agent(call: ApiCall, query: StartPlace, body: StartRequest) -> S
     )
 
 
-@routes.get("/api/start")
+@routes.get("/api/start", access=Access.READ)
 async def start_choices(call: ApiCall, query: ChoicesQuery) -> StartChoices:
     """Say which agents can start in a project, and what a new worktree there would run."""
     return await call.hub.launcher.choices(call.project(query.project), query.agent)

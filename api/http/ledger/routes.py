@@ -11,6 +11,7 @@ from agent_hub.api.http.board.routes import BoardQuery
 from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.api.hub import Hub
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import wait_until
 from agent_hub.daemon.core.errors import Conflict, HubError, NotFound
 from agent_hub.daemon.core.model import Input, Model
@@ -67,14 +68,14 @@ class TaskDecisions(Model):
     ledgers: list[SessionLedger]
 
 
-@routes.get("/api/ledger/{id}")
+@routes.get("/api/ledger/{id}", access=Access.READ)
 async def ledger(call: ApiCall, id: str, query: LedgerQuery) -> SessionLedger:
     """List a session's decisions."""
     id = await call.session(id)
     return await call.hub.ledgers.get(await _caught_up(call.hub, id, query.after_call))
 
 
-@routes.get("/api/ledger/{id}/show")
+@routes.get("/api/ledger/{id}/show", access=Access.READ)
 async def show(call: ApiCall, id: str, query: LedgerShowQuery) -> LedgerText:
     """Give a ledger's outline, or its last round, as text."""
     found = await ledger(call, id, query)
@@ -82,13 +83,13 @@ async def show(call: ApiCall, id: str, query: LedgerShowQuery) -> LedgerText:
     return LedgerText(text=text)
 
 
-@routes.get("/api/ledger/{id}/validate")
+@routes.get("/api/ledger/{id}/validate", access=Access.READ)
 async def validate(call: ApiCall, id: str, query: LedgerQuery) -> Validation:
     """List every failure of a ledger."""
     return await _compute(call, id, assembly.check, await ledger(call, id, query))
 
 
-@routes.post("/api/ledger/{id}/validate")
+@routes.post("/api/ledger/{id}/validate", access=Access.CONTROL)
 async def validate_prompt(
     call: ApiCall, id: str, query: LedgerQuery, body: AssembledPrompt
 ) -> Validation:
@@ -96,14 +97,14 @@ async def validate_prompt(
     return await _compute(call, id, assembly.check, await ledger(call, id, query), body.prompt)
 
 
-@routes.get("/api/ledger/{id}/assemble")
+@routes.get("/api/ledger/{id}/assemble", access=Access.READ)
 async def assemble(call: ApiCall, id: str, query: LedgerQuery) -> AssembledPrompt:
     """Make a valid ledger into an XML prompt."""
     found = await ledger(call, id, query)
     return AssembledPrompt(prompt=await _compute(call, id, assembly.assemble, found))
 
 
-@routes.post("/api/ledger/{id}/annotate")
+@routes.post("/api/ledger/{id}/annotate", access=Access.CONTROL)
 async def annotate(
     call: ApiCall, id: str, query: LedgerQuery, body: Annotations
 ) -> AnnotatedEntries:
@@ -113,7 +114,7 @@ async def annotate(
     return AnnotatedEntries(entries=entries, text=rules.round_text(entries))
 
 
-@routes.post("/api/ledger/{id}/amend")
+@routes.post("/api/ledger/{id}/amend", access=Access.CONTROL)
 async def amend(call: ApiCall, id: str, body: Amendment) -> Entry:
     """Supersede a decision with a new answer. A request from inside an agent is refused."""
     await require_user(call, "amend a decision")
@@ -121,7 +122,7 @@ async def amend(call: ApiCall, id: str, body: Amendment) -> Entry:
     return await call.hub.ledgers.amend(identity, body, call.hub.clock.now())
 
 
-@routes.post("/api/ledger/{id}/dismiss")
+@routes.post("/api/ledger/{id}/dismiss", access=Access.CONTROL)
 async def dismiss(call: ApiCall, id: str, query: LedgerQuery, body: Dismissal) -> Validation:
     """Record that a word such as E501 cites nothing, and validate again."""
     identity = await _caught_up(call.hub, await call.session(id), query.after_call)
@@ -129,25 +130,25 @@ async def dismiss(call: ApiCall, id: str, query: LedgerQuery, body: Dismissal) -
     return await _compute(call, id, assembly.check, await call.hub.ledgers.get(identity))
 
 
-@routes.post("/api/ledger/show")
+@routes.post("/api/ledger/show", access=Access.READ)
 async def show_sent(call: ApiCall, body: SentLedger) -> LedgerText:
     """Give the outline of a ledger that the hub does not keep."""
     return LedgerText(text=await _compute(call, None, rules.outline, body.entries))
 
 
-@routes.post("/api/ledger/validate")
+@routes.post("/api/ledger/validate", access=Access.READ)
 async def validate_sent(call: ApiCall, body: SentLedger) -> Validation:
     """List every failure of a ledger that the hub does not keep."""
     return await _compute(call, None, assembly.check, body, body.prompt)
 
 
-@routes.post("/api/ledger/assemble")
+@routes.post("/api/ledger/assemble", access=Access.READ)
 async def assemble_sent(call: ApiCall, body: SentLedger) -> AssembledPrompt:
     """Assemble a ledger that the hub does not keep."""
     return AssembledPrompt(prompt=await _compute(call, None, assembly.assemble, body))
 
 
-@routes.get("/api/board/task/{id}/decisions")
+@routes.get("/api/board/task/{id}/decisions", access=Access.READ)
 async def task_decisions(call: ApiCall, id: str, query: BoardQuery) -> TaskDecisions:
     """List the ledgers of the sessions that worked on a task."""
     task = await (await call.hub.boards.of(call.project(query.project))).detail(id)

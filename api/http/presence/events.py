@@ -6,11 +6,17 @@ from aiohttp import web
 
 from agent_hub.api.http.presence.sessions import AgentList
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 
 routes = Routes()
 
 
-@routes.get("/api/stream/events", media_type="text/event-stream", ends_with_client=True)
+@routes.get(
+    "/api/stream/events",
+    media_type="text/event-stream",
+    ends_with_client=True,
+    access=Access.PRESENCE,
+)
 async def stream(call: ApiCall) -> web.StreamResponse:
     """Stream every change as server-sent events, after a `snapshot` of the live agents."""
     hub, request = call.hub, call.request

@@ -5,6 +5,7 @@ import os
 from pydantic import Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.model import Input, Model
 
@@ -33,19 +34,19 @@ def _project(root: str) -> Project:
     return Project(root=root, name=os.path.basename(root) or root, exists=os.path.isdir(root))
 
 
-@routes.get("/api/projects")
+@routes.get("/api/projects", access=Access.READ)
 async def projects(call: ApiCall) -> ProjectList:
     """List the projects of all sessions, and those that were added."""
     return ProjectList(projects=[_project(root) for root in call.hub.projects.listed()])
 
 
-@routes.post("/api/projects")
+@routes.post("/api/projects", access=Access.CONTROL)
 async def add(call: ApiCall, body: NewProject) -> Project:
     """Make a project known."""
     return _project(await call.hub.projects.add(body.path))
 
 
-@routes.delete("/api/projects")
+@routes.delete("/api/projects", access=Access.CONTROL)
 async def remove(call: ApiCall, query: ProjectQuery) -> Project:
     """Stop watching a project, until a session starts in it. No file is touched."""
     root = call.project(query.project)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
@@ -69,13 +70,13 @@ async def _current(call: ApiCall, query: Filter) -> list[Agent]:
     ]
 
 
-@routes.get("/api/presence/agents")
+@routes.get("/api/presence/agents", access=Access.READ)
 async def agents(call: ApiCall, query: Filter) -> AgentList:
     """List the live agents, those who need the user first."""
     return AgentList(agents=[a for a in await _current(call, query) if a.lifecycle.live])
 
 
-@routes.get("/api/presence/timeline")
+@routes.get("/api/presence/timeline", access=Access.READ)
 async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
     """Give the states that each current session went through lately."""
     now, spans = call.hub.clock.now(), {}
@@ -91,7 +92,7 @@ async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
     return Timeline(now=now, sessions=spans)
 
 
-@routes.get("/api/sessions/active")
+@routes.get("/api/sessions/active", access=Access.READ)
 async def active(call: ApiCall, query: Filter) -> ActiveSessions:
     """List the live sessions, and those that ended or died in the last hour."""
     sessions = list(map(call.hub.sessions.with_resume_command, await _current(call, query)))
@@ -107,14 +108,14 @@ async def active(call: ApiCall, query: Filter) -> ActiveSessions:
     return ActiveSessions(sessions=sessions, counts=counts, just_died=died)
 
 
-@routes.get("/api/sessions/{id}")
+@routes.get("/api/sessions/{id}", access=Access.READ)
 async def session(call: ApiCall, id: str) -> Agent:
     """Give one session, also long after its end."""
     await call.hub.catch_up()
     return await call.hub.history.agent(await call.session(id))
 
 
-@routes.post("/api/sessions/{id}/seen")
+@routes.post("/api/sessions/{id}/seen", access=Access.REPLY)
 async def seen(call: ApiCall, id: str) -> Agent:
     """Note that the user has looked at the session's finished turn."""
     id = await call.session(id)
@@ -122,7 +123,7 @@ async def seen(call: ApiCall, id: str) -> Agent:
     return await call.hub.history.agent(id)
 
 
-@routes.post("/api/sessions/{id}/dismiss")
+@routes.post("/api/sessions/{id}/dismiss", access=Access.CONTROL)
 async def dismiss(call: ApiCall, id: str) -> Agent:
     """Take a session that can't be checked off the live list, until it gives a sign of life."""
     await require_user(call, "dismiss a session")
@@ -132,7 +133,7 @@ async def dismiss(call: ApiCall, id: str) -> Agent:
     return await call.hub.history.agent(id)
 
 
-@routes.post("/api/sessions/{id}/jump")
+@routes.post("/api/sessions/{id}/jump", access=Access.CONTROL)
 async def jump(call: ApiCall, id: str) -> Jump:
     """Bring the session's tmux pane to the front, which counts as a look."""
     agent = await call.hub.history.agent(await call.session(id))

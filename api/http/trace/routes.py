@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, Field, RootModel
 
 from agent_hub.api.http.routing import ApiCall, Routes
+from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.trace.model import RawTrace, Trace
 
@@ -22,7 +23,7 @@ class TraceAnswer(RootModel):  # type: ignore[type-arg]
     root: Trace | RawTrace
 
 
-@routes.get("/api/cognition/trace/{id}")
+@routes.get("/api/cognition/trace/{id}", access=Access.READ)
 async def trace(call: ApiCall, id: str, query: TraceQuery) -> TraceAnswer:
     """Tell what a session did, live or ended."""
     hub = call.hub
