@@ -13,6 +13,7 @@ from agent_hub.daemon.control.trust import Trust
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.rounds import Rounds
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import WorkQueue
@@ -56,6 +57,7 @@ class HubCore:
     stream: EventStream
     health: Health
     supervisor: Supervisor
+    rounds: Rounds
     watcher: FileWatcher
     processes: ProcessTable
     projects: Projects

@@ -91,7 +91,7 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     life.step(finder.start_over)
     life.step(flags.start)
     life.loop("history", finder.run)
-    life.loop("old history folders", finder.check_unwatched)
+    life.loop("old history folders", partial(finder.check_unwatched, base.rounds))
     life.loop("history backlog", indexer.run)
     life.loop("snapshots", retention.run)
     life.loop("index check", history.check_index)

@@ -14,6 +14,7 @@ from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.lifetime import Lifetime
+from agent_hub.daemon.core.rounds import Rounds
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
@@ -43,7 +44,7 @@ def build_base(
 ) -> tuple[HubCore, Lifetime, ActionRules]:
     clock, bus, health = SystemClock(), Bus(), Health()
     supervisor, stream = Supervisor(group, health, clock), EventStream(bus, clock)
-    watcher = FileWatcher(health, native=settings.watch == "native")
+    rounds, watcher = Rounds(clock), FileWatcher(health, native=settings.watch == "native")
     # Use the OS probes that need no /proc, as on macOS. `AGENT_HUB_PORTABLE=1` forces it.
     portable = sys.platform != "linux" or os.environ.get("AGENT_HUB_PORTABLE") == "1"
     manifests = read_manifests(home)
@@ -118,6 +119,7 @@ def build_base(
         stream=stream,
         health=health,
         supervisor=supervisor,
+        rounds=rounds,
         watcher=watcher,
         processes=processes,
         projects=projects,
@@ -136,6 +138,9 @@ def build_base(
     sessions.on_change(pace_watcher)
     sessions.on_change(projects.active.agent_changed)
     watcher.on_resume(presence.look_again)
+    watcher.on_change(rounds.note_activity)
+    rounds.on_round(watcher.sweep)
+    rounds.on_round(projects.review_some)
 
     life = Lifetime(supervisor, clock)
     life.core_loop("verdicts", verdicts.run)
@@ -147,7 +152,7 @@ def build_base(
     life.core_loop("file watcher", watcher.run)
     life.core_loop("presence", presence.run)
     life.loop("heartbeats", stream.send_heartbeats)
-    life.loop("projects", partial(projects.keep_reviewing, clock, settings.keep_finished_seconds))
+    life.core_loop("rounds", rounds.run)
     life.on_stop(presence.close)
     return base, life, rules
 

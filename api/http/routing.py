@@ -86,6 +86,7 @@ class Route:
 
     def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
+            hub.rounds.note_activity()
             arguments: dict[str, Any] = scrub(dict(request.match_info))
             if model := self.hints.get("query"):
                 arguments["query"] = _validate(model, _query(request, model))

@@ -257,7 +257,7 @@ class PresenceLoop:
             verdict, pid = session.verdict, session.agent.pid if session.agent else None
             if verdict and pid and (verdict.paused or verdict.lifecycle is Lifecycle.WORKING):
                 self._watch_suspensions()
-                if verdict.paused or self._processes.is_suspended(pid):
+                if verdict.paused != self._processes.is_suspended(pid):
                     self._registry.mark_stale(session)
 
     def _reap_surplus(self) -> None:

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 
-from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Invalid, NotFound, Unavailable
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.rotation import Rotation
@@ -15,7 +14,7 @@ from agent_hub.daemon.presence.ports import Place
 from agent_hub.daemon.store.database import Database
 
 # Each round checks this many of all projects, and as many of the active ones. They take turns.
-REVIEW_SECONDS, _REVIEWED_AT_ONCE = 5, 40
+_REVIEWED_AT_ONCE = 40
 # Deleted projects would otherwise fill every list of projects for good.
 MAX_LISTED_GONE = 20
 
@@ -70,11 +69,10 @@ class Projects:
         for root in self._roots | self._present:
             self._review(root)
 
-    async def keep_reviewing(self, clock: Clock, seconds: float) -> None:
-        while True:
-            await clock.sleep(min(max(seconds, 1), REVIEW_SECONDS))
-            for root in {*self._turns.next_round(), *self._active_turns.next_round()}:
-                self._review(root)
+    def review_some(self) -> None:
+        """Do the same for those whose turn it is."""
+        for root in {*self._turns.next_round(), *self._active_turns.next_round()}:
+            self._review(root)
 
     def locate(self, cwd: str) -> Place:
         """Say where a folder belongs; for one that is gone, where it belonged."""

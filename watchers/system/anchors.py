@@ -48,6 +48,9 @@ class Anchors:
     def real_paths(self) -> set[str]:
         return set(self._by_real)
 
+    def anchored_at(self, real: str) -> list[str]:
+        return list(self._by_real.get(real, ()))
+
     def folders_at(self, real: str) -> list[str]:
         """List the wanted folders that exist and have this real path."""
         return [f for f in self._by_real.get(real, ()) if self._anchors[f].awaited is None]

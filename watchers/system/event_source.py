@@ -6,6 +6,8 @@ from typing import Protocol
 # Each change is a kind, numbered as in watchfiles, and a real path.
 Changes = set[tuple[int, str]]
 MODIFIED, CAME_OR_WENT = 2, 3
+# How long events are gathered: while someone waits for them, and else.
+FAST_STEP_MS, SLOW_STEP_MS = 8, 250
 
 INOTIFY = sys.platform == "linux"
 # macOS's FSEvents differs from inotify in two ways. It reports a write only when the file is
@@ -18,11 +20,11 @@ class EventSource(Protocol):
     def update(self, added: set[str], removed: set[str]) -> None:
         """Watch these real paths, anew if they are watched already, and let those go.
 
-        It raises OSError or RuntimeError if the OS has no watches left.
+        It raises OSError if the OS has no watches left.
         """
 
-    def hurry(self) -> None:
-        """Cut short the wait that gathers events."""
+    def pace(self) -> None:
+        """Take up the step, which has changed."""
 
     def deliver_now(self) -> bool:
         """Hand on the events that have come, and tell whether that is sure to be all of them."""

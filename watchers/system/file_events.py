@@ -6,15 +6,17 @@ import logging
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from functools import partial
 
-# `watchfiles.awatch` can't tell when its watch is in place, which reconciling needs to know.
-from watchfiles._rust_notify import RustNotify
+import watchfiles
 
 from agent_hub.watchers.system.event_source import FSEVENTS, Changes
 from agent_hub.watchers.system.files import is_utf8
 
 MAX_TREES = 32
+# A watcher answers after this long even if nothing has changed.
+_ANSWER_MS = 200
 log = logging.getLogger(__name__)
 
 
@@ -38,66 +40,83 @@ def _shared_parents(trees: set[tuple[str, ...]], depth: int) -> set[tuple[str, .
 
 
 class PortableEvents:
-    """watchfiles takes a fixed list of folders, so each change of the list replaces its watcher."""
+    """watchfiles takes a fixed list of folders and a fixed step, so a change replaces its watcher.
+
+    A watcher is known to be in place only at its first answer. Until then the one before it goes
+    on, and afterwards `on_watched` gets the added folders, whose first changes gave no event.
+    """
 
     def __init__(
         self,
         step_ms: Callable[[], int],
         on_changes: Callable[[Changes], None],
         on_loss: Callable[[], None],
+        on_watched: Callable[[set[str]], None],
+        on_refusal: Callable[[Exception], None],
     ) -> None:
         self._step_ms, self._on_changes, self._on_loss = step_ms, on_changes, on_loss
+        self._on_watched, self._on_refusal = on_watched, on_refusal
         self._folders: set[str] = set()
-        # The last is the current one. Those before it still hand on what they had gathered.
+        # The folders that were added after the last watcher was started.
+        self._added: set[str] = set()
+        # The last is the newest. Those before it still hand on what they had gathered.
         self._threads: list[FileEvents] = []
+        self._starting = self._outdated = False
 
     def update(self, added: set[str], removed: set[str]) -> None:
         self._folders = (self._folders - removed) | added
-        while True:
-            folders = [f for f in self._folders if is_utf8(f) and os.access(f, os.R_OK)]
-            try:
-                successor = FileEvents(folders, self._step_ms, self._on_changes, self._failed)
-                break
-            except (OSError, RuntimeError):
-                # The error is expected if a folder was deleted just now.
-                if all(map(os.path.exists, folders)):
-                    raise
-        for thread in self._threads:
-            thread.retire()
-        self._threads = [*(thread for thread in self._threads if thread.running), successor]
+        self._added |= added
+        self._outdated = self._starting
+        if not self._starting:
+            self._start()
 
-    def hurry(self) -> None:
-        # If there is no room for a successor, the current thread speeds up after its step.
-        with contextlib.suppress(OSError, RuntimeError):
-            self.update(set(), set())
+    def pace(self) -> None:
+        self.update(set(), set())
 
     def deliver_now(self) -> bool:
         return False
 
     def close(self) -> None:
-        for thread in self._threads:
-            thread.stop()
+        while self._threads:
+            self._threads.pop().stop()
 
-    def _failed(self, error: Exception) -> None:
-        log.info("The file watcher starts again after: %s", error)
-        self._on_loss()
+    def _start(self) -> None:
+        folders = [f for f in self._folders if is_utf8(f) and os.access(f, os.R_OK)]
+        added, self._added, self._starting = self._added, set(), True
+
+        def started() -> None:
+            self._starting = False
+            for former in self._threads[:-1]:
+                former.retire()
+            self._on_watched(added)
+            if self._outdated:
+                self.update(set(), set())
+
+        def failed(error: Exception) -> None:
+            refused = self._starting and isinstance(error, OSError)
+            if refused and all(map(os.path.exists, folders)):  # else one was deleted just now
+                self._on_refusal(error)
+            else:
+                log.info("The file watcher starts again after: %s", error)
+                self._on_loss()
+
+        successor = FileEvents(folders, self._step_ms(), self._on_changes, started, failed)
+        self._threads = [*(thread for thread in self._threads if thread.running), successor]
 
 
 class FileEvents:
     def __init__(
         self,
         folders: list[str],
-        step_ms: Callable[[], int],
+        step_ms: int,
         on_changes: Callable[[Changes], None],
+        on_start: Callable[[], None],
         on_failure: Callable[[Exception], None],
     ) -> None:
-        """Start watching, or raise OSError or RuntimeError. The callbacks run on the event loop."""
-        self._folders, recursive = frozenset(folders), FSEVENTS and len(folders) > MAX_TREES
-        roots = covering_trees(folders) if recursive else folders
-        # `ignore_permission_denied` stays off, as it hides every other error too.
-        self._notify = RustNotify(roots, False, False, 0, recursive, False)
+        """Start watching. The callbacks run on the event loop."""
+        self._folders, self._step_ms = frozenset(folders), step_ms
         self._loop = asyncio.get_running_loop()
-        self._step_ms, self._on_changes, self._on_failure = step_ms, on_changes, on_failure
+        self._on_changes, self._on_start, self._on_failure = on_changes, on_start, on_failure
         self._retired = False
         self._stop = threading.Event()
         self._delivered = threading.Event()
@@ -118,33 +137,53 @@ class FileEvents:
         self._thread.join()
 
     def _run(self) -> None:
-        with self._notify:
-            last = False
-            while not last:
-                last, step = self._retired, self._step_ms()
-                try:
-                    # A debounce of 0 ends the wait one step after the first event.
-                    changes = self._notify.watch(0, step, 1 if last else step * 10, self._stop)
-                except Exception as error:  # such as a file name that is not UTF-8
-                    self._loop.call_soon_threadsafe(self._on_failure, error)
-                    return
-                if self._stop.is_set():
-                    return
-                if not isinstance(changes, str) and (changes := self._wanted(changes)):
-                    # One batch at a time: a busy loop makes batches larger, not a queue longer.
-                    self._delivered.clear()
-                    self._loop.call_soon_threadsafe(self._deliver, changes)
-                    while not self._delivered.wait(0.2) and not self._stop.is_set():
-                        pass
+        try:
+            with contextlib.closing(self._batches()) as batches:
+                last = False
+                for number, batch in enumerate(batches):
+                    if number == 0:
+                        self._call(self._on_start)
+                    if changes := self._wanted(batch):
+                        self._call(partial(self._on_changes, changes))
+                    if last:
+                        return
+                    last = self._retired
+        except Exception as error:  # such as a file name that is not UTF-8
+            self._call(partial(self._on_failure, error))
 
-    def _wanted(self, changes: Changes) -> Changes:
+    def _batches(self) -> Generator[set[tuple[watchfiles.Change, str]], None, None]:
+        recursive = FSEVENTS and len(self._folders) > MAX_TREES
+        return watchfiles.watch(
+            *(covering_trees(list(self._folders)) if recursive else self._folders),
+            watch_filter=None,
+            debounce=0,  # this ends the wait one step after the first event
+            step=self._step_ms,
+            stop_event=self._stop,
+            rust_timeout=_ANSWER_MS,
+            yield_on_timeout=True,
+            debug=False,
+            force_polling=False,
+            recursive=recursive,
+            ignore_permission_denied=False,  # it would hide every other error too
+        )
+
+    def _wanted(self, batch: set[tuple[watchfiles.Change, str]]) -> Changes:
         """Keep what concerns the folders and their children, and drop the rest of a tree."""
         return {
             (kind, path)
-            for kind, path in changes
+            for kind, path in batch
             if path in self._folders or (path.rpartition("/")[0] or "/") in self._folders
         }
 
-    def _deliver(self, changes: Changes) -> None:
-        self._delivered.set()
-        self._on_changes(changes)
+    def _call(self, callback: Callable[[], None]) -> None:
+        """Wait for the loop to take it, so a busy loop makes batches larger, not a queue longer."""
+
+        def call() -> None:
+            self._delivered.set()
+            if not self._stop.is_set():
+                callback()
+
+        self._delivered.clear()
+        self._loop.call_soon_threadsafe(call)
+        while not self._stop.is_set() and not self._delivered.wait(0.2):
+            pass

@@ -2,12 +2,11 @@
 
 File events are only hints. They are lost on overflow, right after a `mkdir`, and when a watched
 folder is replaced. So each folder is also compared with its last listing, by inode, size and
-`mtime_ns`: when it is first watched, when its inode changes, and on a slow timer. The folders take
-turns, and each round of that timer does a fixed amount of work, so more of them cost no more CPU.
-Where the OS has no watches left, comparing all of them does the work alone, on a faster timer.
+`mtime_ns`: when it is first watched, when its inode changes, and when its turn comes in a sweep.
+Where the OS has no watches left, comparing all of them does the work alone, on a fast timer.
 
 On macOS, appends to a file that stays open give no event. So while someone waits for changes, the
-files that changed lately are also compared there, on the faster timer.
+files that changed lately are also compared there, on that timer.
 
 A folder that does not exist is awaited by watching its nearest ancestor that does.
 """
@@ -23,11 +22,19 @@ from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
-from agent_hub.daemon.core.rotation import Rotation
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.watchers.system.anchors import Anchors
-from agent_hub.watchers.system.event_source import FSEVENTS, INOTIFY, MODIFIED, Changes, EventSource
+from agent_hub.watchers.system.event_source import (
+    FAST_STEP_MS,
+    FSEVENTS,
+    INOTIFY,
+    MODIFIED,
+    SLOW_STEP_MS,
+    Changes,
+    EventSource,
+)
 from agent_hub.watchers.system.files import is_utf8
+from agent_hub.watchers.system.sweeps import POLL_SECONDS, Sweeps
 from agent_hub.watchers.system.watch import (
     Callback,
     Watch,
@@ -40,24 +47,12 @@ from agent_hub.watchers.system.watch import (
 
 __all__ = ["Callback", "FileWatcher", "Watch"]
 
-FAST_STEP_MS, SLOW_STEP_MS = 8, 250
-# Seconds between comparisons: of most folders, and of the `bulk` ones.
-SWEEP_SECONDS = {False: 5.0, True: 60.0}
-# How many files one such round compares. A folder counts as several, as it has to be listed.
-SWEEP_FILES = {False: 250, True: 1500}
-_FOLDER_COST = {False: 5, True: 30}
-POLL_SECONDS = {False: 0.25, True: 1.0}
 RETRY_NATIVE_SECONDS = 60.0
 # Where appends give no event, this many of the files that changed lately are compared.
 _RECENT_FILES = 256
 _REBUILD_PAUSE = 0.02
-_TICK_SECONDS = 2.5
 _LISTING_LIMITS = Limits(seconds=10, threads_per_key=1, refuse_while_overdue=True)
 _BATCH = 200
-
-
-def _sweep_cost(watch: Watch) -> int:
-    return _FOLDER_COST[watch.bulk] + len(watch.known)
 
 
 class FileWatcher:
@@ -69,10 +64,7 @@ class FileWatcher:
         self._fresh: dict[Watch, None] = {}
         # The files that changed last, oldest first. It stays empty where appends give events.
         self._recent: dict[tuple[Watch, str], None] = {}
-        self._rotations = {
-            bulk: Rotation(files, _sweep_cost) for bulk, files in SWEEP_FILES.items()
-        }
-        self._swept = dict.fromkeys(SWEEP_FILES, time.monotonic())
+        self._sweeps = Sweeps()
         self._anchors = Anchors()
         self._source: EventSource | None = None
         # Events may have been lost, so the next round starts the source again and compares all.
@@ -81,7 +73,10 @@ class FileWatcher:
         self._fast = False
         self._native_failed_at: float | None = None
         self._caught_up_at = 0.0
-        # The machine slept, the daemon was frozen or the clock was stepped.
+        self._clock_offset = time.time() - time.monotonic()
+        # A watched file has changed.
+        self.on_change: Listeners[[]] = Listeners()
+        # The machine slept or the clock was stepped.
         self.on_resume: Listeners[[]] = Listeners()
 
     @property
@@ -111,11 +106,16 @@ class FileWatcher:
         self._report_child(*os.path.split(path), bulk=False)
 
     def hurry(self, fast: bool) -> None:
-        """Gather events every few milliseconds, or rarely, which costs next to no CPU."""
-        faster, self._fast = fast and not self._fast, fast
-        if faster and self._source:
-            self._source.hurry()
+        """Hand on events at once, or gather them for long, which costs next to no CPU."""
+        changes, self._fast = fast != self._fast, fast
+        if changes and self._source:
+            self._source.pace()
             self._wake.set()
+
+    def sweep(self) -> None:
+        """Compare the folders whose turn it is."""
+        self._sweeps.ask()
+        self._wake.set()
 
     def catch_up(self) -> None:
         """Make sure that an answer is current, without waiting for events to be gathered."""
@@ -127,7 +127,7 @@ class FileWatcher:
         elif (INOTIFY or FSEVENTS or not self._fast or self.mode == "polling") and (
             time.monotonic() - self._caught_up_at > 0.02
         ):
-            for watch in list(self._rotations[False]):
+            for watch in self._sweeps.small_watches():
                 self._compare(watch, list_children(watch))
             self._caught_up_at = time.monotonic()
 
@@ -135,25 +135,25 @@ class FileWatcher:
         try:
             while True:
                 polls = self.mode == "polling" or (FSEVENTS and self._fast)
-                pause = POLL_SECONDS[False] if polls else _TICK_SECONDS
-                before = time.time()
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
+                    async with asyncio.timeout(POLL_SECONDS[False] if polls else None):
                         await self._wake.wait()
-                resumed = not -1 < time.time() - before < pause + 2
-                await self._tick(resumed)
+                await self._tick()
         finally:
             self._close_source()
 
-    async def _tick(self, resumed: bool) -> None:
-        woken, failed_at = self._wake.is_set(), self._native_failed_at
+    async def _tick(self) -> None:
+        failed_at, rebuilds = self._native_failed_at, bool(self._anchors.outdated)
         self._wake.clear()
+        # The monotonic clock stands still while the machine sleeps, and is never stepped.
+        before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        resumed = abs(self._clock_offset - before) > 1
         retries = failed_at is not None and time.monotonic() - failed_at > RETRY_NATIVE_SECONDS
         restarts, self._lost = self._lost or retries, False
         if restarts:
             self._close_source()
             self._native_failed_at = None
-        due = self._due(everything=resumed or restarts)
+        due = self._sweeps.due(everything=resumed or restarts, polls=self.mode == "polling")
         if self.mode == "native":
             self._anchors.check({watch.folder for watch in due})
         self._plan()
@@ -162,21 +162,12 @@ class FileWatcher:
         self._compare_recent()
         if resumed:
             self.on_resume.notify()
-        if woken:
+        if rebuilds:
             await asyncio.sleep(_REBUILD_PAUSE)  # a burst of new folders is taken in one go
-
-    def _due(self, *, everything: bool) -> list[Watch]:
-        now, polls, due = time.monotonic(), self.mode == "polling", list[Watch]()
-        periods = POLL_SECONDS if polls else SWEEP_SECONDS
-        for bulk, rotation in self._rotations.items():
-            if everything or now - self._swept[bulk] >= periods[bulk]:
-                self._swept[bulk] = now
-                due += rotation if everything or polls else rotation.next_round()
-        return due
 
     def _add(self, watch: Watch) -> Watch:
         self._watches.setdefault(watch.folder, {}).setdefault(watch.name, []).append(watch)
-        self._rotations[watch.bulk].add(watch)
+        self._sweeps.add(watch)
         if watch.folder not in self._anchors:
             self._anchors.outdated.add(watch.folder)
             self._wake.set()
@@ -188,7 +179,7 @@ class FileWatcher:
         return watch
 
     def _remove(self, watch: Watch) -> None:
-        self._rotations[watch.bulk].discard(watch)
+        self._sweeps.discard(watch)
         by_name = self._watches[watch.folder]
         by_name[watch.name].remove(watch)
         if not by_name[watch.name]:
@@ -200,9 +191,7 @@ class FileWatcher:
     def _plan(self) -> None:
         """Bring the OS's watches in line with the wanted folders as they are on disk now."""
         changes = self._anchors.update(self._watches)
-        for folder in changes.moved:
-            for named in self._watches[folder].values():
-                self._fresh |= dict.fromkeys(named)
+        self._compare_soon(changes.moved)
         if self.mode == "polling":
             return
         try:
@@ -212,14 +201,8 @@ class FileWatcher:
                 self._health.problem("watcher", None)
             elif changes.added or changes.removed:
                 self._source.update(changes.added, changes.removed)
-        except (OSError, RuntimeError) as error:
-            self._close_source()
-            self._native_failed_at = time.monotonic()
-            self._health.problem(
-                "watcher",
-                f"The OS gives no file events ({error}), so folders are polled. On Linux, raise "
-                "fs.inotify.max_user_watches and fs.inotify.max_user_instances.",
-            )
+        except OSError as error:
+            self._on_refusal(error)
         # A folder may have appeared below an ancestor before the ancestor was watched.
         self._anchors.check(changes.moved)
         if self._anchors.outdated:
@@ -233,7 +216,9 @@ class FileWatcher:
             return InotifyEvents(self._step, self._on_changes, self._on_loss)
         from agent_hub.watchers.system.file_events import PortableEvents
 
-        return PortableEvents(self._step, self._on_changes, self._on_loss)
+        return PortableEvents(
+            self._step, self._on_changes, self._on_loss, self._on_watched, self._on_refusal
+        )
 
     def _close_source(self) -> None:
         if self._source:
@@ -246,6 +231,28 @@ class FileWatcher:
     def _on_loss(self) -> None:
         self._lost = True
         self._wake.set()
+
+    def _on_watched(self, real_paths: set[str]) -> None:
+        """Look for what changed in these folders before their watches were in place."""
+        folders = [folder for real in real_paths for folder in self._anchors.anchored_at(real)]
+        self._anchors.check(folders)
+        self._compare_soon(folders)
+        self._wake.set()
+
+    def _compare_soon(self, folders: list[str]) -> None:
+        for folder in folders:
+            for named in self._watches.get(folder, {}).values():
+                self._fresh |= dict.fromkeys(named)
+
+    def _on_refusal(self, error: Exception) -> None:
+        self._close_source()
+        self._native_failed_at = time.monotonic()
+        self._wake.set()
+        self._health.problem(
+            "watcher",
+            f"The OS gives no file events ({error}), so folders are polled. On Linux, raise "
+            "fs.inotify.max_user_watches and fs.inotify.max_user_instances.",
+        )
 
     def _on_changes(self, changes: Changes) -> None:
         for kind, path in changes:
@@ -302,3 +309,4 @@ class FileWatcher:
                 if len(self._recent) > _RECENT_FILES:
                     del self._recent[next(iter(self._recent))]
         call_back(watch, name, signature)
+        self.on_change.notify()

@@ -20,6 +20,7 @@ from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.rounds import Rounds
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
@@ -39,8 +40,6 @@ from agent_hub.watchers.transcripts.sources import (
     status_of,
 )
 
-# How often some of the folders that are not watched are listed.
-SURVEY_SECONDS = 5.0
 _FOLDERS_AT_ONCE = 16
 # After each round of changes it rests this many times as long, which makes the next round larger.
 _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
@@ -119,10 +118,10 @@ class Finder:
             await self._clock.sleep(min(max(rest, _LEAST_REST), _MOST_REST))
             await self._wake.wait()
 
-    async def check_unwatched(self) -> None:
+    async def check_unwatched(self, rounds: Rounds) -> None:
         """Keep the number of watches within its limit, and list a few other folders each round."""
         while True:
-            await self._clock.sleep(SURVEY_SECONDS)
+            await rounds.wait_next()
             self._folders.trim()
             if due := self._folders.unwatched.next_round():
                 with contextlib.suppress(Unavailable):  # health says what hangs

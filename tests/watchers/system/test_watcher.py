@@ -8,14 +8,16 @@ import pytest
 
 from agent_hub.daemon.core.health import Health
 from agent_hub.watchers.system import file_events as notifier
+from agent_hub.watchers.system import inotify_events, unfinished_writes
 from agent_hub.watchers.system import watcher as module
+from agent_hub.watchers.system.sweeps import Sweeps
+from agent_hub.watchers.system.watch import Watch
 from agent_hub.watchers.system.watcher import FileWatcher
 
 
 @pytest.fixture(params=["native", "polling", "portable", "trees"])
 async def watcher(request, monkeypatch):
-    """With the slow sweep off, so that native events and their reconciling must do the work."""
-    monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 1e6, True: 1e6})
+    """Nothing asks for sweeps, so native events and their reconciling must do the work."""
     if request.param in ("portable", "trees"):
         monkeypatch.setattr(module, "INOTIFY", False)
     if request.param == "trees":  # as on macOS with many folders
@@ -173,13 +175,92 @@ async def test_one_more_folder_touches_no_other_and_closing_frees_the_kernel(
     assert kernel_watches() == before
 
 
-def test_a_sweep_is_no_larger_for_more_folders_and_reaches_each_in_turn(tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "SWEEP_SECONDS", {False: 0, True: 0})
+def test_a_sweep_is_no_larger_for_more_folders_and_reaches_each_in_turn():
     sizes = set()
     for count in (100, 1000):
-        watcher = FileWatcher(Health())
-        watches = {watcher.watch(tmp_path / str(n), print) for n in range(count)}
-        rounds = [watcher._due(everything=False) for _ in range(20)]
+        sweeps, rounds = Sweeps(), []
+        watches = {Watch(str(n), None, print, False, print) for n in range(count)}
+        for watch in watches:
+            sweeps.add(watch)
+        assert not sweeps.due(everything=False, polls=False)
+        for _ in range(20):
+            sweeps.ask()
+            rounds.append(sweeps.due(everything=False, polls=False))
         assert set().union(*rounds) == watches
         sizes.update(map(len, rounds))
     assert sizes == {50}
+
+
+async def test_a_sweep_finds_a_link_that_leads_elsewhere_now(watcher, tmp_path):
+    for name in ("old", "new"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / name).write_text("x")
+    link, mirror = tmp_path / "link", Mirror()
+    link.symlink_to("old")
+    watcher.watch(link, mirror)
+    await turns()
+    link.unlink()
+    link.symlink_to("new")
+    watcher.sweep()
+    await mirror.becomes({"new": "x"})
+
+
+async def turns():
+    for _ in range(5):
+        await asyncio.sleep(0)
+
+
+@pytest.fixture
+async def readings(watcher, tmp_path, monkeypatch):
+    """Each reading of the file `a`. A step lasts an hour, so what is gathered never comes."""
+    for owner in (module, inotify_events):
+        monkeypatch.setattr(owner, "FAST_STEP_MS", 3_600_000)
+    file, found = tmp_path / "a", []
+    file.write_text("old")
+    watcher.watch_file(file, lambda path: found.append(path.exists() and path.read_text()))
+    await turns()
+    return found
+
+
+@pytest.mark.parametrize("watcher", ["native"], indirect=True)
+@pytest.mark.parametrize("way", ["in place", "emptied first", "made anew", "renamed"])
+async def test_a_write_is_read_once_it_is_over_and_not_before(readings, tmp_path, way, monkeypatch):
+    monkeypatch.setattr(unfinished_writes, "_SCRATCH_SECONDS", 3600)
+    file = tmp_path / "a"
+    if way == "emptied first":
+        file.write_text("")
+    elif way == "made anew":
+        file.unlink()
+    written = tmp_path / "scratch" if way == "renamed" else file
+    await turns()
+    with written.open("w") as text:
+        for part in ("longer ", "text"):
+            print(end=part, file=text, flush=True)
+            await turns()
+    if way == "renamed":
+        written.rename(file)
+    await turns()
+    assert readings == ["old", "longer text"]
+
+
+@pytest.mark.parametrize("watcher", ["native"], indirect=True)
+async def test_appends_to_an_open_file_come_at_once_until_they_are_many(
+    watcher, readings, tmp_path
+):
+    with (tmp_path / "a").open("a") as log:
+        print(end="+", file=log, flush=True)
+        watcher.catch_up()
+        for _ in range(50):
+            print(end="+", file=log, flush=True)
+            await turns()
+    assert readings[:4] == ["old", "old+", "old++", "old+++"]
+    assert len(readings) < 12
+    watcher.catch_up()
+    assert readings[-1] == "old" + "+" * 51
+
+
+@pytest.mark.parametrize("watcher", ["native"], indirect=True)
+async def test_opening_a_file_for_writing_is_no_change(watcher, readings, tmp_path):
+    (tmp_path / "a").open("r+").close()
+    watcher.catch_up()
+    assert readings == ["old"]
