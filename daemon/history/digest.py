@@ -79,6 +79,17 @@ class Usage(Struct, array_like=True):
     input_tokens: int
     output_tokens: int
     inline_subagent: bool = False
+    # What the price depends on. Without a model or a time, those of `Facts` are taken.
+    model: str | None = None
+    ts: float | None = None
+    # Parts of `input_tokens`. The writes that last an hour are part of all the writes.
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+    web_searches: int = 0
+    # Who served the model, and a service with prices of its own: `fast`, `priority` or `flex`.
+    provider: str | None = None
+    service_tier: str | None = None
 
 
 class Answered(Struct):

@@ -8,6 +8,7 @@ from msgspec import Struct, json, msgpack
 
 from agent_hub.daemon.history.bundles import bundle
 from agent_hub.daemon.history.digest import Digest, Digester, Passage, Transcript
+from agent_hub.daemon.history.replies import PackedReplies, pack_replies
 from agent_hub.daemon.history.words import searchable, shorten
 
 # How much of one file is read at a time: about 1 MB of text.
@@ -78,8 +79,7 @@ class PackedDigest(Struct):
     bundles: list[tuple[int, bytes]]
     # A JSON array of each passage's searchable text.
     texts: bytes
-    # A JSON array of [the hash of a reply's id, input tokens, output tokens, inline].
-    replies: bytes
+    replies: PackedReplies
 
 
 class ReadFailure(Struct):
@@ -102,7 +102,7 @@ def pack(digester: Digester, job: ReadJob) -> PackedDigest | ReadFailure:
             _digests.decode(msgpack.encode(head)),
             list(bundle(passages)),
             texts_of(passages),
-            json.encode(_replies(found)),
+            pack_replies(found),
         )
     except OSError as error:
         return ReadFailure(
@@ -122,15 +122,3 @@ def hash_name(name: str) -> int:
 
 
 _digests = msgpack.Decoder(Digest)
-
-
-def _replies(found: Digest) -> list[tuple[int, int, int, bool]]:
-    largest: dict[str, tuple[int, int, bool]] = {}
-    for usage in found.usage:
-        spent, said, _ = largest.get(usage.reply_id, (0, 0, False))
-        largest[usage.reply_id] = (
-            max(spent, usage.input_tokens),
-            max(said, usage.output_tokens),
-            usage.inline_subagent,
-        )
-    return sorted((hash_name(name), *counts) for name, counts in largest.items())

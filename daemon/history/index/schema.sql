@@ -89,8 +89,23 @@ CREATE TABLE replies (
     input INTEGER NOT NULL,
     output INTEGER NOT NULL,
     inline INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    web_searches INTEGER NOT NULL,
+    -- In epoch milliseconds, or 0 if it is not known.
+    at INTEGER NOT NULL,
+    model INTEGER NOT NULL,
     PRIMARY KEY (file, reply)
 ) WITHOUT ROWID;
+
+-- What served replies. The id is a hash of the rest, in which '' stands for unknown.
+CREATE TABLE models (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    provider TEXT NOT NULL,
+    service_tier TEXT NOT NULL
+);
 
 CREATE TABLE rounds (
     seq INTEGER PRIMARY KEY,

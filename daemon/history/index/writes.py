@@ -11,6 +11,7 @@ from msgspec import msgpack
 from agent_hub.daemon.history.bundles import unbundle
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, hash_name, texts_of
+from agent_hub.daemon.history.replies import PackedReplies
 
 # The row id of the first text, the scope, and a JSON array of texts.
 _Run = tuple[int, str, bytes]
@@ -20,13 +21,18 @@ _MERGE_PAGES = 500
 
 _NEW_REPLIES = """
     SELECT json_extract(value, '$[0]') AS reply, json_extract(value, '$[1]') AS input,
-        json_extract(value, '$[2]') AS output, json_extract(value, '$[3]') AS inline
+        json_extract(value, '$[2]') AS output, json_extract(value, '$[3]') AS inline,
+        json_extract(value, '$[4]'), json_extract(value, '$[5]'), json_extract(value, '$[6]'),
+        json_extract(value, '$[7]'), json_extract(value, '$[8]'), json_extract(value, '$[9]')
     FROM json_each(:replies)
 """
 _KEEP_REPLIES = f"""
     INSERT INTO replies SELECT :file, * FROM ({_NEW_REPLIES}) WHERE true
     ON CONFLICT DO UPDATE SET input = max(input, excluded.input),
-        output = max(output, excluded.output)
+        output = max(output, excluded.output), cache_read = max(cache_read, excluded.cache_read),
+        cache_write = max(cache_write, excluded.cache_write),
+        cache_write_1h = max(cache_write_1h, excluded.cache_write_1h),
+        web_searches = max(web_searches, excluded.web_searches)
 """
 _HELD_REPLIES = "SELECT input, output, inline FROM replies WHERE file = :file"
 _GAIN_OF_REPLIES = f"""
@@ -259,11 +265,12 @@ def _add_passages(
         first += count
 
 
-def _add_replies(db: Connection, file: int, replies: bytes, *, first: bool) -> None:
+def _add_replies(db: Connection, file: int, replies: PackedReplies, *, first: bool) -> None:
     """Add to the file's totals what each reply has over its earlier lines."""
-    if replies == b"[]":
+    if not replies.models:
         return
-    names = {"file": file, "replies": replies.decode()}
+    db.executemany("INSERT OR IGNORE INTO models VALUES (?, ?, ?, ?)", replies.models)
+    names = {"file": file, "replies": replies.rows.decode()}
     if first:  # with nothing to compare, the JSON need be read only once
         db.execute(_KEEP_REPLIES, names)
         db.execute(_ADD_GAIN.format(gain=_HELD_REPLIES), names)

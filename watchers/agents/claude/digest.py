@@ -16,12 +16,12 @@ from agent_hub.daemon.history.digest import (
     Facts,
     Passage,
     Transcript,
-    Usage,
 )
 from agent_hub.watchers.agents.claude import records, rewinds
 from agent_hub.watchers.agents.claude.repeats import RepeatFinder, Repeats
 from agent_hub.watchers.agents.claude.rewinds import Stretch
 from agent_hub.watchers.agents.claude.skim import skim
+from agent_hub.watchers.agents.claude.usage import requests_of
 from agent_hub.watchers.formats.fields import count, epoch, mapping, string
 from agent_hub.watchers.formats.jsonl import Json, Tail, decode, open_regular
 from agent_hub.watchers.system import files
@@ -208,15 +208,14 @@ class _Step:
         reply = message.get("id") or f"{self._transcript.sdk_uuid}/{uuid}", message.get("usage")
         if reply != self._last_reply and message.get("model") != records.SYNTHETIC_MODEL:
             self._last_reply = reply
-            self._count(
-                record, str(reply[0]), string(message.get("model")), mapping(reply[1]), inline
-            )
+            self._count(record, str(reply[0]), message, ts, inline)
 
     def _count(
-        self, record: Json, reply_id: str, model: str | None, usage: Json, inline: str
+        self, record: Json, reply_id: str, message: Json, ts: float | None, inline: str
     ) -> None:
+        model, usage = string(message.get("model")), mapping(message.get("usage"))
         if usage:
-            self._found.usage.append(Usage(reply_id, *records.spent_tokens(usage), bool(inline)))
+            self._found.usage += requests_of(reply_id, usage, model, ts, inline=bool(inline))
         facts = self._facts
         if "costUSD" in record and reply_id != self._mark.costed:  # 1.0 priced each reply
             self._mark.costed = reply_id

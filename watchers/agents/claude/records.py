@@ -126,21 +126,21 @@ def prompt_tokens(usage: Json) -> int:
     if isinstance(iterations, list):
         main = [step for step in map(mapping, iterations) if step.get("type") == "message"]
         usage = main[-1] if main else usage
-    return _input_tokens(usage)
+    return input_tokens(usage)
 
 
 def spent_tokens(usage: Json) -> tuple[int, int]:
     """Return a reply's input and output tokens. The top level leaves out those of an advisor."""
-    spent, said = _input_tokens(usage), count(usage.get("output_tokens"))
+    spent, said = input_tokens(usage), count(usage.get("output_tokens"))
     iterations = usage.get("iterations")
     for step in map(mapping, iterations) if isinstance(iterations, list) else ():
         if step.get("type") == "advisor_message":
-            spent += _input_tokens(step)
+            spent += input_tokens(step)
             said += count(step.get("output_tokens"))
     return spent, said
 
 
-def _input_tokens(usage: Json) -> int:
+def input_tokens(usage: Json) -> int:
     return (
         count(usage.get("input_tokens"))
         + count(usage.get("cache_read_input_tokens"))

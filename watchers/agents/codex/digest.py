@@ -13,30 +13,25 @@ from agent_hub.daemon.history.digest import (
     Facts,
     Passage,
     Transcript,
-    Usage,
 )
 from agent_hub.watchers.agents.codex.calls import QUESTION_TOOL
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.rollout import answers_of, call_of, result_id, text_of
+from agent_hub.watchers.agents.codex.usage import RequestCounter
 from agent_hub.watchers.formats.fields import Json, count, string, words_in
 
 # A call is written when it is made, and as an item when it is done. This many may lie between.
 _RECENT_CALLS = 64
 _OPEN_QUESTIONS = 4
 MAX_TOOL_CHARS = 20_000
+_COUNTED = ("tokens", "settings")
 
 
 class _Tally(Struct):
     facts: Facts = field(default_factory=Facts)
     recent_calls: list[str] = field(default_factory=list)
     questions: dict[str, Any] = field(default_factory=dict)
-    # The part of the thread's running totals that is its parent's: input and output.
-    inherited: tuple[int, int] | None = None
-    # The last running totals, and what had been spent when they last started again.
-    total: tuple[int, int] = (0, 0)
-    carried: tuple[int, int] = (0, 0)
-    # Each reply has a usage line of its own, as since 0.167, so the running totals aren't needed.
-    itemized: bool = False
+    requests: RequestCounter = field(default_factory=RequestCounter)
 
 
 class _RolloutBookmark(Struct):
@@ -53,12 +48,12 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
         state.tally, found.reset = _Tally(), True
 
     for item in progress.items(transcript.path, reset, budget):
-        if item["copied"] and transcript.subagent and item["type"] != "tokens":
+        if item["copied"] and transcript.subagent and item["type"] not in _COUNTED:
             continue  # its parent's chat has these
         _take(item, state.tally, found)
-        if item["type"] in ("tokens", "usage"):
-            forked = progress.head is not None and progress.head.forked_from is not None
-            _count(item, state.tally, found, thread, forked)
+        forked = progress.head is not None and progress.head.forked_from is not None
+        if usage := state.tally.requests.take(item, thread, forked=forked):
+            found.usage.append(usage)
 
     if transcript.subagent == transcript.sdk_uuid:
         # A subagent without a parent: its tokens count, but there is no chat for a hit to open.
@@ -99,40 +94,8 @@ def _take(item: Json, tally: _Tally, found: Digest) -> None:
             questions = msgspec.json.decode(tally.questions.pop(uuid))
             if answers := [Answered(*answer) for answer in answers_of(questions, item["text"])]:
                 found.rounds.append(AnsweredRound(uuid, result_id(uuid), ts, answers))
+        case "tokens":
+            facts.used_tokens = count(item["last"].get("total_tokens")) or None
         case "context":
             facts.model = string(item["model"]) or facts.model
             facts.cwd = facts.cwd or string(item["cwd"])
-
-
-def _count(item: Json, tally: _Tally, found: Digest, thread: str, forked: bool) -> None:
-    """Count each reply once. Cached tokens are part of the input, and reasoning of the output."""
-    if item["type"] == "usage":
-        if not item["copied"]:
-            tally.itemized = True
-            found.usage.append(Usage(f"{thread}/{item['id']}", *_pair(item["usage"])))
-        return
-    tally.facts.used_tokens = count(item["last"].get("total_tokens")) or None
-    total, last = _pair(item["total"]), _pair(item["last"])
-    if item["copied"]:
-        tally.inherited = total
-    elif not tally.itemized:
-        if tally.inherited is None:
-            tally.inherited = _less(total, last) if forked else (0, 0)
-        elif total != tally.total and (total[0] < tally.total[0] or total == last):
-            # The running totals start again after a resume.
-            tally.carried, tally.inherited = _spent(tally), _less(total, last)
-        tally.total = total
-        found.usage.append(Usage(thread, *_spent(tally)))
-
-
-def _spent(tally: _Tally) -> tuple[int, int]:
-    since = _less(tally.total, tally.inherited or (0, 0))
-    return tally.carried[0] + since[0], tally.carried[1] + since[1]
-
-
-def _pair(usage: Json) -> tuple[int, int]:
-    return count(usage.get("input_tokens")), count(usage.get("output_tokens"))
-
-
-def _less(tokens: tuple[int, int], part: tuple[int, int]) -> tuple[int, int]:
-    return max(tokens[0] - part[0], 0), max(tokens[1] - part[1], 0)

@@ -68,8 +68,19 @@ def _take(event: SessionEvent, uuid: str, found: Digest) -> None:
             _take_reply(event, uuid, found)
         case "session.usage_record":
             usage = mapping(data.get("usage"))
-            spent, said = count(usage.get("inputTokens")), count(usage.get("outputTokens"))
-            found.usage.append(Usage(uuid, spent, said, bool(group)))
+            spent = count(usage.get("inputTokens"))
+            found.usage.append(
+                Usage(
+                    uuid,
+                    spent,
+                    count(usage.get("outputTokens")),
+                    bool(group),
+                    string(usage.get("model")) or facts.model,
+                    event.at,
+                    count(usage.get("cacheReadTokens")),
+                    count(usage.get("cacheWriteTokens")),
+                )
+            )
             if not group and (used := tokens_in_use(event)):
                 facts.used_tokens, facts.peak_tokens = used, max(facts.peak_tokens, spent)
         case "human_response.recorded":

@@ -112,6 +112,7 @@ def _reply(message: Json, parts: list[Json], ts: float | None) -> list[PartsEntr
             calls=[_call(call) for call in calls],
             model=model,
             tokens=(count(used.get("input")), output) if used else None,
+            cached_tokens=count(used.get("cached")),
         )
     ]
     if done := [call for call in calls if call.get("status") in ("success", "error", "cancelled")]:

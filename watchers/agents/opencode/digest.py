@@ -99,7 +99,19 @@ def _take_message(record: MessageRow, found: Digest) -> None:
         if prompt or output:
             # A fork gives its copies new ids, and keeps their times.
             created = rows.time_of(record.data, "created")
-            found.usage.append(Usage(f"opencode {created} {prompt} {output}", prompt, output))
+            cache = mapping(mapping(record.data.get("tokens")).get("cache"))
+            found.usage.append(
+                Usage(
+                    f"opencode {created} {prompt} {output}",
+                    prompt,
+                    output,
+                    model=facts.model,
+                    ts=created,
+                    cache_read_tokens=count(cache.get("read")),
+                    cache_write_tokens=count(cache.get("write")),
+                    provider=string(record.data.get("providerID")),
+                )
+            )
 
 
 def _take_part(

@@ -7,7 +7,7 @@ import msgspec
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.digest import Digest, Facts, Passage, Transcript, Usage
 from agent_hub.watchers.agents.pi import entries
-from agent_hub.watchers.formats.fields import Json, amount, epoch, mapping, string, words_in
+from agent_hub.watchers.formats.fields import Json, amount, count, epoch, mapping, string, words_in
 from agent_hub.watchers.formats.jsonl import Tail, decode
 
 
@@ -56,7 +56,19 @@ def _take(entry: Json, uuid: str, found: Digest) -> None:
     holder = message if kind == "message" else entry
     if any(tokens := entries.tokens_of(holder)):
         # A fork keeps both the id and the time of each entry that it copies.
-        found.usage.append(Usage(f"pi {uuid} {at}", *tokens))
+        used = mapping(holder.get("usage"))
+        found.usage.append(
+            Usage(
+                f"pi {uuid} {at}",
+                *tokens,
+                model=string(holder.get("model")) or facts.model,
+                ts=at,
+                cache_read_tokens=count(used.get("cacheRead")),
+                cache_write_tokens=count(used.get("cacheWrite")),
+                cache_write_1h_tokens=count(used.get("cacheWrite1h")),
+                provider=string(holder.get("provider")),
+            )
+        )
     if cost := amount(mapping(mapping(holder.get("usage")).get("cost")).get("total")):
         facts.cost_usd = (facts.cost_usd or 0.0) + cost
 

@@ -79,6 +79,7 @@ def _reply(name: str, ts: float | None, record: Json, parts: list[Json]) -> Part
         calls=calls,
         model=string(record.get("model")),
         tokens=(given, output) if used else None,
+        cached_tokens=count(used.get("cachedContentTokenCount")),
     )
 
 

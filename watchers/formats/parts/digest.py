@@ -21,7 +21,9 @@ def add_entry(found: Digest, entry: PartsEntry) -> None:
         found.passages.append(Passage(entry.id, entry.kind, entry.ts, entry.text))
     facts.model = entry.model or facts.model
     if entry.tokens:
-        found.usage.append(Usage(entry.id, *entry.tokens))
+        found.usage.append(
+            Usage(entry.id, *entry.tokens, False, facts.model, entry.ts, entry.cached_tokens)
+        )
         facts.used_tokens = entry.tokens[0] or None
     for call in entry.calls:
         facts.tool_calls += 1

@@ -46,6 +46,8 @@ class PartsEntry(Struct):
     model: str | None = None
     # Of a reply: the whole prompt, and the output with its reasoning.
     tokens: tuple[int, int] | None = None
+    # The part of the prompt that was read from the cache.
+    cached_tokens: int = 0
     rewound: bool = False
 
     @property

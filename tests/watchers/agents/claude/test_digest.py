@@ -66,14 +66,15 @@ def test_context_follows_the_main_chain_and_real_replies(script):
 def test_an_advisor_counts_in_totals_and_not_in_the_context(script):
     steps = [
         {"type": "message", "input_tokens": 100, "output_tokens": 1},
-        {"type": "advisor_message", "input_tokens": 50, "output_tokens": 7},
+        {"type": "advisor_message", "input_tokens": 50, "output_tokens": 7, "model": "wise"},
         {"type": "message", "input_tokens": 120, "output_tokens": 2},
     ]
     usage = {"input_tokens": 220, "output_tokens": 3, "iterations": steps}
     script.record("assistant", message={"id": "m", "content": [], "usage": usage})
     found = whole(script)
     assert found.facts.used_tokens == 120
-    assert (found.usage[0].input_tokens, found.usage[0].output_tokens) == (270, 10)
+    assert [(each.input_tokens, each.output_tokens) for each in found.usage] == [(220, 3), (50, 7)]
+    assert found.usage[1].model == "wise"
 
 
 def test_cost_is_only_what_the_agent_reported(script):
