@@ -17,6 +17,7 @@ from agent_hub.daemon.core.rounds import Rounds
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.work_queue import WorkQueue
+from agent_hub.daemon.devices.service import Devices
 from agent_hub.daemon.git.bases import BaseStore
 from agent_hub.daemon.git.edits import EditTracker
 from agent_hub.daemon.history.listings import AgentListings
@@ -98,6 +99,7 @@ class Hub(HubCore):
     launcher: Launcher
     controls: Controls
     notifier: Notifier
+    devices: Devices
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

@@ -23,6 +23,7 @@ from agent_hub.daemon.control.trust import Trust
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
+from agent_hub.daemon.devices.service import Devices
 from agent_hub.daemon.store.database import Database
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.docs.search import DocSearcher
@@ -52,6 +53,8 @@ def build(
     controls = build_actions(base, life, history, rules, runner, prompts)
     launcher = build_launch(base, life, boards, runner, run_services, trust)
     notifier = build_notifications(base, life, runner, hosted, inbox)
+    devices = Devices(db, base.supervisor, base.clock)
+    life.step(devices.load)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
     docs = DocSearcher(home.cache_dir / "doc-index", base.health, base.clock)
@@ -78,6 +81,7 @@ def build(
         launcher=launcher,
         controls=controls,
         notifier=notifier,
+        devices=devices,
         docs=docs,
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),

@@ -11,6 +11,7 @@ _COMMANDS = {
     "board": ["task"],
     "control": ["interrupt", "queue", "resume", "send", "stop"],
     "core": ["mcp", "open", "serve"],
+    "devices": ["device"],
     "git": ["commit", "diff", "githook", "merge", "remove-worktree"],
     "history": ["forget", "search", "show"],
     "inbox": ["answer"],

@@ -12,6 +12,7 @@ _TYPES = {
     ".html": "text/html; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
+    ".webmanifest": "application/manifest+json",
 }
 _NOT_BUILT = (
     "Agent Hub's page has not been built. Install Agent Hub again, or run "
@@ -20,7 +21,10 @@ _NOT_BUILT = (
 
 
 async def static(request: web.Request) -> web.StreamResponse:
-    return _file(_BUILT / request.match_info["name"])
+    response = _file(_BUILT / request.match_info["name"])
+    if request.match_info["name"] == "service-worker.js":
+        response.headers["Service-Worker-Allowed"] = "/"  # else it would serve only /static/
+    return response
 
 
 async def page(request: web.Request) -> web.StreamResponse:

@@ -5,7 +5,7 @@
    the environment are not asked first: they go stale when a process starts another session.
 3. A process that serves many sessions, as Codex's daemon does, names none. There the thread
    decides. The agent's manifest says where it is, in an MCP call and in a command's environment.
-4. The page's cookie, or a command typed at a terminal, is the person.
+4. The page's cookie, or a command typed at a terminal, is the person. A paired device always is.
 """
 
 import contextlib
@@ -15,6 +15,8 @@ from typing import Literal
 import psutil
 from pydantic import Field
 
+from agent_hub.api.http.devices.gate import device_of
+from agent_hub.api.http.guard import from_page
 from agent_hub.api.http.routing import ApiCall
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.actor import Caller, Executor, Source
@@ -43,8 +45,9 @@ class CallerQuery(Input):
 
 
 async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
-    via = call.request.query.get("via", "")
-    on_page = not call.over_socket and "Authorization" not in call.request.headers
+    if device_of(call.request):
+        return Caller("web", role="human")
+    via, on_page = call.request.query.get("via", ""), from_page(call.request)
     source = _SOURCES.get(via, "web" if on_page else "http")
     agent_session = call.request.query.get("agent_session") or agent_session
     if agent_session == "human":
@@ -83,8 +86,8 @@ async def _enclosing_agent(call: ApiCall) -> Agent | None:
     sessions = call.hub.sessions
     # An agent that is pid 1 is a container's, and not our init.
     held = [(a, sessions.holders(a.session_id) | {a.pid or 1} - {1}) for a in sessions.live()]
-    # The page's cookie is the person's, even in a browser that an agent has opened.
-    if held and not call.over_socket and "Authorization" in call.request.headers:
+    # The page's cookie is the person's, even through a browser or proxy that an agent has started.
+    if held and not call.over_socket and not from_page(call.request):
         lineage = await _lineage_over_tcp(call, {pid for _, pids in held for pid in pids})
     return next((agent for agent, pids in held if pids & lineage), None)
 

@@ -8,6 +8,7 @@ from aiohttp import web
 from agent_hub.api.http import about
 from agent_hub.api.http.board import routes as board
 from agent_hub.api.http.control import actions, chats
+from agent_hub.api.http.devices import routes as devices
 from agent_hub.api.http.git import commits, edits, review
 from agent_hub.api.http.graph import routes as graph
 from agent_hub.api.http.history import routes as history
@@ -54,6 +55,7 @@ def all_routes() -> list[Route]:
         *caller.routes,
         *chats.routes,
         *commits.routes,
+        *devices.routes,
         *edits.routes,
         *events.routes,
         *graph.routes,

@@ -27,6 +27,7 @@ from agent_hub.watchers.system.peers import peer_pid
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
+_BODY = web.RequestKey("body", object)
 
 Handler = Callable[..., Coroutine[Any, Any, BaseModel | web.StreamResponse]]
 H = TypeVar("H", bound=Handler)
@@ -91,7 +92,7 @@ class Route:
             if model := self.hints.get("query"):
                 arguments["query"] = _validate(model, _query(request, model))
             if model := self.hints.get("body"):
-                arguments["body"] = _validate(model, await _body(request, self.max_body))
+                arguments["body"] = _validate(model, await read_body(request, self.max_body))
             work = self.handler(ApiCall(hub, request), **arguments)
             answer = await (
                 work if self.ends_with_client else hub.supervisor.complete(self.path, work)
@@ -148,6 +149,13 @@ def _query(request: web.Request, model: type[BaseModel]) -> dict[str, Any]:
         if given := request.query.getall(key, None):
             values[key] = scrub(given if get_origin(field.annotation) is list else given[-1])
     return values
+
+
+async def read_body(request: web.Request, limit: int) -> object:
+    """Give the body's JSON. It is kept, as the guard may ask for it before the route does."""
+    if _BODY not in request:
+        request[_BODY] = await _body(request, limit)
+    return request[_BODY]
 
 
 async def _body(request: web.Request, limit: int) -> object:

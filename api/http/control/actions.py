@@ -38,7 +38,7 @@ async def pending_prompts(call: ApiCall, id: str) -> PromptList:
     return PromptList(prompts=await call.hub.controls.prompts(await call.session(id)))
 
 
-@routes.post("/api/sessions/{id}/prompts/{prompt}/send", access=Access.REPLY)
+@routes.post("/api/sessions/{id}/prompts/{prompt}/send", access=Access.CONTROL)
 async def send_prompt_again(call: ApiCall, id: str, prompt: str) -> Delivery:
     """Send a prompt that was not sent."""
     await require_user(call, "send a prompt again")

@@ -1,0 +1,1 @@
+"""The commands that pair, list and revoke devices."""

@@ -1,0 +1,1 @@
+"""Pairing devices, and what a paired one may do."""
