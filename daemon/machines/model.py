@@ -20,6 +20,9 @@ class SshTarget(Input):
     destination: Argument
     config: Argument | None = Field(default=None, description="A file for `ssh -F`.")
     command: Argument | None = Field(default=None, description="The path of `agent-hub` there.")
+    agent_socket: Argument | None = Field(
+        default=None, description="The SSH_AUTH_SOCK to try first."
+    )
 
 
 class NewMachine(Input):

@@ -1,0 +1,1 @@
+"""The link to a machine through the user's own OpenSSH."""
