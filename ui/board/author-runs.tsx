@@ -7,6 +7,7 @@ import { useEvent, useResource } from "../core/hooks";
 import { links, segments } from "../core/router";
 import { store } from "../core/store";
 import { attempt, toast } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 import { classes } from "../parts/classes";
 import { Glyph } from "../presence/agent";
 import { newTaskDraft } from "./new-task-draft";
@@ -84,7 +85,7 @@ export function AuthorNotice({ run, prompt, children }: NoticeProps) {
       <a class="link" href={links.chat(id)}>
         Open its chat
       </a>
-      {running ? (
+      {!atDesk() ? null : running ? (
         <button key="stop" class="button" type="button" data-decides onClick={stop}>
           Stop
         </button>

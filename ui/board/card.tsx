@@ -3,6 +3,7 @@
 import { AgentActions } from "../control/actions";
 import { links } from "../core/router";
 import { store } from "../core/store";
+import { atDesk } from "../devices/viewer";
 import { LinesLink } from "../git/lines";
 import { StartButton } from "../launch/start-button";
 import { classes } from "../parts/classes";
@@ -28,7 +29,7 @@ export function Card({ task, lifted, size }: Props) {
       data-id={id}
       aria-label={`${id}: ${title}`}
       tabIndex={-1}
-      draggable={!error}
+      draggable={!error && atDesk()}
     >
       <div class="line card-head">
         <span class="grow clip">{id}</span>

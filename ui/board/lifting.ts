@@ -3,6 +3,7 @@
 import { useSignal } from "@preact/signals";
 import { MODIFIER, findAll, isModEnter, step, useKeys } from "../core/keys";
 import { go, links } from "../core/router";
+import { atDesk } from "../devices/viewer";
 import type { Move } from "./moves";
 
 export interface Lifted {
@@ -39,7 +40,7 @@ export function useLifting(
 
   function toggle() {
     const task = taskAt(document.activeElement);
-    const lifts = !lifted.value && task && !task.error;
+    const lifts = !lifted.value && task && !task.error && atDesk();
     lifted.value = lifts ? { task, over: task.status, keyboard: true } : undefined;
   }
 

@@ -4,6 +4,7 @@ import { call } from "../core/api";
 import { useDraft } from "../core/drafts";
 import { useAction } from "../core/hooks";
 import { links } from "../core/router";
+import { atDesk } from "../devices/viewer";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Markdown } from "../parts/rendered";
@@ -69,7 +70,7 @@ function WorkLog({ task: { id, project, work_log } }: { task: Api.TaskDetail }) 
           ))}
         </ol>
       )}
-      <form class="line" onSubmit={add}>
+      <form class="line" onSubmit={add} hidden={!atDesk()}>
         <input
           class="grow"
           type="text"

@@ -5,6 +5,7 @@ import { count } from "../core/format";
 import { useMounted } from "../core/hooks";
 import { go, here, leave, param, segments } from "../core/router";
 import { store } from "../core/store";
+import { atDesk } from "../devices/viewer";
 import { Command, Empty, Loading, Problem } from "../parts/feedback";
 import { FilterBox, ProjectSelect, currentProject } from "../parts/filters";
 import { Icon } from "../parts/icons";
@@ -44,10 +45,12 @@ function Board({ project }: { project: string }) {
           {list && `${count(list.tasks.length, "task")} in ${list.folder}`}
         </span>
         <FilterBox label="Filter tasks" />
-        <a class="button primary" href={boardAddress(project, "new")}>
-          <Icon name="plus" />
-          New task
-        </a>
+        {atDesk() && (
+          <a class="button primary" href={boardAddress(project, "new")}>
+            <Icon name="plus" />
+            New task
+          </a>
+        )}
       </header>
       <Problem error={list ? list.problem : tasks.error} />
       {list?.notice && (
@@ -60,7 +63,9 @@ function Board({ project }: { project: string }) {
       {!list && !tasks.error && <Loading />}
       {list && list.tasks.length > 0 && <Columns list={list} move={moves.move} />}
       {list?.tasks.length === 0 && !list.notice && <NoTasks list={list} />}
-      {list && open === "new" && <NewTask key={`${list.project} new`} list={list} close={close} />}
+      {list && open === "new" && atDesk() && (
+        <NewTask key={`${list.project} new`} list={list} close={close} />
+      )}
       {list && open && open !== "new" && (
         <TaskDialog
           key={`${list.project} ${open}`}
@@ -81,9 +86,11 @@ const NoTasks = ({ list }: { list: Api.TaskList }) => (
       A task is a Markdown file in <code>{list.folder}</code>. Write the first one, or describe it
       and let an agent do the research.
     </p>
-    <a class="button" href={boardAddress(list.project, "new")}>
-      Create a task<kbd>c</kbd>
-    </a>
+    {atDesk() && (
+      <a class="button" href={boardAddress(list.project, "new")}>
+        Create a task<kbd>c</kbd>
+      </a>
+    )}
     <p>To let agents claim tasks and log their work:</p>
     <Command text="agent-hub setup" />
   </Empty>

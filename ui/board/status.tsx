@@ -5,6 +5,7 @@ import { call } from "../core/api";
 import { clock } from "../core/format";
 import { useAction } from "../core/hooks";
 import { isModEnter } from "../core/keys";
+import { atDesk } from "../devices/viewer";
 import { FormError } from "../parts/feedback";
 import { Field, Select } from "../parts/filters";
 import { OwnerActions, OwnerLink } from "./card";
@@ -36,7 +37,7 @@ export function Status({
         <Select
           value={choice?.to ?? task.status}
           options={columns.map(({ status, label }) => ({ value: status, label }))}
-          disabled={Boolean(task.error)}
+          disabled={Boolean(task.error) || !atDesk()}
           onChange={(to) =>
             (chosen.value =
               to === task.status ? undefined : { seen: task, to: to as Api.TaskStatus })
@@ -75,7 +76,7 @@ export function Owner({ task, owner }: { task: Api.Task; owner: Api.Owner }) {
           {owner.release_at && ` That is due at ${clock(owner.release_at)}.`}
         </p>
       )}
-      {owner.releasable && (
+      {owner.releasable && atDesk() && (
         <button class="button" data-decides onClick={release}>
           Release now
         </button>

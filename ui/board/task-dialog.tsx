@@ -5,6 +5,7 @@ import { useSignal } from "@preact/signals";
 import { call } from "../core/api";
 import { useEvent, useResource } from "../core/hooks";
 import { useKeys } from "../core/keys";
+import { atDesk } from "../devices/viewer";
 import { IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
@@ -38,7 +39,7 @@ export function TaskDialog({ list, taskId, move, close }: Props) {
   });
   useKeys(
     "Task",
-    [{ keys: ["e"], does: "Edit the task", run: () => edit.start({ byKey: true }) }],
+    [{ keys: ["e"], does: "Edit the task", run: () => atDesk() && edit.start({ byKey: true }) }],
     { dialog: "task" },
   );
 
@@ -48,7 +49,7 @@ export function TaskDialog({ list, taskId, move, close }: Props) {
       <header class="sheet-head">
         <span class="tag">{task?.id ?? taskId}</span>
         <h2 class="grow">{task?.title}</h2>
-        {task && !task.error && !edit.draft && (
+        {task && !task.error && !edit.draft && atDesk() && (
           <button class="button" onClick={() => edit.start({ byKey: false })}>
             <Icon name="edit" />
             Edit

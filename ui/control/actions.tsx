@@ -6,6 +6,7 @@ import { count } from "../core/format";
 import { useMounted } from "../core/hooks";
 import { links } from "../core/router";
 import { attempt } from "../core/toast";
+import { atDesk, mayReply } from "../devices/viewer";
 import { classes } from "../parts/classes";
 import { Facts } from "../parts/feedback";
 import { Icon, type IconName } from "../parts/icons";
@@ -55,10 +56,10 @@ export function AgentActions({ agent, small = false, reply = false }: Props) {
     else if (Date.now() - askedAt.value > CONFIRM_AFTER_MS) request(action);
   }
 
-  const offered = (Object.keys(BUTTONS) as (keyof typeof BUTTONS)[]).filter((it) =>
-    can.includes(it),
+  const offered = (Object.keys(BUTTONS) as (keyof typeof BUTTONS)[]).filter(
+    (it) => atDesk() && can.includes(it),
   );
-  const replies = reply && (can.includes("send") || agent.takes_peer_messages);
+  const replies = reply && mayReply() && (can.includes("send") || agent.takes_peer_messages);
   if (!offered.length && !replies) return null;
   return (
     <span class={classes("agent-actions", small && "small")}>
@@ -117,14 +118,15 @@ export function PromptTags({ agent }: { agent: Api.Agent }) {
 
 /** Why the actions that one would expect in this state are not offered. */
 export function Obstacles({ agent }: { agent: Api.Agent }) {
+  if (!mayReply()) return null;
   const { cannot, lifecycle } = agent;
   const live = agent.group !== "finished";
   const inTurn = lifecycle === "working" || lifecycle === "waiting";
   const rows: [string, string | false][] = [
     ["Can't send", live && cannot.send],
-    ["Can't interrupt", inTurn && cannot.interrupt !== cannot.send && cannot.interrupt],
-    ["Can't stop", live && cannot.stop !== cannot.send && cannot.stop],
-    ["Can't resume", !live && cannot.resume],
+    ["Can't interrupt", atDesk() && inTurn && cannot.interrupt !== cannot.send && cannot.interrupt],
+    ["Can't stop", atDesk() && live && cannot.stop !== cannot.send && cannot.stop],
+    ["Can't resume", atDesk() && !live && cannot.resume],
   ];
   return rows.some(([, why]) => why) ? <Facts rows={rows} /> : null;
 }

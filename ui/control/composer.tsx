@@ -9,6 +9,7 @@ import type { Resource } from "../core/resource";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
 import { attempt } from "../core/toast";
+import { atDesk, mayReply } from "../devices/viewer";
 import { FormError, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { wantsReply } from "./actions";
@@ -36,7 +37,7 @@ function wayOf({ can_send, can_fork }: Api.RunStatus, agent?: Api.Agent): Way | 
   if (can_send) return "run";
   if (agent?.group !== "finished" && agent?.can.includes("send")) return "terminal";
   if (agent?.takes_peer_messages) return "peer";
-  return can_fork ? "fork" : undefined;
+  return can_fork && atDesk() ? "fork" : undefined;
 }
 
 function terminalHint({ lifecycle }: Api.Agent) {
@@ -54,7 +55,7 @@ interface Props {
 
 export function Composer(props: Props) {
   const status = props.run.value;
-  return status ? <ReplyForm {...props} status={status} /> : null;
+  return status && mayReply() ? <ReplyForm {...props} status={status} /> : null;
 }
 
 function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: Api.RunStatus }) {
@@ -67,8 +68,9 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
   // A run of the hub's that refuses a prompt is no terminal.
   const way = wayOf(status, running ? undefined : agent);
   const open = way !== undefined;
-  const commandLike = /^\s*[/!]/.test(draft.value) && (way === "run" || way === "terminal");
-  const trust = useTrust({ session: can_send || can_fork ? id : null });
+  const commandLike =
+    atDesk() && /^\s*[/!]/.test(draft.value) && (way === "run" || way === "terminal");
+  const trust = useTrust({ session: atDesk() && (can_send || can_fork) ? id : null });
   // Trust is about what runs in the hub's own chats, so a terminal needs none.
   const needsTrust = (to?: Way) => to === "run" || to === "fork";
   const clearError = () => void (sending.error.value = undefined);
@@ -91,7 +93,7 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
     if (!prompt.trim() || !to) return;
     forking.current = fork;
     // The chat's own route answers sooner, but leaves it to the agent what a leading slash means.
-    const asChat = fork || (to === "run" && (command || !commandLike));
+    const asChat = fork || (atDesk() && to === "run" && (command || !commandLike));
     const body = { text: prompt, command, as_peer: to === "peer" };
     deliver(to, async () => {
       const sent = await (asChat
@@ -129,7 +131,7 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
     if (way !== "run") return why_not;
     return running ? "A prompt sent now waits for this turn to end." : stopped;
   }
-  const stop = running && (
+  const stop = running && atDesk() && (
     <button
       type="button"
       class="button"
@@ -177,7 +179,7 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
                 Run as a command
               </button>
             )}
-            {can_fork && (way === "terminal" || way === "peer") && (
+            {can_fork && atDesk() && (way === "terminal" || way === "peer") && (
               <button
                 type="button"
                 class="button quiet"

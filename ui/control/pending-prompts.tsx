@@ -3,6 +3,7 @@
 import { call } from "../core/api";
 import type { Resource } from "../core/resource";
 import { attempt } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 
 interface Props {
   run: Resource<Api.RunStatus>;
@@ -32,7 +33,7 @@ export function PendingPrompts({ run, canSend, onSend, onEdit }: Props) {
               <span class={queued ? "tag" : "tag warn"}>{queued ? "Queued" : "Not sent"}</span>
               {prompt.way === "peer" && <span class="tag">As a peer</span>}
               <span class="grow caption">{prompt.reason}</span>
-              {!queued && canSend && (
+              {!queued && canSend && atDesk() && (
                 <button class="button" data-decides onClick={() => onSend(prompt)}>
                   Send again
                 </button>

@@ -49,13 +49,21 @@ class Store {
   /** The agents that need you. Every count on the page is the length of this list. */
   readonly inNeed = computed(() => this.agents.value.filter(({ group }) => group === "needs_you"));
 
+  /** Open the stream anew, which fetches again all that the page shows. */
+  reconnect = () => {};
+
   connect() {
     // No event tells of `agent-hub project add`, which the user runs in another window.
     addEventListener("focus", () => this.status.value === "live" && this.projects.load());
-    const alone = () => new Stream().join(this.#receive);
+    const alone = () => {
+      const stream = new Stream();
+      this.reconnect = () => stream.reconnect();
+      stream.join(this.#receive);
+    };
     if (typeof SharedWorker === "undefined") return alone();
     const worker = new SharedWorker("/static/stream-worker.js");
     worker.onerror = alone;
+    this.reconnect = () => worker.port.postMessage("reconnect");
     worker.port.onmessage = ({ data: [kind, data] }) => this.#receive(kind, data);
     worker.port.postMessage("join");
     addEventListener("pagehide", () => worker.port.postMessage("leave"));

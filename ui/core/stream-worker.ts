@@ -7,5 +7,6 @@ const stream = new Stream();
 addEventListener("connect", (event) => {
   const [port] = (event as MessageEvent).ports;
   const forward: Listener = (kind, data) => port.postMessage([kind, data]);
-  port.onmessage = ({ data }) => (data === "join" ? stream.join(forward) : stream.leave(forward));
+  port.onmessage = ({ data }: MessageEvent<"join" | "leave" | "reconnect">) =>
+    stream[data](forward);
 });

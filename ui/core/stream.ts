@@ -31,6 +31,8 @@ const KINDS: (keyof Events)[] = [
   "ledger",
 ];
 const RETRY_MS = { first: 250, longest: 2000, unauthorized: 10_000 };
+// How long the page may go on showing what it had, with no word that this is out of date.
+const RECONNECT_MS = 1500;
 // EventSource hides heartbeats, so a stalled daemon or a dropped tunnel shows only by asking.
 const HEALTH_MS = { indexing: 500, otherwise: 10_000, timeout: 8000 };
 
@@ -50,6 +52,16 @@ export class Stream {
     listener("snapshot", { agents: [...this.#agents.values()] });
     listener("status", this.#status);
     if (this.#health) listener("health", this.#health);
+  }
+
+  /** Start afresh, as the connection may be dead with no sign of it. Until then nothing is live. */
+  reconnect() {
+    if (this.#status === "live") this.#tell("status", "connecting");
+    this.#connect();
+    const source = this.#source;
+    setTimeout(() => {
+      if (source === this.#source && this.#status === "connecting") this.#tell("status", "lost");
+    }, RECONNECT_MS);
   }
 
   leave(listener: Listener) {

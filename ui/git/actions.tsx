@@ -8,6 +8,7 @@ import { useAction } from "../core/hooks";
 import { MODIFIER, useKeys } from "../core/keys";
 import { store } from "../core/store";
 import { copy } from "../core/toast";
+import { atDesk, mayReply } from "../devices/viewer";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { type Comments, promptOf } from "./comments";
@@ -60,8 +61,9 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
     dialog: "changes",
   });
 
+  if (!mayReply()) return null;
   const blocked = action.busy.value || !offer || offer.head !== head;
-  const refusal = !offer?.merged && !action.error.value && offer?.refusal;
+  const refusal = atDesk() && !offer?.merged && !action.error.value && offer?.refusal;
   const hints = [
     action.busy.value ? "Working…" : told.value,
     unreachable,
@@ -99,12 +101,12 @@ export function Actions({ changes, offer, comments, onMerged, reloadOffer }: Pro
         Send {written.length ? count(written.length, "comment") : "comments"}
         {asPeer && " as a peer"}
       </button>
-      {offer?.pull_request && (
+      {offer?.pull_request && atDesk() && (
         <button class="button" data-decides disabled={blocked} onClick={propose}>
           Open a pull request
         </button>
       )}
-      {base_branch && base_branch !== changes.branch && (
+      {atDesk() && base_branch && base_branch !== changes.branch && (
         <button
           class={written.length ? "button" : "button primary"}
           data-decides

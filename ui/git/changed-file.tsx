@@ -6,6 +6,7 @@ import { useMemo } from "preact/hooks";
 import { call } from "../core/api";
 import { visible } from "../core/format";
 import { useResource } from "../core/hooks";
+import { mayReply } from "../devices/viewer";
 import { Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { CommentBox, type Comments, addComment, commentOn, nameOfLine, placeOf } from "./comments";
@@ -102,6 +103,7 @@ function Line({ path, row, comments }: { path: string; row: DiffRow; comments: C
       <button
         class="line-numbers"
         tabIndex={-1}
+        disabled={!mayReply()}
         aria-label={`Add a comment on ${nameOfLine(comment)}`}
         onClick={() => addComment(comments, comment)}
       >

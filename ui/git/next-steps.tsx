@@ -7,6 +7,7 @@ import { useAction } from "../core/hooks";
 import { links } from "../core/router";
 import { store } from "../core/store";
 import { toast } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 
@@ -65,7 +66,7 @@ export function NextSteps({ sessionId, offer: { base_branch, worktree }, merged,
           )}
         </p>
       )}
-      {worktree && (
+      {worktree && atDesk() && (
         <p class="line wrap">
           <span class="grow">
             {worktree.refusal ?? `The worktree ${worktree.path} is no longer needed.`}

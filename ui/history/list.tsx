@@ -8,6 +8,7 @@ import { go, here, param, segments } from "../core/router";
 import { useSteady } from "../core/steady";
 import { store } from "../core/store";
 import { attempt } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 import { Loading, Problem } from "../parts/feedback";
 import { FilterBox, ProjectSelect, Select } from "../parts/filters";
 import { Icon } from "../parts/icons";
@@ -89,10 +90,12 @@ function ListTools() {
     <div class="list-tools" role="search">
       <div class="line">
         <FilterBox label="Search all chats" />
-        <a class="button" href={listed("/chats/new")} aria-label="New chat">
-          <Icon name="plus" />
-          New
-        </a>
+        {atDesk() && (
+          <a class="button" href={listed("/chats/new")} aria-label="New chat">
+            <Icon name="plus" />
+            New
+          </a>
+        )}
       </div>
       <div class="line">
         <ProjectSelect value={param("project")} all="All projects" />

@@ -4,6 +4,7 @@ import { NewChat } from "../control/new-chat";
 import { useMounted } from "../core/hooks";
 import { useKeys } from "../core/keys";
 import { go, segments } from "../core/router";
+import { atDesk } from "../devices/viewer";
 import { classes } from "../parts/classes";
 import { warm } from "../parts/renderer";
 import { Chat } from "./chat";
@@ -18,12 +19,12 @@ export function ChatsPage() {
   ]);
   const [, sessionId] = segments();
   return (
-    <div class={classes("chats", sessionId && "has-chat")}>
+    <div class={classes("chats", sessionId && (atDesk() || sessionId !== "new") && "has-chat")}>
       <ChatList />
       {sessionId && sessionId !== "new" ? (
         <Chat key={sessionId} sessionId={sessionId} />
       ) : (
-        <NewChat opened={sessionId === "new"} />
+        atDesk() && <NewChat opened={sessionId === "new"} />
       )}
     </div>
   );

@@ -5,6 +5,7 @@ import { call } from "../core/api";
 import { store } from "../core/store";
 import { preferences } from "../core/stored";
 import { toast } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 
 export interface Wish {
   agent: string;
@@ -18,7 +19,7 @@ const keyOf = (task: Api.Task) => `${task.project}\n${task.id}`;
 const starting = signal<ReadonlySet<string>>(new Set());
 
 export const canStart = (task: Api.Task) =>
-  !task.error && !task.owner && STARTABLE.includes(task.status);
+  atDesk() && !task.error && !task.owner && STARTABLE.includes(task.status);
 
 export const isStarting = (task: Api.Task) => starting.value.has(keyOf(task));
 

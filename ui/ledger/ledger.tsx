@@ -7,6 +7,7 @@ import { count } from "../core/format";
 import { useEvent, useResource } from "../core/hooks";
 import { store } from "../core/store";
 import { attempt, copy } from "../core/toast";
+import { atDesk } from "../devices/viewer";
 import { Empty, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Rendered } from "../parts/rendered";
@@ -62,7 +63,7 @@ export function Ledger({ sessionId, project }: { sessionId: string; project?: st
             Valid: every id, parent and section checks out.
           </p>
         )}
-        <Outline ledger={ledger} onAmended={found.load} />
+        <Outline ledger={ledger} onAmended={atDesk() ? found.load : undefined} />
       </section>
       <Prompt prompt={prompt} project={project ?? ""} />
     </div>
@@ -78,7 +79,7 @@ function Failure(props: { failure: Api.LedgerFailure; onDismiss: (cited: string)
         <b>{message}</b>
         <p>{question}</p>
       </div>
-      {cited && (
+      {cited && atDesk() && (
         <button class="button" data-decides onClick={() => props.onDismiss(cited)}>
           {kind === "superseded_citation" ? "It still stands" : `${cited} is no citation`}
         </button>
@@ -93,7 +94,7 @@ function Prompt({ prompt, project }: { prompt: string; project: string }) {
     <section class="stack" aria-label="Assembled prompt">
       <div class="line wrap pane-head">
         <h2 class="grow">Assembled prompt</h2>
-        {prompt && (
+        {prompt && atDesk() && (
           <>
             <button class="button" onClick={() => copy(prompt, "the prompt")}>
               <Icon name="copy" />

@@ -2,6 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { store } from "../core/store";
+import { away } from "../devices/viewer";
 import { Icon } from "./icons";
 
 /** The open modal dialogs, oldest first. They cover the page, so the top one shows the banner. */
@@ -15,6 +16,10 @@ export function OfflineBanner({ dialog }: { dialog?: string }) {
       {store.status.value === "unauthorized" ? (
         <>
           This browser is no longer signed in. Run <code>agent-hub open</code> for a new link.
+        </>
+      ) : away ? (
+        <>
+          <b>Can't reach your hub, so this page is out of date.</b> It keeps trying.
         </>
       ) : (
         <>

@@ -7,6 +7,7 @@ import { call } from "../core/api";
 import { basename, compact, duration, now, plain, visible, words } from "../core/format";
 import { store } from "../core/store";
 import { attempt, copy, toast } from "../core/toast";
+import { atDesk, mayReply } from "../devices/viewer";
 import { classes } from "../parts/classes";
 
 type Standing = Pick<Api.Agent, "lifecycle"> & Partial<Pick<Api.Agent, "unseen">>;
@@ -111,7 +112,7 @@ const reported: WeakSet<Api.Agent> = new WeakSet();
 
 /** Tell the daemon that the user is looking at this agent. */
 export function markSeen(agent: Api.Agent) {
-  if (!agent.unseen || document.hidden || reported.has(agent)) return;
+  if (!agent.unseen || !mayReply() || document.hidden || reported.has(agent)) return;
   reported.add(agent);
   call("POST /api/sessions/{id}/seen", { id: agent.session_id }).catch(() => {}); // it stays unread
 }
@@ -130,7 +131,7 @@ export function jump(agent: Api.Agent) {
 
 /** Takes a session that can't be checked off the live list. */
 export function Dismiss({ agent, small = false }: { agent: Api.Agent; small?: boolean }) {
-  if (agent.lifecycle !== "unknown") return null;
+  if (agent.lifecycle !== "unknown" || !atDesk()) return null;
   const dismiss = () => attempt(call("POST /api/sessions/{id}/dismiss", { id: agent.session_id }));
   return (
     <button

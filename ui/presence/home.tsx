@@ -9,6 +9,7 @@ import { MODIFIER, findAll, step, useKeys } from "../core/keys";
 import { go, here, links, param, segments } from "../core/router";
 import { type Steady, useSteady } from "../core/steady";
 import { store } from "../core/store";
+import { atDesk } from "../devices/viewer";
 import { Questions, inRequest } from "../inbox/question";
 import { Unsent } from "../inbox/unsent";
 import { classes } from "../parts/classes";
@@ -75,7 +76,7 @@ function useHomeKeys() {
     {
       keys: ["t"],
       does: "Jump to its terminal",
-      run: onFocused((agent) => Boolean(agent.terminal) && jump(agent)),
+      run: onFocused((agent) => atDesk() && Boolean(agent.terminal) && jump(agent)),
     },
     { keys: ["y"], does: "Copy its resume command", run: onFocused(copyResume) },
     {
@@ -196,10 +197,12 @@ function Head() {
           { label: "Project", href: here({ by: "project" }), current: byProject },
         ]}
       />
-      <a class="button" href="/chats/new" aria-label="New chat">
-        <Icon name="plus" />
-        <span class="wide-only">New chat</span>
-      </a>
+      {atDesk() && (
+        <a class="button" href="/chats/new" aria-label="New chat">
+          <Icon name="plus" />
+          <span class="wide-only">New chat</span>
+        </a>
+      )}
     </header>
   );
 }
@@ -246,9 +249,11 @@ const Welcome = () => (
       Start a coding agent in any terminal, and it appears here at once. There is nothing to install
       in it.
     </p>
-    <a class="button primary" href="/chats/new">
-      Or start a chat here
-    </a>
+    {atDesk() && (
+      <a class="button primary" href="/chats/new">
+        Or start a chat here
+      </a>
+    )}
     <p>To answer your terminals' questions from this page:</p>
     <Command text="agent-hub hooks install --answer" />
   </Empty>

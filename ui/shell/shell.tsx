@@ -6,9 +6,12 @@ import { BoardPage } from "../board/page";
 import { query } from "../core/api";
 import { now } from "../core/format";
 import { useInterval } from "../core/hooks";
-import { MODIFIER, useKeys } from "../core/keys";
+import { MODIFIER, type Shortcut, useKeys } from "../core/keys";
 import { go, param, segments } from "../core/router";
 import { store } from "../core/store";
+import { DevicesDialog } from "../devices/dialog";
+import { PairPage } from "../devices/pair";
+import { atDesk, away } from "../devices/viewer";
 import { ChangesView } from "../git/changes";
 import { ChatsPage } from "../history/page";
 import { Command, Empty, IconButton, Loading } from "../parts/feedback";
@@ -31,10 +34,22 @@ const PAGES: { path: string; label: string; key: string; icon: IconName; Page: C
 ];
 const FINISHED_MS = 60_000;
 
-const dialog = signal<"palette" | "help">();
+const dialog = signal<"palette" | "help" | "devices">();
 const closeDialog = () => void (dialog.value = undefined);
 const currentPage = () => PAGES.find((it) => it.path === (segments()[0] ?? ""));
 const find = (selector: string) => document.querySelector<HTMLElement>(selector);
+const showDevices = () => void (dialog.value = "devices");
+
+const DESK_KEYS: Shortcut[] = [
+  {
+    keys: ["c"],
+    does: "New task",
+    command: true,
+    run: () => go(`/board/new${query({ project: param("project") })}`),
+  },
+  { keys: ["g n"], does: "New chat", command: true, run: () => go("/chats/new") },
+  { keys: ["g d"], does: "Pair or revoke a device", command: true, run: showDevices },
+];
 
 export function Shell() {
   useInterval(1000, () => store.status.value === "live" && (ticks.value = now()));
@@ -54,20 +69,16 @@ export function Shell() {
       run: () => go(`/${path}`),
     })),
     { keys: ["n"], does: "Next agent that needs you", command: true, run: nextInNeed },
-    {
-      keys: ["c"],
-      does: "New task",
-      command: true,
-      run: () => go(`/board/new${query({ project: param("project") })}`),
-    },
-    { keys: ["g n"], does: "New chat", command: true, run: () => go("/chats/new") },
+    ...(atDesk() ? DESK_KEYS : []),
     { keys: ["/"], does: "Filter or search", run: () => find("main [type=search]")?.focus() },
     { keys: [`${MODIFIER}+K`], does: "Open the palette", run: () => (dialog.value = "palette") },
     { keys: ["g t"], does: "Switch between light and dark", command: true, run: switchTheme },
     { keys: ["?"], does: "Show the keys", command: true, run: () => (dialog.value = "help") },
   ]);
 
-  if (store.status.value === "unauthorized" && !store.ready.value) return <Locked />;
+  const locked = store.status.value === "unauthorized" && !store.ready.value;
+  if (away && (locked || segments()[0] === "pair")) return <PairPage />;
+  if (locked) return <Locked />;
   const page = currentPage();
   return (
     <>
@@ -93,6 +104,7 @@ export function Shell() {
       {param("changes") && <ChangesView key={param("changes")} sessionId={param("changes")} />}
       {dialog.value === "palette" && <Palette close={closeDialog} />}
       {dialog.value === "help" && <Help close={closeDialog} />}
+      {dialog.value === "devices" && <DevicesDialog close={closeDialog} />}
       <Toast />
     </>
   );
@@ -129,6 +141,7 @@ function Header() {
       </button>
       <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
       <span class="wide-only">
+        {atDesk() && <IconButton icon="phone" label="Devices" onClick={showDevices} />}
         <IconButton icon="help" label="Show the keys" onClick={() => (dialog.value = "help")} />
       </span>
     </header>

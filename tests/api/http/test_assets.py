@@ -9,8 +9,8 @@ from agent_hub.api.http import assets
 
 def test_every_file_that_the_page_names_is_served_and_sent_once(hub):
     names = re.findall(r'"(/static/[^"]+)"', hub.request("GET", "/board/TASK-001").body.decode())
-    assert len(names) == 4
-    for name in (*names, "/static/stream-worker.js"):
+    assert len(names) == 5
+    for name in (*names, "/static/stream-worker.js", "/static/service-worker.js"):
         answer = hub.request("GET", name)
         assert answer.status == 200, name
         known = {"If-None-Match": answer.headers["ETag"]}
