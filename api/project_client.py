@@ -2,11 +2,25 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping, Sequence
 
 from agent_hub.api.client import Client, Parameter, Query, segment
 from agent_hub.daemon.core.errors import Invalid
 from agent_hub.watchers.formats.fields import Json, mapping
+
+
+def machine_of(folder: str) -> str | None:
+    """Give the machine in a folder such as `devbox:/srv/app`."""
+    named = re.match(r"([\w-]+):/", folder)
+    return named[1].lower() if named else None
+
+
+def absolute(folder: str) -> str:
+    """Spell a folder that the user typed, of this machine or of another, as the daemon does."""
+    if machine := machine_of(folder):
+        return f"{machine}:{os.path.normpath(folder.partition(':')[2])}"
+    return os.path.abspath(folder)
 
 
 def task_route(task_id: str) -> str:
@@ -40,6 +54,8 @@ class ProjectClient:
     @functools.cached_property
     def project(self) -> str:
         """The project's root. One that the hub does not know yet becomes known."""
+        if self._folder and (machine := machine_of(self._folder)):
+            return self._remote_project(machine)
         if self._folder:
             folder = os.path.abspath(self._folder)
             known = self._client.get("/api/caller", cwd=folder)["project"]
@@ -47,10 +63,17 @@ class ProjectClient:
             folder, known = _cwd(), self._caller["project"]
         return str(known or self._client.post("/api/projects", {"path": folder})["root"])
 
+    def _remote_project(self, machine: str) -> str:
+        # Adding one needs more access than reading a board does.
+        if any(self.folder == it["root"] for it in self._client.get("/api/projects")["projects"]):
+            return self.folder
+        path = self.folder.partition(":")[2]
+        return str(self._client.post("/api/projects", {"path": path}, machine=machine)["root"])
+
     @property
     def folder(self) -> str:
         """The folder that the caller works in, which may lie in a worktree of the project."""
-        return os.path.abspath(self._folder) if self._folder else _cwd()
+        return absolute(self._folder) if self._folder else _cwd()
 
     @property
     def session_id(self) -> str | None:

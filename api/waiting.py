@@ -27,6 +27,12 @@ class WaitResult(NamedTuple):
     agents: list[Json]
 
 
+def has_reached(agent: Json, states: Collection[str]) -> bool:
+    """What a silent machine last said of a live agent may no longer hold, so it does not count."""
+    state = agent["lifecycle"]
+    return state in states and (agent.get("reachable", True) or state in ("ended", "dead"))
+
+
 def wait_for(
     names: Sequence[str],
     until: Collection[str],
@@ -40,7 +46,7 @@ def wait_for(
     agents: dict[str, Json] = {}
 
     def is_pending(agent: Json) -> bool:
-        return agent["lifecycle"] not in (*until, "ended", "dead")
+        return not has_reached(agent, until) and agent["lifecycle"] not in ("ended", "dead")
 
     # The stream opens before the sessions are read, to miss no change.
     with contextlib.closing(client.events(seconds=timeout)) as events:
@@ -56,7 +62,7 @@ def wait_for(
                         agents[id] = data
             else:
                 continue
-            reached = [agent for agent in agents.values() if agent["lifecycle"] in until]
+            reached = [agent for agent in agents.values() if has_reached(agent, until)]
             if reached and (any_one or len(reached) == len(agents)):
                 return WaitResult(WaitOutcome.REACHED, reached)
             if agents and not any(map(is_pending, agents.values())):

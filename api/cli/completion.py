@@ -1,6 +1,5 @@
 """What a shell offers at the Tab key. With no daemon, or a slow one, it offers nothing."""
 
-import os
 import re
 from collections.abc import Callable
 
@@ -8,12 +7,13 @@ import click
 from click.shell_completion import CompletionItem
 
 from agent_hub.api.client import Client
+from agent_hub.api.project_client import absolute
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.core.text import one_line
 
 _SECONDS = 2
 # Agents write titles and branches, and bash puts a completion on the command line unquoted.
-_PLAIN_WORD = re.compile(r"\w[\w./-]*")
+_PLAIN_WORD = re.compile(r"\w[\w./@-]*")
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
@@ -63,7 +63,12 @@ def requests(client: Client, _: click.Context) -> dict[str, str]:
 
 
 @_completer
+def machines(client: Client, _: click.Context) -> dict[str, str]:
+    return {each["name"]: each["link"] for each in client.get("/api/machines")["machines"]}
+
+
+@_completer
 def open_tasks(client: Client, context: click.Context) -> dict[str, str]:
-    project = os.path.abspath(context.params.get("project") or ".")
+    project = absolute(context.params.get("project") or ".")
     tasks = client.get("/api/board/list", project=project)["tasks"]
     return {t["id"]: t["title"] for t in tasks if t["status"] not in ("complete", "archive")}

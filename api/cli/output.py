@@ -3,12 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TextIO
 
 from agent_hub.daemon.core.text import one_line, printable
 
 _STYLES = {"bold": 1, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_FAINT = 2
 
 
 def print_json(data: object) -> None:
@@ -24,10 +25,12 @@ def print_table(
     headers: Sequence[str],
     rows: Iterable[Sequence[object]],
     colours: Mapping[str, str] | None = None,
+    greyed: Collection[int] = (),
 ) -> None:
     """Print aligned columns, the last cut to the terminal's width. None shows as a dash.
 
-    `colours` maps a cell's text to its colour. rich would triple the time that `status` takes.
+    `colours` maps a cell's text to its colour, and `greyed` counts rows from 0. rich would triple
+    the time that `status` takes.
     """
     cells = [["-" if cell is None else one_line(str(cell), 500) for cell in row] for row in rows]
     table = [list(headers), *cells]
@@ -41,6 +44,7 @@ def print_table(
         parts = []
         for cell, width in zip([*row[:-1], last], [*widths, 0], strict=True):
             style = _STYLES.get((colours or {}).get(cell, "") if number else "bold")
+            style = _FAINT if number - 1 in greyed else style
             shown = f"\x1b[{style}m{cell}\x1b[0m" if styled and style else cell
             parts.append(shown + " " * (width - _width(cell)))
         _write("  ".join(parts).rstrip(), sys.stdout)

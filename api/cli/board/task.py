@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.machines.projects import project_on
+from agent_hub.api.cli.options import json_option, machine_option
 from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.project_client import ProjectClient, task_route
 from agent_hub.daemon.board.limits import MAX_BODY
@@ -32,12 +33,13 @@ def _in_project(show: Callable[[Json], None]) -> Callable[[Command], Command]:
 
     def decorate(function: Command) -> Command:
         @click.option("--project", type=click.Path(), help="A folder in another project.")
+        @machine_option
         @json_option
         @functools.wraps(function)
-        def run(project: str | None, as_json: bool, **options: Any) -> None:
+        def run(project: str | None, machine: str | None, as_json: bool, **options: Any) -> None:
             # Agents run commands without a terminal; a person's pipe still has one on stderr.
             via = "terminal" if os.isatty(0) or os.isatty(2) else "cli"
-            answer = function(ProjectClient(via, folder=project), **options)
+            answer = function(ProjectClient(via, folder=project_on(machine, project)), **options)
             (print_json if as_json else show)(answer)
 
         return run

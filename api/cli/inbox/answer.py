@@ -9,9 +9,10 @@ import time
 import click
 
 from agent_hub.api.cli.completion import requests
+from agent_hub.api.cli.machines.wording import other_machines, unreachable, warn_of_lost
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
-from agent_hub.api.cli.presence.wording import NAME_HEADERS, name_cells, names
+from agent_hub.api.cli.presence.wording import NAME_HEADERS, is_current, name_cells, names
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict, Invalid, NotFound
 from agent_hub.daemon.core.text import duration
@@ -97,6 +98,8 @@ def _find(questions: list[Json], prefix: str) -> Json:
 
 
 def _list(client: Client, questions: list[Json]) -> None:
+    machines = other_machines(client)
+    warn_of_lost(machines)
     if not questions:
         return say("Nothing waits for you.")
     agents = {each["session_id"]: each for each in client.get("/api/sessions/active")["sessions"]}
@@ -104,17 +107,25 @@ def _list(client: Client, questions: list[Json]) -> None:
         (
             question["id"][:8],
             question["session_id"],
+            *([question["machine"]] if machines else []),
             (agent.get("project") or "").rpartition("/")[2] or None,
             *name_cells(agent),
             duration(time.time() - question["asked_at"]),
-            "here" if question["answerable"] else "terminal",
+            _where_to_answer(question, agent),
             question["summary"],
         )
         for question in questions
         for agent in [agents.get(question["session_id"], {})]
     )
-    headers = ("ID", "SESSION", "PROJECT", *NAME_HEADERS, "WAITING", "ANSWER", "REQUEST")
+    place = ("MACHINE", "PROJECT") if machines else ("PROJECT",)
+    headers = ("ID", "SESSION", *place, *NAME_HEADERS, "WAITING", "ANSWER", "REQUEST")
     return print_table(headers, rows)
+
+
+def _where_to_answer(question: Json, agent: Json) -> str:
+    if not is_current(agent):
+        return unreachable(agent)
+    return "here" if question["answerable"] else "terminal"
 
 
 def _show(question: Json, agent: Json) -> None:
@@ -149,6 +160,8 @@ def _confirm_rule(question: Json, as_json: bool) -> None:
 
 def _point_to_terminal(question: Json, agent: Json) -> None:
     say(f"\n{question['why_not']}")
+    if not is_current(agent):
+        return
     if agent["terminal"]:
         say(f"To go there: agent-hub jump {agent['session_id']}")
     elif agent["cwd"]:

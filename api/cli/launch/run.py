@@ -7,7 +7,8 @@ import click
 
 from agent_hub.api.cli.completion import open_tasks
 from agent_hub.api.cli.control.send import read_prompt
-from agent_hub.api.cli.options import json_option
+from agent_hub.api.cli.machines.projects import project_on
+from agent_hub.api.cli.options import json_option, machine_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.project_client import ProjectClient
 from agent_hub.watchers.formats.fields import Json
@@ -30,12 +31,14 @@ from agent_hub.watchers.formats.fields import Json
 @click.option("--role", help="A role, such as reviewer.")
 @click.option("--model", help="By default, the role's or the agent's own.")
 @click.option("--project", type=click.Path(), help="A folder in another project, or a worktree.")
+@machine_option
 @json_option
 def command(
     prompt: str | None,
     no_setup: bool,
     trust: bool,
     project: str | None,
+    machine: str | None,
     as_json: bool,
     **choices: str | bool | None,
 ) -> None:
@@ -49,7 +52,7 @@ def command(
         prompt = read_prompt()
     via = "terminal" if os.isatty(0) or os.isatty(2) else "cli"
     # The daemon has a deadline for each step, and a set-up command may take minutes.
-    client = ProjectClient(via, folder=project, timeout=None)
+    client = ProjectClient(via, folder=project_on(machine, project), timeout=None)
     if trust:
         client.post("/api/cognition/trust", {"trusted": True})
     if sys.stderr.isatty():

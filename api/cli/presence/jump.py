@@ -5,9 +5,10 @@ import sys
 import click
 
 from agent_hub.api.cli.completion import live_sessions
+from agent_hub.api.cli.machines.attach import attach as attach_through_ssh
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
-from agent_hub.api.cli.presence.wording import sentence
+from agent_hub.api.cli.presence.wording import is_current, is_remote, sentence
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import NotFound
 
@@ -19,9 +20,8 @@ def command(session: str | None, as_json: bool) -> None:
     """Go to an agent's tmux pane; with no id, to the one that has waited longest."""
     client = Client()
     if session is None:
-        agents = [
-            a for a in client.get("/api/presence/agents")["agents"] if a["group"] == "needs_you"
-        ]
+        live = client.get("/api/presence/agents")["agents"]
+        agents = [a for a in live if a["group"] == "needs_you" and is_current(a)]
         if not agents:
             raise NotFound("No agent needs you.")
         first = next((n for n, agent in enumerate(agents) if agent["terminal"]), 0)
@@ -33,7 +33,11 @@ def command(session: str | None, as_json: bool) -> None:
                 err=True,
             )
         session = agents[first]["session_id"]
-    jump = client.post(f"/api/sessions/{segment(session)}/jump")
+    agent = client.get(f"/api/sessions/{segment(session)}")
+    if is_remote(agent):
+        attach_through_ssh(client, agent, as_json)
+        return
+    jump = client.post(f"/api/sessions/{segment(agent['session_id'])}/jump")
     terminal = jump["terminal"]
     attach = ["tmux", "-S", terminal["socket"], "attach-session", "-t", terminal["pane"]]
     if as_json:

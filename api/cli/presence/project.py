@@ -1,10 +1,9 @@
-import os
-
 import click
 
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
+from agent_hub.api.project_client import absolute, machine_of
 
 
 @click.group("project")
@@ -17,7 +16,9 @@ def command() -> None:
 @json_option
 def add(path: str, as_json: bool) -> None:
     """Make the project that holds PATH known."""
-    project = Client().post("/api/projects", {"path": os.path.abspath(path)})
+    machine = machine_of(path)
+    folder = absolute(path).removeprefix(f"{machine}:")
+    project = Client().post("/api/projects", {"path": folder}, machine=machine)
     print_json(project) if as_json else say(f"Added {project['root']}")
 
 
@@ -38,5 +39,5 @@ def list_projects(as_json: bool) -> None:
 @json_option
 def remove(path: str, as_json: bool) -> None:
     """Stop watching a project, until a session starts in it. No file is touched."""
-    project = Client().delete("/api/projects", project=os.path.abspath(path))
+    project = Client().delete("/api/projects", project=absolute(path))
     print_json(project) if as_json else say(f"Removed {project['root']}")

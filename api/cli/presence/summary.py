@@ -1,5 +1,6 @@
 """What `agent-hub status` prints. It runs in shell prompts, so it imports as little as it can."""
 
+from agent_hub.api.cli.machines.wording import is_lost, other_machines, warn_of_lost
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
 from agent_hub.api.client import Client
@@ -28,23 +29,26 @@ def print_status(flags: set[str]) -> None:
             parts.append(f"{died} dead")
         if files := counts.get("collisions"):
             parts.append(f"{files} collision{'s' if files > 1 else ''}")
+        if lost := [machine["name"] for machine in other_machines(client) if is_lost(machine)]:
+            parts.append(f"{lost[0] if len(lost) == 1 else f'{len(lost)} machines'} unreachable")
         say(", ".join(parts) or "no agents")
         return
     if as_json:
         print_json(client.get("/api/sessions/active" if finished else "/api/presence/agents"))
         return
     active = client.get("/api/sessions/active")
-    agents = active["sessions"]
+    agents, machines = active["sessions"], other_machines(client)
     if not finished:
         agents = [agent for agent in agents if agent["group"] != "finished"] + just_died(active)
     if agents:
-        print_agents(agents)
+        print_agents(agents, machines=bool(machines))
         if any(agent["unseen"] for agent in agents):
             say("* It finished a turn that you have not seen.", err=True)
         for warning in dict.fromkeys(line for agent in agents for line in collisions(agent)):
             say(warning)
     else:
         say("No agent is live. Start one in any terminal, and it shows here.")
+    warn_of_lost(machines)
     indexing = client.get("/api/health")["indexing"]
     if indexing["done"] < indexing["total"]:
         say(f"Indexing the history: {indexing['done']} of {indexing['total']}.", err=True)

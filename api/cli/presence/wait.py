@@ -3,9 +3,10 @@ import sys
 import click
 
 from agent_hub.api.cli.completion import sessions
+from agent_hub.api.cli.machines.wording import unreachable
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
-from agent_hub.api.cli.presence.wording import LIFECYCLES
+from agent_hub.api.cli.presence.wording import LIFECYCLES, is_current
 from agent_hub.api.waiting import TURN_OVER, WaitOutcome, wait_for
 
 EXIT_TIMEOUT, EXIT_FINISHED = 4, 5
@@ -53,6 +54,10 @@ def command(
             print_json(agent)
             continue
         state = agent["lifecycle"]
+        if not is_current(agent) and state not in ("ended", "dead"):
+            lost = f"{agent['machine']} is {unreachable(agent)}"
+            say(f"{agent['session_id']} was last {state}, and {lost}.", err=True)
+            continue
         still = "" if state in (*until, "ended", "dead") else "still "
         say(f"{agent['session_id']} is {still}{state}: {agent['reason']}", err=state not in until)
     sys.exit(_EXIT_CODES[outcome])

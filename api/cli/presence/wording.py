@@ -3,6 +3,7 @@
 import os
 import time
 
+from agent_hub.api.cli.machines.wording import unreachable
 from agent_hub.api.cli.output import print_table
 from agent_hub.daemon.core.text import duration, one_line
 from agent_hub.watchers.formats.fields import Json
@@ -16,8 +17,17 @@ NAME_HEADERS = ("TASK", "BRANCH", "TITLE")
 _NAME_WIDTH = 40
 
 
+def is_remote(agent: Agent) -> bool:
+    return "@" in agent["session_id"]
+
+
+def is_current(agent: Agent) -> bool:
+    """Tell whether its machine answers. If not, its state is the last that was heard."""
+    return bool(agent.get("reachable", True))
+
+
 def state(agent: Agent) -> str:
-    return f"{agent['lifecycle']}{'*' if agent['unseen'] else ''}"
+    return f"{agent['lifecycle']}{'?' if not is_current(agent) else '*' if agent['unseen'] else ''}"
 
 
 def name_cells(agent: Agent) -> list[str | None]:
@@ -38,6 +48,10 @@ def sentence(agent: Agent) -> str:
     return str(agent["activity"] or reply or agent["reason"])
 
 
+def _row_sentence(agent: Agent) -> str:
+    return sentence(agent) if is_current(agent) else f"({unreachable(agent)}) {sentence(agent)}"
+
+
 def just_died(active: Json) -> list[Agent]:
     """Pick those that just died from the answer of `/api/sessions/active`."""
     ids = set(active.get("just_died", ()))
@@ -53,19 +67,23 @@ def collisions(agent: Agent) -> list[str]:
     ]
 
 
-def print_agents(agents: list[Agent]) -> None:
+def print_agents(agents: list[Agent], *, machines: bool = False) -> None:
+    """`machines` adds a column that names each agent's machine."""
     now = time.time()
     rows = [
         (
             state(agent),
             duration(now - agent["since"]),
             agent["session_id"],
+            *([agent["machine"]] if machines else []),
             os.path.basename(agent["project"] or "") or None,
             "N/A" if agent["context_pct"] is None else f"{agent['context_pct']:.0f}%",
             *name_cells(agent),
-            sentence(agent),
+            _row_sentence(agent),
         )
         for agent in agents
     ]
-    headers = ("STATE", "FOR", "SESSION", "PROJECT", "CONTEXT", *NAME_HEADERS, "WHAT")
-    print_table(headers, rows, _COLOURS | {"idle*": "cyan"})
+    place = ("MACHINE", "PROJECT") if machines else ("PROJECT",)
+    headers = ("STATE", "FOR", "SESSION", *place, "CONTEXT", *NAME_HEADERS, "WHAT")
+    greyed = {number for number, agent in enumerate(agents) if not is_current(agent)}
+    print_table(headers, rows, _COLOURS | {"idle*": "cyan"}, greyed)
