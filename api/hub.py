@@ -33,6 +33,9 @@ from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.store.database import Database
 from agent_hub.daemon.trace.service import Traces
+from agent_hub.daemon.usage.limits import LimitTracker
+from agent_hub.daemon.usage.reports import UsageReports
+from agent_hub.daemon.usage.session_costs import SessionCosts
 from agent_hub.watchers.adapters import Adapters
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
@@ -100,6 +103,9 @@ class Hub(HubCore):
     controls: Controls
     notifier: Notifier
     devices: Devices
+    usage: UsageReports
+    costs: SessionCosts
+    limits: LimitTracker
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

@@ -14,6 +14,7 @@ from agent_hub.api.builders.ledger import build_ledger
 from agent_hub.api.builders.notifications import build_notifications
 from agent_hub.api.builders.presence import build_base
 from agent_hub.api.builders.trace import build_trace
+from agent_hub.api.builders.usage import build_usage
 from agent_hub.api.http.render.renderer import Renderer
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.control.hosted import HostedProcesses
@@ -55,6 +56,7 @@ def build(
     notifier = build_notifications(base, life, runner, hosted, inbox)
     devices = Devices(db, base.supervisor, base.clock)
     life.step(devices.load)
+    usage, costs, limits = build_usage(base, life, history, boards, notifier)
     renderer = Renderer(base.clock)
     life.on_stop(renderer.close)
     docs = DocSearcher(home.cache_dir / "doc-index", base.health, base.clock)
@@ -82,6 +84,9 @@ def build(
         controls=controls,
         notifier=notifier,
         devices=devices,
+        usage=usage,
+        costs=costs,
+        limits=limits,
         docs=docs,
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),

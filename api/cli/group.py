@@ -21,6 +21,7 @@ _COMMANDS = {
     "machines": ["machine"],
     "presence": ["dismiss", "jump", "presence", "project", "status", "wait", "watch"],
     "setup": ["doctor", "hooks", "service", "setup"],
+    "usage": ["usage"],
 }
 _FEATURE_OF = {name: feature for feature, names in _COMMANDS.items() for name in names}
 

@@ -34,11 +34,15 @@ def print_table(
     """
     cells = [["-" if cell is None else one_line(str(cell), 500) for cell in row] for row in rows]
     table = [list(headers), *cells]
+    for column in (n for n, header in enumerate(headers) if header in right):
+        width = max(len(row[column]) for row in table)
+        for row in table:
+            row[column] = row[column].rjust(width)
     widths = [max(_width(row[column]) for row in table) for column in range(len(headers) - 1)]
     columns = (os.get_terminal_size().columns or 80) if sys.stdout.isatty() else None
     for number, row in enumerate(table):
         last = row[-1]
-        if columns:
+        if columns and headers[-1] not in right:
             last = one_line(last, max(columns - sum(widths) - 2 * len(widths), 20))
         styled = columns and not os.environ.get("NO_COLOR")
         parts = []

@@ -21,6 +21,7 @@ from agent_hub.api.http.presence import caller, events, projects, sessions
 from agent_hub.api.http.render import routes as render
 from agent_hub.api.http.routing import ApiCall, Route, Routes
 from agent_hub.api.http.trace import routes as trace
+from agent_hub.api.http.usage import routes as usage
 from agent_hub.daemon.board.model import BoardChange, TaskChange
 from agent_hub.daemon.control.prompts import PromptsChanged
 from agent_hub.daemon.control.runs import ChatEvent
@@ -31,6 +32,7 @@ from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.ledger.model import LedgerEvent
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.trace.model import TraceNotice
+from agent_hub.daemon.usage.model import LimitList
 
 routes = Routes()
 
@@ -69,6 +71,7 @@ def all_routes() -> list[Route]:
         *review.routes,
         *sessions.routes,
         *trace.routes,
+        *usage.routes,
     ]
 
 
@@ -79,6 +82,7 @@ def all_events() -> list[type[Event]]:
         BoardChange,
         ChatEvent,
         LedgerEvent,
+        LimitList,
         PromptsChanged,
         Question,
         TaskChange,

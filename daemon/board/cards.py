@@ -11,12 +11,13 @@ from agent_hub.daemon.board.model import Task, TaskEvent, TaskFault
 from agent_hub.daemon.board.ports import TaskFile
 from agent_hub.daemon.board.release import Claim
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.core.model import Priced
 from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.presence.agent import Agent
 
 _FIELDS = set(Task.model_fields)
 _COMPUTED = {"project", "path", "version", "error", "owner", "origin_session", "overdue"}
-_FRONTMATTER = _FIELDS - _COMPUTED
+_FRONTMATTER = _FIELDS - _COMPUTED - set(Priced.model_fields)
 # Few values that thousands of tasks repeat.
 _REPETITIVE = {
     "swimlane",
@@ -63,6 +64,7 @@ class Cards:
         self.origins: dict[str, str] = {}
         self.release_at: dict[str, float] = {}
         self.entries: dict[str, ageing.Entry] = {}
+        self._costs: dict[str, dict[str, object]] = {}
         self._limits: ageing.Limits = {}
         # No task becomes overdue before this time.
         self._next_overdue = math.inf
@@ -131,6 +133,11 @@ class Cards:
             self.origins[task_id] = event.agent_session
         if event.to:
             self.entries[task_id] = (event.to, event.at)
+
+    def set_costs(self, costs: dict[str, dict[str, object]]) -> None:
+        """Take the fields of `Priced` for each task that has a cost."""
+        before, self._costs = self._costs, costs
+        self.show([key for key in before | costs if before.get(key) != costs.get(key)])
 
     def age(self, limits: ageing.Limits) -> None:
         """Mark the tasks that have been in their column for longer than its limit."""
@@ -205,6 +212,8 @@ class Cards:
     def _with_state(self, task: Task) -> Task:
         if task.origin_session != (origin := self.origins.get(task.id)):
             task = task.model_copy(update={"origin_session": origin})
+        if cost := self._costs.get(task.id):
+            task = task.model_copy(update=cost)
         if overdue := self._overdue(task):
             task = task.model_copy(update={"overdue": overdue})
         claim = self.claims.get(task.id)

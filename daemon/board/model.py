@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 
 from agent_hub.daemon.core.actor import Actor, Executor, Source
 from agent_hub.daemon.core.events import Event
-from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.model import Model, Priced
 from agent_hub.daemon.presence.agent import Lifecycle
 
 
@@ -52,7 +52,7 @@ class Owner(Model):
     releasable: bool = Field(default=False, description="Whether the release route accepts it.")
 
 
-class Task(Model):
+class Task(Priced):
     """A task's frontmatter, and what the hub knows besides."""
 
     id: str

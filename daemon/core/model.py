@@ -2,7 +2,7 @@
 
 import re
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 
@@ -19,6 +19,17 @@ class Input(Model):
     """What a user sends. An unknown key is refused, as it is most likely a typing mistake."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Priced(Model):
+    """Something that has a cost."""
+
+    cost_usd: float | None = Field(
+        default=None, description="An estimate at list prices. Null if nothing has a price."
+    )
+    unpriced: list[str] = Field(
+        default_factory=list, description="The models that `cost_usd` lacks, as they have no price."
+    )
 
 
 # What to say for each type of pydantic error, or else for the first word of the type.

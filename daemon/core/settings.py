@@ -24,6 +24,11 @@ def _no_boolean(value: object) -> object:
     return value
 
 
+def _unsigned(value: object) -> object:
+    """Take `$3` and `80%` as people write them."""
+    return value.strip().removeprefix("$").removesuffix("%") if isinstance(value, str) else value
+
+
 def _inside_project(folder: str) -> str:
     if folder.startswith(("/", "~")) or ".." in folder.split("/") or "\0" in folder:
         raise ValueError("it must be a folder inside the project, such as docs/tasks")
@@ -51,6 +56,8 @@ MACHINE_NAME = r"[a-z0-9][a-z0-9_-]{0,62}"
 _AnyCase, _OneOrMany, _Number = map(BeforeValidator, (_lower, _listed, _no_boolean))
 Seconds = Annotated[float, _Number, Field(ge=0, le=1e9)]
 Count = Annotated[int, _Number, Field(gt=0)]
+Dollars = Annotated[float, BeforeValidator(_unsigned), _Number, Field(ge=0, le=1e6)]
+Percent = Annotated[float, BeforeValidator(_unsigned), _Number, Field(ge=1, le=100)]
 Texts = Annotated[list[str], _OneOrMany]
 MachineName = Annotated[str, _AnyCase, AfterValidator(_machine_name)]
 Occasion = Literal["waiting", "finished", "failed", "dead", "collision", "limit"]
@@ -68,6 +75,16 @@ class Notifications(Input):
     apprise_text: bool = False
 
 
+class TokenPrices(Input):
+    """In dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+    cache_write_1h: Dollars | None = None
+
+
 class Settings(Input):
     port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
     machine: MachineName = Field(default_factory=_host_name)
@@ -78,6 +95,8 @@ class Settings(Input):
     keep_finished_seconds: Seconds = 3600
     exclude: Texts = Field(default_factory=list)
     context_windows: dict[str, Count] = Field(default_factory=dict)
+    prices: dict[str, TokenPrices] = Field(default_factory=dict)
+    limit_warning_pct: Percent = 90
     tasks_dir: Annotated[str, AfterValidator(_inside_project)] = "docs/tasks"
     reclaim_grace_seconds: Seconds = 900
     reclaim_ended_seconds: Seconds = 86_400

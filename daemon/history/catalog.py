@@ -132,7 +132,7 @@ class Catalog:
             tool_calls=facts.tool_calls,
             input_tokens=row["input_tokens"],
             output_tokens=row["output_tokens"],
-            cost_usd=facts.cost_usd,
+            reported_cost_usd=facts.cost_usd,
             used_tokens=gauge.used_tokens,
             context_window=gauge.context_window,
             context_source=gauge.context_source,

@@ -25,6 +25,18 @@ class Transcript(Struct, frozen=True):
         return f"{self.path}#{self.key}" if self.key else self.path
 
 
+class LimitReading(Struct, frozen=True):
+    """How much of one usage window of its account an agent was told is used."""
+
+    window_minutes: int
+    used_pct: float
+    # Both in epoch seconds: when the window ends, and when the agent was told.
+    resets_at: float
+    at: float
+    # Only where the limit is for one model or product alone.
+    name: str = ""
+
+
 class Facts(Struct, omit_defaults=True):
     """What holds for the whole file, as far as it has been read. None means unknown."""
 
@@ -56,6 +68,8 @@ class Facts(Struct, omit_defaults=True):
     inline_tool_calls: int = 0
     # The folders that the session had before it moved to `cwd`.
     former_cwds: list[str] = field(default_factory=list)
+    # The last report of each window.
+    limits: list[LimitReading] = field(default_factory=list)
 
 
 class Passage(Struct, array_like=True):

@@ -88,6 +88,7 @@ class Indexer:
         self._low = self._high = _MIDDLE_ID
         self._oldest: int | None = None
         self.on_stored: Listeners[[IndexEntry]] = Listeners()
+        self.on_dropped: Listeners[[]] = Listeners()
         self.on_rounds: Listeners[[]] = Listeners()
 
     async def load(self) -> None:
@@ -169,11 +170,13 @@ class Indexer:
     async def drop(self, transcripts: list[Transcript]) -> None:
         """Remove what was read from these files, unless another copy has taken their place."""
         await self._index.write(writes.remove_paths, transcripts)
+        self.on_dropped.notify()
         self._stored = await self._index.write(files.count)
 
     async def erase(self, sessions: list[tuple[str, str]]) -> int:
         """Leave no word of these sessions in the index's files, and count their transcripts."""
         erased = await self._index.write(writes.erase, sessions)
+        self.on_dropped.notify()
         self._stored = await self._index.write(files.count)
         await self._index.tidy()
         return erased

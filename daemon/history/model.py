@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from agent_hub.daemon.core.events import Event
-from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.model import Model, Priced
 from agent_hub.daemon.history.chat import Page
 
 
@@ -19,7 +19,7 @@ class Subagent(Model):
     output_tokens: int | None = None
 
 
-class Chat(Model):
+class Chat(Priced):
     """A conversation's facts. Counts cover each record of its file once, rewound or not."""
 
     session_id: str
@@ -39,7 +39,7 @@ class Chat(Model):
     tool_calls: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
-    cost_usd: float | None = Field(default=None, description="Only as the agent reported it.")
+    reported_cost_usd: float | None = Field(default=None, description="The agent's own figure.")
     used_tokens: int | None = None
     context_window: int | None = None
     context_source: str | None = None

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from agent_hub.daemon.core.events import Event
-from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.core.model import Model, Priced
 
 
 class Lifecycle(StrEnum):
@@ -70,7 +70,7 @@ class LineCount(Model):
     files: int
 
 
-class Agent(Event):
+class Agent(Priced, Event):
     """A session's verdict and facts. Whatever is not known is null."""
 
     event_name = "agent"

@@ -8,7 +8,7 @@ from agent_hub.daemon.presence.registry import SessionRegistry
 
 
 class Notes(TypedDict, total=False):
-    """A value that is None, empty or false takes the note back."""
+    """A value that is None, empty or false takes the note back. A cost of 0.0 stays."""
 
     task: str | None
     role: str | None
@@ -17,6 +17,8 @@ class Notes(TypedDict, total=False):
     # The request that an answer would go to, where several are open.
     activity: str | None
     has_transcript: bool | None
+    cost_usd: float | None
+    unpriced: list[str] | None
     queued_prompts: int
     unsent_prompts: int
     # Why it ended. It shows once the session has finished.
@@ -34,7 +36,7 @@ class SessionNotes:
         session = self._registry.find(session_id)
         session_id = session.identity.session_id if session else session_id
         merged = {**self._notes.pop(session_id, {}), **notes}
-        if kept := {name: value for name, value in merged.items() if value}:
+        if kept := {name: value for name, value in merged.items() if value or type(value) is float}:
             self._notes[session_id] = kept
         if session:
             self._registry.mark_stale(session)

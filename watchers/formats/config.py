@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from agent_hub.daemon.core.errors import HubError, Invalid
 from agent_hub.daemon.core.model import describe_fault
-from agent_hub.daemon.core.settings import Settings
+from agent_hub.daemon.core.settings import Settings, TokenPrices
 from agent_hub.watchers.adapters import find_adapters
 from agent_hub.watchers.formats import yaml_text
 from agent_hub.watchers.system.files import read_text
@@ -43,7 +43,8 @@ def _parse(text: str, home: Home) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         where = next(w for n in (3, 2, 1) if (w := fault["loc"][:n]) in lines)
-        raise Invalid(f"line {lines[where]}: {_dotted(where)}: {describe_fault(fault)}") from None
+        named = fault["loc"] if fault["type"] == "missing" else where
+        raise Invalid(f"line {lines[where]}: {_dotted(named)}: {describe_fault(fault)}") from None
     adapters, faults = find_adapters(home, settings) if settings.agent_dirs else ({}, {})
     for agent in settings.agent_dirs:
         if agent not in adapters and not faults:  # a broken adapter is reported by itself
@@ -67,7 +68,7 @@ def _tidy(
         if where in lines:
             raise Invalid(f"line {line}: {_dotted(where)} is set twice")
         lines[where] = line
-        inner = None
+        inner: object = TokenPrices if within == ("prices",) else None
         if model:
             if key not in model.model_fields:
                 close = difflib.get_close_matches(key, model.model_fields, n=1)

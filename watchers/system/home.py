@@ -24,6 +24,7 @@ class Home:
         self.sessions = root / "sessions"
         self.chats = root / "chats"
         self.traces = root / "traces"
+        self.limits = root / "limits"
         self.hub_db = root / "hub.db"
         self.index_db = self.cache_dir / "index.db"
 
@@ -38,7 +39,7 @@ class Home:
 
     def create(self) -> None:
         try:
-            for folder in (self.root, self.cache_dir, self.sessions, self.traces):
+            for folder in (self.root, self.cache_dir, self.sessions, self.traces, self.limits):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for folder in (self.root, self.cache_dir):
                 if folder.stat().st_mode & 0o077:

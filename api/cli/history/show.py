@@ -9,6 +9,7 @@ import click
 from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
+from agent_hub.api.cli.usage.wording import dollars
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.text import one_line, printable
@@ -83,7 +84,9 @@ def _print_head(page: Json) -> None:
         f"context {context}",
     ]
     if chat["cost_usd"] is not None:
-        facts.append(f"cost ${chat['cost_usd']:.2f}")
+        facts.append(f"cost {dollars(chat)} (an estimate at list prices)")
+    if chat.get("unpriced"):
+        facts.append(f"no price for {', '.join(chat['unpriced'])}")
     if unread := chat["broken_lines"] + chat["skipped_lines"]:
         facts.append(f"unreadable lines {unread:,}")
     if chat["source"] == "snapshot":

@@ -26,7 +26,7 @@ def add(path: str, as_json: bool) -> None:
 @json_option
 def list_projects(as_json: bool) -> None:
     """List the known projects."""
-    answer = Client().get("/api/projects")
+    answer = Client().get("/api/projects", cost="true" if as_json else None)
     if as_json:
         print_json(answer)
         return

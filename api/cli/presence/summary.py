@@ -3,6 +3,7 @@
 from agent_hub.api.cli.machines.wording import is_lost, other_machines, warn_of_lost
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
+from agent_hub.api.cli.usage.wording import current_limits, limit_line
 from agent_hub.api.client import Client
 
 # The flags and their help. Both the entry point and the click command read this table.
@@ -31,10 +32,15 @@ def print_status(flags: set[str]) -> None:
             parts.append(f"{files} collision{'s' if files > 1 else ''}")
         if lost := [machine["name"] for machine in other_machines(client) if is_lost(machine)]:
             parts.append(f"{lost[0] if len(lost) == 1 else f'{len(lost)} machines'} unreachable")
-        say(", ".join(parts) or "no agents")
+        near = [
+            f"{it['label']} {it['used_pct']:.0f}%" for it in current_limits(client) if it["near"]
+        ]
+        say(", ".join([*(parts or ["no agents"]), *near]))
         return
     if as_json:
-        print_json(client.get("/api/sessions/active" if finished else "/api/presence/agents"))
+        listed = client.get("/api/sessions/active" if finished else "/api/presence/agents")
+        limits = current_limits(client)
+        print_json(listed | {"limits": limits} if limits else listed)
         return
     active = client.get("/api/sessions/active")
     agents, machines = active["sessions"], other_machines(client)
@@ -48,6 +54,8 @@ def print_status(flags: set[str]) -> None:
             say(warning)
     else:
         say("No agent is live. Start one in any terminal, and it shows here.")
+    for limit in current_limits(client):
+        say(limit_line(limit))
     warn_of_lost(machines)
     indexing = client.get("/api/health")["indexing"]
     if indexing["done"] < indexing["total"]:

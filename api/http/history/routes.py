@@ -16,7 +16,7 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import BlockPlace, Window
 from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
-from agent_hub.daemon.history.model import ChatList, ChatPage, Forgotten, Hits, Totals
+from agent_hub.daemon.history.model import ChatList, ChatPage, Forgotten, Hits
 from agent_hub.daemon.history.retention import session_key
 from agent_hub.daemon.presence.names import NameUse
 
@@ -77,6 +77,7 @@ async def chats(call: ApiCall, query: ChatsQuery) -> ChatList:
     await hub.history.settle()
     only = _filter(call, query, query.q)
     found, total, following = await hub.history.catalog.chats(only, query.cursor, query.limit)
+    await hub.costs.price_chats(found)
     hub.listings.refresh()
     problems = hub.providers.faults | hub.listings.problems()
     return ChatList(sessions=found, total=total, next_cursor=following, problems=problems)
@@ -90,6 +91,7 @@ async def chat(call: ApiCall, id: str, query: PageQuery) -> ChatPage:
         raise Invalid("Give at most one of `before`, `after` and `around`.")
     window = Window(query.limit, query.start == "start", before, after, around, query.rewound)
     page = await call.hub.history.read(await call.session(id), window, query.subagent)
+    await call.hub.costs.price_chats([page.session])
     page.messages = list(map(clip_message, page.messages))
     return page
 
@@ -106,13 +108,6 @@ async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response
 def _file_answer(path: Path) -> web.Response:
     """The open file outlives its name. aiohttp sends it in pieces, and then closes it."""
     return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
-
-
-@routes.get("/api/cognition/usage", access=Access.READ)
-async def usage(call: ApiCall, query: ChatScope) -> Totals:
-    """Sum the tokens of all chats, counting each reply once."""
-    await call.hub.history.settle()
-    return await call.hub.history.catalog.totals(_filter(call, query))
 
 
 @routes.get("/api/search", access=Access.READ)

@@ -7,12 +7,12 @@ from pydantic import Field
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Conflict
-from agent_hub.daemon.core.model import Input, Model
+from agent_hub.daemon.core.model import Input, Model, Priced
 
 routes = Routes()
 
 
-class Project(Model):
+class Project(Priced):
     root: str
     name: str
     exists: bool
@@ -26,6 +26,10 @@ class NewProject(Input):
     path: str = Field(max_length=4096, description="Any folder in the project.")
 
 
+class ProjectListQuery(Input):
+    cost: bool = Field(default=False, description="Set `cost_usd` too, which takes longer.")
+
+
 class ProjectQuery(Input):
     project: str
 
@@ -35,9 +39,14 @@ def _project(root: str) -> Project:
 
 
 @routes.get("/api/projects", access=Access.READ)
-async def projects(call: ApiCall) -> ProjectList:
+async def projects(call: ApiCall, query: ProjectListQuery) -> ProjectList:
     """List the projects of all sessions, and those that were added."""
-    return ProjectList(projects=[_project(root) for root in call.hub.projects.listed()])
+    listed = [_project(root) for root in call.hub.projects.listed()]
+    costs = await call.hub.usage.project_costs() if query.cost else {}
+    for project in listed:
+        if cost := costs.get(project.root):
+            project.cost_usd, project.unpriced = cost.cost_usd, sorted(cost.unpriced)
+    return ProjectList(projects=listed)
 
 
 @routes.post("/api/projects", access=Access.CONTROL)

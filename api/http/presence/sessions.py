@@ -112,7 +112,8 @@ async def active(call: ApiCall, query: Filter) -> ActiveSessions:
 async def session(call: ApiCall, id: str) -> Agent:
     """Give one session, also long after its end."""
     await call.hub.catch_up()
-    return await call.hub.history.agent(await call.session(id))
+    agent = await call.hub.history.agent(await call.session(id))
+    return agent if agent.lifecycle.live else await call.hub.costs.priced_agent(agent)
 
 
 @routes.post("/api/sessions/{id}/seen", access=Access.REPLY)

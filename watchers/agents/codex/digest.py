@@ -17,7 +17,7 @@ from agent_hub.daemon.history.digest import (
 from agent_hub.watchers.agents.codex.calls import QUESTION_TOOL
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.rollout import answers_of, call_of, result_id, text_of
-from agent_hub.watchers.agents.codex.usage import RequestCounter
+from agent_hub.watchers.agents.codex.usage import RequestCounter, limits_after
 from agent_hub.watchers.formats.fields import Json, count, string, words_in
 
 # A call is written when it is made, and as an item when it is done. This many may lie between.
@@ -72,6 +72,8 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
 def _take(item: Json, tally: _Tally, found: Digest) -> None:
     facts, uuid, ts = tally.facts, item["id"], item["ts"]
     facts.updated_at = ts or facts.updated_at
+    if item.get("limits") and not item["copied"]:
+        facts.limits = limits_after(item, facts.limits)
     if call := call_of(item):
         if uuid not in tally.recent_calls:
             tally.recent_calls = [*tally.recent_calls[1 - _RECENT_CALLS :], uuid]

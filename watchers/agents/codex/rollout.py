@@ -2,7 +2,8 @@
 
 A line becomes an *item* in the shape that the app-server's `thread/read` gives, so that both are
 read by the same code. Lines for which the app-server has no item get types of our own: `call`,
-`output`, `turnStart`, `turnEnd`, `rollback`, `context`, `settings`, `tokens` and `usage`.
+`output`, `turnStart`, `turnEnd`, `rollback`, `context`, `settings`, `tokens`, `limits` and
+`usage`.
 
 Codex 0.130 writes messages as `user_message` and `agent_message` events. Since 0.147 they are
 `item_completed` events, with ids. Both repeat them as `response_item` messages, mixed with text
@@ -189,9 +190,12 @@ def _event(event: Json) -> Json | None:
         case "thread_settings_applied":
             tier = mapping(event.get("thread_settings")).get("service_tier")
             return {"type": "settings", "service_tier": tier}
-        case "token_count" if isinstance(info := event.get("info"), dict):
+        case "token_count":
+            limits = {"limits": mapping(event.get("rate_limits"))}
+            if not isinstance(info := event.get("info"), dict):
+                return {"type": "limits"} | limits if limits["limits"] else None
             last, total = info.get("last_token_usage"), info.get("total_token_usage")
-            return {"type": "tokens", "last": mapping(last), "total": mapping(total)}
+            return {"type": "tokens", "last": mapping(last), "total": mapping(total)} | limits
     return None
 
 

@@ -1,4 +1,4 @@
-"""Finds the tokens of each request in a rollout's items. It imports no pydantic.
+"""Finds each request's tokens, and the limits, in a rollout's items. It imports no pydantic.
 
 Since 0.167 each request has a line of its own. Before that there are only running totals, which
 Codex repeats, starts again after a resume, and hands down to a fork.
@@ -6,11 +6,12 @@ Codex repeats, starts again after a resume, and hands down to a fork.
 
 from msgspec import Struct
 
-from agent_hub.daemon.history.digest import Usage
-from agent_hub.watchers.formats.fields import Json, count, string
+from agent_hub.daemon.history.digest import LimitReading, Usage
+from agent_hub.watchers.formats.fields import Json, amount, count, mapping, string
 
 # Cached tokens are part of the input, and reasoning is part of the output.
 _FIELDS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+_MAX_LIMITS = 8
 
 
 class RequestCounter(Struct):
@@ -62,3 +63,19 @@ class RequestCounter(Struct):
 
 def _counts(usage: Json) -> list[int]:
     return [count(usage.get(name)) for name in _FIELDS]
+
+
+def limits_after(item: Json, known: list[LimitReading]) -> list[LimitReading]:
+    """Add an item's windows to the known ones. Early versions gave the seconds until the reset."""
+    limits, at = item["limits"], item["ts"] or 0.0
+    kind = string(limits.get("limit_id")) or "codex"
+    name = "" if kind == "codex" else (string(limits.get("limit_name")) or kind)[:60]
+    newest = {(each.name, each.window_minutes): each for each in known}
+    for window in map(mapping, (limits.get("primary"), limits.get("secondary"))):
+        if (minutes := count(window.get("window_minutes"))) and "used_percent" in window:
+            resets_at = amount(window.get("resets_at")) or at + count(
+                window.get("resets_in_seconds")
+            )
+            used = amount(window["used_percent"])
+            newest[name, minutes] = LimitReading(minutes, used, resets_at, at, name)
+    return list(newest.values())[-_MAX_LIMITS:]

@@ -1,0 +1,1 @@
+"""The price list, and the files in which agents leave their limits."""
