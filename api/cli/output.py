@@ -26,6 +26,7 @@ def print_table(
     rows: Iterable[Sequence[object]],
     colours: Mapping[str, str] | None = None,
     greyed: Collection[int] = (),
+    right: Collection[str] = (),
 ) -> None:
     """Print aligned columns, the last cut to the terminal's width. None shows as a dash.
 
