@@ -85,6 +85,18 @@ class TokenPrices(Input):
     cache_write_1h: Dollars | None = None
 
 
+Sharing = Annotated[Literal["presence", "read", "control"], _AnyCase]
+
+
+class FleetSettings(Input):
+    url: str | None = Field(default=None, repr=False)
+    credentials: str | None = None
+    ca: str | None = None
+    watch: bool = True
+    share: Sharing = "presence"
+    share_with: dict[MachineName, Sharing] = Field(default_factory=dict)
+
+
 class Settings(Input):
     port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
     machine: MachineName = Field(default_factory=_host_name)
@@ -107,4 +119,5 @@ class Settings(Input):
     agents_start_limit: Count = 16
     author_max_turns: Count = 20
     author_timeout_seconds: Seconds = Field(default=300, gt=0)
+    fleet: FleetSettings = Field(default_factory=FleetSettings)
     notifications: Notifications = Field(default_factory=Notifications)

@@ -5,7 +5,7 @@ import os
 import click
 
 from agent_hub.api.cli.completion import machines
-from agent_hub.api.cli.machines import socket
+from agent_hub.api.cli.machines import fleet, server, socket
 from agent_hub.api.cli.machines.wording import describe, standing
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
@@ -78,4 +78,5 @@ def remove(name: str, as_json: bool) -> None:
     print_json(machine) if as_json else say(f"Removed {machine['name']}. Its agents go on.")
 
 
-command.add_command(socket.command)
+for each in (fleet.join, fleet.leave, fleet.share, server.command, socket.command):
+    command.add_command(each)
