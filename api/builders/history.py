@@ -17,10 +17,12 @@ from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.listings import AgentListings
 from agent_hub.daemon.history.retention import Retention
 from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.history.search.service import Search
+from agent_hub.daemon.history.search.word_index import WordIndex
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.history.transcript_flags import TranscriptFlags
 from agent_hub.watchers.transcripts.containers import Containers
-from agent_hub.watchers.transcripts.digest_workers import digest_readers
+from agent_hub.watchers.transcripts.digest_workers import digest_readers, word_worker
 from agent_hub.watchers.transcripts.finder import Finder
 from agent_hub.watchers.transcripts.providers import Providers
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
@@ -38,7 +40,11 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
     readers = digest_readers(providers.digesters, clock)
-    indexer = Indexer(index, providers.digesters, readers, admission, indexing, health, clock)
+    searching = WorkQueue("searching", Limits(seconds=60), health, clock)
+    word_index = WordIndex(base.home.word_index, index, word_worker(clock), searching, clock)
+    indexer = Indexer(
+        index, word_index, providers.digesters, readers, admission, indexing, health, clock
+    )
     snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities, providers.working)
     containers = Containers(index, base.watcher, finding, health, clock)
     finder = Finder(
@@ -53,6 +59,7 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
         index=index,
         indexer=indexer,
         catalog=Catalog(index, providers.working, sessions, retention_store, clock),
+        search=Search(index, word_index),
         retention=retention,
         retention_store=retention_store,
         changes=finder,
@@ -73,6 +80,7 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     index.on_emptied(finder.start_over)
     sessions.identities.on_merge(lambda _, kept: spawn("rename", history.rename(kept)))
     health.show("indexing", lambda: history.progress().model_dump())
+    health.show("indexing_output", lambda: history.progress(output=True).model_dump())
 
     if not os.path.exists(base.home.index_db) and providers.any_used():
         life.first(indexer.expect_backlog)  # its readers load on another core meanwhile
@@ -93,8 +101,10 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     life.loop("history", finder.run)
     life.loop("old history folders", partial(finder.check_unwatched, base.rounds))
     life.loop("history backlog", indexer.run)
+    life.loop("word index", word_index.run)
     life.loop("snapshots", retention.run)
     life.loop("index check", history.check_index)
     life.on_stop(providers.close)
     life.on_stop(readers.close)
+    life.on_stop(word_index.close)
     return history, providers, AgentListings(index, indexer, providers.working, spawn, clock)

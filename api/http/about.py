@@ -18,7 +18,7 @@ _STARTED_AT = time.time()
 
 
 class Indexing(Model):
-    """The two are equal only when everything is searchable."""
+    """Transcript files. The two are equal only when all are searchable."""
 
     done: int = 0
     total: int = 0
@@ -34,6 +34,9 @@ class HealthReport(Model):
     watch: Literal["native", "polling"]
     exits: Literal["pidfd", "polling"]
     indexing: Indexing = Field(default_factory=Indexing)
+    indexing_output: Indexing = Field(
+        default_factory=Indexing, description="The same with tool output, which comes last."
+    )
     clients: int
     problems: dict[str, str] = Field(description="What is wrong now, by part.")
     skipped_files: int

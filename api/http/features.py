@@ -12,6 +12,7 @@ from agent_hub.api.http.devices import routes as devices
 from agent_hub.api.http.git import commits, edits, review
 from agent_hub.api.http.graph import routes as graph
 from agent_hub.api.http.history import routes as history
+from agent_hub.api.http.history import search
 from agent_hub.api.http.inbox import routes as inbox
 from agent_hub.api.http.launch import routes as launch
 from agent_hub.api.http.ledger import routes as ledger
@@ -62,6 +63,7 @@ def all_routes() -> list[Route]:
         *events.routes,
         *graph.routes,
         *history.routes,
+        *search.routes,
         *inbox.routes,
         *launch.routes,
         *ledger.routes,

@@ -1,4 +1,4 @@
-"""Lists, searches and totals, from the index alone."""
+"""Lists and totals, from the index alone."""
 
 import json
 import math
@@ -14,11 +14,10 @@ from agent_hub.daemon.history.digest import Facts
 from agent_hub.daemon.history.index import queries
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import ChatFilter
-from agent_hub.daemon.history.model import Chat, Hit, Subagent, Totals
+from agent_hub.daemon.history.model import Chat, Subagent, Totals
 from agent_hub.daemon.history.packing import CopyOrigin
 from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention_store import RetentionStore
-from agent_hub.daemon.history.words import Query
 from agent_hub.daemon.presence.context import Gauge
 from agent_hub.daemon.presence.sessions import Sessions
 
@@ -55,41 +54,6 @@ class Catalog:
         last = rows[limit - 1] if len(rows) > limit else None
         following = f"{last['updated_at']!r}_{last['id']}" if last else None
         return await self._describe_cached(rows[:limit]), total, following
-
-    async def search(
-        self, text: str, only: ChatFilter, cursor: str | None, limit: int
-    ) -> tuple[list[Hit], str | None]:
-        """Give the hits, newest first, and the cursor of the next ones."""
-        query, below = Query.parse(text), _NO_ROW
-        if cursor:
-            prefix, below = _parse_cursor(cursor)
-            query = (query.widened() if prefix else None) or query
-        if not query.terms:
-            return [], None
-        matches = await self._index.read(queries.search, query, only, below, limit + 1)
-        if not matches and not cursor and (wider := query.widened()):
-            query = wider
-            matches = await self._index.read(queries.search, query, only, below, limit + 1)
-        following = f"{query.prefix:d}_{matches[limit - 1].rowid}" if matches[limit:] else None
-        # One message may match in its text and in a tool call.
-        once = {(m.file["session_id"], m.passage.uuid): m for m in reversed(matches[:limit])}
-        hits = [
-            Hit(
-                session_id=match.file["session_id"],
-                sdk_uuid=match.file["sdk_uuid"],
-                uuid=match.passage.uuid,
-                snippet=match.snippet,
-                marks=match.marks,
-                kind=match.passage.kind,
-                ts=match.passage.ts,
-                subagent=match.file["subagent"] or match.passage.subagent or None,
-                agent=match.file["agent"],
-                title=match.file["title"],
-                project=match.file["project"],
-            )
-            for match in once.values()
-        ]
-        return sorted(hits, key=lambda hit: -(hit.ts or 0)), following
 
     async def totals(self, only: ChatFilter) -> Totals:
         return Totals(**await self._index.read(queries.usage, only))

@@ -72,12 +72,15 @@ class Facts(Struct, omit_defaults=True):
     limits: list[LimitReading] = field(default_factory=list)
 
 
+PassageKind = Literal["prompt", "reply", "tool", "output"]
+
+
 class Passage(Struct, array_like=True):
-    """Text to search: a prompt, a reply, or the input of a tool call."""
+    """Text to search: a prompt, a reply, or the input or output of a tool call."""
 
     # The `uuid` of the message that holds it.
     uuid: str
-    kind: Literal["prompt", "reply", "tool"]
+    kind: PassageKind
     ts: float | None
     text: str
     # Set only for `Facts.inline_subagent`'s messages.

@@ -5,8 +5,8 @@ large one goes to the backlog, which other children work through, newest first, 
 inserts the previous batch. Two readers may take the same file at once. A step is stored only if the
 index still has the state that it started from, and is planned again otherwise.
 
-Searches give the highest row ids first. As the backlog is read backwards in time, each file is
-allotted its ids before it is read: below all others if it is older than all, else above.
+A search by time gives the highest passage ids first. As the backlog is read backwards in time,
+each file gets its ids before it is read: below all others if it is older than all, else above.
 """
 
 import asyncio
@@ -23,7 +23,6 @@ from agent_hub.daemon.core.health import MAX_SKIPPED, Health
 from agent_hub.daemon.core.listeners import Listeners
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.admission import Admission
-from agent_hub.daemon.history.bundles import BUNDLE_CHARS
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.daemon.history.index import files, writes
 from agent_hub.daemon.history.index.connections import Index
@@ -39,19 +38,19 @@ from agent_hub.daemon.history.packing import (
     pack,
 )
 from agent_hub.daemon.history.reader import DigestReaders
+from agent_hub.daemon.history.search.word_index import WordIndex
 
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
 _INLINE_APPENDS = 24
 _BATCH_FILES = 200
-# Each batch costs a pass over its distinct words, so large ones are cheaper. The first are small,
-# as the writer waits for them. The largest keeps a new line waiting for a fifth of a second.
+# Large batches are cheaper. The first are small, as the writer waits for them. The largest keeps a
+# new line waiting for a fifth of a second.
 _FIRST_BATCH_BYTES, _LARGEST_BATCH_BYTES = STEP_BYTES // 3, STEP_BYTES * 2
 _BATCHES_AHEAD = 3
-# Merging rewrites the whole word table, so it follows only a backlog of this share of all.
-_MERGE_SHARE = 0.25
-# A file is allotted one row id for this many bytes. One that needs more is put on top instead.
-_BYTES_PER_ID = 800
+# A file is allotted one passage id for this many bytes. One that needs more is put on top instead.
+_BYTES_PER_ID = 200
+_MAX_IDS_OF_STEP = 2**24
 _MIDDLE_ID = 2**40
 _IDLE_SECONDS = 1.0
 
@@ -66,6 +65,7 @@ class Indexer:
     def __init__(
         self,
         index: Index,
+        words: WordIndex,
         digesters: Mapping[str, Digester],
         readers: DigestReaders,
         admission: Admission,
@@ -73,7 +73,7 @@ class Indexer:
         health: Health,
         clock: Clock,
     ) -> None:
-        self._index, self._digesters = index, digesters
+        self._index, self._words, self._digesters = index, words, digesters
         self._work, self._clock = work, clock
         self._admission, self._health = admission, health
         self._readers = readers
@@ -90,6 +90,7 @@ class Indexer:
         self.on_stored: Listeners[[IndexEntry]] = Listeners()
         self.on_dropped: Listeners[[]] = Listeners()
         self.on_rounds: Listeners[[]] = Listeners()
+        words.holds_output = lambda: bool(self._backlog or self._reading)
 
     async def load(self) -> None:
         """Start from what the index holds."""
@@ -97,13 +98,13 @@ class Indexer:
         self._stored = await self._index.read(files.count)
         low, high, self._oldest = await self._index.read(files.extent)
         self._low = min(self._low, low or _MIDDLE_ID)
-        self._high = max(self._high, (high or 0) + BUNDLE_CHARS)
+        self._high = max(self._high, (high or 0) + _MAX_IDS_OF_STEP)
 
-    def progress(self, unplanned: int) -> Progress:
+    def progress(self, unplanned: int, *, output: bool = False) -> Progress:
         """`unplanned` counts the changes that were seen and have not come here yet."""
         reading = {plan.job.file.key: plan for plan in self._reading}
         plans = (reading | self._backlog).values()
-        left = len(plans) + unplanned
+        left = len(plans) + unplanned + self._words.unsearchable(output=output)
         total = max(self._stored + sum(plan.job.base is None for plan in plans), min(left, 1))
         return Progress(done=max(total - left, 0), total=total)
 
@@ -122,7 +123,9 @@ class Indexer:
         return self._failures.get((agent, sdk_uuid, ""))
 
     async def wait_idle(self) -> None:
+        """Wait until all is read, and all but tool output is searchable."""
         await self._idle.wait()
+        await self._words.wait_for_messages()
 
     async def update(self, found: Iterable[FoundFile], *, now: bool = False) -> None:
         """Index these files. With `now`, all is stored on return, however much it is."""
@@ -179,6 +182,7 @@ class Indexer:
         self.on_dropped.notify()
         self._stored = await self._index.write(files.count)
         await self._index.tidy()
+        await self._words.erase()
         return erased
 
     async def expect_backlog(self) -> None:
@@ -196,22 +200,20 @@ class Indexer:
                 self._wake.clear()
                 await self._wake.wait()
             try:
-                taken = await self._drain()
+                await self._drain()
             finally:
                 self._postpone(self._reading)
                 self._reading = []
                 await self._readers.backlog.close()
             self._backlog = dict(self._backlog)  # a dict never shrinks
-            if taken > await self._index.read(files.size) * _MERGE_SHARE:
-                await self._merge()
             await self._release_memory()
 
     async def _release_memory(self) -> None:
         await self._index.tidy()
         await self._work.run("memory", "Releasing memory", memory.trim)
 
-    async def _drain(self) -> int:
-        """Store the batches in order while later ones are read, and give their size in all."""
+    async def _drain(self) -> None:
+        """Store the batches in order while later ones are read."""
         ahead: deque[tuple[list[_Plan], asyncio.Task[list[PackedDigest | ReadFailure]]]] = deque()
         taken = 0
 
@@ -237,22 +239,12 @@ class Indexer:
                     self._postpone(again)
         except ExceptionGroup as failures:  # health shows the cause, such as a full disk
             raise failures.exceptions[0] from None
-        return taken
-
-    async def _merge(self) -> None:
-        """Merge the word table into one segment. New lines are stored between the steps.
-
-        A new backlog goes first, and FTS5 then does the rest bit by bit as it is written to.
-        """
-        await self._release_memory()
-        more = await self._index.write(writes.merge, begin=True)
-        while more and not self._backlog:
-            more = await self._index.write(writes.merge, begin=False)
 
     async def _wait_for_more(self) -> bool:
         """Wait a moment for more work, so that a steady load does not keep restarting children."""
         self._wake.clear()
         self._idle.set()
+        self._words.wake()
         return await wait_for_event(self._clock, self._wake, _IDLE_SECONDS)
 
     def _take_batch(self, wanted: int) -> list[_Plan]:
@@ -272,7 +264,7 @@ class Indexer:
             self._wake.set()
 
     def _plan(self, jobs: Iterable[ReadJob]) -> list[_Plan]:
-        """Allot row ids, and give the plans newest first."""
+        """Allot passage ids, and give the plans newest first."""
         jobs = sorted(jobs, key=lambda job: job.file.stamp.mtime_ns)
         oldest = self._oldest
         older = [job for job in jobs if oldest is None or job.file.stamp.mtime_ns < oldest]
@@ -310,7 +302,7 @@ class Indexer:
         for plan, result in zip(plans, results, strict=True):
             self._note(plan.job.file, result)
             if isinstance(result, PackedDigest):
-                needed = sum(count for count, _ in result.bundles)
+                needed = result.passages
                 ids = plan.ids if needed <= len(plan.ids) else self._ids_above(needed)
                 plan.ids, read[plan.job.file.key] = ids[needed:], plan
                 steps.append((plan.job, result, ids.start))

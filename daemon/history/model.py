@@ -78,16 +78,22 @@ class ChatList(Model):
 class Hit(Model):
     session_id: str
     sdk_uuid: str
-    uuid: str
+    uuid: str = Field(description="The message's. Empty for a title.")
     snippet: str
     marks: list[tuple[int, int]] = Field(description="The matches in `snippet`, in code points.")
-    kind: Literal["prompt", "reply", "tool"]
+    kind: Literal["prompt", "reply", "tool", "output", "title"]
     ts: float | None = None
     subagent: str | None = None
     agent: str
     machine: str | None = None
     title: str | None = None
     project: str | None = None
+    score: float | None = Field(
+        default=None, description="With `sort=relevance`. Higher is better."
+    )
+    chat_hits: int | None = Field(
+        default=None, description="With `group=chat`: how many texts of the chat match in all."
+    )
 
 
 class Progress(Model):

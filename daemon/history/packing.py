@@ -4,14 +4,14 @@ import hashlib
 import os
 from enum import IntEnum
 
-from msgspec import Struct, json, msgpack
+from msgspec import Struct, msgpack
 
-from agent_hub.daemon.history.bundles import bundle
-from agent_hub.daemon.history.digest import Digest, Digester, Passage, Transcript
+from agent_hub.daemon.history.bundles import Bundle, bundle
+from agent_hub.daemon.history.digest import Digest, Digester, Transcript
 from agent_hub.daemon.history.replies import PackedReplies, pack_replies
-from agent_hub.daemon.history.words import searchable, shorten
+from agent_hub.daemon.history.words import MAX_OUTPUT_CHARS, shorten
 
-# How much of one file is read at a time: about 1 MB of text.
+# How much of one file is read at a time: about 5 MB of text.
 STEP_BYTES = 12 * 1024 * 1024
 
 # The agent, its id of the session, and the subagent or "".
@@ -75,10 +75,8 @@ class ReadJob(Struct, frozen=True):
 class PackedDigest(Struct):
     # Its passages and usage are in the fields below instead.
     digest: Digest
-    # How many passages each bundle holds, and the bundle.
-    bundles: list[tuple[int, bytes]]
-    # A JSON array of each passage's searchable text.
-    texts: bytes
+    bundles: list[Bundle]
+    passages: int
     replies: PackedReplies
 
 
@@ -95,13 +93,14 @@ def pack(digester: Digester, job: ReadJob) -> PackedDigest | ReadFailure:
             return ReadFailure("its adapter's digest makes no progress")
         passages = [passage for passage in found.passages if passage.text]
         for passage in passages:
-            passage.text = shorten(passage.text)
+            text = passage.text
+            passage.text = text[:MAX_OUTPUT_CHARS] if passage.kind == "output" else shorten(text)
         # Checking the types here keeps an adapter's mistake out of the batch's transaction.
         head = Digest(found.state, found.facts, [], [], found.rounds, found.reset, found.more)
         return PackedDigest(
             _digests.decode(msgpack.encode(head)),
             list(bundle(passages)),
-            texts_of(passages),
+            len(passages),
             pack_replies(found),
         )
     except OSError as error:
@@ -110,10 +109,6 @@ def pack(digester: Digester, job: ReadJob) -> PackedDigest | ReadFailure:
         )
     except Exception as error:
         return ReadFailure(f"its adapter failed: {type(error).__name__}: {error}")
-
-
-def texts_of(passages: list[Passage]) -> bytes:
-    return json.encode([searchable(passage.text) for passage in passages])
 
 
 def hash_name(name: str) -> int:

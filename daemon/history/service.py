@@ -29,6 +29,7 @@ from agent_hub.daemon.history.packing import STEP_BYTES, FoundFile
 from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention import ForgetListener, Retention, session_key
 from agent_hub.daemon.history.retention_store import RetentionStore
+from agent_hub.daemon.history.search.service import Search
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import Identity
 from agent_hub.daemon.presence.sessions import Sessions
@@ -59,6 +60,7 @@ class History:
     index: Index
     indexer: Indexer
     catalog: Catalog
+    search: Search
     retention: Retention
     retention_store: RetentionStore
     changes: TranscriptChanges
@@ -74,8 +76,9 @@ class History:
         self._excluded_states: dict[str, bytes] = {}
         self._trimmer = MemoryTrimmer()
 
-    def progress(self) -> Progress:
-        return self.indexer.progress(self.changes.unplanned())
+    def progress(self, *, output: bool = False) -> Progress:
+        """Count the files whose messages are searchable, or with `output` their tool output too."""
+        return self.indexer.progress(self.changes.unplanned(), output=output)
 
     async def settle(self) -> None:
         """Index the changes that were just seen, so that an answer agrees with the events."""
@@ -92,6 +95,7 @@ class History:
             await self._match_ids()
             await self.changes.settle()
             await self.index.check()
+            await self.search.words.check()
 
     async def rename(self, kept: Identity) -> None:
         """Give a session's rows the hub id that it kept when two ids turned out to be one."""

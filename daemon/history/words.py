@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from agent_hub.daemon.core.errors import TooLarge
 from agent_hub.daemon.core.text import printable
 
-# Removing a text from the index takes the very words that were added, so these rules are part of
-# its format. Raise the number when `searchable` changes.
-RULES = (2, unicodedata.unidata_version)
+# These rules are part of the word index's format. Raise the number when `indexable` changes.
+RULES = (3, unicodedata.unidata_version)
 MAX_QUERY_CHARS = 1000
 # Of a longer text, the start and the end are indexed.
 MAX_PASSAGE_CHARS = 256 * 1024
-_MIN_PREFIX = 3
+# Of a tool's output, as much is indexed as a chat shows.
+MAX_OUTPUT_CHARS = 50_000
+# A longer start of a word would make too large a pattern for tantivy.
+_MIN_PREFIX, _MAX_PREFIX = 3, 100
 _BEFORE, _AFTER = 60, 140
 
 # These scripts put no space between words, or in Korean between a noun and its particle. So each
@@ -30,8 +32,9 @@ _UNSPACED = re.compile(
     "]"
 )
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ASCII, _FEW_CHARACTERS = bytes(range(128)), 12
 _TERM = re.compile(r'"([^"]*)"|(\S+)')
-# In text that `searchable` has prepared, this is what FTS5 takes for a word.
+# In text that `searchable` has prepared, this is a word.
 _WORD = re.compile(r"[0-9A-Za-z\x80-\U0010ffff]+")
 
 Span = tuple[int, int]
@@ -45,9 +48,23 @@ def shorten(text: str) -> str:
 
 
 def searchable(text: str) -> str:
-    """Prepare text for FTS5's `ascii` tokenizer, to which all that is not ASCII is a letter."""
+    """Fold what is not ASCII, and leave of it only the parts of words."""
     text = text.replace("\0", " ")
     return text if text.isascii() else _NON_ASCII.sub(_searchable_run, _composed(text))
+
+
+def indexable(text: str) -> str:
+    """Prepare text for tantivy's simple tokenizer, which cuts at all but letters and digits."""
+    if text.isascii():
+        return text
+    text = _composed(text)
+    odd = set(text.encode().translate(None, _ASCII).decode())
+    if len(odd) > _FEW_CHARACTERS:
+        return _NON_ASCII.sub(_indexable_run, text)
+    # Most text has a few such characters, and replacing each is far quicker than a pattern.
+    for character in sorted(odd):
+        text = text.replace(character, _indexable(character))
+    return text
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,13 +84,8 @@ class Query:
 
     def widened(self) -> "Query | None":
         """Give the query to try when this one finds nothing, as while the user still types."""
-        long_enough = self.terms and len(_WORD.findall(self.terms[-1])[-1]) >= _MIN_PREFIX
-        return Query(self.terms, prefix=True) if long_enough else None
-
-    def expression(self) -> str:
-        """Say it in FTS5's syntax, in which anything between quotes is plain text."""
-        phrases = " ".join('"' + term.replace('"', " ") + '"' for term in self.terms)
-        return phrases + "*" * self.prefix
+        length = len(_WORD.findall(self.terms[-1])[-1]) if self.terms else 0
+        return Query(self.terms, prefix=True) if _MIN_PREFIX <= length <= _MAX_PREFIX else None
 
     def snippet(self, text: str) -> tuple[str, list[Span]]:
         """Give one printable line around the first match, and where the matches lie in it."""
@@ -102,7 +114,7 @@ def _words(term: str) -> list[str]:
 
 
 def _occurrences(text: str, words: list[str], prefix: bool) -> Iterator[Span]:
-    """Find about what FTS5 finds. Compiling a pattern for it would take longer than the search."""
+    """Find about what the index finds. Compiling a pattern would take longer than the search."""
     start = -1
     while (start := text.find(words[0], start + 1)) >= 0:
         if _joined(text, start):
@@ -150,10 +162,24 @@ def _searchable_run(match: re.Match[str]) -> str:
     return "".join(map(_searchable, match[0]))
 
 
+def _indexable_run(match: re.Match[str]) -> str:
+    return "".join(map(_indexable, match[0]))
+
+
+@functools.lru_cache(maxsize=4096)
+def _indexable(character: str) -> str:
+    """Spell a mark as a letter and a number, as the tokenizer would cut the word at it."""
+    return "".join(
+        each if each == " " or each.isalnum() else f"ǂ{ord(each):x}"
+        for each in _searchable(character)
+    )
+
+
 @functools.lru_cache(maxsize=4096)
 def _folded(character: str) -> str:
-    base = unicodedata.normalize("NFD", character)[0]
-    return base if base.isascii() else character.casefold()[0]
+    folded = character.casefold()[0]
+    base = unicodedata.normalize("NFD", folded)[0]
+    return base if base.isascii() else folded
 
 
 @functools.lru_cache(maxsize=4096)

@@ -243,7 +243,7 @@ class Hub:
 
     def wait_indexed(self, seconds=120):
         def done():
-            indexing = self.get("/api/health")["indexing"]
+            indexing = self.get("/api/health")["indexing_output"]
             return indexing["done"] == indexing["total"]
 
         eventually(done, seconds)

@@ -27,6 +27,7 @@ class Home:
         self.limits = root / "limits"
         self.hub_db = root / "hub.db"
         self.index_db = self.cache_dir / "index.db"
+        self.word_index = self.cache_dir / "search"
 
     @classmethod
     def find(cls) -> "Home":

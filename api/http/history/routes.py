@@ -1,4 +1,4 @@
-"""Every agent's conversations: listing, reading, searching and forgetting them."""
+"""Every agent's conversations: listing, reading and forgetting them."""
 
 import os
 import tempfile
@@ -16,7 +16,7 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.chat import BlockPlace, Window
 from agent_hub.daemon.history.clipping import clip_message
 from agent_hub.daemon.history.index.queries import ChatFilter
-from agent_hub.daemon.history.model import ChatList, ChatPage, Forgotten, Hits
+from agent_hub.daemon.history.model import ChatList, ChatPage, Forgotten
 from agent_hub.daemon.history.retention import session_key
 from agent_hub.daemon.presence.names import NameUse
 
@@ -32,13 +32,6 @@ class ChatsQuery(ChatScope):
     limit: int = Field(default=50, ge=1, le=5000)
     cursor: str | None = None
     q: str | None = Field(default=None, max_length=200, description="Part of the title.")
-
-
-class SearchQuery(ChatScope):
-    q: str
-    limit: int = Field(default=20, ge=1, le=500)
-    cursor: str | None = None
-    session: str | None = None
 
 
 class PageQuery(Input):
@@ -108,22 +101,6 @@ async def whole_block(call: ApiCall, id: str, query: BlockQuery) -> web.Response
 def _file_answer(path: Path) -> web.Response:
     """The open file outlives its name. aiohttp sends it in pieces, and then closes it."""
     return web.Response(body=path.open("rb"), content_type="text/plain", charset="utf-8")
-
-
-@routes.get("/api/search", access=Access.READ)
-async def search(call: ApiCall, query: SearchQuery) -> Hits:
-    """Search the prompts, replies and tool inputs of every chat."""
-    service = call.hub.history
-    await service.settle()
-    only = _filter(call, query)
-    if query.session:
-        agent, uuid = session_key(await service.resolve(await call.session(query.session)))
-        only = ChatFilter(agent=agent, project=only.project, sdk_uuid=uuid)
-    progress = service.progress()
-    hits, following = await service.catalog.search(query.q, only, query.cursor, query.limit)
-    if progress.done == progress.total:
-        progress = service.progress()  # the search may have met damage
-    return Hits(hits=hits, next_cursor=following, indexing=progress)
 
 
 @routes.post("/api/history/forget")

@@ -13,6 +13,8 @@ from msgspec import DecodeError
 
 from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.core.listeners import Listeners
+from agent_hub.daemon.history.index import passages
+from agent_hub.daemon.history.search.model import Backlog
 from agent_hub.daemon.store import sqlite
 from agent_hub.daemon.store.sqlite import ConnectionThread
 
@@ -45,6 +47,8 @@ class Index:
         self._generation = 0
         # The index is thrown away. Whatever is asked of it from now on finds it empty.
         self.on_emptied: Listeners[[]] = Listeners()
+        # What the word index lacks after each write.
+        self.on_written: Listeners[[Backlog]] = Listeners()
 
     async def read(self, work: Work[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         def read(db: sqlite3.Connection) -> T:
@@ -54,11 +58,13 @@ class Index:
         return await self._run(self._reader, read)
 
     async def write(self, work: Work[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def write(db: sqlite3.Connection) -> T:
+        def write(db: sqlite3.Connection) -> tuple[T, Backlog]:
             with sqlite.transaction(db, write=True):
-                return work(db, *args, **kwargs)
+                return work(db, *args, **kwargs), passages.backlog(db)
 
-        return await self._run(self._writer, write)
+        result, backlog = await self._run(self._writer, write)
+        self.on_written.notify(backlog)
+        return result
 
     async def tidy(self) -> None:
         """Empty the log, which holds old copies of pages, and give back the cache's memory."""

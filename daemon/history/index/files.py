@@ -70,10 +70,10 @@ def size(db: Connection) -> float:
 
 
 def extent(db: Connection) -> tuple[int | None, int | None, int | None]:
-    """Give the first row id of the lowest and of the highest bundle, and the oldest file's time."""
+    """Give the first passage id of the lowest and the highest step, and the oldest file's time."""
     low, high, oldest = db.execute(
         """
-        SELECT (SELECT min(first) FROM bundles), (SELECT max(first) FROM bundles),
+        SELECT (SELECT min(first) FROM bundles WHERE first > 0), (SELECT max(first) FROM bundles),
             (SELECT min(mtime_ns) FROM files)
         """
     ).fetchone()

@@ -1,14 +1,11 @@
-"""Lists, searches and totals. Lists and searches cost the same however large the index is."""
+"""Lists and totals. A list costs the same however large the index is."""
 
 from dataclasses import dataclass
 from sqlite3 import Connection, Row
 
 from msgspec import msgpack
 
-from agent_hub.daemon.history.bundles import unbundle
-from agent_hub.daemon.history.digest import AnsweredRound, Passage
-from agent_hub.daemon.history.index.writes import scope_word
-from agent_hub.daemon.history.words import Query
+from agent_hub.daemon.history.digest import AnsweredRound
 
 _CHAT = """
     id, agent, sdk_uuid, session_id, origin, facts, project, updated_at, listed_title,
@@ -24,8 +21,6 @@ _CHAT = """
 class ChatFilter:
     agent: str | None = None
     project: str | None = None
-    # With `agent`, for a search.
-    sdk_uuid: str | None = None
     # Part of the title, for a list.
     title: str | None = None
 
@@ -37,20 +32,6 @@ class ChatFilter:
         }
         given = {name: value for name in tests if (value := getattr(self, name))}
         return " AND ".join(["true", *(tests[name] for name in given)]), given
-
-    def scope(self) -> list[str]:
-        session = self.sdk_uuid and f"{self.agent}/{self.sdk_uuid}"
-        names = {"a": self.agent, "p": self.project, "s": session}
-        return [scope_word(kind, name) for kind, name in names.items() if name]
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    rowid: int
-    file: Row
-    passage: Passage
-    snippet: str
-    marks: list[tuple[int, int]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,32 +81,6 @@ def sample(db: Connection) -> Row | None:
     sql = "SELECT session_id, sdk_uuid FROM files WHERE session_id NOT NULL ORDER BY id DESC"
     row: Row | None = db.execute(f"{sql} LIMIT 1").fetchone()
     return row
-
-
-def search(db: Connection, query: Query, only: ChatFilter, below: int, limit: int) -> list[Match]:
-    """Find passages, newest first, whose row ids are under `below`."""
-    scope = "".join(f" AND scope : {word}" for word in only.scope())
-    rows = db.execute(
-        """
-        SELECT hit.id, first, passages, agent, sdk_uuid, subagent, session_id, project,
-            (SELECT coalesce(listed_title, title) FROM files own
-             WHERE (own.agent, own.sdk_uuid, own.subagent) = (f.agent, f.sdk_uuid, '')) AS title
-        FROM (SELECT rowid AS id FROM words WHERE words MATCH ? AND rowid < ?
-              ORDER BY rowid DESC LIMIT ?) hit
-        CROSS JOIN bundles ON first = (SELECT max(first) FROM bundles WHERE first <= hit.id)
-        CROSS JOIN files f ON f.id = bundles.file
-        ORDER BY hit.id DESC
-        """,
-        (f"text : ({query.expression()}){scope}", below, limit),
-    ).fetchall()
-    matches = []
-    opened: tuple[int, list[Passage]] | None = None
-    for row in rows:
-        if opened is None or opened[0] != row["first"]:
-            opened = row["first"], unbundle(row["passages"])
-        passage = opened[1][row["id"] - row["first"]]
-        matches.append(Match(row["id"], row, passage, *query.snippet(passage.text)))
-    return matches
 
 
 def usage(db: Connection, only: ChatFilter) -> Row:

@@ -66,22 +66,61 @@ WHEN old.listed != new.listed OR old.project IS NOT new.project BEGIN
     ON CONFLICT DO UPDATE SET chats = chats + new.listed;
 END;
 
--- Runs of passages, in Zstandard. The nth passage of a bundle is row `first + n` of `words`.
+-- Runs of passages, in Zstandard. A row never changes, and its id is never used again.
 CREATE TABLE bundles (
-    first INTEGER PRIMARY KEY,
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL,
-    scope TEXT NOT NULL,
+    -- A passage's id is this plus its place in its step. The ids rise with time.
+    first INTEGER NOT NULL,
+    -- A value of `bundles.Content`.
+    content INTEGER NOT NULL,
+    chars INTEGER NOT NULL,
     passages BLOB NOT NULL
 );
-CREATE INDEX bundles_by_file ON bundles (file);
+CREATE INDEX bundles_by_file ON bundles (file, content);
+CREATE INDEX bundles_by_time ON bundles (first);
 
--- Row ids rise with time, so the newest hits are found without ranking all. `scope` holds a word
--- each for the agent, the project and the session, which makes a filter part of the match.
--- `history/words.py` has dealt with all that is not ASCII, for a third less time than `unicode61`.
-CREATE VIRTUAL TABLE words USING fts5 (
-    text, scope, content = '', columnsize = 0, tokenize = 'ascii'
+-- The number of the word index's last commit. NULL has its files deleted, and it is built again.
+CREATE TABLE word_index (last_commit INTEGER);
+INSERT INTO word_index VALUES (NULL);
+
+-- The bundles that the word index has yet to take, and those that it has yet to drop.
+CREATE TABLE queued_bundles (
+    bundle INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    first INTEGER NOT NULL,
+    chars INTEGER NOT NULL
 );
-INSERT INTO words (words, rank) VALUES ('automerge', 12), ('hashsize', 8000000);
+CREATE INDEX queue_in_order ON queued_bundles (output, first DESC);
+CREATE INDEX queue_by_file ON queued_bundles (file, output);
+CREATE TABLE removed_bundles (bundle INTEGER PRIMARY KEY);
+CREATE TRIGGER bundle_insert AFTER INSERT ON bundles BEGIN
+    INSERT INTO queued_bundles VALUES (new.id, new.file, new.content = 1, new.first, new.chars);
+END;
+CREATE TRIGGER bundle_delete AFTER DELETE ON bundles BEGIN
+    DELETE FROM queued_bundles WHERE bundle = old.id;
+    INSERT INTO removed_bundles VALUES (old.id);
+END;
+
+-- The queue's size, so that progress need not count it.
+CREATE TABLE queue_totals (
+    output INTEGER PRIMARY KEY,
+    files INTEGER NOT NULL,
+    chars INTEGER NOT NULL
+);
+INSERT INTO queue_totals VALUES (0, 0, 0), (1, 0, 0);
+CREATE TRIGGER queue_insert AFTER INSERT ON queued_bundles BEGIN
+    UPDATE queue_totals SET chars = chars + new.chars, files = files + NOT EXISTS (
+        SELECT 1 FROM queued_bundles
+        WHERE file = new.file AND output = new.output AND bundle != new.bundle
+    ) WHERE output = new.output;
+END;
+CREATE TRIGGER queue_delete AFTER DELETE ON queued_bundles BEGIN
+    UPDATE queue_totals SET chars = chars - old.chars, files = files - NOT EXISTS (
+        SELECT 1 FROM queued_bundles WHERE file = old.file AND output = old.output
+    ) WHERE output = old.output;
+END;
 
 CREATE TABLE replies (
     file INTEGER NOT NULL,
@@ -114,5 +153,5 @@ CREATE TABLE rounds (
 );
 CREATE INDEX rounds_by_file ON rounds (file);
 
--- Sessions of which passages were removed the quick way, which may leave their words in `words`.
+-- Sessions of which passages were removed. Their words may still lie in the word index's files.
 CREATE TABLE leftovers (session INTEGER PRIMARY KEY);

@@ -2,22 +2,16 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from sqlite3 import Connection, Cursor
+from sqlite3 import Connection
 
 from msgspec import msgpack
 
-from agent_hub.daemon.history.bundles import unbundle
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, hash_name, texts_of
+from agent_hub.daemon.history.index import passages
+from agent_hub.daemon.history.packing import Key, PackedDigest, ReadJob, hash_name
 from agent_hub.daemon.history.replies import PackedReplies
-
-# The row id of the first text, the scope, and a JSON array of texts.
-_Run = tuple[int, str, bytes]
-_DELETE_BUNDLES = 200
-# One step of a merge writes about 2 MB, which takes a twentieth of a second.
-_MERGE_PAGES = 500
 
 _NEW_REPLIES = """
     SELECT json_extract(value, '$[0]') AS reply, json_extract(value, '$[1]') AS input,
@@ -61,22 +55,15 @@ class IndexEntry:
     packed: PackedDigest | None
     session_id: str | None = None
     project: str | None = None
-    # The row id of its first passage.
+    # The id of its first passage.
     first: int = 0
     # When it was admitted, in epoch seconds.
     at: float = 0.0
 
 
-def scope_word(kind: str, name: str) -> str:
-    return f"{kind}{hash_name(name):x}"
-
-
 def store(db: Connection, entries: Iterable[IndexEntry]) -> list[bool]:
     """Store each entry, unless its file was stored by another since it was read."""
-    runs: list[_Run] = []
-    stored = [_store(db, entry, runs) for entry in entries]
-    _index(db, runs)
-    return stored
+    return [_store(db, entry) for entry in entries]
 
 
 def remove(db: Connection, keys: Iterable[Key]) -> None:
@@ -95,48 +82,25 @@ def remove_paths(db: Connection, transcripts: Iterable[Transcript]) -> None:
 
 
 def erase(db: Connection, sessions: Iterable[tuple[str, str]]) -> int:
-    """Remove whole sessions so that no word of them stays in the file. Counts their transcripts.
-
-    An ordinary removal only adds markers that hold the words, and from SQLite 3.45 on a marker can
-    outlast a merge. FTS5's secure-delete leaves none, but is 25 times slower, so it is used only
-    here. If a session has had an ordinary removal, the word table is built again.
-    """
+    """Remove whole sessions, and count their transcripts. `WordIndex.erase` must follow."""
     sessions = list(sessions)
     sql = "SELECT agent, sdk_uuid, subagent FROM files WHERE agent = ? AND sdk_uuid = ?"
     keys = [tuple(row) for session in sessions for row in db.execute(sql, session)]
-    sql, hashes = "SELECT 1 FROM leftovers WHERE session = ?", list(map(_session_hash, sessions))
-    if any(db.execute(sql, (each,)).fetchone() for each in hashes):
-        remove(db, keys)
-        _rebuild_words(db)
-    elif keys:
-        _secure_delete(db, on=True)
-        remove(db, keys)
-        _secure_delete(db, on=False)
-        db.executemany("DELETE FROM leftovers WHERE session = ?", zip(hashes))
-        # Removed words stay in the keys of pages until their segment is written again. A lone
-        # segment is not, so a row is added to make a second one.
-        db.execute("INSERT INTO words (rowid, scope) VALUES (0, 'x')")
-        db.execute("INSERT INTO words (words) VALUES ('optimize')")
-        db.execute("INSERT INTO words (words, rowid, scope) VALUES ('delete', 0, 'x')")
+    remove(db, keys)
+    _erase_words(db, sessions)
     return len(keys)
 
 
-def merge(db: Connection, *, begin: bool) -> bool:
-    """Take one step of merging all of FTS5's segments into one, and tell if more may follow."""
-    before = db.total_changes
-    pages = -_MERGE_PAGES if begin else _MERGE_PAGES
-    db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
-    return db.total_changes - before > 1
-
-
 def retitle(db: Connection, agent: str, titles: Mapping[str, str | None]) -> None:
-    db.executemany(
-        """
+    sql = """
         UPDATE files SET listed_title = ?1 WHERE (agent, sdk_uuid, subagent) = (?2, ?3, '')
         AND NOT excluded AND listed_title IS NOT ?1
-        """,
-        ((title, agent, uuid) for uuid, title in titles.items()),
-    )
+        RETURNING id, coalesce(listed_title, title),
+            coalesce((SELECT max(first) FROM bundles WHERE file = files.id), 0)
+    """
+    for uuid, listed in titles.items():
+        for file, title, first in db.execute(sql, (listed, agent, uuid)).fetchall():
+            passages.set_title(db, file, title, first)
 
 
 def rename(db: Connection, agent: str, sdk_uuid: str, session_id: str) -> None:
@@ -144,21 +108,24 @@ def rename(db: Connection, agent: str, sdk_uuid: str, session_id: str) -> None:
     db.execute(sql, (session_id, agent, sdk_uuid))
 
 
-def _store(db: Connection, entry: IndexEntry, runs: list[_Run]) -> bool:
+def _store(db: Connection, entry: IndexEntry) -> bool:
     job, packed = entry.job, entry.packed
-    sql = "SELECT id, state FROM files WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)"
+    sql = """
+        SELECT id, state, iif(listed, title, NULL) AS title, listed_title FROM files
+        WHERE (agent, sdk_uuid, subagent) = (?, ?, ?)
+    """
     row = db.execute(sql, job.file.key).fetchone()
     if (row["state"] if row else None) != job.base:
         return False
     kept = row and packed and not job.anew and not packed.digest.reset
-    if row and packed is None:  # it has moved to an excluded folder
-        _erase_file(db, job.file.key)
-    elif row and not kept:
+    if row and not kept:
         remove(db, [job.file.key])
+    if row and packed is None:  # it has moved to an excluded folder
+        _erase_words(db, [job.file.key[:2]])
     if packed and job.file.transcript.subagent:
         entry = replace(entry, project=_project_of_chat(db, job.file.key) or entry.project)
     elif packed and entry.project:
-        _move(db, job.file.key, entry.project, runs)
+        _move(db, job.file.key, entry.project)
     columns = _columns(entry)
     if kept:
         file = row["id"]
@@ -169,7 +136,10 @@ def _store(db: Connection, entry: IndexEntry, runs: list[_Run]) -> bool:
         sql = f"INSERT INTO files ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
         file = db.execute(sql, tuple(columns.values())).lastrowid
     if packed:
-        _add_passages(db, file, entry, packed, runs)
+        passages.add(db, file, entry.first, packed.bundles)
+        title = packed.digest.facts.title if columns["listed"] else None
+        if title and not (kept and (row["listed_title"] or row["title"] == title)):
+            passages.set_title(db, file, title, entry.first)
         _add_replies(db, file, packed.replies, first=not kept)
         for answered in packed.digest.rounds:
             # Taken from the clock, so that the order also holds across a rebuild.
@@ -186,7 +156,7 @@ def _project_of_chat(db: Connection, key: Key) -> str | None:
     return row["project"] if row else None
 
 
-def _move(db: Connection, key: Key, project: str, runs: list[_Run]) -> None:
+def _move(db: Connection, key: Key, project: str) -> None:
     """Put what is held of a session and its subagents under the project that it is in now."""
     moved = db.execute(
         """
@@ -195,33 +165,8 @@ def _move(db: Connection, key: Key, project: str, runs: list[_Run]) -> None:
         """,
         (project, *key[:2]),
     ).fetchall()
-    if not moved:
-        return
-    _index(db, runs)  # some may be of these files, and only what was added can be deleted
-    runs.clear()
-    scope = _scope(key, project)
     for (file,) in moved:
-        for held in _runs_of(db, file):
-            _delete_words(db, held, key)
-            _index(db, [(first, scope, texts) for first, _, texts in held])
-        db.execute("UPDATE bundles SET scope = ? WHERE file = ?", (scope, file))
-
-
-def _scope(key: Key, project: str | None) -> str:
-    agent, uuid, _ = key
-    names = {"a": agent, "p": project or "", "s": f"{agent}/{uuid}"}
-    return " ".join(scope_word(kind, name) for kind, name in names.items())
-
-
-def _runs_of(db: Connection, file: int) -> Iterator[list[_Run]]:
-    return _runs_in(
-        db.execute("SELECT first, scope, passages FROM bundles WHERE file = ?", (file,))
-    )
-
-
-def _runs_in(bundles: Cursor) -> Iterator[list[_Run]]:
-    while rows := bundles.fetchmany(_DELETE_BUNDLES):
-        yield [(first, scope, texts_of(unbundle(bundle))) for first, scope, bundle in rows]
+        passages.renew(db, file)
 
 
 def _columns(entry: IndexEntry) -> dict[str, object]:
@@ -252,19 +197,6 @@ def _columns(entry: IndexEntry) -> dict[str, object]:
     }
 
 
-def _add_passages(
-    db: Connection, file: int, entry: IndexEntry, packed: PackedDigest, runs: list[_Run]
-) -> None:
-    if not packed.bundles:
-        return
-    scope = _scope(entry.job.file.key, entry.project)
-    runs.append((entry.first, scope, packed.texts))
-    first = entry.first
-    for count, bundle in packed.bundles:
-        db.execute("INSERT INTO bundles VALUES (?, ?, ?, ?)", (first, file, scope, bundle))
-        first += count
-
-
 def _add_replies(db: Connection, file: int, replies: PackedReplies, *, first: bool) -> None:
     """Add to the file's totals what each reply has over its earlier lines."""
     if not replies.models:
@@ -280,55 +212,18 @@ def _add_replies(db: Connection, file: int, replies: PackedReplies, *, first: bo
 
 
 def _clear(db: Connection, file: int, key: Key) -> None:
-    """The word table keeps no text, so it is told the words that it must drop."""
-    for held in _runs_of(db, file):
-        _delete_words(db, held, key)
-    for table in ("bundles", "replies", "rounds"):
+    if db.execute("DELETE FROM bundles WHERE file = ?", (file,)).rowcount:
+        db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (_session_hash(key[:2]),))
+    for table in ("replies", "rounds"):
         db.execute(f"DELETE FROM {table} WHERE file = ?", (file,))
 
 
-def _delete_words(db: Connection, runs: list[_Run], key: Key) -> None:
-    _index(db, runs, "delete")
-    db.execute("INSERT OR IGNORE INTO leftovers VALUES (?)", (_session_hash(key[:2]),))
-
-
-def _erase_file(db: Connection, key: Key) -> None:
-    _secure_delete(db, on=True)
-    remove(db, [key])
-    _secure_delete(db, on=False)
+def _erase_words(db: Connection, sessions: list[tuple[str, str]]) -> None:
+    """tantivy keeps removed words until a merge, which can't be asked for. So it starts over."""
+    sql = "SELECT 1 FROM leftovers WHERE session = ?"
+    if any(db.execute(sql, (_session_hash(session),)).fetchone() for session in sessions):
+        passages.start_over(db)
 
 
 def _session_hash(session: tuple[str, str]) -> int:
     return hash_name("/".join(session))
-
-
-def _secure_delete(db: Connection, *, on: bool) -> None:
-    """SQLite has the option from 3.42 on. Before that, a merge drops every marker."""
-    [(version,)] = db.execute("SELECT sqlite_version()")
-    if tuple(map(int, version.split(".")[:2])) >= (3, 42):
-        db.execute("INSERT INTO words (words, rank) VALUES ('secure-delete', ?)", (int(on),))
-
-
-def _rebuild_words(db: Connection) -> None:
-    db.execute("INSERT INTO words (words) VALUES ('delete-all')")
-    db.execute("DELETE FROM leftovers")
-    for runs in _runs_in(db.execute("SELECT first, scope, passages FROM bundles ORDER BY first")):
-        _index(db, runs)
-
-
-def _index(db: Connection, runs: list[_Run], command: str | None = None) -> None:
-    """Add or delete the runs' words in one statement, in rising order of row ids.
-
-    FTS5 then writes one segment, and SQLite needs Python's lock only once.
-    """
-    if runs:
-        members = (b'"%d %s":%s' % (n, scope.encode(), texts) for n, scope, texts in sorted(runs))
-        db.execute(
-            """
-            INSERT INTO words (words, rowid, text, scope)
-            SELECT ?, CAST(run.key AS INTEGER) + passage.key, passage.value,
-                substr(run.key, instr(run.key, ' ') + 1)
-            FROM json_each(CAST(? AS TEXT)) run, json_each(run.value) passage
-            """,
-            (command, b"{%s}" % b",".join(members)),
-        )

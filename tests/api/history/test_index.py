@@ -1,4 +1,3 @@
-import contextlib
 import json
 import os
 import random
@@ -106,15 +105,6 @@ def test_a_damaged_index_is_rebuilt(unstarted_hub, new_script, damage):
     eventually(lambda: hub.get("/api/search", q="word7")["hits"])
     assert hub.get("/api/cognition/chats")["sessions"][0]["prompts"] == 300
     assert "Rebuilding" in hub.log.read_text() or damage == "other version"
-
-
-def test_a_backlog_ends_with_the_words_in_one_segment(unstarted_hub, expected):
-    hub = unstarted_hub.start()
-    hub.wait_indexed()
-    with contextlib.closing(sqlite3.connect(hub.home / "index.db")) as db:
-        sql = "SELECT count(DISTINCT segid) FROM words_idx"
-        eventually(lambda: db.execute(sql).fetchall() == [(1,)])
-    assert_matches(hub, expected)
 
 
 def test_appends_are_searchable_and_announced(hub, new_script, found):

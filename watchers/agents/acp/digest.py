@@ -41,6 +41,8 @@ def _take(message: Json, found: Digest) -> None:
         if block.get("type") == "tool_use":
             facts.tool_calls += 1
             found.passages.append(Passage(uuid, "tool", at, text))
+        elif block.get("type") == "tool_result":
+            found.passages.append(Passage(uuid, "output", at, text))
         elif block.get("type") == "text" and message.get("role") == "user":
             facts.prompts += 1
             facts.title = facts.title or one_line(text, 80)

@@ -169,16 +169,18 @@ class _Step:
             facts.forked_from = string(mapping(record["forkedFrom"]).get("sessionId"))
 
     def _user(self, record: Json, uuid: str, ts: float | None, inline: str) -> None:
-        for block in records.blocks(record):
-            if block.get("type") == "tool_result":
-                if record.get("toolUseResult") and (answers := records.answers(record)):
-                    call_id = string(block.get("tool_use_id")) or uuid
-                    self._found.rounds.append(
-                        AnsweredRound(call_id, uuid, ts, [Answered(*a) for a in answers])
-                    )
-                    said = "\n".join(answer for _, _, answer in answers)
-                    self._found.passages.append(Passage(uuid, "prompt", ts, said, inline))
-                return
+        if results := [b for b in records.blocks(record) if b.get("type") == "tool_result"]:
+            if record.get("toolUseResult") and (answers := records.answers(record)):
+                call_id = string(results[0].get("tool_use_id")) or uuid
+                self._found.rounds.append(
+                    AnsweredRound(call_id, uuid, ts, [Answered(*a) for a in answers])
+                )
+                said = "\n".join(answer for _, _, answer in answers)
+                self._found.passages.append(Passage(uuid, "prompt", ts, said, inline))
+            else:
+                for text in map(records.output_of, results):
+                    self._found.passages.append(Passage(uuid, "output", ts, text, inline))
+            return
         text, rank = records.text_of(record), _PROMPT
         if records.is_prompt(record):
             self._facts.prompts += not inline

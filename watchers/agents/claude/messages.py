@@ -154,7 +154,7 @@ def _edits(path: str | None, arguments: Json) -> list[Edit]:
 def _result(block: Json, record: Json) -> ToolResult:
     content, details = block.get("content"), mapping(record.get("toolUseResult"))
     parts = list(map(mapping, content if isinstance(content, list) else [content]))
-    text = string(content) or "\n".join(filter(None, (string(part.get("text")) for part in parts)))
+    text = records.output_of(block)
     is_error = block.get("is_error") is True
     outcome = outcomes.outcome(record, text, is_error)
     return ToolResult(

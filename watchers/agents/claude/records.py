@@ -67,6 +67,15 @@ def text_of(record: Json) -> str:
     return unpasted("\n".join(filter(None, texts)))
 
 
+def output_of(result: Json) -> str:
+    """Give the text of a `tool_result` block."""
+    content = result.get("content")
+    if type(content) is str:
+        return content
+    parts = map(mapping, content if isinstance(content, list) else [content])
+    return "\n".join(filter(None, (string(part.get("text")) for part in parts)))
+
+
 def without_context(text: str) -> str:
     """Drop what stands before the user's words, such as the file that is open in their editor."""
     start = 0

@@ -1,7 +1,7 @@
 """The fields of a record that a digest reads. A field that is not named here is not decoded.
 
-Most of a transcript's bytes are tool output, which is never indexed. msgspec passes over it without
-building a string.
+Claude Code writes most tool output twice. msgspec passes over the second copy without building a
+string.
 """
 
 from typing import Any, TypedDict, cast
@@ -16,6 +16,7 @@ class _Block(TypedDict, total=False):
     text: Any
     input: Any
     tool_use_id: Any
+    content: Any
 
 
 class _Message(TypedDict, total=False):

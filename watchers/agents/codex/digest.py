@@ -16,7 +16,13 @@ from agent_hub.daemon.history.digest import (
 )
 from agent_hub.watchers.agents.codex.calls import QUESTION_TOOL
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
-from agent_hub.watchers.agents.codex.rollout import answers_of, call_of, result_id, text_of
+from agent_hub.watchers.agents.codex.rollout import (
+    answers_of,
+    call_of,
+    output_of,
+    result_id,
+    text_of,
+)
 from agent_hub.watchers.agents.codex.usage import RequestCounter, limits_after
 from agent_hub.watchers.formats.fields import Json, count, string, words_in
 
@@ -30,6 +36,8 @@ _COUNTED = ("tokens", "settings")
 class _Tally(Struct):
     facts: Facts = field(default_factory=Facts)
     recent_calls: list[str] = field(default_factory=list)
+    # Of those whose output is indexed: whether it came from the item, which a chat prefers.
+    recent_outputs: dict[str, bool] = field(default_factory=dict)
     questions: dict[str, Any] = field(default_factory=dict)
     requests: RequestCounter = field(default_factory=RequestCounter)
 
@@ -69,11 +77,23 @@ def digest(transcript: Transcript, saved: bytes | None, budget: int) -> Digest:
     return found
 
 
+def _take_output(item: Json, tally: _Tally, found: Digest) -> None:
+    """A result is written as text for the model, and may be as an item too, in either order."""
+    uuid, is_item = item["id"], item["type"] != "output"
+    known = tally.recent_outputs.get(uuid)
+    if (known is None or is_item > known) and (text := output_of(item)):
+        found.passages.append(Passage(result_id(uuid), "output", item["ts"], text))
+        tally.recent_outputs[uuid] = is_item
+        if len(tally.recent_outputs) > _RECENT_CALLS:
+            del tally.recent_outputs[next(iter(tally.recent_outputs))]
+
+
 def _take(item: Json, tally: _Tally, found: Digest) -> None:
     facts, uuid, ts = tally.facts, item["id"], item["ts"]
     facts.updated_at = ts or facts.updated_at
     if item.get("limits") and not item["copied"]:
         facts.limits = limits_after(item, facts.limits)
+    _take_output(item, tally, found)
     if call := call_of(item):
         if uuid not in tally.recent_calls:
             tally.recent_calls = [*tally.recent_calls[1 - _RECENT_CALLS :], uuid]

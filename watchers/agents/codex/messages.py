@@ -32,7 +32,7 @@ from agent_hub.watchers.agents.codex.rollout import (
     call_of,
     changed_paths,
     error_text,
-    joined,
+    output_of,
     result_id,
     text_of,
 )
@@ -170,6 +170,8 @@ class _Transcript:
             yield Message(uuid=uuid, role="system", ts=ts, blocks=[notice])
 
     def _result(self, item: Json) -> ToolResult | None:
+        if (text := output_of(item)) is None:
+            return None
         status = item.get("status")
         result = ToolResult(
             tool_use_id=item["id"],
@@ -177,24 +179,9 @@ class _Transcript:
             denied=status == "declined",
             duration_ms=count(item.get("durationMs")) or None,
         )
-        match item["type"]:
-            case _ if status == "inProgress":
-                return None
-            case "output":
-                text = item["text"]
-                result.is_error, result.denied = calls.failed(text), calls.refused(text)
-                self._link(result, text)
-            case "commandExecution":
-                text = string(item.get("aggregatedOutput")) or ""
-            case "mcpToolCall":
-                content = mapping(item.get("result")).get("content")
-                text = error_text(item.get("error")) or joined(content)
-            case "dynamicToolCall":
-                text = joined(item.get("contentItems"))
-            case "fileChange" | "webSearch":
-                text = ""
-            case _:
-                return None
+        if item["type"] == "output":
+            result.is_error, result.denied = calls.failed(text), calls.refused(text)
+            self._link(result, text)
         if result.denied or result.is_error:
             result.outcome = Outcome.REFUSED if result.denied else Outcome.FAILED
         if item["type"] == "output" and calls.stopped(text):

@@ -272,6 +272,25 @@ def call_of(item: Json) -> tuple[str, Json] | None:
     return None
 
 
+def output_of(item: Json) -> str | None:
+    """Return what a tool printed. None for an item that is no result, or is not finished."""
+    match item["type"]:
+        case _ if item.get("status") == "inProgress":
+            return None
+        case "output":
+            return string(item["text"]) or ""
+        case "commandExecution":
+            return string(item.get("aggregatedOutput")) or ""
+        case "mcpToolCall":
+            content = mapping(item.get("result")).get("content")
+            return error_text(item.get("error")) or joined(content)
+        case "dynamicToolCall":
+            return joined(item.get("contentItems"))
+        case "fileChange" | "webSearch":
+            return ""
+    return None
+
+
 def changed_paths(item: Json) -> list[str]:
     changes = mappings(item.get("changes"))
     moved = (mapping(change.get("kind")).get("move_path") for change in changes)

@@ -87,7 +87,11 @@ def _take(event: SessionEvent, uuid: str, found: Digest) -> None:
             if answers := answers_in(mapping(data.get("response"))):
                 call = event.text("toolCallId") or uuid
                 found.rounds.append(AnsweredRound(call, result_id(call), event.at, answers))
-        case "tool.execution_complete" | "abort" | "session.error":
+        case "tool.execution_complete":
+            call = event.text("toolCallId")
+            holder = result_id(call) if call else uuid
+            found.passages.append(Passage(holder, "output", event.at, event.output, group))
+        case "abort" | "session.error":
             pass
         case _:
             return

@@ -80,6 +80,12 @@ class SessionEvent(NamedTuple):
         final = last_chunk and self.text("phase") != "commentary"
         return self.kind == "assistant.message" and final and not self.data.get("toolRequests")
 
+    @property
+    def output(self) -> str:
+        """Give what a finished tool call printed, or its error."""
+        result, error = mapping(self.data.get("result")), mapping(self.data.get("error"))
+        return string(result.get("content")) or string(error.get("message")) or ""
+
     def text(self, key: str) -> str | None:
         return string(self.data.get(key))
 

@@ -79,7 +79,7 @@ class MessageMaker:
             case "tool.user_requested":
                 block = Notice(kind=NoticeKind.COMMAND, text=f"!{tool_call(event.data).command}")
             case "tool.execution_complete" if event.data.get("isUserRequested"):
-                block = Notice(kind=NoticeKind.COMMAND_OUTPUT, text=_output(event))
+                block = Notice(kind=NoticeKind.COMMAND_OUTPUT, text=event.output)
             case "tool.execution_complete" | "permission.completed":
                 role, block = "user", self._result(event)
             case "abort":
@@ -102,7 +102,7 @@ class MessageMaker:
         asked = decided is not None and decided.text("decisionSource") == "human_response"
         return ToolResult(
             tool_use_id=call,
-            text=_output(event),
+            text=event.output,
             is_error=outcome is not Outcome.OK,
             denied=outcome is Outcome.REFUSED,
             outcome=outcome,
@@ -141,8 +141,3 @@ def _reply(event: SessionEvent, uuid: str) -> Message:
 
 def _error_code(event: SessionEvent) -> object:
     return mapping(event.data.get("error")).get("code")
-
-
-def _output(event: SessionEvent) -> str:
-    result, error = mapping(event.data.get("result")), mapping(event.data.get("error"))
-    return string(result.get("content")) or string(error.get("message")) or ""

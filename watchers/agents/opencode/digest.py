@@ -130,6 +130,9 @@ def _take_part(
     items: dict[str, Passage | AnsweredRound] = {
         name: Passage(name, "tool", record.at, words_in(state.get("input")))
     }
+    if output := rows.output_of(state):
+        ended = rows.time_of(state, "end") or record.at
+        items[f"{name}-output"] = Passage(f"{name}-result", "output", ended, output)
     if answers := [Answered(*answer) for answer in rows.answers_of(part)]:
         call, uuid = string(part.get("callID")) or name, f"{name}-result"
         items[uuid] = AnsweredRound(call, uuid, rows.time_of(state, "end"), answers)

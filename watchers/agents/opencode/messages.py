@@ -183,7 +183,7 @@ def _result(part: Json) -> ToolResult | None:
         outcome = Outcome.STOPPED if details["exit"] is None else Outcome.FAILED
     return ToolResult(
         tool_use_id=string(part.get("callID")) or "",
-        text=error or string(state.get("output")) or "",
+        text=rows.output_of(state),
         images=list(_images(state.get("attachments"))),
         is_error=outcome is not Outcome.OK,
         denied=outcome is Outcome.REFUSED,

@@ -70,6 +70,13 @@ def is_made(part: Json) -> bool:
     return part.get("type") == "tool" and status in ("running", "completed", "error")
 
 
+def output_of(state: Json) -> str:
+    """Give what a tool call printed, or its error, once it has ended."""
+    if state.get("status") not in ("completed", "error"):
+        return ""
+    return string(state.get("error")) or string(state.get("output")) or ""
+
+
 def asks_of(holder: Json) -> list[Json]:
     """Give the `questions` of a call or a request, as the fields of `Ask`s."""
     return [

@@ -52,6 +52,8 @@ def _take(entry: Json, uuid: str, found: Digest) -> None:
         found.passages.append(Passage(uuid, "prompt", at, entries.text_of(message)))
     elif role == "assistant":
         _take_reply(message, uuid, at, found)
+    elif role == "toolResult":
+        found.passages.append(Passage(uuid, "output", at, entries.text_of(message)))
     facts.updated_at = (at if kind == "message" else None) or facts.updated_at
     holder = message if kind == "message" else entry
     if any(tokens := entries.tokens_of(holder)):

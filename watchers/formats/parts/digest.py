@@ -29,6 +29,7 @@ def add_entry(found: Digest, entry: PartsEntry) -> None:
         facts.tool_calls += 1
         if text := "\n".join(_strings(call.arguments))[:MAX_TOOL_CHARS]:
             found.passages.append(Passage(entry.id, "tool", entry.ts, text))
+    found.passages += [Passage(entry.id, "output", entry.ts, each.text) for each in entry.results]
     found.rounds += [
         AnsweredRound(result.call_id, entry.id, entry.ts, result.answers)
         for result in entry.results
