@@ -1,4 +1,4 @@
-"""Search the prompts, replies and tool inputs of every session."""
+"""Search the prompts, replies and tool calls of every session."""
 
 import os
 import time
@@ -18,6 +18,21 @@ from agent_hub.watchers.formats.fields import Json
 @click.option("--project", type=click.Path(), help="Only in the project of this folder.")
 @click.option("--agent", help="Only in this agent's sessions.")
 @click.option("--session", shell_complete=sessions, help="Only in this session.")
+@click.option(
+    "--sort",
+    type=click.Choice(["newest", "relevance"], case_sensitive=False),
+    help="The newest first, which is the default, or the best first.",
+)
+@click.option(
+    "--in",
+    "also",
+    type=click.Choice(["output"], case_sensitive=False),
+    help="Search tool output too.",
+)
+@click.option("--kind", help="Only these, with commas between: prompt, reply, tool, output, title.")
+@click.option("--since", metavar="TIME", help="A date such as 2026-01-31, or an age such as 7d.")
+@click.option("--until", metavar="TIME", help="The same. A date includes its day.")
+@click.option("--by-chat", is_flag=True, help="Three hits of each chat. --limit counts chats.")
 @click.option("--limit", type=click.IntRange(1, 500), default=20, show_default=True)
 @json_option
 def command(
@@ -25,6 +40,12 @@ def command(
     project: str | None,
     agent: str | None,
     session: str | None,
+    sort: str | None,
+    also: str | None,
+    kind: str | None,
+    since: str | None,
+    until: str | None,
+    by_chat: bool,
     limit: int,
     as_json: bool,
 ) -> None:
@@ -38,7 +59,13 @@ def command(
         project=project and os.path.abspath(project),
         agent=agent,
         session=session,
+        sort=sort,
+        kind=kind,
+        since=since,
+        until=until,
+        group="chat" if by_chat else None,
         limit=limit,
+        **{"in": also},
     )
     if as_json:
         print_json(answer)
@@ -49,10 +76,15 @@ def command(
     for session_id, hits in by_session.items():
         about = filter(None, (os.path.basename(hits[0]["project"] or ""), hits[0]["title"]))
         click.echo(f"{click.style(session_id, bold=True)}  {one_line(' · '.join(about), 80)}")
-        for hit in hits:
+        # The line above shows the title, so a title's hit is needed only where it is alone.
+        texts = [hit for hit in hits if hit["kind"] != "title"]
+        for hit in texts or hits:
             click.echo(f"  {click.style(_place(hit), dim=True)}  {_marked(hit)}")
+        if (more := (hits[0].get("chat_hits") or 0) - len(texts)) > 0:
+            click.secho(f"  and {more:,} more", dim=True)
     if not by_session:
-        say("Nothing found.", err=True)
+        hint = "" if also or kind else " Add `--in output` to search tool output too."
+        say(f"Nothing found.{hint}", err=True)
     elif answer["next_cursor"]:
         say("There is more: raise --limit, or add words.", err=True)
     done, total = answer["indexing"]["done"], answer["indexing"]["total"]
