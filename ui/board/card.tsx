@@ -9,6 +9,7 @@ import { StartButton } from "../launch/start-button";
 import { classes } from "../parts/classes";
 import { Icon } from "../parts/icons";
 import { Glyph, StateWord, nameOf } from "../presence/agent";
+import { Cost, isKnown } from "../usage/cost";
 import { boardAddress } from "./task-list";
 import { Sentence, faultOf } from "./wording";
 import "./card.css";
@@ -59,9 +60,10 @@ export function Card({ task, lifted, size }: Props) {
   );
 }
 
-function Tags({ task: { swimlane, epic, labels, owner, overdue } }: { task: Api.Task }) {
+function Tags({ task }: { task: Api.Task }) {
+  const { swimlane, epic, labels, owner, overdue } = task;
   const names = [swimlane, epic, ...labels].filter(Boolean);
-  if (!names.length && !owner?.orphaned && !overdue) return null;
+  if (!names.length && !owner?.orphaned && !overdue && !isKnown(task)) return null;
   return (
     <div class="tags">
       {owner?.orphaned && <span class="tag warn">orphaned</span>}
@@ -75,6 +77,7 @@ function Tags({ task: { swimlane, epic, labels, owner, overdue } }: { task: Api.
           <span class="clip">{name}</span>
         </span>
       ))}
+      <Cost of={task} />
     </div>
   );
 }

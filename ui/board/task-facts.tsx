@@ -6,6 +6,7 @@ import { ChangesButton } from "../git/lines";
 import { StartForm } from "../launch/start-form";
 import { Facts } from "../parts/feedback";
 import { Icon } from "../parts/icons";
+import { costFact } from "../usage/cost";
 import type { Move } from "./moves";
 import { Owner, Status } from "./status";
 import { joinList } from "./values";
@@ -50,6 +51,7 @@ export function TaskFacts({ task, columns, summary, move }: Props) {
           ["Kind", task.kind],
           ["Priority", task.priority],
           ["Appetite", task.appetite],
+          ["Cost", costFact(task)],
           ["Swimlane", task.swimlane],
           ["Epic", task.epic],
           ["Labels", joinList(task.labels)],

@@ -16,6 +16,7 @@ export interface Events {
   board: Api.BoardChange;
   question: Api.Question;
   ledger: Api.LedgerEvent;
+  limits: Api.LimitList;
 }
 
 const KINDS: (keyof Events)[] = [
@@ -29,6 +30,7 @@ const KINDS: (keyof Events)[] = [
   "board",
   "question",
   "ledger",
+  "limits",
 ];
 const RETRY_MS = { first: 250, longest: 2000, unauthorized: 10_000 };
 // How long the page may go on showing what it had, with no word that this is out of date.

@@ -8,6 +8,7 @@ import { ChangesButton } from "../git/lines";
 import { Segmented } from "../parts/filters";
 import { Icon } from "../parts/icons";
 import { Gauge, Glyph, Since, StateWord } from "../presence/agent";
+import { Cost, isKnown } from "../usage/cost";
 import { listed } from "./filters";
 
 interface Props {
@@ -89,7 +90,7 @@ function ChatFacts({ live, facts }: { live?: Api.Agent; facts?: Api.Chat }) {
           {facts.output_tokens != null && ` · ${compact(facts.output_tokens)} tokens out`}
         </span>
       )}
-      {facts?.cost_usd != null && <span>${facts.cost_usd.toFixed(2)}</span>}
+      <Cost of={live && isKnown(live) ? live : (facts ?? it)} />
       {facts?.forked_from && (
         <a class="link" href={links.chat(facts.forked_from)}>
           Forked from

@@ -17,6 +17,7 @@ import { Unsent } from "../inbox/unsent";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
+import { costFact } from "../usage/cost";
 import { Dismiss, Gauge, Glyph, Since, StateWord, markSeen, nameOf, tokens } from "./agent";
 import { Strip, StripLegend, useTimeline } from "./strip";
 
@@ -185,6 +186,7 @@ function AgentFacts({ agent }: { agent: Api.Agent }) {
         ["Agent", store.labelOf(agent.agent)],
         ["Model", agent.model],
         ["Context", context],
+        ["Cost", costFact(agent)],
         ["Task", task],
         ["Gate", agent.gate],
         ["Role", agent.role],

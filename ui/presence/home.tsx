@@ -16,6 +16,7 @@ import { classes } from "../parts/classes";
 import { Command, Empty } from "../parts/feedback";
 import { FilterBox, Paused, Segmented } from "../parts/filters";
 import { Icon } from "../parts/icons";
+import { Limits } from "../usage/limits";
 import { copyResume, jump, nameOf, stateClass } from "./agent";
 import { type Entry, isComplete, useEntries } from "./entries";
 import { RowLine, addressOf } from "./row";
@@ -167,6 +168,8 @@ export function HomePage() {
         ) : (
           !entries.length && <NoMatch />
         )}
+        {/* Below the rows, so that a new report moves no button. */}
+        <Limits />
       </div>
       <Paused behind={steady.behind} release={steady.release} />
     </div>

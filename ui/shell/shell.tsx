@@ -21,6 +21,7 @@ import { ticks } from "../presence/agent";
 import { Detail } from "../presence/detail";
 import { HomePage, nextInNeed } from "../presence/home";
 import { LiveBar } from "../presence/live-bar";
+import { UsagePage } from "../usage/page";
 import { Help } from "./help";
 import { Palette } from "./palette";
 import { showInTab } from "./tab";
@@ -31,6 +32,7 @@ const PAGES: { path: string; label: string; key: string; icon: IconName; Page: C
   { path: "", label: "Home", key: "h", icon: "pulse", Page: HomePage },
   { path: "chats", label: "Chats", key: "c", icon: "chat", Page: ChatsPage },
   { path: "board", label: "Board", key: "b", icon: "board", Page: BoardPage },
+  { path: "usage", label: "Usage", key: "u", icon: "chart", Page: UsagePage },
 ];
 const FINISHED_MS = 60_000;
 

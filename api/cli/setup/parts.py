@@ -8,6 +8,7 @@ from agent_hub.api.mcp.toolset import all_tools
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.hooks import installer, notification_setting
 from agent_hub.watchers.hooks.installer import SetupStep, SetupTarget
+from agent_hub.watchers.hooks.limit_reports import LimitReports
 from agent_hub.watchers.hooks.tool_rules import ToolRules
 from agent_hub.watchers.system import service
 from agent_hub.watchers.system.home import Home
@@ -46,6 +47,7 @@ class SetupParts:
         yield from self._of_agents("hooks" if "hooks" in parts else "answer", hooks)
         yield from self._of_agents("mcp", installer.add_servers)
         yield from (("tools", partial(self._tools, each, adds=True)) for each in self._targets)
+        yield from (("limits", partial(self._limits, each, adds=True)) for each in self._targets)
         yield "notifications", partial(self._notifications, adds=True)
         # The service is last, as its daemon reads the settings and its start can be slow.
         yield "service", partial(service.install, self._home, dry_run=self._dry_run)
@@ -53,6 +55,7 @@ class SetupParts:
     def _removals(self, parts: Collection[str]) -> Iterator[tuple[str, Job]]:
         yield "service", partial(service.uninstall, self._home, dry_run=self._dry_run)
         yield "notifications", partial(self._notifications, adds=False)
+        yield from (("limits", partial(self._limits, each, adds=False)) for each in self._targets)
         yield from (("tools", partial(self._tools, each, adds=False)) for each in self._targets)
         yield from self._of_agents("mcp", installer.remove_servers)
         hooks = partial(installer.remove_hooks, only_answer="hooks" not in parts)
@@ -85,6 +88,15 @@ class SetupParts:
         if not (adds or self._dry_run):
             record.apply()
         return lines
+
+    def _limits(self, target: SetupTarget, *, adds: bool) -> list[str]:
+        if not isinstance(agent := target.integration, LimitReports):
+            return []
+        change = agent.plan_limit_reports() if adds else agent.plan_limit_report_removal()
+        if adds and not self._dry_run:
+            self._home.create()
+        step = SetupStep(f"{target.label}'s {agent.limit_reporter}", change, adds)
+        return step.carry_out(dry_run=self._dry_run)
 
     def _notifications(self, *, adds: bool) -> list[str]:
         if adds:

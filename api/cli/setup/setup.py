@@ -13,10 +13,12 @@ _OFFERS = {
     "answer": "Add the answer hook, so that you can answer a terminal's requests in the hub?",
     "tools": "Let agents call the hub's MCP tools without asking you, "
     "except those that start or message an agent?",
+    "limits": "Wrap your status line, so that the hub sees the five-hour and weekly limits? "
+    "It shows as before.",
     "notifications": "Show a desktop notification when an agent needs you or finishes?",
 }
 # These are added only if the user asks: with a yes at the terminal, a flag or `--only`.
-_OPTIONAL = ("answer", "tools", "notifications")
+_OPTIONAL = ("answer", "tools", "limits", "notifications")
 # All agents share these, so undoing one agent's set-up must leave them.
 _SHARED = ("service", "notifications")
 _BUILDS_ON = {"answer": "hooks", "tools": "mcp"}
@@ -30,6 +32,7 @@ _BUILDS_ON = {"answer": "hooks", "tools": "mcp"}
 @click.option("--agent", "agents", multiple=True, help="Only the agent with this id.")
 @click.option("--answer", is_flag=True, help="Also let the hub answer agents' dialogs.")
 @click.option("--allow-tools", "tools", is_flag=True, help="Also allow the hub's own MCP tools.")
+@click.option("--limits", is_flag=True, help="Also wrap the status line, to see the limits.")
 @click.option("--notifications", is_flag=True, help="Also turn desktop notifications on.")
 def command(
     dry_run: bool,
@@ -46,6 +49,7 @@ def command(
     """
     from agent_hub.api.cli.setup.parts import SetupParts
     from agent_hub.watchers.hooks import installer
+    from agent_hub.watchers.hooks.limit_reports import LimitReports
 
     flagged = [part for part in _OPTIONAL if flags[part]]
     usual = [part for part in _OFFERS if not (agents and part in _SHARED)]
@@ -63,6 +67,8 @@ def command(
     if not any(target.integration.can_answer for target in targets) and "answer" not in only:
         parts = [part for part in parts if part != "answer"]
     named = (*only, *flagged)
+    if not any(isinstance(t.integration, LimitReports) for t in targets) and "limits" not in named:
+        parts = [part for part in parts if part != "limits"]
     if not (yes or dry_run or undo) and sys.stdin.isatty():
         parts = _ask(parts, named)
     elif not undo:

@@ -1,15 +1,18 @@
 """The hub's entries in Claude Code's settings."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from agent_hub.daemon.core.errors import Invalid, Unavailable
+from agent_hub.watchers.agents.claude import status_line
 from agent_hub.watchers.formats.fields import Json, mapping
 from agent_hub.watchers.hooks import settings_file
+from agent_hub.watchers.hooks.agent_setup import Inspection
 from agent_hub.watchers.hooks.integration import TIMEOUT_SECONDS, Handlers, Integration
+from agent_hub.watchers.hooks.limit_reports import LimitReports
 from agent_hub.watchers.hooks.mcp_settings import MCP_NAME
-from agent_hub.watchers.hooks.settings_file import table
+from agent_hub.watchers.hooks.settings_file import SettingsChange, table
 from agent_hub.watchers.hooks.tool_rules import ToolRules
 
 # Earlier versions ignore `"async": true`, so each hook would hold up the turn.
@@ -33,11 +36,12 @@ EVENTS = {
 ANSWER_TIMEOUT_SECONDS = 86_400
 
 
-class Claude(Integration, ToolRules):
+class Claude(Integration, ToolRules, LimitReports):
     program = "claude"
     hook_module = "agent_hub.watchers.agents.claude.hook"
     answer_module = "agent_hub.watchers.agents.claude.answer_hook"
     servers_key = "mcpServers"
+    limit_reporter = "status line wrapper"
 
     @property
     def hooks_file(self) -> Path:
@@ -95,10 +99,25 @@ class Claude(Integration, ToolRules):
     def strip_rules_file(self, settings: Json) -> None:
         self._strip(settings)
 
+    def plan_limit_reports(self) -> SettingsChange:
+        wrap = partial(status_line.wrap, recorder=status_line.recorder(self.hub, str(self.folder)))
+        return self.plan_edit(self.hooks_file, wrap, self._strip)
+
+    def plan_limit_report_removal(self) -> SettingsChange:
+        return self.plan_edit(self.hooks_file, status_line.unwrap, self._strip)
+
+    def inspect_limit_reports(self) -> Inspection | None:
+        if (found := status_line.installed_recorder(self.read_settings(self.hooks_file))) is None:
+            return None
+        is_ours = found == status_line.recorder(self.hub, str(self.folder))
+        fault = "It reports to another copy of the hub. Run `agent-hub setup --only limits` again."
+        return Inspection(self.hooks_file, [] if is_ours else [fault])
+
     def _strip(self, settings: Json) -> None:
-        """The hooks and the rules share a file, and so its backup."""
+        """The hooks, the rules and the status line share a file, and so its backup."""
         super()._strip(settings)
         self.strip_tool_rules(settings)
+        status_line.unwrap(settings)
 
     def advice(self) -> list[str]:
         newest = _dotted(max(EVENTS.values()))

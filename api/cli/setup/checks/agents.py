@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from agent_hub.api.cli.setup.checks import Finding
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.hooks import installer
+from agent_hub.watchers.hooks.limit_reports import LimitReports
 from agent_hub.watchers.system.home import Home
 
 _NO_HOOKS = "Not installed. They are optional: `agent-hub hooks install`."
 _NO_SERVER = "Not installed. It is optional: `agent-hub setup --only mcp`."
+_NO_LIMITS = "Not installed. It shows your limits: `agent-hub setup --only limits`."
 
 
 def check(home: Home) -> Iterable[Finding]:
@@ -19,10 +21,13 @@ def check(home: Home) -> Iterable[Finding]:
         return
     for target in targets:
         would_add = target.adds and f"Not installed. `agent-hub setup` would add {target.adds}."
-        for part, inspect, if_missing in (
+        parts = [
             ("hooks", target.integration.inspect_hooks, would_add or _NO_HOOKS),
             ("MCP server", target.integration.inspect_server, _NO_SERVER),
-        ):
+        ]
+        if isinstance(agent := target.integration, LimitReports):
+            parts.append((agent.limit_reporter, agent.inspect_limit_reports, _NO_LIMITS))
+        for part, inspect, if_missing in parts:
             subject = f"{target.label} {part}"
             try:
                 found = inspect()
