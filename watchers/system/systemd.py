@@ -1,13 +1,33 @@
-"""Telling systemd that the daemon is ready and alive, as sd_notify(3) describes."""
+"""Running under systemd: saying that the daemon is ready and alive, and leaving its unit."""
 
 import asyncio
 import contextlib
 import os
 import socket
+from pathlib import Path
+
+# This runs a command in a unit of its own. systemd kills whatever is left in ours when it stops.
+OWN_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect")
+
+
+def in_user_service() -> bool:
+    """Only a user's manager sets MANAGERPID. A desktop's terminal inherits it, but is a scope."""
+    if "MANAGERPID" not in os.environ:
+        return False
+    with contextlib.suppress(OSError):
+        units = map(os.path.basename, Path("/proc/self/cgroup").read_text().splitlines())
+        # In some hierarchies of cgroup v1, all is in the manager's own unit.
+        return any(unit.endswith(".service") and not unit.startswith("user@") for unit in units)
+    return False
+
+
+def manager_address() -> dict[str, str]:
+    names = ("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+    return {name: os.environ[name] for name in names if name in os.environ}
 
 
 class ServiceManager:
-    """Does nothing outside systemd."""
+    """Speaks sd_notify(3). It does nothing outside systemd."""
 
     def __init__(self) -> None:
         # Taken out of the environment, so that no chat or hook inherits them.

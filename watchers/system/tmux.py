@@ -12,6 +12,7 @@ from subprocess import DEVNULL, PIPE
 from agent_hub.daemon.core.errors import Conflict, Unavailable
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.presence.agent import Terminal
+from agent_hub.watchers.system.systemd import OWN_SCOPE, in_user_service, manager_address
 
 # The tmux session that holds the hub's windows.
 SESSION = "agent-hub"
@@ -62,7 +63,7 @@ async def open_window(
         except Conflict:
             try:
                 first = ["new-session", "-s", SESSION, "-x", "160", "-y", "50", *rest]
-                said = await run(None, *first, env=env)
+                said = await _run_outside_service(first, env)
             except Conflict:  # another start made the session meanwhile
                 said = await run(None, *new_window, env=env)
     except BaseException:
@@ -74,6 +75,15 @@ async def open_window(
 
 async def close_window(terminal: Terminal) -> None:
     await run(terminal.socket, "kill-pane", "-t", terminal.pane)
+
+
+async def _run_outside_service(arguments: Sequence[str], env: Mapping[str, str]) -> str:
+    """Run a command that may start the server, which must not end when the daemon's unit does."""
+    if not in_user_service():
+        return await run(None, *arguments, env=env)
+    # The words go to a shell's input, as newer versions of systemd-run expand `$` in arguments.
+    script = os.fsencode(f"exec {shlex.join(['tmux', '-u', *arguments])}\n")
+    return await _output_of([*OWN_SCOPE, "/bin/sh"], script, {**manager_address(), **env})
 
 
 def _write_script(command: Sequence[str], cwd: str, env: Mapping[str, str]) -> str:
@@ -106,9 +116,16 @@ async def run(
     env: Mapping[str, str] | None = None,
 ) -> str:
     """Run tmux against a server, by default the user's own, and give what it prints."""
+    command = ["tmux", "-u", *(("-S", socket) if socket else ()), *arguments]
+    return await _output_of(command, data, env)
+
+
+async def _output_of(
+    command: Sequence[str], data: bytes | None, env: Mapping[str, str] | None
+) -> str:
     try:
         process = await asyncio.create_subprocess_exec(
-            *("tmux", "-u", *(("-S", socket) if socket else ()), *arguments),
+            *command,
             stdin=DEVNULL if data is None else PIPE,
             stdout=PIPE,
             stderr=PIPE,
@@ -116,7 +133,7 @@ async def run(
             start_new_session=True,
         )
     except FileNotFoundError:
-        raise Unavailable("tmux is not on the daemon's PATH.") from None
+        raise Unavailable(f"{command[0]} is not on the daemon's PATH.") from None
     try:
         output, errors = await asyncio.wait_for(process.communicate(data), _TIMEOUT_SECONDS)
     except TimeoutError:

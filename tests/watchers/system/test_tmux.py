@@ -11,7 +11,8 @@ from agent_hub.daemon.core.errors import Conflict
 from agent_hub.watchers.system import tmux
 from agent_hub.watchers.system.foreground import terminal_role
 from agent_hub.watchers.system.pane import read_pane
-from tests.rig.hub import eventually
+from tests.rig.hub import Hub, eventually
+from tests.rig.launching import install
 
 # It logs each key. Once the file `ask` is there, it prints a question, which moves the cursor.
 LOGGER = r"""
@@ -94,3 +95,15 @@ def test_nothing_is_typed_into_a_pane_that_has_changed_since_it_was_read(env, ro
         user.kill()
     os.close(keyboard)
     os.close(screen)
+
+
+def test_under_a_systemd_unit_the_server_starts_in_a_scope_of_its_own(env, root, monkeypatch):
+    """`tests/bench/service.py` does this with a live systemd, which needs root."""
+    install(
+        Hub(root), "systemd-run", ["sh", "-c", 'echo "$@" > "$0"; exec /bin/sh', root / "asked"]
+    )
+    monkeypatch.setattr(tmux, "in_user_service", lambda: True)
+    window = asyncio.run(tmux.open_window(["cat"], cwd=str(root), env=env, name="$HOME's"))
+    assert (root / "asked").read_text() == "--user --scope --quiet --collect /bin/sh\n"
+    name = ("display-message", "-p", "-t", window.terminal.pane, "#{window_name}")
+    assert asyncio.run(tmux.run(window.terminal.socket, *name)).replace("\\", "") == "$HOME's\n"
