@@ -137,6 +137,5 @@ def test_a_search_reaches_every_title(hub, visitor):
     for n in range(15):
         Script.under(hub.claude_dir).turn(f"Harbour {n}")
     eventually(lambda: hub.get("/api/cognition/chats", q="harbour")["total"] == 15)
-    page = visitor.open("/chats?q=harbour")
-    page.get_by_role("button", name="Show more titles").click()
+    page = visitor.open("/chats?q=arbour")
     expect(page.locator(".chat-row:not(:has(.snippet))")).to_have_count(15)

@@ -3,11 +3,14 @@
 import { query } from "../core/api";
 import { param } from "../core/router";
 
-export const filters = () => ({
-  q: param("q").trim() && param("q"),
-  project: param("project"),
-  agent: param("agent"),
-});
+/** Those that apply only while there are words to search for. `chat` is the one chat to search. */
+export const SEARCH_FILTERS = ["kind", "since", "until", "sort", "chat"] as const;
+
+export function filters() {
+  const q = param("q").trim() && param("q");
+  const [kind, since, until, sort, chat] = SEARCH_FILTERS.map((name) => q && param(name));
+  return { q, project: param("project"), agent: param("agent"), kind, since, until, sort, chat };
+}
 
 /** An address that keeps the list's filters. */
 export const listed = (path: string, more?: Record<string, unknown>) =>

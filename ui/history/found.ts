@@ -5,8 +5,7 @@ import { Resource } from "../core/resource";
 import { filters } from "./filters";
 
 const PAGE = 40;
-// Fewer in a search, so that the matching messages below them are within reach.
-const TITLES_IN_A_SEARCH = 12;
+const CHATS_IN_A_SEARCH = 20;
 
 interface Found {
   asked: ReturnType<typeof filters>;
@@ -17,20 +16,29 @@ interface Found {
 const distinct = (chats: Api.Chat[]) =>
   [...Map.groupBy(chats, (chat) => chat.session_id).values()].map(([first]) => first);
 
+const list = ({ q, project, agent }: Found["asked"], cursor?: string | null) =>
+  call("GET /api/cognition/chats", { q, project, agent, limit: PAGE, cursor });
+
+function search({ sort, chat, ...asked }: Found["asked"], cursor?: string | null) {
+  return call("GET /api/search", {
+    ...asked,
+    in: "output",
+    sort: sort === "newest" ? sort : "relevance",
+    ...(chat ? { session: chat, limit: PAGE } : { group: "chat", limit: CHATS_IN_A_SEARCH }),
+    cursor,
+  });
+}
+
 export class FoundChats {
   readonly resource: Resource<Found> = new Resource(() => this.#fetch());
 
   async #fetch(): Promise<Found> {
     const asked = filters();
-    const limit = asked.q ? TITLES_IN_A_SEARCH : PAGE;
-    const [chats, hits] = await Promise.all([
-      call("GET /api/cognition/chats", { ...asked, limit }),
-      asked.q ? call("GET /api/search", { ...asked, limit: PAGE }) : undefined,
-    ]);
+    const [chats, hits] = await Promise.all([list(asked), asked.q ? search(asked) : undefined]);
     const before = this.resource.value;
     if (!before || JSON.stringify(before.asked) !== JSON.stringify(asked))
       return { asked, chats, hits };
-    if (before.chats.sessions.length > limit) {
+    if (before.chats.sessions.length > PAGE) {
       // The further pages that the user asked for stay below the fresh first one.
       chats.sessions = distinct([...chats.sessions, ...before.chats.sessions]);
       chats.next_cursor = before.chats.next_cursor;
@@ -39,7 +47,7 @@ export class FoundChats {
   }
 
   async moreChats({ asked, chats: { next_cursor: cursor } }: Found) {
-    const next = await call("GET /api/cognition/chats", { ...asked, limit: PAGE, cursor });
+    const next = await list(asked, cursor);
     // The list may have been refreshed, or filtered anew, meanwhile.
     const now = this.resource.value;
     if (now?.asked !== asked) return;
@@ -49,7 +57,7 @@ export class FoundChats {
 
   async moreHits({ asked, hits }: Found) {
     const cursor = hits?.next_cursor;
-    const next = await call("GET /api/search", { ...asked, limit: PAGE, cursor });
+    const next = await search(asked, cursor);
     const now = this.resource.value;
     if (now?.asked !== asked || !now.hits || now.hits.next_cursor !== cursor) return;
     this.resource.value = { ...now, hits: { ...next, hits: [...now.hits.hits, ...next.hits] } };

@@ -1,13 +1,14 @@
-// A chat, and a message that a search found, as rows of the list.
+// A chat, and what a search found in one, as rows of the list.
 
 import { basename, fullDate, plain, when } from "../core/format";
-import { links, param, segments } from "../core/router";
+import { here, links, param, segments } from "../core/router";
 import { store } from "../core/store";
 import { Glyph } from "../presence/agent";
 import { listed } from "./filters";
 
 // A snippet is cut anywhere, so it can't be rendered, and a mark may have lost its partner.
 const MARKDOWN_MARKS = /\*\*|~~|`+|(?<=^|\s)#{1,6} |(?<=\])\([^)\s]*\)/g;
+const KIND_NAMES: Record<string, string> = { tool: "tool call", output: "tool output" };
 
 function Caption({ parts, at }: { parts: unknown[]; at: number | null }) {
   return (
@@ -40,23 +41,65 @@ export function ChatRow({ chat }: { chat: Api.Chat }) {
   );
 }
 
-export function HitRow({ hit }: { hit: Api.Hit }) {
-  const { session_id, uuid, subagent, kind } = hit;
-  const characters = [...hit.snippet];
-  const edges = [0, ...hit.marks.flat(), characters.length];
-  const parts = edges.slice(1).map((end, index) => characters.slice(edges[index], end).join(""));
-  const unmarked = (text: string) => (kind === "reply" ? text.replace(MARKDOWN_MARKS, "") : text);
+/** The hits of one chat, under its title. The title leads to the best of them. */
+export function HitGroup({ hits }: { hits: Api.Hit[] }) {
+  const [first] = hits;
+  const title = hits.find((hit) => hit.kind === "title" && !/^…|…$/.test(hit.snippet));
+  const texts = [...new Map(hits.map((hit) => [keyOf(hit), hit])).values()].filter(
+    (hit) => hit.kind !== "title",
+  );
+  const more = (first.chat_hits ?? 0) - texts.length;
+  const name = plain(first.title ?? "") || "Untitled";
+  return (
+    <div class="hit-group" role="group" aria-label={name}>
+      <a
+        class={texts.length ? "hit-chat" : "hit-chat chat-row"}
+        href={hrefOf(texts[0] ?? first)}
+        aria-current={!texts.length && segments()[1] === first.session_id}
+      >
+        <b class="clip">{title ? <Marked hit={title} /> : name}</b>
+        <Caption
+          parts={[basename(first.project), store.labelOf(first.agent)]}
+          at={texts.length ? null : first.ts}
+        />
+      </a>
+      {texts.map((hit) => (
+        <HitRow key={keyOf(hit)} hit={hit} />
+      ))}
+      {more > 0 && (
+        <a class="link hit-more" href={here({ chat: first.session_id })}>
+          {more.toLocaleString()} more in this chat
+        </a>
+      )}
+    </div>
+  );
+}
+
+const keyOf = (hit: Api.Hit) => `${hit.subagent} ${hit.uuid} ${hit.kind === "output"}`;
+
+const hrefOf = ({ session_id, uuid, subagent }: Api.Hit) =>
+  listed(links.chat(session_id), { message: uuid, subagent });
+
+function HitRow({ hit }: { hit: Api.Hit }) {
   return (
     <a
-      class="chat-row"
-      href={listed(links.chat(session_id), { message: uuid, subagent })}
-      aria-current={param("message") === uuid && segments()[1] === session_id}
+      class="chat-row hit"
+      href={hrefOf(hit)}
+      aria-current={param("message") === hit.uuid && segments()[1] === hit.session_id}
     >
-      <b class="clip">{plain(hit.title ?? "") || "Untitled"}</b>
       <p class="snippet">
-        {parts.map((part, index) => (index % 2 ? <mark>{part}</mark> : unmarked(part)))}
+        <Marked hit={hit} />
       </p>
-      <Caption parts={[basename(hit.project), kind === "tool" ? "tool call" : kind]} at={hit.ts} />
+      <Caption parts={[KIND_NAMES[hit.kind] ?? hit.kind, hit.subagent && "subagent"]} at={hit.ts} />
     </a>
   );
+}
+
+function Marked({ hit: { snippet, marks, kind } }: { hit: Api.Hit }) {
+  const characters = [...snippet];
+  const edges = [0, ...marks.flat(), characters.length];
+  const parts = edges.slice(1).map((end, index) => characters.slice(edges[index], end).join(""));
+  const isMarkdown = kind === "reply" || kind === "title";
+  const unmarked = (text: string) => (isMarkdown ? text.replace(MARKDOWN_MARKS, "") : text);
+  return <>{parts.map((part, index) => (index % 2 ? <mark>{part}</mark> : unmarked(part)))}</>;
 }

@@ -1,4 +1,4 @@
-// The list of chats, newest first. With a query, the matching titles and then the matching messages.
+// The list of chats, newest first. With a query, the hits by chat, and then other matching titles.
 
 import { useMemo, useRef } from "preact/hooks";
 import { count } from "../core/format";
@@ -12,13 +12,15 @@ import { atDesk } from "../devices/viewer";
 import { Loading, Problem } from "../parts/feedback";
 import { FilterBox, ProjectSelect, Select } from "../parts/filters";
 import { Icon } from "../parts/icons";
-import { filters, listed } from "./filters";
+import { filters, listed, SEARCH_FILTERS } from "./filters";
 import { FoundChats } from "./found";
-import { ChatRow, HitRow } from "./list-rows";
+import { ChatRow, HitGroup } from "./list-rows";
 import "./list.css";
+import { SearchTools } from "./search-tools";
 import { useThrottled } from "./throttle";
 
 const REFRESH_MS = 1000;
+const NARROWING = SEARCH_FILTERS.filter((name) => name !== "sort");
 
 export function ChatList() {
   const root = useRef<HTMLDivElement>(null);
@@ -36,34 +38,60 @@ export function ChatList() {
 
   const steady = useSteady<{ key: string; chat: Api.Chat }>(".chat-rows");
   useMemo(() => steady.reset(), [found?.asked]);
+  const groups = Map.groupBy(found?.hits?.hits ?? [], (hit) => hit.session_id);
+  // A title may hold the text inside a word, where a search does not look.
+  const listsTitles =
+    found && !found.hits?.next_cursor && NARROWING.every((name) => !found.asked[name]);
   const rows = steady.arrange(
-    found?.chats.sessions.map((chat) => ({ key: chat.session_id, chat })) ?? [],
+    (listsTitles ? found.chats.sessions : [])
+      .filter((chat) => !groups.has(chat.session_id))
+      .map((chat) => ({ key: chat.session_id, chat })),
   );
+  useRefreshWhileIndexing(found?.hits, refresh);
   return (
     <div class="chat-list" ref={root} {...steady.handlers}>
       <ListTools />
       <nav class="chat-rows" aria-label="Chats">
         <Problem error={error?.status ? error : null} />
         {!found && !error && <Loading />}
-        {rows.map(({ key, chat }) => (
-          <ChatRow key={key} chat={chat} />
-        ))}
-        {found?.chats.next_cursor && (
-          <button class="more button quiet" onClick={() => attempt(source.moreChats(found))}>
-            {found.hits ? `Show more titles (${found.chats.total - rows.length})` : "Show more"}
-          </button>
+        {found?.asked.chat && (
+          <a class="link hit-more" href={here({ chat: null })}>
+            Back to all chats
+          </a>
         )}
-        {found?.hits?.hits.map((hit) => (
-          <HitRow key={`${hit.session_id} ${hit.uuid}`} hit={hit} />
+        {[...groups].map(([key, hits]) => (
+          <HitGroup key={key} hits={hits} />
         ))}
         {found?.hits?.next_cursor && (
           <button class="more button quiet" onClick={() => attempt(source.moreHits(found))}>
-            Show more messages
+            Show more
           </button>
         )}
-        {found && <Summary chats={found.chats} hits={found.hits} />}
+        {rows.map(({ key, chat }) => (
+          <ChatRow key={key} chat={chat} />
+        ))}
+        {listsTitles && found.chats.next_cursor && (
+          <button class="more button quiet" onClick={() => attempt(source.moreChats(found))}>
+            {found.hits ? "Show more titles" : "Show more"}
+          </button>
+        )}
+        {found && (
+          <Summary chats={found.chats} hits={found.hits} empty={!rows.length && !groups.size} />
+        )}
       </nav>
     </div>
+  );
+}
+
+/** Tool output is indexed last, and only a search's own answer tells how far that has come. */
+function useRefreshWhileIndexing(hits: Api.Hits | undefined, refresh: () => unknown) {
+  useMounted(
+    (signal) => {
+      if (!hits || hits.indexing.done === hits.indexing.total) return;
+      const timer = setTimeout(refresh, REFRESH_MS);
+      signal.addEventListener("abort", () => clearTimeout(timer));
+    },
+    [hits],
   );
 }
 
@@ -106,22 +134,27 @@ function ListTools() {
           onChange={(agent) => go(here({ agent }))}
         />
       </div>
+      {filters().q && <SearchTools />}
     </div>
   );
 }
 
-function Summary({ chats, hits }: { chats: Api.ChatList; hits?: Api.Hits }) {
+function Summary(props: { chats: Api.ChatList; hits?: Api.Hits; empty: boolean }) {
+  const { chats, hits, empty } = props;
   function note() {
-    const indexing = store.indexing.value;
-    if (indexing)
+    const indexing = hits?.indexing ?? store.indexing.value;
+    if (indexing && indexing.done < indexing.total)
       return `Still indexing (${indexing.done} of ${indexing.total}), so more may come.`;
-    if (chats.sessions.length || hits?.hits.length) return !hits && count(chats.total, "chat");
+    if (!empty) return !hits && count(chats.total, "chat");
     if (!Object.values(filters()).some(Boolean))
       return "No chats yet. Every conversation with an agent shows here, also those from your terminals.";
     return (
       <>
         Nothing matches.{" "}
-        <a class="link" href={here({ q: null, project: null, agent: null })}>
+        <a
+          class="link"
+          href={here(Object.fromEntries(Object.keys(filters()).map((it) => [it, null])))}
+        >
           Clear the filters
         </a>
       </>

@@ -51,7 +51,7 @@ export const Reply = ({ marks, text, ...by }: Spoken & { text: string; note?: st
 );
 
 export function Messages(props: { messages: Api.Message[]; partial: PartialReplies }) {
-  const { agent, focused, target, firstUnread } = useReading();
+  const { agent, focused, target, results, firstUnread } = useReading();
   const items: ComponentChildren[] = [];
   let run: MadeCall[] = [];
   function add(item: ComponentChildren) {
@@ -70,7 +70,8 @@ export function Messages(props: { messages: Api.Message[]; partial: PartialRepli
     message.blocks.forEach((block, index) => {
       const spoken =
         message.role === "user" ? ["text", "image"].includes(block.type) : final?.has(block);
-      if (focused && !spoken && message.uuid !== target) return;
+      const result = block.type === "tool_use" ? results.get(block.id) : undefined;
+      if (focused && !spoken && message.uuid !== target && result?.message.uuid !== target) return;
       const id = `${message.uuid} ${index}`;
       if (block.type === "tool_use") run.push({ call: block, message });
       else if (hasContent(block)) {

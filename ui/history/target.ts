@@ -5,7 +5,8 @@ import type { Viewport } from "./viewport";
 
 // Markdown, diffs and the composer arrive after the message, and each may push it out of sight.
 const SETTLE_MS = 3000;
-const MAX_MARKS = 200;
+const MAX_MARKS = 400;
+const GAP = "[^\\p{L}\\p{M}\\p{N}]+";
 const USER_INPUT = ["wheel", "pointerdown", "keydown"];
 
 /** `target` is the id of a message that is drawn, or empty. */
@@ -17,8 +18,9 @@ export function useTarget(viewport: Viewport, target: string, searched: string) 
       let settling = true;
       const settle = () => (settling = false);
       function show() {
-        const items = [...box.querySelectorAll(".target")];
-        const ranges = items.flatMap((item) => matchesIn(item, searched));
+        const outputs = box.querySelectorAll(".target .output.found");
+        const items = [...(outputs.length ? outputs : box.querySelectorAll(".target"))];
+        const ranges = matchesIn(items, searched);
         CSS.highlights?.set("searched", new Highlight(...ranges));
         if (!settling || !items.length) return;
         viewport.follow(false);
@@ -41,25 +43,35 @@ export function useTarget(viewport: Viewport, target: string, searched: string) 
   );
 }
 
-/** The places in `item` that show a searched word. Those of the longest word come first. */
-function matchesIn(item: Element, searched: string) {
-  const words = searched.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  if (!words.length) return [];
-  const pattern = new RegExp(words.sort((a, b) => b.length - a.length).join("|"), "giu");
-  const texts = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
-  const ranges: Range[] = [];
-  for (let text; (text = texts.nextNode());) {
-    if (text.parentElement?.closest(".byline, .fold")) continue;
-    for (const { index, 0: found } of (text.nodeValue ?? "").matchAll(pattern)) {
-      if (ranges.length >= MAX_MARKS && found.length < words[0]!.length) continue;
-      if (ranges.length >= 2 * MAX_MARKS) break;
-      const range = new Range();
-      range.setStart(text, index);
-      range.setEnd(text, index + found.length);
-      ranges.push(range);
+/** The places that show a searched word. The longest come first, and of those whole words. */
+function matchesIn(items: Element[], searched: string) {
+  const wordsOf = (text: string) => text.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  // The words of a term follow each other, though Markdown or colours may part them.
+  const terms = (searched.match(/"[^"]*"|\S+/g) ?? []).map((term) => wordsOf(term).join(GAP));
+  const choices = [...terms, ...wordsOf(searched)].filter(Boolean);
+  if (!choices.length) return [];
+  const pattern = new RegExp(choices.sort((a, b) => b.length - a.length).join("|"), "giu");
+  const found: { text: Node; start: number; end: number; worth: number }[] = [];
+  for (const item of items) {
+    const texts = document.createTreeWalker(item, NodeFilter.SHOW_TEXT);
+    for (let text; (text = texts.nextNode());) {
+      if (text.parentElement?.closest(".byline, .fold")) continue;
+      for (const { index: start, 0: match, input } of (text.nodeValue ?? "").matchAll(pattern)) {
+        const end = start + match.length;
+        const isWhole = !wordsOf(`${input[start - 1] ?? ""}${input[end] ?? ""}`).length;
+        found.push({ text, start, end, worth: match.length + (isWhole ? 0.5 : 0) });
+      }
     }
   }
-  return ranges.sort((a, b) => b.toString().length - a.toString().length);
+  return found
+    .sort((a, b) => b.worth - a.worth)
+    .slice(0, MAX_MARKS)
+    .map(({ text, start, end }) => {
+      const range = new Range();
+      range.setStart(text, start);
+      range.setEnd(text, end);
+      return range;
+    });
 }
 
 /** Centre it in `box`, and in each box between that scrolls. Of a tall item, the top is shown. */

@@ -64,6 +64,7 @@ function Tool({ call, message }: MadeCall) {
   const result = reading.results.get(call.id);
   const subagent = subagentOf(call, reading);
   const marked = isTarget({ call, message }, reading);
+  const isFound = Boolean(reading.target) && result?.message.uuid === reading.target;
   const head = (
     <>
       <b>{labelOf(call)}</b>
@@ -91,8 +92,8 @@ function Tool({ call, message }: MadeCall) {
           <Request call={call} />
         )}
         <WholeBlock message={message} index={message.blocks.indexOf(call)} />
-        {result && (result.is_error || !(subagent || call.edits.length)) && (
-          <Output result={result} />
+        {result && (result.is_error || isFound || !(subagent || call.edits.length)) && (
+          <Output result={result} isFound={isFound} />
         )}
       </Fold>
     </div>
@@ -155,8 +156,8 @@ function Request({ call }: { call: Api.ToolCall }) {
   );
 }
 
-function Output({ result }: { result: Api.ToolResult & { message: Api.Message } }) {
-  const { text, omitted, images, is_error, message, tool_use_id: id } = result;
+function Output(props: { result: Api.ToolResult & { message: Api.Message }; isFound: boolean }) {
+  const { text, omitted, images, is_error, message, tool_use_id: id } = props.result;
   const index = message.blocks.findIndex(
     (it) => it.type === "tool_result" && it.tool_use_id === id,
   );
@@ -164,7 +165,7 @@ function Output({ result }: { result: Api.ToolResult & { message: Api.Message } 
     <>
       {text && (
         <pre
-          class={classes("output code", is_error && "bad")}
+          class={classes("output code", is_error && "bad", props.isFound && "found")}
           tabIndex={0}
           role="group"
           aria-label="Result"
