@@ -25,6 +25,8 @@ from agent_hub.daemon.history.service import History
 from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.launch.launcher import Launcher
 from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.machines.service import Machines
+from agent_hub.daemon.machines.view import View
 from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.presence.intake import EvidenceIntake
 from agent_hub.daemon.presence.loop import PresenceLoop
@@ -106,6 +108,8 @@ class Hub(HubCore):
     usage: UsageReports
     costs: SessionCosts
     limits: LimitTracker
+    machines: Machines
+    view: View
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

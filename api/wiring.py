@@ -11,6 +11,7 @@ from agent_hub.api.builders.git import build_git, build_review
 from agent_hub.api.builders.history import build_history
 from agent_hub.api.builders.inbox import build_inbox
 from agent_hub.api.builders.ledger import build_ledger
+from agent_hub.api.builders.machines import build_machines
 from agent_hub.api.builders.notifications import build_notifications
 from agent_hub.api.builders.presence import build_base
 from agent_hub.api.builders.trace import build_trace
@@ -53,7 +54,8 @@ def build(
     runner = build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
     controls = build_actions(base, life, history, rules, runner, prompts)
     launcher = build_launch(base, life, boards, runner, run_services, trust)
-    notifier = build_notifications(base, life, runner, hosted, inbox)
+    machines, view = build_machines(base, life, inbox)
+    notifier = build_notifications(base, life, runner, hosted, view, machines.news)
     devices = Devices(db, base.supervisor, base.clock)
     life.step(devices.load)
     usage, costs, limits = build_usage(base, life, history, boards, notifier)
@@ -87,6 +89,8 @@ def build(
         usage=usage,
         costs=costs,
         limits=limits,
+        machines=machines,
+        view=view,
         docs=docs,
         git_queue=edits.queue,
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),

@@ -7,7 +7,9 @@ from agent_hub.daemon.control.hosted import HostedProcesses
 from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.inbox.questions import Question
-from agent_hub.daemon.inbox.service import Inbox
+from agent_hub.daemon.machines.chats import RemoteChats
+from agent_hub.daemon.machines.news import RemoteNews
+from agent_hub.daemon.machines.view import View
 from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.notifications.queue import Channel, NotificationQueue, Subjects
 from agent_hub.daemon.notifications.unanswered import UnansweredRequests
@@ -17,14 +19,20 @@ from agent_hub.watchers.system.notifications import NotificationSender
 
 
 def build_notifications(
-    base: HubCore, life: Lifetime, runner: Runner, hosted: HostedProcesses, inbox: Inbox
+    base: HubCore,
+    life: Lifetime,
+    runner: Runner,
+    hosted: HostedProcesses,
+    view: View,
+    news: RemoteNews,
 ) -> Notifier:
     settings = base.settings.notifications
+    remote_chats = RemoteChats(news)
     subjects = Subjects(
-        peek=base.sessions.peek,
-        questions=inbox.questions,
-        edits=base.sessions.edits,
-        is_hub_chat=hosted.drives,
+        peek=view.peek,
+        questions=view.questions,
+        edits=view.edits,
+        is_hub_chat=lambda agent: remote_chats.drives(agent) or hosted.drives(agent),
     )
     queues = []
     if settings.desktop or settings.command:
@@ -36,19 +44,23 @@ def build_notifications(
         )
         queues.append(NotificationQueue(channel, subjects, base.health, base.clock))
     if settings.apprise:
-        queues.append(_build_apprise(base, life, subjects))
+        queues.append(_build_apprise(base, life, subjects, news))
     notifier = Notifier(queues)
     if queues:
         # The states that presence finds at the start are not changes, so the notifier listens only
         # after that.
         life.step(partial(base.sessions.on_change, notifier.changed))
         runner.on_end(notifier.run_ended)
+        news.on_change(notifier.changed)
+        remote_chats.on_end(notifier.run_ended)
     for queue in queues:
         life.loop(f"{queue.channel.name} queue", queue.run)
     return notifier
 
 
-def _build_apprise(base: HubCore, life: Lifetime, subjects: Subjects) -> NotificationQueue:
+def _build_apprise(
+    base: HubCore, life: Lifetime, subjects: Subjects, news: RemoteNews
+) -> NotificationQueue:
     settings = base.settings.notifications
     events = settings.events if settings.apprise_events is None else settings.apprise_events
     sender = AppriseSender.of(settings.apprise, base.clock)
@@ -74,6 +86,7 @@ def _build_apprise(base: HubCore, life: Lifetime, subjects: Subjects) -> Notific
             subjects, base.db, base.clock, delay_seconds=settings.apprise_delay_seconds, send=send
         )
         base.bus.subscribe(unanswered.on_event)
+        news.bus.subscribe(unanswered.on_event)
         life.loop("unanswered requests", unanswered.run)
     return queue
 

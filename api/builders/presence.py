@@ -91,7 +91,7 @@ def build_base(
         identities=identities,
         verdicts=verdicts,
         agent_builder=AgentBuilder(
-            projects, processes, adapters, rules, settings.context_windows, clock
+            projects, processes, adapters, rules, settings.context_windows, clock, settings.machine
         ),
         processes=processes,
         clock=clock,

@@ -6,6 +6,7 @@
 3. A process that serves many sessions, as Codex's daemon does, names none. There the thread
    decides. The agent's manifest says where it is, in an MCP call and in a command's environment.
 4. The page's cookie, or a command typed at a terminal, is the person. A paired device always is.
+5. Another hub says who is behind its request, as it found by these rules.
 """
 
 import contextlib
@@ -23,6 +24,7 @@ from agent_hub.daemon.core.actor import Caller, Executor, Source
 from agent_hub.daemon.core.errors import Forbidden, Invalid, NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.machines.model import Origin
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import Adapters
@@ -47,6 +49,8 @@ class CallerQuery(Input):
 async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
     if device_of(call.request):
         return Caller("web", role="human")
+    if call.link:
+        return _behind_link(call.origin)
     via, on_page = call.request.query.get("via", ""), from_page(call.request)
     source = _SOURCES.get(via, "web" if on_page else "http")
     agent_session = call.request.query.get("agent_session") or agent_session
@@ -63,24 +67,39 @@ async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
     return Caller(source, role="human" if via == "terminal" and not under_agent else None)
 
 
+def _behind_link(origin: Origin) -> Caller:
+    if sender := origin.sender:
+        return Caller(origin.source, Executor(session_id=sender.session_id, agent=sender.agent))
+    if origin.role == "agent":
+        return Caller("mcp")
+    return Caller(origin.source, role="human" if origin.role == "human" else None)
+
+
 async def require_user(call: ApiCall, action: str) -> None:
     """Raise Forbidden for a request from inside an agent, whatever the request says of itself."""
-    if agent := await _enclosing_agent(call):
+    agent = await _enclosing_agent(call)
+    if agent or (call.link and call.origin.role == "agent"):
+        inside = f"the session {agent.session_id}" if agent else "an agent"
         raise Forbidden(
-            f"This request comes from inside the session {agent.session_id}, and only the "
-            f"user may {action}. Use the page, or a terminal that no agent started."
+            f"This request comes from inside {inside}, and only the user may {action}. "
+            "Use the page, or a terminal that no agent started."
         )
 
 
 async def calling_agent(call: ApiCall) -> Agent | None:
     """Give the session from inside which a request comes, or which it says that it is."""
     enclosing, executor = await _enclosing_agent(call), (await identify(call)).executor
-    named = call.hub.sessions.peek(executor.session_id) if executor else None
+    named = call.hub.sessions.peek(executor.session_id) if executor and not call.link else None
     # Where one process has several sessions, or one agent started another, the request tells which.
     return named or enclosing
 
 
 async def _enclosing_agent(call: ApiCall) -> Agent | None:
+    if call.link and (sender := call.origin.sender):
+        return Agent(**dict(sender), lifecycle=Lifecycle.UNKNOWN, since=0, reason="It is remote.")
+    # The hub hands a fleet's requests to itself, and whoever started it is not behind them.
+    if call.link and call.peer_pid == os.getpid():
+        return None
     lineage = _lineage(call.peer_pid) if call.over_socket else set()
     await call.hub.catch_up()
     sessions = call.hub.sessions

@@ -16,6 +16,7 @@ from agent_hub.api.http.history import search
 from agent_hub.api.http.inbox import routes as inbox
 from agent_hub.api.http.launch import routes as launch
 from agent_hub.api.http.ledger import routes as ledger
+from agent_hub.api.http.machines import routes as machines
 from agent_hub.api.http.notifications import routes as notifications
 from agent_hub.api.http.openapi import describe
 from agent_hub.api.http.presence import caller, events, projects, sessions
@@ -31,7 +32,8 @@ from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.history.model import TranscriptNotice
 from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.ledger.model import LedgerEvent
-from agent_hub.daemon.presence.agent import Agent
+from agent_hub.daemon.machines.model import Machine
+from agent_hub.daemon.presence.agent import Agent, AgentList
 from agent_hub.daemon.trace.model import TraceNotice
 from agent_hub.daemon.usage.model import LimitList
 
@@ -67,6 +69,7 @@ def all_routes() -> list[Route]:
         *inbox.routes,
         *launch.routes,
         *ledger.routes,
+        *machines.routes,
         *notifications.routes,
         *projects.routes,
         *render.routes,
@@ -79,12 +82,13 @@ def all_routes() -> list[Route]:
 
 def all_events() -> list[type[Event]]:
     return [
-        sessions.AgentList,
+        AgentList,
         Agent,
         BoardChange,
         ChatEvent,
         LedgerEvent,
         LimitList,
+        Machine,
         PromptsChanged,
         Question,
         TaskChange,

@@ -19,17 +19,24 @@ from pydantic import BaseModel, ValidationError
 
 from agent_hub.api.hub import Hub
 from agent_hub.daemon.core.access import Access
-from agent_hub.daemon.core.errors import Invalid, TooLarge
+from agent_hub.daemon.core.errors import Forbidden, Invalid, TooLarge
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.text import scrub
+from agent_hub.daemon.history.model import name_machine
+from agent_hub.daemon.machines.link import ACCESS_HEADER, ORIGIN_HEADER
+from agent_hub.daemon.machines.model import Origin
 from agent_hub.daemon.presence.names import NameUse, find_session
 from agent_hub.watchers.system.peers import peer_pid
 
 MAX_BODY_BYTES = 1024 * 1024
 MAX_JSON_DEPTH = 64
+_OF_LINKS = (Access.READ, Access.REPLY, Access.CONTROL)
 _BODY = web.RequestKey("body", object)
 
-Handler = Callable[..., Coroutine[Any, Any, BaseModel | web.StreamResponse]]
+KEY_HEADER = "Idempotency-Key"
+
+Answer = BaseModel | web.StreamResponse
+Handler = Callable[..., Coroutine[Any, Any, Answer]]
 H = TypeVar("H", bound=Handler)
 
 
@@ -49,6 +56,28 @@ class ApiCall:
         """The process at the other end of the status socket. None over TCP."""
         peer = self.request.get_extra_info("socket")
         return peer_pid(peer) if peer is not None and self.over_socket else None
+
+    @property
+    def link(self) -> Access | None:
+        """For a request of another hub, what its link grants. The header can only take away."""
+        granted = self.request.headers.get(ACCESS_HEADER)
+        if granted is None or not self.over_socket:
+            return None
+        return Access(granted) if granted in _OF_LINKS else Access.PRESENCE
+
+    @property
+    def origin(self) -> Origin:
+        """Who is behind a request of another hub."""
+        told = self.link and self.request.headers.get(ORIGIN_HEADER)
+        try:
+            return Origin.model_validate_json(told) if told else Origin()
+        except ValidationError as error:
+            raise Invalid(f"{ORIGIN_HEADER}: {explain(error)}") from None
+
+    @property
+    def machine(self) -> str | None:
+        """The one machine that the request is about, if it says. Another hub's is about this."""
+        return self.hub.machines.name if self.link else self.request.query.get("machine") or None
 
     def project(self, given: str | None) -> str:
         """Return the root of the known project that `?project=` names."""
@@ -84,16 +113,19 @@ class Route:
     ends_with_client: bool = False
     # What another hub or a paired device must have been granted. By default, neither may call.
     access: Access = Access.LOCAL
+    # Whether a request that names another machine is passed to it. If not, the handler gets it.
+    forwards: bool = True
 
     def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
             hub.rounds.note_activity()
-            arguments: dict[str, Any] = scrub(dict(request.match_info))
-            if model := self.hints.get("query"):
-                arguments["query"] = _validate(model, _query(request, model))
-            if model := self.hints.get("body"):
-                arguments["body"] = _validate(model, await read_body(request, self.max_body))
-            work = self.handler(ApiCall(hub, request), **arguments)
+            bound = await self._read(ApiCall(hub, request))
+            if hub.machines.remotes or "machine" in request.query or bound.has_key:
+                from agent_hub.api.http.machines.dispatch import dispatch
+
+                work = dispatch(bound)
+            else:
+                work = bound.serve()
             answer = await (
                 work if self.ends_with_client else hub.supervisor.complete(self.path, work)
             )
@@ -104,6 +136,44 @@ class Route:
 
         return handle
 
+    async def _read(self, call: ApiCall) -> "BoundCall":
+        if (granted := call.link) and not granted.allows(self.access):
+            raise Forbidden(f"Another hub may not do this here, where its access is `{granted}`.")
+        arguments: dict[str, Any] = scrub(dict(call.request.match_info))
+        sent = None
+        if model := self.hints.get("query"):
+            arguments["query"] = _validate(model, _query(call.request, model))
+        if model := self.hints.get("body"):
+            sent = await read_body(call.request, self.max_body)
+            arguments["body"] = _validate(model, sent)
+        return BoundCall(self, call, arguments, sent)
+
+
+@dataclass(frozen=True, slots=True)
+class BoundCall:
+    """A valid request to a route. `sent` is its body's JSON."""
+
+    route: Route
+    call: ApiCall
+    arguments: dict[str, Any]
+    sent: object
+
+    @property
+    def acts(self) -> bool:
+        return self.route.method != "GET" and not Access.READ.allows(self.route.access)
+
+    @property
+    def has_key(self) -> bool:
+        headers = self.call.request.headers
+        return self.acts and (KEY_HEADER in headers or ORIGIN_HEADER in headers)
+
+    async def serve(self, **changes: object) -> Answer:
+        """Run the route's handler on this machine. `changes` replace its arguments."""
+        answer = await self.route.handler(self.call, **self.arguments | changes)
+        if isinstance(answer, BaseModel):
+            name_machine(answer, self.call.hub.machines.name)
+        return answer
+
 
 class RouteOptions(TypedDict, total=False):
     media_type: str
@@ -111,6 +181,7 @@ class RouteOptions(TypedDict, total=False):
     answer: type[BaseModel]
     ends_with_client: bool
     access: Access
+    forwards: bool
 
 
 class Routes(list[Route]):

@@ -1,9 +1,10 @@
 """The bus as server-sent events. Sending never waits: a client that falls behind is dropped."""
 
 import asyncio
+import contextlib
 import secrets
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock, Timer
@@ -67,19 +68,35 @@ class EventStream:
         self._flushed_at = 0.0
         self._timer: Timer | None = None
         self._subscriptions: set[Subscription] = set()
+        self._beside: set[Subscription] = set()
         self.on_clients: Listeners[[]] = Listeners()
         bus.subscribe(self._take)
 
     @property
     def clients(self) -> int:
-        return len(self._subscriptions)
+        return len(self._subscriptions) + len(self._beside)
+
+    def follow(self, bus: Bus) -> None:
+        """Send the events of one more bus."""
+        bus.subscribe(self._take)
+
+    @contextlib.contextmanager
+    def beside(self, subscription: Subscription) -> Iterator[None]:
+        """Count a client that gets its frames elsewhere, and close it with the others."""
+        self._require_room()
+        self._beside.add(subscription)
+        self.on_clients.notify()
+        try:
+            yield
+        finally:
+            self._beside.discard(subscription)
+            self.on_clients.notify()
 
     def subscribe(
         self, last_id: str | None, snapshot: Callable[[], Event], on_overflow: Callable[[], None]
     ) -> Subscription:
         """Start with the events after `last_id` if all of them are at hand, else a snapshot."""
-        if self.clients >= MAX_CLIENTS:
-            raise Unavailable(f"The event stream has {MAX_CLIENTS} clients, which is the limit.")
+        self._require_room()
         self._flush()  # what is unsent is older than this client's snapshot
         subscription = Subscription(on_overflow)
         missed = self._missed(last_id)
@@ -100,8 +117,12 @@ class EventStream:
 
     def close(self) -> None:
         self._flush()
-        for subscription in self._subscriptions:
+        for subscription in self._subscriptions | self._beside:
             subscription.close()
+
+    def _require_room(self) -> None:
+        if self.clients >= MAX_CLIENTS:
+            raise Unavailable(f"The event stream has {MAX_CLIENTS} clients, which is the limit.")
 
     def _take(self, event: Event) -> None:
         self._count += 1

@@ -1,8 +1,9 @@
 """What the history's routes and events give: chats, search hits and totals."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Model, Priced
@@ -136,3 +137,14 @@ class TranscriptNotice(Event):
     session_id: str
     sdk_uuid: str
     subagent: str | None = None
+
+
+def name_machine(answer: BaseModel, machine: str) -> None:
+    """Say in an answer's chats or hits which machine has them. The index does not know."""
+    named: Sequence[Chat | Hit] = ()
+    if isinstance(answer, ChatPage):
+        named = [answer.session]
+    elif isinstance(answer, ChatList | Hits):
+        named = answer.hits if isinstance(answer, Hits) else answer.sessions
+    for each in named:
+        each.machine = machine

@@ -218,6 +218,7 @@ class Inbox:
             id=secrets.token_hex(8) if taken else digest,
             session_id=session_id,
             agent=agent,
+            machine=self._sessions.agent_builder.machine,
             asked_at=asked_at,
         )
         item = self._items[question.id] = _Item(question, in_terminal)

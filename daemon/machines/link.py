@@ -13,6 +13,8 @@ from agent_hub.daemon.core.errors import Unavailable
 # A hub sends a `pulse` this often, and one that is silent for SILENCE_SECONDS is not reachable.
 PULSE_SECONDS = 3.0
 SILENCE_SECONDS = 4.5
+# Over HTTP, these carry what a link grants and a request's `origin`.
+ACCESS_HEADER, ORIGIN_HEADER = "Agent-Hub-Link", "Agent-Hub-Origin"
 MAX_EVENT_BYTES = 16 * 1024 * 1024
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 

@@ -95,3 +95,6 @@ class Origin(Model):
     source: Literal["web", "http", "cli", "mcp", "git"] = "http"
     may_start: bool = Field(default=False, description="At home, the agent may start sessions.")
     key: str | None = Field(default=None, max_length=200, description="The same for a repeat.")
+    begin_by: float | None = Field(
+        default=None, description="On the clock of the hub that acts. Later, it is refused."
+    )

@@ -132,3 +132,9 @@ class Agent(Priced, Event):
     )
     queued_prompts: int = Field(default=0, description="Prompts that wait for its terminal.")
     unsent_prompts: int = Field(default=0, description="Those that its terminal never took.")
+
+
+class AgentList(Event):
+    event_name = "snapshot"
+
+    agents: list[Agent]

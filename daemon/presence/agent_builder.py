@@ -27,8 +27,10 @@ class AgentBuilder:
         actions: Actions,
         overrides: dict[str, int],
         clock: Clock,
+        machine: str | None = None,
     ) -> None:
         """`overrides` maps a model to the window that the user declared for it."""
+        self.machine = machine
         self._projects, self._processes, self._actions = projects, processes, actions
         self._agents, self._overrides, self._clock = agents, overrides, clock
 
@@ -135,6 +137,7 @@ class AgentBuilder:
             "session_id": identity.session_id,
             "aliases": list(identity.aliases),
             "agent": identity.agent,
+            "machine": self.machine,
             "sdk_uuid": identity.sdk_uuid,
             "resume_command": resume.shell_line() if resume else None,
         }

@@ -27,10 +27,12 @@ def fits(name: str, agent: Agent) -> bool:
     """A title or a task may be in any letter case. No part of one fits."""
     if not (folded := _folded(name)):
         return False
+    # The id of another machine's session ends in `@` and the machine's name.
+    ids = (id.partition("@")[0] for id in Identity.of(agent).names)
     return (
         name == agent.branch
         or folded in (_folded(agent.title), _folded(agent.task))
-        or (len(name) >= MIN_END and any(id.endswith(name) for id in Identity.of(agent).names))
+        or (len(name) >= MIN_END and any(id.endswith(name) for id in ids))
     )
 
 

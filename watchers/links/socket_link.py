@@ -12,8 +12,10 @@ from yarl import URL
 
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.machines.link import (
+    ACCESS_HEADER,
     MAX_EVENT_BYTES,
     MAX_REPLY_BYTES,
+    ORIGIN_HEADER,
     LinkDown,
     LinkEvent,
     LinkReply,
@@ -22,7 +24,6 @@ from agent_hub.daemon.machines.link import (
     ReplyLost,
 )
 
-ACCESS_HEADER, ORIGIN_HEADER = "Agent-Hub-Link", "Agent-Hub-Origin"
 _TARGET = re.compile(r"/api/[!-~]{1,32000}")
 _ORIGIN = re.compile(r"[ -~]{0,8000}")
 _METHODS = ("GET", "POST", "PATCH", "DELETE")

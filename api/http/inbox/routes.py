@@ -29,11 +29,11 @@ class HookAnswer(Model):
     ask_again: bool = Field(default=False, description="The daemon is stopping. Ask the next one.")
 
 
-@routes.get("/api/questions", access=Access.READ)
+@routes.get("/api/questions", access=Access.READ, forwards=False)
 async def questions(call: ApiCall) -> QuestionList:
     """List the permission requests, questions and plans that wait for the user, oldest first."""
     await call.hub.catch_up()
-    return QuestionList(questions=call.hub.inbox.questions())
+    return QuestionList(questions=call.hub.view.questions(call.machine))
 
 
 @routes.post("/api/questions/{id}", access=Access.REPLY)

@@ -36,7 +36,8 @@ async def require_starter(call: ApiCall) -> Agent | None:
     sender = await calling_agent(call)
     if sender is None and not (await identify(call)).is_agent:
         return None
-    if not call.hub.settings.agents_may_start:
+    # An agent on another machine needs the permission of both.
+    if not call.hub.settings.agents_may_start or (call.link and not call.origin.may_start):
         raise Forbidden(
             "This request comes from an agent, and agents may not start or resume sessions. "
             "The user can allow it with `agents_may_start: true` in the hub's config.yaml."

@@ -16,6 +16,7 @@ class Project(Priced):
     root: str
     name: str
     exists: bool
+    machine: str | None = None
 
 
 class ProjectList(Model):
@@ -34,14 +35,19 @@ class ProjectQuery(Input):
     project: str
 
 
-def _project(root: str) -> Project:
-    return Project(root=root, name=os.path.basename(root) or root, exists=os.path.isdir(root))
+def _project(call: ApiCall, root: str) -> Project:
+    return Project(
+        root=root,
+        name=os.path.basename(root) or root,
+        exists=os.path.isdir(root),
+        machine=call.hub.machines.name,
+    )
 
 
 @routes.get("/api/projects", access=Access.READ)
 async def projects(call: ApiCall, query: ProjectListQuery) -> ProjectList:
     """List the projects of all sessions, and those that were added."""
-    listed = [_project(root) for root in call.hub.projects.listed()]
+    listed = [_project(call, root) for root in call.hub.projects.listed()]
     costs = await call.hub.usage.project_costs() if query.cost else {}
     for project in listed:
         if cost := costs.get(project.root):
@@ -52,7 +58,7 @@ async def projects(call: ApiCall, query: ProjectListQuery) -> ProjectList:
 @routes.post("/api/projects", access=Access.CONTROL)
 async def add(call: ApiCall, body: NewProject) -> Project:
     """Make a project known."""
-    return _project(await call.hub.projects.add(body.path))
+    return _project(call, await call.hub.projects.add(body.path))
 
 
 @routes.delete("/api/projects", access=Access.CONTROL)
@@ -62,4 +68,4 @@ async def remove(call: ApiCall, query: ProjectQuery) -> Project:
     await call.hub.catch_up()
     if live := [agent.session_id for agent in call.hub.sessions.live() if agent.project == root]:
         raise Conflict(f"{root} has a live session, {live[0]}. Remove it once that has ended.")
-    return _project(await call.hub.projects.remove(root))
+    return _project(call, await call.hub.projects.remove(root))

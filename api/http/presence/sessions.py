@@ -8,19 +8,13 @@ from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Conflict
-from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.model import Input, Model
-from agent_hub.daemon.presence.agent import Agent, Group, Lifecycle, Terminal, WaitingFor
+from agent_hub.daemon.machines.names import remote_path, split_path
+from agent_hub.daemon.presence.agent import Agent, AgentList, Group, Lifecycle, Terminal, WaitingFor
 from agent_hub.watchers.system import tmux
 
 JUST_DIED_SECONDS = 600.0
 routes = Routes()
-
-
-class AgentList(Event):
-    event_name = "snapshot"
-
-    agents: list[Agent]
 
 
 class ActiveSessions(Model):
@@ -36,6 +30,7 @@ class ActiveSessions(Model):
 class Filter(Input):
     project: str | None = None
     agent: str | None = None
+    machine: str | None = None
 
 
 class Span(Model):
@@ -61,29 +56,33 @@ class Jump(Model):
 
 async def _current(call: ApiCall, query: Filter) -> list[Agent]:
     hub = call.hub
-    project = call.project(query.project) if query.project else None
+    machine, project = call.machine, query.project or None
+    if project and (machine := machine or split_path(project)[1]) and hub.machines.find(machine):
+        project = remote_path(split_path(project)[0], machine.lower())
+    elif project:
+        project = call.project(project)
     await hub.catch_up()
     return [
         agent
-        for agent in hub.sessions.recent()
+        for agent in hub.view.recent(machine)
         if project in (None, agent.project) and query.agent in (None, agent.agent)
     ]
 
 
-@routes.get("/api/presence/agents", access=Access.READ)
+@routes.get("/api/presence/agents", access=Access.READ, forwards=False)
 async def agents(call: ApiCall, query: Filter) -> AgentList:
     """List the live agents, those who need the user first."""
     return AgentList(agents=[a for a in await _current(call, query) if a.lifecycle.live])
 
 
-@routes.get("/api/presence/timeline", access=Access.READ)
+@routes.get("/api/presence/timeline", access=Access.READ, forwards=False)
 async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
     """Give the states that each current session went through lately."""
     now, spans = call.hub.clock.now(), {}
     horizon = now - query.hours * 3600
-    for agent in call.hub.sessions.recent():
-        marks = call.hub.sessions.marks(agent.session_id)
-        ends = [start for start, _ in marks[1:]] + [now]
+    for agent in call.hub.view.recent(call.machine):
+        marks = call.hub.view.marks(agent.session_id)
+        ends = [start for start, _ in marks[1:]] + [agent.heard_at or now]
         spans[agent.session_id] = [
             Span(lifecycle=lifecycle, start=max(start, horizon), end=end)
             for (start, lifecycle), end in zip(marks, ends, strict=False)
@@ -92,7 +91,7 @@ async def timeline(call: ApiCall, query: TimelineQuery) -> Timeline:
     return Timeline(now=now, sessions=spans)
 
 
-@routes.get("/api/sessions/active", access=Access.READ)
+@routes.get("/api/sessions/active", access=Access.READ, forwards=False)
 async def active(call: ApiCall, query: Filter) -> ActiveSessions:
     """List the live sessions, and those that ended or died in the last hour."""
     sessions = list(map(call.hub.sessions.with_resume_command, await _current(call, query)))

@@ -19,7 +19,7 @@ class Rendered(Model):
     html: list[str]
 
 
-@routes.post("/api/render", max_body=MAX_BODY_BYTES, access=Access.READ)
+@routes.post("/api/render", max_body=MAX_BODY_BYTES, access=Access.READ, forwards=False)
 async def render(call: ApiCall, body: Pieces) -> Rendered:
     """Render Markdown, code or diffs as HTML that is safe to put in a page."""
     return Rendered(html=await call.hub.renderer.render(body.pieces))

@@ -7,6 +7,7 @@ from pathlib import Path
 from agent_hub.api.cli.setup.checks import Finding
 from agent_hub.api.client import Client
 from agent_hub.daemon.core.errors import HubError
+from agent_hub.daemon.core.text import is_path
 from agent_hub.watchers.git.hooks import faults
 from agent_hub.watchers.git.place import locate
 from agent_hub.watchers.system.home import Home
@@ -20,7 +21,7 @@ def check(home: Home) -> Iterator[Finding]:
             roots.add(here.project)
     with contextlib.suppress(HubError):
         known = Client(home).get("/api/projects")["projects"]
-        roots |= {project["root"] for project in known if project["exists"]}
+        roots |= {each["root"] for each in known if each["exists"] and is_path(each["root"])}
     for root in sorted(roots):
         if (found := faults(Path(root))) == []:
             yield Finding("git hooks", f"Installed in {root}.", ok=True)

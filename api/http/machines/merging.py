@@ -1,0 +1,179 @@
+"""The lists that are put together from every machine's answer: chats, search hits and projects."""
+
+import asyncio
+import base64
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from pydantic import BaseModel, RootModel
+
+from agent_hub.api.http.machines.forwarding import Forwarded, checked
+from agent_hub.api.http.presence.projects import Project, ProjectList
+from agent_hub.api.http.routing import BoundCall
+from agent_hub.daemon.core.access import Access
+from agent_hub.daemon.core.errors import HubError, Invalid
+from agent_hub.daemon.history.model import Chat, ChatList, Hit, Hits, Progress
+from agent_hub.daemon.machines import requests
+from agent_hub.daemon.machines.mirror import MAX_PROJECTS
+from agent_hub.daemon.machines.model import Origin
+from agent_hub.daemon.machines.paging import Position, Source, merge_pages
+from agent_hub.daemon.machines.remote import RemoteHub
+
+Page = TypeVar("Page", ChatList, Hits)
+Item = TypeVar("Item")
+
+# A machine that takes longer is named as missing. The projects that it last named stand in.
+_PAGE_SECONDS, _PROJECTS_SECONDS = 4.0, 1.0
+# What marks a cursor over several machines. Any other is one hub's own.
+_MERGED = "m."
+
+
+class _Cursor(RootModel[dict[str, Position]]):
+    """By machine, for those that have more."""
+
+
+def is_merged(bound: BoundCall) -> bool:
+    query = bound.call.request.query
+    if bound.route.method != "GET" or bound.route.path not in _MERGERS:
+        return False
+    if bound.call.machine or query.get("project") or query.get("session"):
+        return False
+    if cursor := query.get("cursor"):
+        return cursor.startswith(_MERGED)
+    return bool(bound.call.hub.machines.shown())
+
+
+async def merge(bound: BoundCall, sent: Forwarded) -> BaseModel:
+    return await _MERGERS[bound.route.path](bound, sent)
+
+
+async def _chats(bound: BoundCall, sent: Forwarded) -> ChatList:
+    def ranked(page: ChatList) -> list[tuple[float, Chat]]:
+        return [(chat.updated_at or 0, chat) for chat in page.sessions]
+
+    # A machine that shares no chats is not missing from their list.
+    remotes = [each for each in bound.call.hub.machines.shown() if not _shares_no_chats(each)]
+    chats, cursor, pages, missing = await _merged(bound, sent, remotes, ChatList, ranked)
+    here = bound.call.hub.machines.name
+    return ChatList(
+        sessions=chats,
+        total=sum(page.total for page in pages.values()),
+        next_cursor=cursor,
+        problems={
+            agent if machine == here else f"{agent} on {machine}": problem
+            for machine, page in pages.items()
+            for agent, problem in page.problems.items()
+        },
+        missing=missing,
+    )
+
+
+async def _hits(bound: BoundCall, sent: Forwarded) -> Hits:
+    by_score = sent.query.get("sort") == "relevance"
+
+    def ranked(page: Hits) -> list[tuple[float, Hit]]:
+        return [((hit.score if by_score else hit.ts) or 0, hit) for hit in page.hits]
+
+    remotes = bound.call.hub.machines.shown()
+    hits, cursor, pages, missing = await _merged(bound, sent, remotes, Hits, ranked)
+    indexing = Progress(
+        done=sum(page.indexing.done for page in pages.values()),
+        total=sum(page.indexing.total for page in pages.values()),
+    )
+    merged = {"hits": hits, "next_cursor": cursor, "indexing": indexing, "missing": missing}
+    local = pages.get(bound.call.hub.machines.name) or Hits(hits=[], indexing=indexing)
+    return local.model_copy(update=merged)
+
+
+async def _merged(
+    bound: BoundCall,
+    sent: Forwarded,
+    remotes: list[RemoteHub],
+    model: type[Page],
+    ranked: Callable[[Page], list[tuple[float, Item]]],
+) -> tuple[list[Item], str | None, dict[str, Page], dict[str, str]]:
+    """Give the items, the next cursor, each machine's last page, and why the others gave none."""
+    query, here = bound.arguments["query"], bound.call.hub.machines.name
+    by_name = {remote.name: remote for remote in remotes}
+    positions = _positions(query.cursor) or dict.fromkeys(
+        (here, *by_name), Position(size=query.limit)
+    )
+    pages: dict[str, Page] = {}
+    missing: dict[str, str] = {}
+
+    async def source(machine: str) -> Source[Item] | None:
+        async def fetch(
+            cursor: str | None, size: int
+        ) -> tuple[list[tuple[float, Item]], str | None]:
+            if machine == here:
+                page = await bound.serve(
+                    query=query.model_copy(update={"cursor": cursor, "limit": size})
+                )
+                assert isinstance(page, model)
+            elif remote := by_name.get(machine):
+                request = sent.request(cursor=cursor, limit=size)
+                page = checked(
+                    remote, await requests.read(remote, request, Origin(), _PAGE_SECONDS), model
+                )
+            else:
+                raise Invalid("It is no longer one of this hub's machines.")
+            pages[machine] = page
+            return ranked(page), page.next_cursor
+
+        try:
+            return await Source.open(positions[machine], query.limit, fetch)
+        except HubError as error:
+            if machine == here:
+                raise
+            missing[machine] = str(error)
+            return None
+
+    opened = zip(positions, await asyncio.gather(*map(source, positions)), strict=True)
+    items, following = merge_pages({name: each for name, each in opened if each}, query.limit)
+    return items, _cursor(following), pages, dict(sorted(missing.items()))
+
+
+def _positions(cursor: str | None) -> dict[str, Position]:
+    if not cursor:
+        return {}
+    try:
+        return _Cursor.model_validate_json(base64.urlsafe_b64decode(cursor[len(_MERGED) :])).root
+    except ValueError:
+        raise Invalid(
+            "The cursor is not valid. Use `next_cursor` from the previous answer."
+        ) from None
+
+
+def _cursor(positions: dict[str, Position]) -> str | None:
+    data = _Cursor(positions).model_dump_json(exclude_defaults=True).encode()
+    return _MERGED + base64.urlsafe_b64encode(data).decode() if positions else None
+
+
+def _shares_no_chats(remote: RemoteHub) -> bool:
+    return remote.facts.version is not None and not remote.facts.access.allows(Access.READ)
+
+
+async def _projects(bound: BoundCall, sent: Forwarded) -> ProjectList:
+    async def of(remote: RemoteHub) -> list[Project]:
+        with contextlib.suppress(HubError):
+            reply = await requests.read(remote, sent.request(), Origin(), _PROJECTS_SECONDS)
+            found = checked(remote, reply, ProjectList).projects
+            remote.mirror.note_projects([project.root for project in found])
+            return found[:MAX_PROJECTS]
+        return [
+            Project(root=root, name=root.rpartition("/")[2], exists=True, machine=remote.name)
+            for root in remote.mirror.projects()
+        ]
+
+    local = await bound.serve()
+    assert isinstance(local, ProjectList)
+    others = await asyncio.gather(*map(of, bound.call.hub.machines.shown()))
+    return ProjectList(projects=local.projects + [each for found in others for each in found])
+
+
+_MERGERS: dict[str, Callable[[BoundCall, Forwarded], Awaitable[BaseModel]]] = {
+    "/api/cognition/chats": _chats,
+    "/api/search": _hits,
+    "/api/projects": _projects,
+}

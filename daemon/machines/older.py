@@ -1,0 +1,50 @@
+"""A hub from before links, which sends a `snapshot` for a `hello`, and no pulses."""
+
+from pydantic import Field
+
+from agent_hub.daemon.core.access import Access
+from agent_hub.daemon.core.model import Model
+from agent_hub.daemon.inbox.questions import Question
+from agent_hub.daemon.machines.link import Link, LinkDown, LinkRequest
+from agent_hub.daemon.machines.model import Hello
+from agent_hub.daemon.presence.agent import Agent
+
+# Asking for this stands in for the pulse.
+PROBE = LinkRequest("GET", "/api/health")
+
+
+class _Health(Model):
+    version: str = Field(max_length=64)
+    pid: int
+    started_at: float
+
+
+class _Lists(Model):
+    agents: list[Agent] = Field(default_factory=list)
+    questions: list[Question] = Field(default_factory=list)
+
+
+def upgrade_advice(machine: str) -> str:
+    return (
+        f"The hub on {machine} is too old to be controlled from here. Upgrade Agent Hub there, "
+        "and restart it."
+    )
+
+
+async def hello_of(link: Link, snapshot: bytes) -> Hello:
+    """It may only be read: it can't tell an agent's request from the user's, or a repeat."""
+    try:
+        health = _Health.model_validate_json((await link.request(PROBE)).body)
+        asked = await link.request(LinkRequest("GET", "/api/questions"))
+        return Hello(
+            hub=f"{health.pid}-{health.started_at}",
+            version=health.version,
+            now=0,
+            access=Access.READ,
+            agents=_Lists.model_validate_json(snapshot).agents,
+            questions=_Lists.model_validate_json(asked.body).questions,
+        )
+    except ValueError:
+        raise LinkDown(
+            "Its hub speaks in a way that this one does not know. Upgrade Agent Hub on both."
+        ) from None

@@ -1,0 +1,156 @@
+"""Turning what another hub says into this hub's terms: its names, and its clock.
+
+Fields are recognised by their names, so a new route needs no code here. Free-form values, such as
+a tool's input, are left as they are.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from agent_hub.daemon.core.access import Access
+from agent_hub.daemon.core.actor import Actor
+from agent_hub.daemon.inbox.questions import Question
+from agent_hub.daemon.machines.names import remote_id, remote_path
+from agent_hub.daemon.presence.agent import Action, Agent
+from agent_hub.daemon.presence.identity import is_name
+
+M = TypeVar("M", bound=BaseModel)
+
+_IDS = set(
+    "session_id session_ids aliases sessions just_died forked_from agent_session origin_session "
+    "last_owner previous_owner Question.id".split()
+)
+_PATHS = set("project worktree cwd root socket Checkout.path".split())
+_TIMES = set("ts at since now mtime waits Span.start Span.end".split())
+# A client hands `sent_at` back to the hub that gave it, so it stays on that hub's clock.
+_UNSHIFTED = "sent_at"
+_LAST_SECOND = 253_402_214_400  # the year 9999
+_PANE = re.compile(r"%\d{1,9}")
+_NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY}
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What decides how a machine's things are shown here."""
+
+    machine: str
+    # This clock minus the machine's, in seconds.
+    offset: float = 0
+    access: Access = Access.PRESENCE
+    # Why `access` is no higher.
+    why_limited: str = ""
+    reachable: bool = False
+    heard_at: float | None = None
+    has_ssh: bool = False
+
+    def obstacle(self, needed: Access) -> str | None:
+        if not self.reachable:
+            return f"The machine {self.machine} does not answer."
+        return None if self.access.allows(needed) else self.why_limited
+
+
+def translate(model: M, standing: Standing) -> M:
+    """Give a copy in this hub's terms. Raises ValueError for a value that no hub would send."""
+    changes: dict[str, object] = {}
+    for name, rule in _rules(type(model)):
+        if (value := getattr(model, name)) is not None or rule is _machine:
+            changes[name] = _apply(rule, value, standing)
+    shown = model.model_copy(update=changes)
+    if isinstance(model, Agent) and isinstance(shown, Agent):
+        _require_names(model.session_id, model.agent, *model.aliases)
+        _limit_agent(shown, standing)
+    elif isinstance(model, Question) and isinstance(shown, Question):
+        _require_names(model.id, model.session_id, model.agent)
+        if shown.answerable and (obstacle := standing.obstacle(Access.REPLY)):
+            shown.answerable, shown.why_not = False, obstacle
+    elif isinstance(shown, Actor) and shown.type == "agent" and shown.id:
+        shown.id = remote_id(shown.id, standing.machine)
+    return shown
+
+
+def _limit_agent(agent: Agent, standing: Standing) -> None:
+    # A pid would name some process of this machine, and a user might paste a command.
+    agent.pid = agent.resume_command = None
+    agent.reachable, agent.heard_at = standing.reachable, standing.heard_at
+    if agent.terminal and not _PANE.fullmatch(agent.terminal.pane):
+        agent.terminal = None
+    obstacles = {
+        action: obstacle
+        for action in Action
+        if (obstacle := standing.obstacle(_NEEDED.get(action, Access.CONTROL)))
+    }
+    if not standing.has_ssh:
+        obstacles.setdefault(Action.JUMP, f"No SSH link leads to {standing.machine}.")
+    agent.can = [action for action in agent.can if action not in obstacles]
+    agent.cannot = agent.cannot | obstacles
+    agent.takes_peer_messages &= Action.SEND not in obstacles
+
+
+def _require_names(*names: str) -> None:
+    if not all(map(is_name, names)):
+        raise ValueError("an id has characters that are not allowed")
+
+
+Rule = Callable[[object, Standing], object]
+
+
+@functools.cache
+def _rules(model: type[BaseModel]) -> list[tuple[str, Rule]]:
+    found: list[tuple[str, Rule]] = []
+    for name, field in model.model_fields.items():
+        names = {name, f"{model.__name__}.{name}"}
+        if names & _IDS:
+            found.append((name, _id))
+        elif names & _PATHS:
+            found.append((name, _path))
+        elif names & _TIMES or (name.endswith("_at") and name != _UNSHIFTED):
+            found.append((name, _time))
+        elif name in ("machine", "url"):
+            found.append((name, _machine if name == "machine" else _url))
+        elif field.annotation not in (str, int, bool, str | None, int | None, list[str]):
+            found.append((name, _unchanged))
+    return found
+
+
+def _apply(rule: Rule, value: object, standing: Standing) -> object:
+    if isinstance(value, BaseModel):
+        return translate(value, standing)
+    if isinstance(value, list | tuple):
+        return type(value)(_apply(rule, item, standing) for item in value)
+    return rule(value, standing)
+
+
+def _id(value: object, standing: Standing) -> object:
+    is_session = isinstance(value, str) and value not in ("", "human")
+    return remote_id(str(value), standing.machine) if is_session else value
+
+
+def _path(value: object, standing: Standing) -> object:
+    return remote_path(value, standing.machine) if isinstance(value, str) else value
+
+
+def _time(value: object, standing: Standing) -> object:
+    if not isinstance(value, float):
+        return value
+    if not abs(value) < _LAST_SECOND:
+        raise ValueError("a time is out of range")
+    return value and value + standing.offset  # 0 stands for a time that is not known
+
+
+def _machine(_: object, standing: Standing) -> object:
+    return standing.machine
+
+
+def _url(value: object, _: Standing) -> object:
+    if isinstance(value, str) and not re.fullmatch(r"https?://[!-~]+", value):
+        raise ValueError("a link is not a web address")
+    return value
+
+
+def _unchanged(value: object, _: Standing) -> object:
+    return value
