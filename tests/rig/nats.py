@@ -1,5 +1,6 @@
 """The real nats-server on loopback: with the config that the hub ships, or with another."""
 
+import base64
 import contextlib
 import json
 import os
@@ -10,6 +11,7 @@ import subprocess
 import threading
 
 import nats
+import nkeys
 
 from agent_hub.watchers.links.nats.connection import tls_context
 from agent_hub.watchers.links.nats.server.folder import ServerFolder
@@ -97,6 +99,42 @@ class PlainServer(_Server):
     def start(self):
         command = [NATS_SERVER, "-a", "127.0.0.1", "-p", str(self.port), *self._options]
         return self._start(command, "Server is ready")
+
+
+def operator_files(root):
+    """Give the config of a server that trusts an operator, and the text of a user's .creds file."""
+    kinds = ("OPERATOR", "ACCOUNT", "ACCOUNT", "USER")
+    seeds = [nkeys.encode_seed(os.urandom(32), getattr(nkeys, f"PREFIX_BYTE_{k}")) for k in kinds]
+    operator, system, account, user = (nkeys.from_seed(bytearray(seed)) for seed in seeds)
+
+    def encode(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+    def jwt(issuer, subject, kind, **claims):
+        names = {"iss": issuer.public_key.decode(), "sub": subject.public_key.decode(), "iat": 1}
+        body = names | {"nats": {"type": kind, "version": 2, **claims}}
+        parts = ({"typ": "JWT", "alg": "ed25519-nkey"}, body)
+        signed = b".".join(encode(json.dumps(part).encode()) for part in parts)
+        return (signed + b"." + encode(issuer.sign(signed))).decode()
+
+    unlimited = dict.fromkeys(("subs", "data", "payload"), -1)
+    limits = unlimited | dict.fromkeys(("conn", "mem_storage", "streams", "imports"), -1)
+    accounts = {
+        system.public_key.decode(): jwt(operator, system, "account"),
+        account.public_key.decode(): jwt(operator, account, "account", limits=limits),
+    }
+    config = {
+        "operator": jwt(operator, operator, "operator"),
+        "system_account": system.public_key.decode(),
+        "resolver": "MEMORY",
+        "resolver_preload": accounts,
+    }
+    (root / "operator.conf").write_text(json.dumps(config, indent=1))
+    return root / "operator.conf", (
+        f"-----BEGIN NATS USER JWT-----\n{jwt(account, user, 'user', **unlimited)}\n"
+        "------END NATS USER JWT------\n\n"
+        f"-----BEGIN USER NKEY SEED-----\n{seeds[3].decode()}\n------END USER NKEY SEED------\n"
+    )
 
 
 class Relay:

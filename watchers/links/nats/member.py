@@ -64,6 +64,7 @@ class NatsMember:
                 await self._clock.sleep(pause * random.uniform(0.5, 1))
                 pause = min(2 * pause, _LONGEST_PAUSE)
         finally:
+            self._roster.disconnect("This hub is no longer connected to the fleet.")
             if self._leaving:
                 await self._roster.forget_all()
 

@@ -36,12 +36,12 @@ class Roster:
     async def connect(self, connection: Connection, bucket: Bucket, messenger: Messenger) -> None:
         client, self._early = connection.client, []
         await client.subscribe(subjects.pulse("*"), cb=self._on_pulse)
-        await client.flush()
+        # A refusal comes before this answer. The client's `flush` can overtake the subscription.
+        await bucket.get(f"{self._own_name}.{subjects.HELLO_KEY}")
         if not connection.may_watch:
             return
         await client.subscribe(subjects.presence("*"), cb=self._on_value)
         await messenger.listen("reply", self._limit, self._on_message)
-        await client.flush()
         values = await bucket.read_all()
         self._messenger = messenger
         for link in self._members.values():
