@@ -25,6 +25,7 @@ from agent_hub.daemon.history.service import History
 from agent_hub.daemon.inbox.service import Inbox
 from agent_hub.daemon.launch.launcher import Launcher
 from agent_hub.daemon.ledger.service import Ledgers
+from agent_hub.daemon.machines.fleet import Fleet
 from agent_hub.daemon.machines.service import Machines
 from agent_hub.daemon.machines.view import View
 from agent_hub.daemon.notifications.notifier import Notifier
@@ -109,6 +110,7 @@ class Hub(HubCore):
     costs: SessionCosts
     limits: LimitTracker
     machines: Machines
+    fleet: Fleet
     view: View
     docs: DocSearcher
     git_queue: WorkQueue

@@ -7,6 +7,7 @@ import asyncio
 
 from agent_hub.api.builders.board import build_board
 from agent_hub.api.builders.control import build_actions, build_control, build_launch
+from agent_hub.api.builders.fleet import build_fleet
 from agent_hub.api.builders.git import build_git, build_review
 from agent_hub.api.builders.history import build_history
 from agent_hub.api.builders.inbox import build_inbox
@@ -90,6 +91,7 @@ def build(
         costs=costs,
         limits=limits,
         machines=machines,
+        fleet=build_fleet(base, life, machines),
         view=view,
         docs=docs,
         git_queue=edits.queue,

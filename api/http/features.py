@@ -16,6 +16,7 @@ from agent_hub.api.http.history import search
 from agent_hub.api.http.inbox import routes as inbox
 from agent_hub.api.http.launch import routes as launch
 from agent_hub.api.http.ledger import routes as ledger
+from agent_hub.api.http.machines import fleet
 from agent_hub.api.http.machines import routes as machines
 from agent_hub.api.http.notifications import routes as notifications
 from agent_hub.api.http.openapi import describe
@@ -69,6 +70,7 @@ def all_routes() -> list[Route]:
         *inbox.routes,
         *launch.routes,
         *ledger.routes,
+        *fleet.routes,
         *machines.routes,
         *notifications.routes,
         *projects.routes,

@@ -78,10 +78,15 @@ class FleetStatus(Model):
     share_with: dict[str, Sharing] = Field(default_factory=dict)
 
 
+class Listed(Protocol):
+    def retry_now(self) -> None:
+        """Cut short the pause before the link is used again."""
+
+
 class Links(Protocol):
     """The list of machines, to which a fleet adds its members."""
 
-    def attach(self, name: str, link: Link) -> object:
+    def attach(self, name: str, link: Link) -> Listed:
         """Raises Conflict if the name is taken."""
 
     async def detach(self, name: str) -> object: ...

@@ -27,8 +27,6 @@ class Roster:
     def __init__(self, own_name: str, links: Links, clock: Clock) -> None:
         self._own_name, self._links, self._clock = own_name, links, clock
         self._members: dict[str, NatsLink] = {}
-        # Members whose name an SSH machine has. They are tried again at their next hello.
-        self._unlisted: set[str] = set()
         self._messenger: Messenger | None = None
         # What arrives while the bucket is being read. It is newer, so it is applied afterwards.
         self._early: list[tuple[str, bytes]] | None = None
@@ -84,7 +82,7 @@ class Roster:
         link = self._member(name) if key == subjects.HELLO_KEY else self._members.get(name)
         if link:
             link.take_value(key, value)
-            if key == subjects.HELLO_KEY and name in self._unlisted:
+            if key == subjects.HELLO_KEY and not link.listed:
                 self._list(name, link)
 
     async def _on_pulse(self, message: Msg) -> None:
@@ -111,21 +109,15 @@ class Roster:
             return None
         link = self._members[name] = NatsLink(name, self._own_name, self._clock)
         link.connect(self._messenger)
-        self._unlisted.add(name)
         return link
 
     def _list(self, name: str, link: NatsLink) -> None:
+        """A member whose name another machine has here is tried again at its next hello."""
         try:
-            self._links.attach(name, link)
+            link.listed = self._links.attach(name, link)
         except Conflict as error:
             log.warning("The fleet's member %s is not shown: %s", name, error)
-        else:
-            self._unlisted.discard(name)
 
     async def _forget(self, name: str) -> None:
-        if self._members.pop(name, None) is None:
-            return
-        if name in self._unlisted:
-            self._unlisted.discard(name)
-        else:
+        if (link := self._members.pop(name, None)) and link.listed:
             await self._links.detach(name)

@@ -6,6 +6,7 @@ import ipaddress
 import os
 import re
 import signal
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from agent_hub.watchers.links.nats.server.certificates import make_certificates
 from agent_hub.watchers.links.nats.server.config import ServerMember, ServerPlan, render_config
 from agent_hub.watchers.system.files import write_atomically
 
+_RELOAD_SECONDS = 0.5
 _MAX_PLAN_BYTES = 16 * 1024 * 1024
 
 
@@ -110,6 +112,10 @@ class ServerFolder:
             yield plan
             self._write(plan)
             if server := self.running():
+                # Version 2.9 connects a new account to the bucket only at the second reload.
+                # The pause keeps the two signals from being merged.
+                server.send_signal(signal.SIGHUP)
+                time.sleep(_RELOAD_SECONDS)
                 server.send_signal(signal.SIGHUP)
 
     def running(self) -> psutil.Process | None:
