@@ -25,6 +25,7 @@ from agent_hub.daemon.core.text import scrub
 from agent_hub.daemon.history.model import name_machine
 from agent_hub.daemon.machines.link import ACCESS_HEADER, ORIGIN_HEADER
 from agent_hub.daemon.machines.model import Origin
+from agent_hub.daemon.machines.names import split_path
 from agent_hub.daemon.presence.names import NameUse, find_session
 from agent_hub.watchers.system.peers import peer_pid
 
@@ -83,11 +84,12 @@ class ApiCall:
         """Return the root of the known project that `?project=` names."""
         if not given:
             raise Invalid("Name the project: add ?project=<its root>.")
-        return self.hub.projects.require(given)
+        path, machine = split_path(given)
+        return self.hub.projects.require(path if machine == self.hub.machines.name else given)
 
     async def session(self, name: str, purpose: NameUse = NameUse.LOOK) -> str:
         """Return the hub id of the session that an id, a title, a branch or a task names."""
-        if agent := self.hub.sessions.peek(name):
+        if agent := self.hub.sessions.peek(name.removesuffix(f"@{self.hub.machines.name}")):
             return agent.session_id
         await self.hub.catch_up()
         recent = self.hub.sessions.recent()

@@ -42,6 +42,8 @@ CONNECT_SECONDS, GIVE_UP_SECONDS = 30.0, 15.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 # If it was this hub that stood still, the events that wait to be read get their turn first.
 _GRACE_SECONDS = 0.1
+# A larger event would overflow the queue of every client of the stream.
+_MAX_CHANGE_BYTES = 2 * 1024 * 1024
 _PASSED_ON: dict[str, type[Event]] = {
     model.event_name: model
     for model in (
@@ -261,8 +263,9 @@ class RemoteHub:
 
 
 def _bounded(event: LinkEvent) -> bytes:
-    if len(event.data) > MAX_EVENT_BYTES:
-        raise ValueError(f"it is over {MAX_EVENT_BYTES:,} bytes")
+    limit = MAX_EVENT_BYTES if event.name == Hello.event_name else _MAX_CHANGE_BYTES
+    if len(event.data) > limit:
+        raise ValueError(f"it is over {limit:,} bytes")
     return event.data
 
 

@@ -49,8 +49,8 @@ async def changes(call: ApiCall, id: str, query: ChangesQuery) -> Changes:
     work = await reviews.work_of(await _agent(call, id))
     found = await reviews.changes(work, diffs=query.diffs, only=query.file)
     is_new = query.file is None and found.head != work.base.shown_head
-    # An agent that reads its own diff has shown the user nothing.
-    if is_new and not (await identify(call)).is_agent:
+    # An agent that reads its own diff has shown the user nothing, nor has a hub that only reads.
+    if is_new and call.link in (None, Access.CONTROL) and not (await identify(call)).is_agent:
         with contextlib.suppress(Unavailable):  # a full disk must not hide the changes
             await reviews.bases.note_shown(work.base, found.head)
     return found

@@ -68,7 +68,7 @@ class Forwarded:
         return cls(request.method, bound.route.path, parts, MultiDict(query), body)
 
     def ids(self) -> Iterator[tuple[Values, str]]:
-        places = (self.parts, "id"), (self.query, "session"), (self.body or {}, "seen_owner")
+        places = (self.parts, "id"), (self.query, "session")
         return ((values, key) for values, key in places if values.get(key))
 
     def paths(self) -> Iterator[tuple[Values, str]]:
@@ -93,6 +93,9 @@ async def forward(bound: BoundCall, remote: RemoteHub, sent: Forwarded) -> Answe
     if not is_model and route.media_type != "text/plain":
         raise Invalid(f"This can only be read on {remote.name} itself.")
     origin = await origin_of(bound)
+    # A local task may be held by a remote session, so its owner never decides where a request goes.
+    if sent.body and isinstance(owner := sent.body.get("seen_owner"), str):
+        sent.body["seen_owner"] = owner.removesuffix(f"@{remote.name}")
     if bound.acts:
         reply = await hub.machines.actions.act(remote, sent.request(), origin, route.access)
     elif route.path == "/api/sessions/{id}" and (

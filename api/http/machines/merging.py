@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 from collections.abc import Awaitable, Callable
+from itertools import groupby
 from typing import TypeVar
 
 from pydantic import BaseModel, RootModel
@@ -72,18 +73,21 @@ async def _chats(bound: BoundCall, sent: Forwarded) -> ChatList:
 async def _hits(bound: BoundCall, sent: Forwarded) -> Hits:
     by_score = sent.query.get("sort") == "relevance"
 
-    def ranked(page: Hits) -> list[tuple[float, Hit]]:
-        return [((hit.score if by_score else hit.ts) or 0, hit) for hit in page.hits]
+    def ranked(page: Hits) -> list[tuple[float, list[Hit]]]:
+        """With `group=chat`, a chat's hits stay together and count as one item."""
+        groups = [[hit] for hit in page.hits]
+        if sent.query.get("group"):
+            groups = [list(hits) for _, hits in groupby(page.hits, lambda hit: hit.session_id)]
+        return [(max((h.score if by_score else h.ts) or 0 for h in each), each) for each in groups]
 
     remotes = bound.call.hub.machines.shown()
-    hits, cursor, pages, missing = await _merged(bound, sent, remotes, Hits, ranked)
+    groups, cursor, pages, missing = await _merged(bound, sent, remotes, Hits, ranked)
     indexing = Progress(
         done=sum(page.indexing.done for page in pages.values()),
         total=sum(page.indexing.total for page in pages.values()),
     )
-    merged = {"hits": hits, "next_cursor": cursor, "indexing": indexing, "missing": missing}
-    local = pages.get(bound.call.hub.machines.name) or Hits(hits=[], indexing=indexing)
-    return local.model_copy(update=merged)
+    hits = [hit for group in groups for hit in group]
+    return Hits(hits=hits, next_cursor=cursor, indexing=indexing, missing=missing)
 
 
 async def _merged(
