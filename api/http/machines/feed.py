@@ -12,8 +12,12 @@ from agent_hub.daemon.machines.link import PULSE_SECONDS
 from agent_hub.daemon.machines.model import Hello, Pulse
 from agent_hub.daemon.presence.agent import Agent
 
-# These quote the chat, so they are for those who may read it.
-_UNSHARED = dict.fromkeys(("title", "activity", "last_reply", "resume_command"))
+# All that presence alone tells. Even `reason` is left out, as it can quote an agent's error.
+_PRESENCE = (
+    "session_id aliases agent sdk_uuid machine cwd project worktree branch task lifecycle since "
+    "waiting_for unseen group rank subagents background_tasks model used_tokens context_window "
+    "context_pct"
+).split()
 
 
 @contextlib.contextmanager
@@ -25,7 +29,10 @@ def link_feed(hub: Hub, access: Access, on_overflow: Callable[[], None]) -> Iter
         subscription.put(f"event: {event.event_name}\ndata: {data}\n\n".encode())
 
     def shared(agent: Agent) -> Agent:
-        return agent if may_read else agent.model_copy(update=_UNSHARED)
+        if may_read:
+            return agent
+        facts = {name: getattr(agent, name) for name in _PRESENCE}
+        return Agent(**facts, reason="Its machine shares presence only")
 
     def take(event: Event) -> None:
         if isinstance(event, Agent):
