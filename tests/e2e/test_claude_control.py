@@ -99,10 +99,9 @@ def test_a_prompt_waits_out_a_dialog_and_a_restart_and_can_be_withdrawn(claude, 
             [(claude.id, "yes"), (claude.id, "lost")],
         )
     hub.start()
-    assert claude.send("last")["delivery"] == "delivered"
-    assert [(prompt["text"], prompt["state"]) for prompt in claude.pending()] == [
-        ("lost", "not_sent")
-    ]
+    claude.send("last")  # it is queued if the turn before is still ending
+    left = [("lost", "not_sent")]
+    eventually(lambda: [(it["text"], it["state"]) for it in claude.pending()] == left, 60)
     assert len(claude.prompts()) == 4
 
 
