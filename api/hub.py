@@ -52,7 +52,7 @@ from agent_hub.watchers.tasks.board_watcher import BoardWatcher
 from agent_hub.watchers.transcripts.providers import Providers
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class HubCore:
     """What every feature is built from: the core and presence."""
 
@@ -83,7 +83,7 @@ class HubCore:
             await self.supervisor.complete("presence", self.presence.settle())
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Hub(HubCore):
     history: History
     providers: Providers

@@ -68,6 +68,7 @@ async def _run(
         try:
             # What exists now stays for good. Scanning it would stall each full collection by 70 ms.
             gc.freeze()
+            gc.enable()
             await lifetime.start()
             for listener in listeners:
                 await web.SockSite(runner, listener, backlog=512).start()

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
@@ -140,7 +140,7 @@ def find_adapters(home: Home, settings: Settings) -> tuple[dict[str, Adapter], d
     for root in (*_BUILT_IN, home.adapters):
         for path in sorted(root.glob("*/adapter.yaml")):
             try:
-                manifest = Manifest.model_validate(yaml_text.load(read_text(path, _MAX_BYTES)))
+                manifest = _built_in_manifest(path) if root in _BUILT_IN else _users_manifest(path)
                 if manifest.id in adapters:
                     raise Invalid(f"there is already an adapter with the id {manifest.id}")
             except ValidationError as error:
@@ -150,6 +150,15 @@ def find_adapters(home: Home, settings: Settings) -> tuple[dict[str, Adapter], d
             else:
                 adapters[manifest.id] = Adapter(manifest, path.parent, _homes(manifest, settings))
     return adapters, faults
+
+
+@cache
+def _built_in_manifest(path: Path) -> Manifest:
+    return Manifest.model_validate(yaml_text.load_shipped(read_text(path, _MAX_BYTES)))
+
+
+def _users_manifest(path: Path) -> Manifest:
+    return Manifest.model_validate(yaml_text.load(read_text(path, _MAX_BYTES)))
 
 
 def read_manifests(home: Home) -> list[Manifest]:

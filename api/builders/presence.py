@@ -152,7 +152,8 @@ def build_base(
     life.core_loop("file watcher", watcher.run)
     life.core_loop("presence", presence.run)
     life.loop("heartbeats", stream.send_heartbeats)
-    life.core_loop("rounds", rounds.run)
+    life.step(rounds.note_activity)
+    life.on_stop(rounds.close)
     life.on_stop(presence.close)
     return base, life, rules
 

@@ -36,7 +36,11 @@ _BODY = web.RequestKey("body", object)
 
 KEY_HEADER = "Idempotency-Key"
 
-Answer = BaseModel | web.StreamResponse
+Answer = (
+    BaseModel | web.StreamResponse
+)  # An open page asks this on a timer, so it is no sign that anyone uses the hub.
+_HEALTH = "/api/health"
+
 Handler = Callable[..., Coroutine[Any, Any, Answer]]
 H = TypeVar("H", bound=Handler)
 
@@ -120,7 +124,8 @@ class Route:
 
     def bind(self, hub: Hub) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
         async def handle(request: web.Request) -> web.StreamResponse:
-            hub.rounds.note_activity()
+            if self.path != _HEALTH:
+                hub.rounds.note_activity()
             bound = await self._read(ApiCall(hub, request))
             if hub.machines.remotes or "machine" in request.query or bound.has_key:
                 from agent_hub.api.http.machines.dispatch import dispatch

@@ -10,6 +10,7 @@ from agent_hub.daemon.core.bus import Bus
 from agent_hub.daemon.core.clock import Clock, Timer
 from agent_hub.daemon.core.errors import Conflict, Unavailable
 from agent_hub.daemon.core.health import Health
+from agent_hub.daemon.core.slowing_timer import SlowingTimer
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.evidence import Liveness, Piece, Record, Status, Turn
 from agent_hub.daemon.presence.notes import SessionNotes
@@ -26,8 +27,7 @@ from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore
 # Beyond this many finished sessions, the oldest leave memory early. Their verdicts stay stored.
 MAX_FINISHED = 200
 _RETRY_SECONDS = 2.0
-# The OS tells only a process's parent that it was suspended, so the hub has to ask.
-_SUSPENSION_SECONDS = 2.0
+_SUSPENSION_SECONDS = (2.0, 10.0)
 _DISMISSED = "You dismissed it. Its process can't be checked from here, so it may still run"
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,8 @@ class PresenceLoop:
         self._timers: dict[Session, Timer] = {}
         self._finished: set[Session] = set()
         self._retry: Timer | None = None
-        self._suspension_timer: Timer | None = None
+        # The OS tells only a process's parent that it was suspended, so the hub has to ask.
+        self._suspensions = SlowingTimer(clock, self._check_suspensions, *_SUSPENSION_SECONDS)
         self._settling = asyncio.Lock()
         processes.on_exit(self._exited)
 
@@ -231,7 +232,7 @@ class PresenceLoop:
         if verdict is None or not self._registry.holds(session):
             return
         if verdict.paused or verdict.lifecycle is Lifecycle.WORKING:
-            self._watch_suspensions()
+            self._suspensions.note_activity()
         due = verdict.look_again
         if not verdict.lifecycle.live:
             due = session.judged_at + self._keep_seconds
@@ -246,19 +247,16 @@ class PresenceLoop:
                 delay, partial(self._registry.mark_stale, session)
             )
 
-    def _watch_suspensions(self) -> None:
-        self._suspension_timer = self._suspension_timer or self._clock.call_later(
-            _SUSPENSION_SECONDS, self._check_suspensions
-        )
-
-    def _check_suspensions(self) -> None:
-        self._suspension_timer = None
+    def _check_suspensions(self) -> bool:
+        """Tell whether any session is left to check."""
+        any_left = False
         for session in self._registry.sessions.values():
             verdict, pid = session.verdict, session.agent.pid if session.agent else None
             if verdict and pid and (verdict.paused or verdict.lifecycle is Lifecycle.WORKING):
-                self._watch_suspensions()
+                any_left = True
                 if verdict.paused != self._processes.is_suspended(pid):
                     self._registry.mark_stale(session)
+        return any_left
 
     def _reap_surplus(self) -> None:
         if len(self._finished) <= MAX_FINISHED:

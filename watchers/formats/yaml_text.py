@@ -28,6 +28,11 @@ def load(text: str, *, first_line: int = 1) -> Any:
         raise Invalid(f"line {line}: {str(error).partition(chr(10))[0] or 'bad YAML'}") from None
 
 
+def load_shipped(text: str) -> Any:
+    """Parse a document of our own. It needs no limits or line numbers, which take twice as long."""
+    return YAML(typ="safe", pure=True).load(text)
+
+
 def _check_limits(text: str, first_line: int) -> None:
     sizes: dict[str, int] = {}
     open_nodes: list[tuple[str | None, int]] = []

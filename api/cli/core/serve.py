@@ -1,3 +1,4 @@
+import gc
 import logging
 import shlex
 import shutil
@@ -22,6 +23,7 @@ def _program() -> str:
 @click.option("--port", type=click.IntRange(0, 65535), help="The TCP port; 0 picks a free one.")
 def command(port: int | None) -> None:
     """Run the daemon."""
+    gc.disable()  # imports make next to no garbage, and `serve` turns collecting on again
     from agent_hub.api.serve import serve
 
     def ready(url: str, token: str) -> None:

@@ -8,7 +8,7 @@ async def test_rounds_grow_rare_in_a_quiet_spell_and_frequent_again_with_activit
     clock, times = FakeClock(), []
     rounds = Rounds(clock)
     rounds.on_round(lambda: times.append(clock.monotonic()))
-    running = asyncio.create_task(rounds.run())
+    rounds.note_activity()
     await clock.advance(170)
     assert times == [5, 20, 80, 140]
 
@@ -19,4 +19,6 @@ async def test_rounds_grow_rare_in_a_quiet_spell_and_frequent_again_with_activit
         await clock.advance(1)
     assert times == [170.5, 175.5, 180.5, 185.5]
     assert waiting.done()
-    running.cancel()
+    rounds.close()
+    await clock.advance(100)
+    assert len(times) == 4
