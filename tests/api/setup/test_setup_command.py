@@ -104,11 +104,12 @@ def test_a_service_that_fails_beside_a_daemon_started_by_hand_names_it(user):
 
 def test_at_a_terminal_it_asks_about_each_part(user):
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"n\n\nn\ny\n\n")
+    os.write(keyboard, b"n\n\nn\ny\n\n\n")
     user.cli("setup", stdin=terminal)
     os.close(keyboard), os.close(terminal)
     assert set(files(user)) == {".claude/settings.json", ".codex/hooks.json"}
     assert b"answer_hook" in files(user)[".claude/settings.json"]
+    assert b"statusLine" in files(user)[".claude/settings.json"]
     assert load_settings(user.home / "config.yaml").notifications.desktop
 
 
@@ -118,7 +119,7 @@ def test_the_optional_parts_need_a_word_outlast_a_failed_service_and_undo_exactl
     own = ["mcp__agent-hub__cos_task_show", "Bash(ls)"]
     settings.write_text(json.dumps({"permissions": {"allow": own}}))
     codex.write_bytes(TOML.encode())
-    before, everything = files(user), ("--answer", "--allow-tools", "--notifications")
+    before, everything = files(user), ("--answer", "--allow-tools", "--limits", "--notifications")
     user.cli("setup", "--dry-run", *everything)
     user.cli("setup", "--yes", check=False)
     assert json.loads(settings.read_text())["permissions"] == {"allow": own}
