@@ -61,6 +61,23 @@ class Client:
         except (OSError, ValueError) as error:
             raise _lost(error) from None
 
+    def download(self, path: str, **query: Parameter) -> Generator[bytes, None, None]:
+        """Yield a file in pieces. It raises if the answer ends before the file does."""
+        headers: dict[bytes, bytes] = {}
+        try:
+            with (
+                socket.socket(socket.AF_UNIX) as connection,
+                self._request(connection, "GET", path, query, None, headers) as answer,
+            ):
+                left = int(headers.get(b"content-length", 0))
+                while piece := answer.read(256 * 1024):
+                    left -= len(piece)
+                    yield piece
+        except OSError as error:
+            raise _lost(error) from None
+        if left > 0:
+            raise Unavailable(_GONE)
+
     def events(self, *, seconds: float | None = None) -> Generator[tuple[str, Any], None, None]:
         """Yield each event's kind and data, or `("", None)` for a heartbeat.
 
@@ -93,8 +110,15 @@ class Client:
         raise NoDaemon("The stream ended: the daemon stopped, or this reader fell far behind.")
 
     def _request(
-        self, connection: socket.socket, method: str, path: str, query: Query, body: object
+        self,
+        connection: socket.socket,
+        method: str,
+        path: str,
+        query: Query,
+        body: object,
+        headers: dict[bytes, bytes] | None = None,
     ) -> BinaryIO:
+        """Give the answer's body. Its headers are added to `headers`."""
         if given := {name: value for name, value in query.items() if value is not None}:
             path += "?" + urlencode(given, doseq=True, errors="replace")
         data = b"" if body is None else json.dumps(body).encode()
@@ -119,8 +143,10 @@ class Client:
         with contextlib.suppress(BrokenPipeError):
             connection.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + data)
         status = answer.readline().split()[1:2]
-        while answer.readline().strip():
-            pass
+        while line := answer.readline().strip():
+            if headers is not None:
+                name, _, value = line.partition(b":")
+                headers[name.lower()] = value
         if status == [b"200"]:
             return answer
         with answer:

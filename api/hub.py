@@ -40,6 +40,7 @@ from agent_hub.daemon.usage.limits import LimitTracker
 from agent_hub.daemon.usage.reports import UsageReports
 from agent_hub.daemon.usage.session_costs import SessionCosts
 from agent_hub.watchers.adapters import Adapters
+from agent_hub.watchers.archive.service import Archive
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
 from agent_hub.watchers.git.merges import Merges
@@ -86,6 +87,7 @@ class HubCore:
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Hub(HubCore):
     history: History
+    archive: Archive
     providers: Providers
     listings: AgentListings
     edits: EditTracker

@@ -41,7 +41,7 @@ def build(
 ) -> tuple[Hub, Lifetime]:
     hosted = HostedProcesses()
     base, life, rules = build_base(home, settings, db, group, hosted)
-    history, providers, listings = build_history(base, life)
+    history, providers, listings, archive = build_history(base, life)
     edits = build_git(base, life, history)
     boards, board_watcher = build_board(base, life, history, edits)
     reviews, merges = build_review(base, life, history, edits, boards)
@@ -67,6 +67,7 @@ def build(
     hub = Hub(
         **vars(base),
         history=history,
+        archive=archive,
         providers=providers,
         listings=listings,
         edits=edits,

@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from agent_hub.api.builders.archive import build_archive, start_archive
 from agent_hub.api.hub import HubCore
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.lifetime import Lifetime
@@ -21,6 +22,7 @@ from agent_hub.daemon.history.search.service import Search
 from agent_hub.daemon.history.search.word_index import WordIndex
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.history.transcript_flags import TranscriptFlags
+from agent_hub.watchers.archive.service import Archive
 from agent_hub.watchers.transcripts.containers import Containers
 from agent_hub.watchers.transcripts.digest_workers import digest_readers, word_worker
 from agent_hub.watchers.transcripts.finder import Finder
@@ -28,14 +30,16 @@ from agent_hub.watchers.transcripts.providers import Providers
 from agent_hub.watchers.transcripts.snapshots import SnapshotStore
 
 
-def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, AgentListings]:
+def build_history(
+    base: HubCore, life: Lifetime
+) -> tuple[History, Providers, AgentListings, Archive]:
     sessions, health, spawn = base.sessions, base.health, base.supervisor.spawn
     clock = base.clock
     finding = WorkQueue("finding transcripts", Limits(seconds=60), health, clock)
     indexing = WorkQueue("indexing transcripts", Limits(seconds=30), health, clock)
     reading = WorkQueue("reading excluded transcripts", Limits(seconds=200), health, clock)
-    copying = WorkQueue("copying transcripts", Limits(600, threads_per_key=1), health, clock)
-    providers = Providers(base.adapters, health, base.home.root / "snapshots")
+    forgetting = WorkQueue("forgetting", Limits(600, threads_per_key=1), health, clock)
+    providers = Providers(base.adapters, health, base.home.root / "snapshots", base.home.archive)
     exclusion, retention_store = Exclusion(base.settings.exclude), RetentionStore(base.db)
     index = Index(base.home.index_db, repr((__version__, words.RULES, exclusion.globs)))
     admission = Admission(sessions.identities, base.projects, retention_store, exclusion)
@@ -45,15 +49,26 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     indexer = Indexer(
         index, word_index, providers.digesters, readers, admission, indexing, health, clock
     )
-    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities, providers.working)
+    snapshots = SnapshotStore(base.home.root / "snapshots", sessions.identities)
+    archive = build_archive(
+        base, index, indexer, admission, exclusion, providers, snapshots, retention_store
+    )
     containers = Containers(index, base.watcher, finding, health, clock)
     finder = Finder(
-        index, indexer, base.watcher, containers, finding, health, clock, snapshots.copies
+        index,
+        indexer,
+        base.watcher,
+        containers,
+        finding,
+        health,
+        clock,
+        snapshots.copies,
+        archive.indexing,
     )
     announcer = TranscriptAnnouncer(base.bus, sessions, clock)
     flags = TranscriptFlags(index, sessions, base.notes, spawn)
     retention = Retention(
-        index, indexer, snapshots, retention_store, sessions, base.presence, copying, clock
+        index, indexer, archive, retention_store, sessions, base.presence, forgetting, clock
     )
     history = History(
         index=index,
@@ -63,6 +78,7 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
         retention=retention,
         retention_store=retention_store,
         changes=finder,
+        archive=archive,
         sessions=sessions,
         announcer=announcer,
         work=reading,
@@ -103,8 +119,10 @@ def build_history(base: HubCore, life: Lifetime) -> tuple[History, Providers, Ag
     life.loop("history backlog", indexer.run)
     life.loop("word index", word_index.run)
     life.loop("snapshots", retention.run)
+    start_archive(base, life, archive, indexer, finder, retention)
     life.loop("index check", history.check_index)
     life.on_stop(providers.close)
     life.on_stop(readers.close)
     life.on_stop(word_index.close)
-    return history, providers, AgentListings(index, indexer, providers.working, spawn, clock)
+    listings = AgentListings(index, indexer, providers.working, spawn, clock)
+    return history, providers, listings, archive

@@ -8,6 +8,7 @@ from agent_hub.daemon import __version__
 
 # By feature. Each is the module `<feature>/<name>.py`, with a click `command`.
 _COMMANDS = {
+    "archive": ["export"],
     "board": ["task"],
     "control": ["interrupt", "queue", "resume", "send", "stop"],
     "core": ["mcp", "open", "serve"],

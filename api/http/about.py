@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 
 from agent_hub.api.http.routing import ApiCall, Routes
 from agent_hub.daemon import __version__
+from agent_hub.daemon.archive.model import ArchiveStatus
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.model import Model
 from agent_hub.watchers.adapters import CHAT_PROVIDER, CONTEXT_WINDOWS, PRESENCE, RUNTIME, Adapters
@@ -37,6 +38,7 @@ class HealthReport(Model):
     indexing_output: Indexing = Field(
         default_factory=Indexing, description="The same with tool output, which comes last."
     )
+    archive: ArchiveStatus = Field(default_factory=ArchiveStatus)
     clients: int
     problems: dict[str, str] = Field(description="What is wrong now, by part.")
     skipped_files: int

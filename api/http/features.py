@@ -6,6 +6,7 @@ import json
 from aiohttp import web
 
 from agent_hub.api.http import about
+from agent_hub.api.http.archive import routes as archive
 from agent_hub.api.http.board import routes as board
 from agent_hub.api.http.control import actions, chats
 from agent_hub.api.http.devices import routes as devices
@@ -57,6 +58,7 @@ def all_routes() -> list[Route]:
         *routes,
         *about.routes,
         *actions.routes,
+        *archive.routes,
         *board.routes,
         *caller.routes,
         *chats.routes,

@@ -89,6 +89,11 @@ class RunPlanner:
             if cwd is None:
                 raise
         else:
+            if chat.archived:
+                raise Conflict(
+                    "This chat is read-only, as its agent no longer has the transcript. To put it "
+                    f"back, run `agent-hub export {chat.session_id} --restore`."
+                )
             if not chat.writable:
                 raise Conflict("This chat is read-only, as its agent no longer has the transcript.")
             cwd = cwd or chat.cwd

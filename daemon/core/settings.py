@@ -97,6 +97,28 @@ class FleetSettings(Input):
     share_with: dict[MachineName, Sharing] = Field(default_factory=dict)
 
 
+def _bytes(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not (
+        match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", value.strip().lower())
+    ):
+        raise ValueError("it must be a size, such as 500 MB or 2 GiB")
+    power = "kmgt".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def _switch(value: object) -> object:
+    return {"enabled": value} if isinstance(value, bool | str) else value
+
+
+class ArchiveSettings(Input):
+    enabled: bool = True
+    # A bare number is taken as bytes, so one that was meant as gigabytes must be refused.
+    max_size: Annotated[int, _Number, Field(ge=10_000), BeforeValidator(_bytes)] | None = None
+    max_age_days: Annotated[float, _Number, Field(gt=0, le=1e6)] | None = None
+
+
 class Settings(Input):
     port: Annotated[int, _Number] = Field(default=7447, ge=0, le=65535)
     machine: MachineName = Field(default_factory=_host_name)
@@ -106,6 +128,9 @@ class Settings(Input):
     agent_dirs: dict[str, Texts] = Field(default_factory=dict)
     keep_finished_seconds: Seconds = 3600
     exclude: Texts = Field(default_factory=list)
+    archive: Annotated[ArchiveSettings, BeforeValidator(_switch)] = Field(
+        default_factory=ArchiveSettings
+    )
     context_windows: dict[str, Count] = Field(default_factory=dict)
     prices: dict[str, TokenPrices] = Field(default_factory=dict)
     limit_warning_pct: Percent = 90

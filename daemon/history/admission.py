@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_hub.daemon.core.text import is_path
 from agent_hub.daemon.history.exclusion import Exclusion
 from agent_hub.daemon.history.index.writes import IndexEntry
-from agent_hub.daemon.history.packing import FoundFile, Key, PackedDigest, ReadJob
+from agent_hub.daemon.history.packing import CopyOrigin, FoundFile, Key, PackedDigest, ReadJob
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.daemon.presence.identity_store import IdentityStore
@@ -56,7 +56,9 @@ class Admission:
         if not self._exclusion.globs:
             return False
         project = cwd and self._projects.locate(cwd).project
-        return self._exclusion.covers(file.transcript.path, cwd, project)
+        # An archived copy is read from a scratch folder. The archive checks the original's path.
+        path = None if file.origin is CopyOrigin.ARCHIVE else file.transcript.path
+        return self._exclusion.covers(path, cwd, project)
 
     async def _name(self, entries: list[IndexEntry]) -> list[IndexEntry]:
         starts: dict[str, dict[str, float]] = defaultdict(dict)

@@ -89,6 +89,7 @@ class Catalog:
             branch=facts.branch,
             writable=original and provider is not None and provider.writable,
             source="agent" if original else "snapshot",
+            archived=row["origin"] in (CopyOrigin.HUB, CopyOrigin.ARCHIVE),
             model=facts.model,
             started_at=facts.started_at,
             updated_at=row["updated_at"],

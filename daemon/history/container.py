@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from agent_hub.daemon.history.digest import Transcript
 from agent_hub.daemon.history.provider import ConversationSource
@@ -30,8 +31,12 @@ class ContainerProvider(ConversationSource):
     """The hub watches `containers`, lists each when it changes, and digests what differs.
 
     `digest` and `read` get a transcript whose `path` is the container and whose `key` names the
-    conversation. With an empty `key`, `path` is a snapshot, which holds the lines of `export`.
+    conversation. With an empty `key`, `path` is a copy, which holds the lines of `export`.
     """
+
+    # The end of the name of an `importable` file, and how the user gets one into the agent.
+    import_suffix: ClassVar[str] = ".jsonl"
+    import_hint: ClassVar[str] = "That file holds the chat's rows."
 
     @abstractmethod
     def containers(self) -> Sequence[Path]:
@@ -44,3 +49,11 @@ class ContainerProvider(ConversationSource):
     @abstractmethod
     def export(self, transcript: Transcript) -> Iterable[bytes]:
         """Give one conversation as lines of JSON, without line ends. Give none if it is gone."""
+
+    def importable(self, transcript: Transcript) -> Iterable[bytes]:
+        """Give the pieces of a file that the agent can take in. By default it is the export."""
+        if transcript.key:
+            yield from (line + b"\n" for line in self.export(transcript))
+        else:
+            with open(transcript.path, "rb") as copy:
+                yield from copy

@@ -33,6 +33,7 @@ class Chat(Priced):
     branch: str | None = None
     writable: bool = False
     source: Literal["agent", "snapshot"] = "agent"
+    archived: bool = Field(default=False, description="Only the hub's copy of it is left.")
     model: str | None = None
     started_at: float | None = None
     updated_at: float | None = None
@@ -125,7 +126,7 @@ class Totals(Model):
 class Forgotten(Model):
     session_ids: list[str]
     transcripts: int = Field(description="How many files left the index.")
-    snapshots: int
+    snapshots: int = Field(description="How many sessions left the archive.")
     live: list[str] = Field(description="Those that still run, and so stay in presence for now.")
 
 

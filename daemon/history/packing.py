@@ -22,8 +22,10 @@ class CopyOrigin(IntEnum):
     """Whose copy of a transcript a file is. Only the best is indexed: see `FoundFile.rank`."""
 
     AGENT = 0
+    # A snapshot of the first release, until it is moved into the archive.
     HUB = 1
     PROJECT = 2
+    ARCHIVE = 3
 
 
 class FileStamp(Struct, frozen=True, array_like=True, gc=False):

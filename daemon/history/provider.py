@@ -1,7 +1,7 @@
 """The port through which an adapter gives its agent's conversations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol, TypeVar, TypeVarTuple
@@ -120,3 +120,11 @@ class ChatProvider(ConversationSource):
     def is_stub(self, path: Path) -> bool:
         """Tell whether a chat's file holds no message, so that any other file of it goes first."""
         return False
+
+    def side_files(self, transcript: Transcript) -> Iterable[Path]:
+        """Name a transcript's other files, which are archived with it. They need not exist."""
+        return ()
+
+    def place(self, sdk_uuid: str, subagent: str, cwd: str | None) -> Path | None:
+        """Say where the agent looks for a transcript, to restore one whose path is not known."""
+        return None

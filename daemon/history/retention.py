@@ -1,4 +1,4 @@
-"""Keeps a copy of the sessions that tasks refer to, and forgets sessions for good."""
+"""Has the archive keep the sessions that tasks refer to, and forgets sessions for good."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,6 @@ from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.writes import IndexEntry
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.model import Forgotten
-from agent_hub.daemon.history.packing import CopyOrigin, FoundFile
 from agent_hub.daemon.history.retention_store import RetentionStore, SessionKey
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import Identity
@@ -27,13 +26,15 @@ ForgetListener = Callable[[list[tuple[str, str, str]]], Awaitable[object]]
 
 
 class Snapshots(Protocol):
-    """The hub's snapshots. The methods block, and may raise OSError."""
+    """The hub's copies of transcripts. `has` and `remove` block, and may raise OSError."""
 
-    def copy(self, file: FoundFile) -> None: ...
+    async def keep(self, session: SessionKey) -> None: ...
 
     def has(self, agent: str, sdk_uuid: str) -> bool: ...
 
     def remove(self, agent: str, sdk_uuid: str) -> bool: ...
+
+    def removed(self) -> None: ...
 
 
 def session_key(identity: Identity) -> SessionKey:
@@ -57,13 +58,15 @@ class Retention:
         self._index, self._indexer, self._snapshot_store = index, indexer, snapshot_store
         self._retention_store, self._sessions = retention_store, sessions
         self._listeners: list[ForgetListener] = []
-        # The ids of sessions whose snapshots may be out of date, and ids that match no session yet.
+        # The ids of sessions that are to be kept, and ids that match no session yet.
         self._due: set[str] = set()
         self._unknown: set[str] = set()
         # Sessions that were forgotten while live and have now ended. They are erased once more,
         # because presence and hooks stored more about them in between.
         self._ended: set[SessionKey] = set()
         self._wake, self._lock = asyncio.Event(), asyncio.Lock()
+        # The store has every id of the sessions that tasks referred to at the start.
+        self.settled = asyncio.Event()
         indexer.on_stored(self._stored)
         sessions.on_change(self._agent_changed)
 
@@ -90,10 +93,11 @@ class Retention:
             for name in list(self._due):
                 self._due.discard(name)
                 try:
-                    await self._snapshot(name)
+                    await self._keep(name)
                 except BaseException:
                     self._due.add(name)
                     raise
+            self.settled.set()
             await self._clock.sleep(_REST_SECONDS)
             await self._wake.wait()
 
@@ -102,7 +106,7 @@ class Retention:
         held = [await self._index.read(files.of_session, *session) for session in sessions]
         copies = await self._work.run(
             "preview",
-            "Looking for snapshots",
+            "Looking for archived chats",
             lambda: [self._snapshot_store.has(*own) for own in sessions],
         )
         session_ids = [session_id for _, _, session_id in await self._named(sessions)]
@@ -124,11 +128,12 @@ class Retention:
             try:
                 copies = await self._work.run(
                     "forget",
-                    "Deleting snapshots",
+                    "Deleting archived chats",
                     lambda: [self._snapshot_store.remove(*s) for s in sessions],
                 )
             except OSError as error:
                 raise Unavailable(f"Can't delete {error.filename}: {error.strerror}.") from error
+            self._snapshot_store.removed()
             transcripts = await self._indexer.erase(sessions)
             for listener in self._listeners:
                 await listener(named)
@@ -164,17 +169,15 @@ class Retention:
         return named
 
     def _stored(self, entry: IndexEntry) -> None:
-        if (
-            entry.session_id in self._retention_store.kept
-            or entry.job.file.key[1] in self._retention_store.kept
-        ):
-            self._due.add(entry.job.file.key[1])
+        kept, sdk_uuid = self._retention_store.kept, entry.job.file.key[1]
+        if entry.session_id in kept and sdk_uuid not in kept:
+            self._due.add(sdk_uuid)
             self._wake.set()
         if self._unknown and entry.job.anew:
             self._due, self._unknown = self._due | self._unknown, set()
             self._wake.set()
 
-    async def _snapshot(self, name: str) -> None:
+    async def _keep(self, name: str) -> None:
         identity = None
         with contextlib.suppress(NotFound, Conflict):
             identity = await self._sessions.resolve(name)
@@ -182,14 +185,4 @@ class Retention:
             self._unknown.add(name)  # it may be in the backlog, or on another machine
             return
         await self._retention_store.keep(identity.names)
-        async with self._lock:
-            if self._retention_store.is_forgotten(*session_key(identity)):
-                return
-            for file in await self._index.read(files.of_session, *session_key(identity)):
-                if file.origin is not CopyOrigin.HUB:
-                    try:
-                        what = f"Copying {file.transcript.location}"
-                        await self._work.run("copy", what, self._snapshot_store.copy, file)
-                    except OSError as error:
-                        why = f"Can't keep a copy of {file.transcript.path}: {error.strerror}."
-                        raise Unavailable(why) from error
+        await self._snapshot_store.keep(session_key(identity))

@@ -25,7 +25,7 @@ from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import IndexedRound
 from agent_hub.daemon.history.indexer import Indexer
 from agent_hub.daemon.history.model import Chat, ChatPage, Progress
-from agent_hub.daemon.history.packing import STEP_BYTES, FoundFile
+from agent_hub.daemon.history.packing import STEP_BYTES, CopyOrigin, FoundFile, Key
 from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention import ForgetListener, Retention, session_key
 from agent_hub.daemon.history.retention_store import RetentionStore
@@ -46,6 +46,8 @@ class TranscriptChanges(Protocol):
 
     def unplanned(self) -> int: ...
 
+    def start_over(self) -> None: ...
+
     async def settle(self) -> None: ...
 
     async def find_new(self) -> None: ...
@@ -53,6 +55,18 @@ class TranscriptChanges(Protocol):
     async def drop_missing(self, gone: list[FoundFile]) -> None: ...
 
     async def current(self, held: list[FoundFile]) -> list[FoundFile | None]: ...
+
+
+class ArchivedChats(Protocol):
+    """What holds the copies of the transcripts that their agents have deleted."""
+
+    def unindexed(self) -> int: ...
+
+    async def wait_indexed(self) -> None: ...
+
+    async def index_now(self, sdk_uuid: str) -> None: ...
+
+    async def open(self, key: Key) -> tuple[Transcript, bytes]: ...
 
 
 @dataclass(eq=False)
@@ -64,6 +78,7 @@ class History:
     retention: Retention
     retention_store: RetentionStore
     changes: TranscriptChanges
+    archive: ArchivedChats
     sessions: Sessions
     announcer: TranscriptAnnouncer
     work: WorkQueue
@@ -78,7 +93,8 @@ class History:
 
     def progress(self, *, output: bool = False) -> Progress:
         """Count the files whose messages are searchable, or with `output` their tool output too."""
-        return self.indexer.progress(self.changes.unplanned(), output=output)
+        unplanned = self.changes.unplanned() + self.archive.unindexed()
+        return self.indexer.progress(unplanned, output=output)
 
     async def settle(self) -> None:
         """Index the changes that were just seen, so that an answer agrees with the events."""
@@ -88,6 +104,7 @@ class History:
 
     async def wait_indexed(self) -> None:
         await self.changes.settle()
+        await self.archive.wait_indexed()
         await self.indexer.wait_idle()
 
     async def check_index(self) -> None:
@@ -115,6 +132,8 @@ class History:
             return await self.sessions.resolve(name)
         with contextlib.suppress(Unavailable):
             await self.changes.find_new()
+        if self.archive.unindexed():
+            await self.archive.index_now(name)
         await self.indexer.begin(self.indexer.waiting(name)[:1])
         with contextlib.suppress(NotFound):
             return await self.sessions.resolve(name)
@@ -133,7 +152,7 @@ class History:
         partial = page is not None
         if page is None:
             rows, transcript, state = await self._locate(identity, subagent)
-            async with self._provider(identity.agent) as provider:
+            async with self.provider(identity.agent) as provider:
                 page = Page.model_validate(await provider.read(transcript, state, window))
         self._trimmer.soon()
         own, *others = rows
@@ -151,12 +170,17 @@ class History:
         """Write one block of a chat to a file, without cutting it."""
         identity = await self.resolve(name)
         _, transcript, state = await self._locate(identity, subagent)
-        async with self._provider(identity.agent) as provider:
+        async with self.provider(identity.agent) as provider:
             if not await provider.save_block(transcript, state, place, target):
                 page = Page.model_validate(await provider.read(transcript, state, place.window()))
                 what = f"Saving a block of {transcript.location}"
                 await self.work.run(transcript.location, what, write_block, page, place, target)
         self._trimmer.soon()
+
+    async def locate(self, name: str, subagent: str) -> tuple[Transcript, bytes]:
+        """Give the transcript and the state from which a provider reads a chat."""
+        _, transcript, state = await self._locate(await self.resolve(name), subagent)
+        return transcript, state
 
     async def catch_up(self, name: str) -> None:
         """Index a session's files to their ends now."""
@@ -190,7 +214,7 @@ class History:
         return agent.model_copy(update=fields)
 
     def keep(self, name: str) -> None:
-        """Keep a snapshot of a session, by any whole id, from now on."""
+        """Keep a session in the archive for good, by any whole id."""
         self.retention.keep(name)
 
     async def rounds(self, after: int, limit: int) -> list[IndexedRound]:
@@ -221,6 +245,9 @@ class History:
             rows = await self._rows(identity)
             if (row := _row_of(rows, subagent)) is None:
                 raise NotFound(f"{identity.session_id} has no subagent {one_line(subagent, 80)}.")
+        if row["origin"] == CopyOrigin.ARCHIVE:
+            transcript, state = await self.archive.open(files.file_of(row).key)
+            return rows, replace(transcript, subagent=subagent), state
         if row["state"] is None:
             row = await self._read_excluded(identity, row)
         return rows, replace(files.file_of(row).transcript, subagent=subagent), row["state"]
@@ -237,10 +264,10 @@ class History:
         if not (rows := await self.index.read(queries.session, *key)) or rows[0]["subagent"]:
             await self.indexer.begin(own)
             rows = await self.index.read(queries.session, *key)
-        if not rows or not rows[0]["listed"]:
+        if not rows or not rows[0]["listed"] or rows[0]["origin"] == CopyOrigin.ARCHIVE:
             return [], None
         transcript = (own[0] if own else files.file_of(rows[0])).transcript
-        async with self._provider(agent) as provider:
+        async with self.provider(agent) as provider:
             return list(rows), await provider.read_end(transcript, window)
 
     async def _catch_up(self, identity: Identity) -> list[ChatRow]:
@@ -263,7 +290,10 @@ class History:
         if gone:
             await self.changes.drop_missing(gone)
             behind += self.indexer.waiting(uuid)
-        if behind or gone or missing:
+        if unindexed := self.archive.unindexed():
+            with contextlib.suppress(Unavailable):  # health says why it can't be unpacked
+                await self.archive.index_now(uuid)
+        if behind or gone or missing or unindexed:
             try:
                 await self.indexer.update(behind, now=True)
             except Unavailable:  # with a full disk, a chat still opens as far as it is indexed
@@ -299,11 +329,13 @@ class History:
             return f"its file was passed over, as {why}"
         if self._is_live(identity):
             return "its agent has written none yet, as before the first prompt"
-        return "its agent wrote none or has deleted it, and no snapshot was kept"
+        return "its agent wrote none or has deleted it, and the archive has no copy"
 
     async def _read_excluded(self, identity: Identity, row: ChatRow) -> ChatRow:
         """Read an excluded transcript for this request, and store nothing of it."""
         transcript = files.file_of(row).transcript
+        if row["origin"] == CopyOrigin.ARCHIVE:
+            transcript, _ = await self.archive.open(files.file_of(row).key)
         place = transcript.location
         digester, state = (
             self.provider_of(identity.agent).digest,
@@ -326,7 +358,7 @@ class History:
         return {**row, "state": found.state, "facts": msgpack.encode(found.facts)}
 
     @contextlib.asynccontextmanager
-    async def _provider(self, agent: str) -> AsyncIterator[ConversationSource]:
+    async def provider(self, agent: str) -> AsyncIterator[ConversationSource]:
         """Give an agent's provider a deadline, and turn its failures into errors for the user."""
         try:
             async with deadline(self.clock, _READ_SECONDS):

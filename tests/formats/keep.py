@@ -63,7 +63,15 @@ def live_a_little(hub):
     finally:
         agent.kill()
     hub.wait_agent(lifecycle="dead")
-    eventually(lambda: any((hub.home / "snapshots").rglob("*.jsonl")))
+    eventually(lambda: any((hub.home / "archive").rglob("chat.zst")))
+    hub.wait_archived()
+    # An earlier version, and an append after it, so that every kind of frame is kept.
+    agent.transcript.write_text(agent.transcript.read_text().replace('"Done"', '"All done"'))
+    versions = f"/api/cognition/chat/{session}/versions"
+    eventually(lambda: len(hub.get(versions)["versions"]) == 2)
+    agent.append(user("And the heights?"))
+    size = agent.transcript.stat().st_size
+    eventually(lambda: hub.get(versions)["versions"][-1]["size"] == size)
     hub.stop()
     shutil.rmtree(hub.claude_dir)
     for record in (hub.home / "sessions").iterdir():
@@ -71,7 +79,7 @@ def live_a_little(hub):
     hub.start().wait_indexed()
     tasks = [f"/api/board/task/{id}{part}" for id in (first, second) for part in ("", "/history")]
     names = [f"/api/sessions/{name}" for name in ("ses-claude-alias", agent.uuid)]
-    return [*names, f"/api/ledger/{session}", f"/api/cognition/chat/{session}", *tasks]
+    return [*names, f"/api/ledger/{session}", f"/api/cognition/chat/{session}", versions, *tasks]
 
 
 def main():
@@ -83,7 +91,7 @@ def main():
         with contextlib.closing(sqlite3.connect(hub.home / "hub.db")) as db:
             kept = FORMATS / f"v{db.execute('PRAGMA user_version').fetchone()[0]}"
         shutil.copytree(hub.project / "docs", kept / "project/docs")
-        shutil.copytree(hub.home / "snapshots", kept / "hub/snapshots")
+        shutil.copytree(hub.home / "archive", kept / "hub/archive")
         shutil.copy(hub.home / "hub.db", kept / "hub")
         (kept / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
         relocate(kept, str(hub.root), ROOT)

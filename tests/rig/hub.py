@@ -248,6 +248,16 @@ class Hub:
 
         eventually(done, seconds)
 
+    def wait_archived(self, seconds=120):
+        """Wait until the archive holds every change that the daemon has seen."""
+
+        def done():
+            health = self.get("/api/health")
+            indexed = health["indexing"]["done"] == health["indexing"]["total"]
+            return indexed and not health["archive"]["pending"]
+
+        eventually(done, seconds, lambda: self.get("/api/health"))
+
     def __enter__(self):
         return self
 

@@ -14,6 +14,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["SUFFIX", "is_compressed", "open_content", "read_lines", "zstd"]
+
 SUFFIX = ".zst"
 
 

@@ -23,6 +23,7 @@ class Home:
         self.socket = root / "hub.sock"
         self.sessions = root / "sessions"
         self.chats = root / "chats"
+        self.archive = root / "archive"
         self.traces = root / "traces"
         self.limits = root / "limits"
         self.hub_db = root / "hub.db"

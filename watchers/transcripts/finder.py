@@ -10,9 +10,10 @@ import asyncio
 import contextlib
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -25,7 +26,7 @@ from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.index import files
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.indexer import Indexer
-from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
+from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile, Key
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.transcripts.containers import Containers
@@ -45,6 +46,16 @@ _FOLDERS_AT_ONCE = 16
 _REST_FACTOR, _LEAST_REST, _MOST_REST = 4, 0.05, 0.4
 
 
+class ArchivedCopies(Protocol):
+    """The archive's copies, which stand in for the files that are gone."""
+
+    async def take_over(self, gone: list[FoundFile]) -> list[FoundFile]: ...
+
+    def offer(self, keys: Iterable[Key]) -> None: ...
+
+    async def survey(self) -> None: ...
+
+
 @dataclass(slots=True)
 class _Findings:
     changed: list[FoundFile] = field(default_factory=list)
@@ -62,9 +73,10 @@ class Finder:
         health: Health,
         clock: Clock,
         copies: Callable[[str, str], list[FoundFile]],
+        archive: ArchivedCopies,
     ) -> None:
-        """`copies` gives the files that may stand in for a session's deleted ones."""
-        self._copies, self._containers = copies, containers
+        """`copies` gives the plain files that may stand in for a session's deleted ones."""
+        self._copies, self._containers, self._archive = copies, containers, archive
         self._work, self._clock = work, clock
         self._index, self._indexer = index, indexer
         self._health = health
@@ -76,6 +88,7 @@ class Finder:
         self._touched: dict[str, SourceFolder] = {}
         self._unsurveyed: dict[str, SourceFolder] = {}
         self._in_progress = 0
+        self._must_survey_archive = False
         self._started_ns = int(clock.now() * 1e9) - TICK_NS
         # Counts the requests for a whole survey, and those that have been met.
         self._asked = self._surveyed = 0
@@ -85,6 +98,8 @@ class Finder:
         # A transcript changed or went while the daemon ran.
         self.on_changed: Listeners[[FoundFile]] = Listeners()
         self.on_removed: Listeners[[FoundFile]] = Listeners()
+        # These differ from what the index holds, or are other files of a chat that it holds.
+        self.on_found: Listeners[[list[FoundFile]]] = Listeners()
         # `find_new` is about to look, so any source that is missing must be added now.
         self.on_finding_new: Listeners[[]] = Listeners()
         containers.on_stale(self._wake.set)
@@ -107,7 +122,11 @@ class Finder:
         """Count what is yet to be looked at."""
         waiting = len(self._touched) + len(self._unsurveyed) + len(self._resumed)
         waiting += self._in_progress
-        return waiting + self._containers.pending() + (self._asked != self._surveyed)
+        return (
+            waiting
+            + self._containers.pending()
+            + (self._asked != self._surveyed or self._must_survey_archive)
+        )
 
     async def run(self) -> None:
         while True:
@@ -158,6 +177,9 @@ class Finder:
                     self._surveyed, folders = asked, []
                 await self._look(touched, folders)
                 await self._look_in_containers()
+                if self._must_survey_archive:  # only now is it known which originals are there
+                    await self._archive.survey()
+                    self._must_survey_archive = False
             except BaseException:
                 self.start_over()  # what was in progress is found again
                 raise
@@ -217,11 +239,12 @@ class Finder:
         self._folders.retain(visited)
         vanished = set(await self._index.read(files.folders)) - visited
         for held in await self._index.read(files.in_folders, vanished):
-            findings.gone += held.values()
+            findings.gone += filter(_is_no_archived_copy, held.values())
         for file in findings.changed:
             if file.stamp.mtime_ns >= self._started_ns:
                 self.on_changed.notify(file)
         await self._deliver(findings)
+        self._must_survey_archive = True
 
     async def _survey(
         self, folders: list[SourceFolder], findings: _Findings, *, whole: bool = False
@@ -319,11 +342,16 @@ class Finder:
         return identified
 
     async def _deliver(self, findings: _Findings) -> None:
-        await self._indexer.update(findings.changed)
+        try:
+            await self._indexer.update(findings.changed)
+        finally:
+            self.on_found.notify(findings.changed)
         if findings.gone:
             sessions = {file.key[:2] for file in findings.gone}
-            await self._indexer.drop([file.transcript for file in findings.gone])
-            for file in findings.gone:
+            lost = await self._archive.take_over(findings.gone)
+            await self._indexer.drop([file.transcript for file in lost])
+            self._archive.offer(file.key for file in lost)
+            for file in lost:
                 self.on_removed.notify(file)
             copies = await self._work.run(
                 "copies", "Looking for snapshots", lambda: [self._copies(*own) for own in sessions]
@@ -335,7 +363,13 @@ class Finder:
                     self._survey_soon(known.folder)
 
 
+def _is_no_archived_copy(file: FoundFile) -> bool:
+    return file.origin is not CopyOrigin.ARCHIVE or not os.path.exists(file.transcript.path)
+
+
 def _stat_again(file: FoundFile) -> FoundFile | None:
+    if file.origin is CopyOrigin.ARCHIVE:
+        return file
     try:
         return replace(file, stamp=FileStamp.of(os.stat(file.transcript.path)))
     except FileNotFoundError:

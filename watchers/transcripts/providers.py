@@ -35,7 +35,7 @@ class _ProjectSource:
 
 
 class Providers:
-    def __init__(self, adapters: Adapters, health: Health, snapshots: Path) -> None:
+    def __init__(self, adapters: Adapters, health: Health, *copies: Path) -> None:
         """An agent that is not on this machine is loaded only if there are copies of its chats."""
         self._adapters, self._health = adapters, health
         # Each of these by agent.
@@ -47,7 +47,7 @@ class Providers:
         # Hands a new provider's sources to the finder, once there is one.
         self._add_sources_of: Callable[[str], None] = lambda _: None
         for agent in adapters.by_id:
-            if agent in adapters.present or (snapshots / agent).is_dir():
+            if agent in adapters.present or any((folder / agent).is_dir() for folder in copies):
                 self._load(agent)
         adapters.on_present(self._load)
 

@@ -89,7 +89,9 @@ def _print_head(page: Json) -> None:
         facts.append(f"no price for {', '.join(chat['unpriced'])}")
     if unread := chat["broken_lines"] + chat["skipped_lines"]:
         facts.append(f"unreadable lines {unread:,}")
-    if chat["source"] == "snapshot":
+    if chat.get("archived"):
+        facts.append("archived")
+    elif chat["source"] == "snapshot":
         facts.append("from a snapshot")
     say(" · ".join(facts))
     for subagent in page["subagents"]:

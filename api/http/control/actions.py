@@ -1,5 +1,6 @@
 """Sending to a session, and interrupting, stopping and resuming it."""
 
+from agent_hub.api.http.archive.routes import restorer
 from agent_hub.api.http.caller import require_user
 from agent_hub.api.http.control.chats import prompt_id
 from agent_hub.api.http.launch.starts import sender_to
@@ -72,4 +73,6 @@ async def stop(call: ApiCall, id: str) -> Agent:
 async def resume(call: ApiCall, id: str) -> Agent:
     """Open an ended session in a new tmux window, and answer once it is live."""
     await require_user(call, "resume a session")
-    return await call.hub.controls.resume(await call.session(id, NameUse.RESUME))
+    session_id = await call.session(id, NameUse.RESUME)
+    await restorer(call).before_resume(session_id)
+    return await call.hub.controls.resume(session_id)

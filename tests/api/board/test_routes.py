@@ -306,7 +306,8 @@ def test_a_session_that_a_task_refers_to_outlives_its_transcript(board, stand_in
     agent = stand_in().status("idle").append(user("Plan it"), assistant("Planned."))
     board.hub.wait_agent(sdk_uuid=agent.uuid, last_reply="Planned.")
     origin = board.task(board.create(by=agent.uuid))["origin_session"]
-    eventually(lambda: list((board.hub.home / "snapshots").rglob(f"{agent.uuid}.jsonl")))
+    eventually((board.hub.home / "archive/claude" / agent.uuid / "chat.zst").exists)
+    board.hub.wait_archived()
     board.hub.stop()
     agent.exit()
     agent.transcript.unlink()

@@ -4,6 +4,7 @@ import shutil
 
 from claude_agent_sdk import get_session_messages
 
+from agent_hub.watchers.formats.compressed import zstd
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import user
 from tests.rig.transcripts import MODEL, Script
@@ -84,19 +85,22 @@ def test_a_chat_opens_before_the_events_of_its_files_come(unstarted_hub, new_scr
     assert len(chat(hub, second.sdk_uuid, subagent="a1")["messages"]) == 2
 
 
-def test_a_task_keeps_its_session_after_claude_deletes_it(hub, new_script, found):
+def test_a_task_keeps_its_session_even_with_the_archive_off(unstarted_hub, new_script, found):
+    unstarted_hub.configure(archive=False)
+    hub = unstarted_hub.start()
     kept, unkept = new_script(), new_script()
     for script in (kept, unkept):
         script.turn("early")
     session_id = chat(hub, kept.sdk_uuid)["session"]["session_id"]
     hub.post("/api/board/create", {"title": "T", "agent_session": session_id}, project=hub.project)
-    copy = hub.home / "snapshots" / "claude" / kept.path.name
+    copy = hub.home / "archive" / "claude" / kept.sdk_uuid / "chat.zst"
     eventually(copy.exists)
     hub.restart()
     kept.turn("late")
     kept.subagent("a1").turn("below")
-    eventually(lambda: copy.read_bytes() == kept.path.read_bytes())
-    eventually(lambda: (copy.with_suffix("") / "a1.jsonl").exists())
+    eventually(copy.with_name("subagent-a1.zst").exists)
+    hub.wait_archived()
+    assert zstd.decompress(copy.read_bytes()) == kept.path.read_bytes()
     before = chat(hub, session_id)["messages"]
     shutil.rmtree(kept.path.parent)
     for _ in ("while it runs", "after a rebuild"):
@@ -109,19 +113,23 @@ def test_a_task_keeps_its_session_after_claude_deletes_it(hub, new_script, found
         (hub.home / "index.db").unlink()
         hub.start()
     assert hub.post("/api/history/forget", {"project": str(hub.project)})["snapshots"] == 1
-    assert not list(copy.parent.iterdir())
+    assert not list(copy.parent.parent.iterdir())
 
 
-def test_a_task_written_just_before_a_kill_still_gets_its_snapshot(hub, stand_in):
+def test_a_task_written_just_before_a_kill_still_gets_its_copy(unstarted_hub, stand_in):
+    unstarted_hub.configure(archive=False)
+    hub = unstarted_hub.start()
     agent = stand_in().status("idle").append(user("Plan it"))
     hub.wait_agent(sdk_uuid=agent.uuid)
     hub.post("/api/board/create", {"title": "A", "agent_session": agent.uuid}, project=hub.project)
     hub.kill()
     hub.start()
-    eventually(lambda: any((hub.home / "snapshots").rglob(f"{agent.uuid}.jsonl")))
+    eventually(lambda: (hub.home / "archive/claude" / agent.uuid / "chat.zst").exists())
 
 
-def test_a_coding_os_snapshot_is_read_and_the_original_wins(hub, new_script, found):
+def test_a_coding_os_snapshot_is_read_and_the_original_wins(unstarted_hub, new_script, found):
+    unstarted_hub.configure(archive=False)
+    hub = unstarted_hub.start()
     original = new_script()
     folder = hub.project / ".coding-os" / "claude" / "sessions" / "transcripts"
     copy = Script(folder / f"{RECORD_ID}.jsonl", str(hub.project), sessionId=original.sdk_uuid)

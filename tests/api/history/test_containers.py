@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_hub.watchers.formats.compressed import zstd
 from tests.rig.hub import eventually
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "adapters" / "notebook"
@@ -49,6 +50,7 @@ def titles(hub):
 
 
 def test_chats_in_a_database_are_listed_followed_searched_and_paged(unstarted_hub, db, found):
+    unstarted_hub.configure(archive=False)
     say(db, "monday", "walrus")
     say(db, "tuesday", "otter")
     hub = unstarted_hub.start()
@@ -92,9 +94,11 @@ def test_a_chat_in_a_database_is_kept_and_forgotten(unstarted_hub, db, found):
         store.execute("INSERT INTO kept_sessions VALUES (?)", (hit["session_id"],))
     hub.start()
     say(db, "monday", "penguin")
-    copy = hub.home / "snapshots" / "notebook" / "monday.jsonl"
-    eventually(lambda: copy.exists() and "penguin" in copy.read_text())
-    assert "otter" not in copy.read_text()
+    found("penguin")
+    hub.wait_archived()
+    copy = hub.home / "archive" / "notebook" / "monday" / "chat.zst"
+    kept = zstd.decompress(copy.read_bytes())
+    assert b"penguin" in kept and b"otter" not in kept
 
     delete(db, "monday")
     page = hub.get("/api/cognition/chat/monday")

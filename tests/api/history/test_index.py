@@ -131,7 +131,9 @@ def test_appends_are_searchable_and_announced(hub, new_script, found):
     assert found("badger")[0]["subagent"] == "a1"
 
 
-def test_a_truncated_replaced_moved_or_deleted_file_is_noticed(hub, new_script, found):
+def test_a_truncated_replaced_moved_or_deleted_file_is_noticed(unstarted_hub, new_script, found):
+    unstarted_hub.configure(archive=False)
+    hub = unstarted_hub.start()
     script = new_script()
     script.turn("first")
     found("first")
@@ -158,6 +160,7 @@ def test_a_truncated_replaced_moved_or_deleted_file_is_noticed(hub, new_script, 
 
 
 def test_what_changed_while_the_daemon_was_down_is_found(unstarted_hub, new_script, found):
+    unstarted_hub.configure(archive=False)
     grows, goes = new_script(), new_script("/code/gone")
     grows.turn("early")
     goes.turn("doomed")

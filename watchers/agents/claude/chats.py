@@ -6,7 +6,7 @@ agent-<id>.jsonl                                 a subagent of version 2.0, whic
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from agent_hub.daemon.core.clock import SystemClock
@@ -14,6 +14,7 @@ from agent_hub.daemon.history.chat import BlockPlace, Page, Window
 from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.daemon.history.provider import ChatProvider, ProviderContext
 from agent_hub.watchers.agents.claude.digest import bookmark, digest
+from agent_hub.watchers.agents.claude.live_transcript import project_key
 from agent_hub.watchers.agents.claude.page_child import PageRequest
 from agent_hub.watchers.agents.claude.pages import read_page
 from agent_hub.watchers.agents.claude.skim import skim
@@ -65,6 +66,22 @@ class ClaudeChats(ChatProvider):
                 return False
             found = (skim(line) or {} for _, line in lines_after(file, 0, size))
             return not any(record.get("type") in ("user", "assistant") for record in found)
+
+    def side_files(self, transcript: Transcript) -> Iterator[Path]:
+        path = Path(transcript.path)
+        if transcript.subagent:
+            yield path.with_suffix(".meta.json")
+            return
+        # Such as the tool outputs that were too long for the transcript, which names them.
+        for folder, _, names in os.walk(path.with_suffix("")):
+            yield from (Path(folder, name) for name in names if not name.startswith(_SUBAGENT))
+
+    def place(self, sdk_uuid: str, subagent: str, cwd: str | None) -> Path | None:
+        if not cwd or not self.homes:
+            return None
+        chat = self.roots()[0] / project_key(cwd) / sdk_uuid
+        own = chat / "subagents" / f"{_SUBAGENT}{subagent}" if subagent else chat
+        return own.with_name(f"{own.name}.jsonl")
 
     @property
     def digest(self) -> Digester:

@@ -16,6 +16,11 @@ from agent_hub.watchers.system.watcher import Watch
 _MAX_KEY = 200
 
 
+def project_key(cwd: str) -> str:
+    """Name the folder of a project's transcripts. Claude Code shortens one that is very long."""
+    return re.sub(r"[^A-Za-z0-9]", "-", cwd)
+
+
 class LiveTranscript:
     def __init__(self, context: AdapterContext, uuid: str) -> None:
         self._context, self._subject = context, Subject(context.agent, uuid)
@@ -39,7 +44,7 @@ class LiveTranscript:
         if self._is_found():
             return
         # The folder's name is only a guess: long ones get a hash, and settings can move it.
-        key = re.sub(r"[^A-Za-z0-9]", "-", cwd or "")
+        key = project_key(cwd or "")
         for home in self._context.homes:
             projects = home / "projects"
             if 0 < len(key) <= _MAX_KEY:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from agent_hub.watchers.agents.codex.requests import (
     ListThreads,
     ReadThread,
 )
-from agent_hub.watchers.agents.codex.rollout import plain_name, read_head, thread_of
+from agent_hub.watchers.agents.codex.rollout import made_at, plain_name, read_head, thread_of
 from agent_hub.watchers.formats.compressed import SUFFIX, is_compressed
 from agent_hub.watchers.sdk import user_environment
 from agent_hub.watchers.system.child import ChildWorker, Program
@@ -65,6 +66,13 @@ class CodexChats(ChatProvider):
             return None
         subagent = head.id if head.root or head.is_subagent else ""
         return Transcript(str(path), head.root or head.id, subagent)
+
+    def place(self, sdk_uuid: str, subagent: str, cwd: str | None) -> Path | None:
+        thread = subagent or sdk_uuid
+        if not self.homes or (made := made_at(thread)) is None:
+            return None
+        day = time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S", time.localtime(made))
+        return self.homes[0] / "sessions" / f"{day}-{thread}.jsonl"
 
     def session_in(self, path: Path) -> str | None:
         try:

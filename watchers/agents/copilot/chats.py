@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent_hub.watchers.agents.copilot.digest import digest
-from agent_hub.watchers.agents.copilot.events import EVENTS_FILE, STATE_FOLDER
+from agent_hub.watchers.agents.copilot.events import EVENTS_FILE, STATE_FOLDER, WORKSPACE_FILE
 from agent_hub.watchers.agents.copilot.pages import read_page
 from agent_hub.watchers.sdk import ChatProvider, Digester, Page, Transcript, Window
 
@@ -23,6 +23,10 @@ class CopilotChats(ChatProvider):
         if path.name == EVENTS_FILE and path.parent.parent in self.roots():
             return Transcript(str(path), path.parent.name)
         return None
+
+    def side_files(self, transcript: Transcript) -> Sequence[Path]:
+        folder = Path(transcript.path).parent
+        return [folder / WORKSPACE_FILE, *folder.glob("*.md"), *folder.glob("checkpoints/*.md")]
 
     @property
     def digest(self) -> Digester:

@@ -46,6 +46,11 @@ class GeminiChats(ChatProvider):
         """A resume may leave a second log of the session, which has only its first lines."""
         return path.stat().st_size < 256 * 1024 and not Replay().read(str(path), Tail()).entries()
 
+    def side_files(self, transcript: Transcript) -> Sequence[Path]:
+        project = Path(transcript.path.rpartition("/chats/")[0])
+        outputs = project / "tool-outputs" / f"session-{transcript.subagent or transcript.sdk_uuid}"
+        return [project / ".project_root", *outputs.glob("*")]
+
     def session_in(self, path: Path) -> str | None:
         return session_id_in(path)
 

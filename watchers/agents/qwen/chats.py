@@ -44,6 +44,9 @@ class QwenChats(ChatProvider):
                 return Transcript(str(path), parent, path.stem.removeprefix("agent-"))
         return None
 
+    def side_files(self, transcript: Transcript) -> Sequence[Path]:
+        return [Path(transcript.path).with_suffix(".meta.json")] if transcript.subagent else []
+
     @property
     def digest(self) -> Digester:
         return digest

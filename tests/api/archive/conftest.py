@@ -1,0 +1,3 @@
+from tests.api.history.conftest import found, new_script
+
+__all__ = ["found", "new_script"]
