@@ -6,7 +6,14 @@ from sqlite3 import Connection, Row
 from typing import Any
 
 from agent_hub.daemon.history.digest import Transcript
-from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile, Key, ReadJob
+from agent_hub.daemon.history.packing import (
+    STEP_BYTES,
+    CopyOrigin,
+    FileStamp,
+    FoundFile,
+    Key,
+    ReadJob,
+)
 
 _COLUMNS = """
     agent, sdk_uuid, subagent, folder, name, key, revision, origin, inode, size, mtime_ns, listed,
@@ -100,6 +107,9 @@ def job_for(db: Connection, file: FoundFile) -> ReadJob | None:
     if held.stamp == file.stamp or (row["excluded"] and same_file):
         return None
     appended = same_file and not file.transcript.key
+    # A digest looks only at the ends of what it has read, and would miss an edit between them.
+    if appended and held.stamp.size == file.stamp.size <= STEP_BYTES:
+        return ReadJob(file, row["state"], anew=True, unread=file.stamp.size)
     unread = file.stamp.size - max(held.stamp.size, 0) if appended else file.stamp.size
     return ReadJob(file, row["state"], anew=row["state"] is None, unread=unread)
 
