@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.rig.hub import Hub
 from tests.rig.page import build_page
+from tests.rig.proxy import Proxy
 from tests.rig.real_claude import Rig
 from tests.rig.stand_ins import StandIn
 
@@ -57,6 +58,17 @@ def rig(unstarted_hub):
         rig.env |= unstarted_hub.env
         unstarted_hub.env |= rig.env
         yield rig
+
+
+@pytest.fixture
+def proxy(unstarted_hub, request):
+    """A TLS proxy at the public address of a running hub."""
+    if "rig" in request.fixturenames:
+        request.getfixturevalue("rig")
+    with Proxy(unstarted_hub) as proxy:
+        unstarted_hub.configure(public_url=proxy.url)
+        unstarted_hub.start()
+        yield proxy.start()
 
 
 @pytest.fixture

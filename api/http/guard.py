@@ -35,6 +35,8 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+# nginx would hold events back to buffer them, and Caddy 2.6 to compress them.
+_UNBUFFERED = {"X-Accel-Buffering": "no", "Content-Encoding": "identity"}
 _COOKIE_SECONDS = 365 * 86_400
 _FROM_PAGE = web.RequestKey("from_page", bool)
 _CATEGORIES = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
@@ -142,7 +144,7 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     private = request.path.startswith("/api/")
     response.headers.setdefault("Cache-Control", "no-store" if private else "no-cache")
     if response.content_type == "text/event-stream":
-        response.headers["X-Accel-Buffering"] = "no"  # else nginx would hold events back
+        response.headers.update(_UNBUFFERED)
 
 
 def _failure(request: web.Request, status: int, category: str, message: str) -> web.Response:

@@ -84,6 +84,8 @@ def word(
     link = {"session": agent.session_id} | ({"request": request.id} if request else {})
     place = (agent.project or agent.cwd or "").rpartition("/")[2]
     title = f"{agent.agent.capitalize()} {_VERBS[event]}" + (f" in {place}" if place else "")
+    if machine := agent.session_id.partition("@")[2]:
+        title += f" on {machine}"
     if with_text:
         said = {"finished": agent.last_reply, "dead": None}.get(event, agent.activity)
         title, text = f"{title}: {agent.title}" if agent.title else title, text or said

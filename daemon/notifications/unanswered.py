@@ -43,10 +43,11 @@ class UnansweredRequests:
         self._subjects, self._db, self._clock = subjects, db, clock
         self._delay_seconds, self._send = delay_seconds, send
         self._pending: dict[str, _Pending] = {}
+        self._any_held = False
         self._changed = asyncio.Event()
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, Question):
+        if isinstance(event, Question) or (self._any_held and isinstance(event, Agent)):
             self._changed.set()
 
     async def run(self) -> None:
@@ -58,12 +59,19 @@ class UnansweredRequests:
                 or _Pending(max(each.asked_at + self._delay_seconds, now + _SETTLE_SECONDS))
                 for each in requests
             }
-            times = [(due, each) for each in requests if (due := self._pending[each.id].due)]
+            known = [each for each in requests if not self._is_held(each)]
+            self._any_held = len(known) < len(requests)
+            times = [(due, each) for each in known if (due := self._pending[each.id].due)]
             due, request = min(times, key=lambda pair: pair[0], default=(None, None))
             if request and due and due <= now:
                 await self._notify(request, self._pending[request.id])
             else:
                 await wait_for_event(self._clock, self._changed, due and due - now)
+
+    def _is_held(self, request: Question) -> bool:
+        """On a machine that does not answer, the request may be over, and can't be answered."""
+        agent = self._subjects.peek(request.session_id)
+        return agent is not None and not agent.reachable
 
     async def _notify(self, request: Question, pending: _Pending) -> None:
         agent = self._subjects.peek(request.session_id)

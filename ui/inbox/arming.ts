@@ -32,7 +32,10 @@ export function useArming(buttons: RefObject<HTMLElement | null>) {
       accept();
       const moved = (by: "window" | "layout") =>
         !before || !last || Math.abs(before[by] - last[by]) > SLACK_PX;
-      if (!moved("window") || !moved("layout")) return;
+      if (moved("window") && moved("layout")) disarm();
+    }
+
+    function disarm() {
       [armed.value, armedAt] = [false, Infinity];
       clearTimeout(timer);
       timer = setTimeout(() => ([armed.value, armedAt] = [true, performance.now()]), ARM_MS);
@@ -44,7 +47,7 @@ export function useArming(buttons: RefObject<HTMLElement | null>) {
       return armedAt <= time;
     }
 
-    return { accept, check, stillSince };
+    return { accept, check, disarm, stillSince };
   }, []);
 
   useMounted((signal) => {
@@ -58,6 +61,17 @@ export function useArming(buttons: RefObject<HTMLElement | null>) {
     });
     addEventListener("resize", arming.check, { signal });
     addEventListener("scroll", arming.check, { signal, capture: true });
+    // A finger that comes down to stop a scroll, or to wake the screen, is not aiming either.
+    if (matchMedia("(pointer: coarse)").matches) {
+      const onScroll = ({ target }: Event) => {
+        const scrolled = target as Node;
+        const form = buttons.current?.closest("form") ?? null;
+        if (scrolled instanceof HTMLTextAreaElement) return;
+        if (scrolled.contains(form) || form?.contains(scrolled)) arming.disarm();
+      };
+      addEventListener("scroll", onScroll, { signal, capture: true });
+      document.addEventListener("visibilitychange", arming.disarm, { signal });
+    }
     signal.addEventListener("abort", () => changes.disconnect());
   });
   return { armed: armed.value, ...arming };

@@ -9,6 +9,7 @@ import { MODIFIER, isModEnter } from "../core/keys";
 import { store } from "../core/store";
 import { toast } from "../core/toast";
 import { enterBox } from "../core/typing";
+import { atDesk, mayReply, thisDevice } from "../devices/viewer";
 import { classes } from "../parts/classes";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
@@ -141,13 +142,13 @@ function Question({ question, agent, behind }: Props) {
         {asks.map((ask, index) => (
           <Ask
             ask={ask}
-            disabled={!answerable}
+            disabled={!answerable || !mayReply()}
             picks={draft.picks[index] ?? NO_PICKS}
             onChange={(picks) => edit({ picks: { ...draft.picks, [index]: picks } })}
           />
         ))}
         {!asks.length && (plan || tool_name) && <Request question={question} />}
-        {answerable && always && (
+        {answerable && always && atDesk() && (
           <div class="argument rule">
             <span class="caption">“Allow always” will</span>
             <pre>{visible(always)}</pre>
@@ -156,13 +157,15 @@ function Question({ question, agent, behind }: Props) {
         <div class="answers line wrap" ref={buttons}>
           {!answerable ? (
             <Elsewhere question={question} agent={agent} />
+          ) : !mayReply() ? (
+            thisDevice() && <span class="muted">This device may only read.</span>
           ) : asks.length ? (
             [button("Answer", true), button("Decline", false)]
           ) : (
             <>
               {button(kind === "plan" ? "Approve plan" : "Allow", true)}
               {button("Deny", false)}
-              {always && button("Allow always", true, true)}
+              {always && atDesk() && button("Allow always", true, true)}
               <textarea
                 rows={1}
                 aria-label="Reason for denying"
@@ -189,7 +192,7 @@ function Question({ question, agent, behind }: Props) {
 function Elsewhere({ question, agent }: Omit<Props, "behind">) {
   return (
     <>
-      {agent.terminal && (
+      {agent.terminal && atDesk() && (
         <button class="button" type="button" onClick={() => jump(agent)}>
           <Icon name="terminal" />
           Go to its terminal

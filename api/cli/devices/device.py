@@ -41,14 +41,19 @@ def pair(access: str, name: str | None, as_json: bool) -> None:
     offer = client.post("/api/devices/pairings", {"access": access, "name": name})
     if as_json:
         return print_json(offer)
-    if sys.stdout.isatty():
+    if not sys.stdout.isatty():
+        return _describe(offer)
+    path = f"/api/devices/pairings/{offer['id']}"
+    try:
         _print_qr(offer["url"])
-    say(f"Open {offer['url']} on the device, or type the code {offer['code']} in the hub's page.")
-    minutes = round((offer["expires_at"] - time.time()) / 60)
-    say(f"It works once, for {minutes} minutes. The device may then {_MAY[access]}.")
-    if sys.stdout.isatty():
-        device = _wait_for_device(client, f"/api/devices/pairings/{offer['id']}")
-        say(f"Paired {device['name']}. To undo that: agent-hub device revoke {device['id']}")
+        _describe(offer)
+        device = _wait_for_device(client, path)
+    except KeyboardInterrupt:
+        with contextlib.suppress(HubError):
+            if client.delete(path)["state"] != "used":
+                say("\nThe code no longer works.", err=True)
+        raise
+    say(f"Paired {device['name']}. To undo that: agent-hub device revoke {device['id']}")
 
 
 @command.command("list")
@@ -93,17 +98,17 @@ def _print_qr(url: str) -> None:
         sys.stdout.buffer.write(f"\x1b[38;5;16;48;5;231m{blocks}\x1b[0m\n".encode())
 
 
+def _describe(offer: Json) -> None:
+    minutes = round((offer["expires_at"] - time.time()) / 60)
+    say(f"Open {offer['url']} on the device, or type the code {offer['code']} in the hub's page.")
+    say(f"It works once, for {minutes} minutes. The device may then {_MAY[offer['access']]}.")
+
+
 def _wait_for_device(client: Client, path: str) -> Json:
-    try:
-        while not (pairing := client.get(path))["device"]:
-            if ending := _ENDINGS.get(pairing["state"]):
-                raise Conflict(f"{ending} Run `agent-hub device pair` for a new one.")
-            time.sleep(_POLL_SECONDS)
-    except KeyboardInterrupt:
-        with contextlib.suppress(HubError):
-            if not (pairing := client.delete(path))["device"]:
-                say("\nThe code no longer works.", err=True)
-        raise
+    while not (pairing := client.get(path))["device"]:
+        if ending := _ENDINGS.get(pairing["state"]):
+            raise Conflict(f"{ending} Run `agent-hub device pair` for a new one.")
+        time.sleep(_POLL_SECONDS)
     device: Json = pairing["device"]
     return device
 
