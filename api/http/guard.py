@@ -19,7 +19,7 @@ from collections.abc import Iterable
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from agent_hub.api.http.devices.gate import REDEEM_PATH, DeviceGate
+from agent_hub.api.http.devices.gate import DeviceGate, is_redemption
 from agent_hub.api.http.routing import over_socket
 from agent_hub.daemon.core.errors import Forbidden, HubError, Unauthorized
 from agent_hub.daemon.core.text import one_line, scrub
@@ -92,7 +92,7 @@ def guard(token: str, allowed_hosts: Iterable[str], gate: DeviceGate | None = No
                 )
             return _sign_in(request, cookie, token, secure=is_public(request))
 
-        if gate and (request.method, request.path) == ("POST", REDEEM_PATH):
+        if gate and is_redemption(request):
             return await handler(request)  # its one-time code takes the token's place
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer" and is_token(bearer.strip()):

@@ -36,11 +36,10 @@ _BODY = web.RequestKey("body", object)
 
 KEY_HEADER = "Idempotency-Key"
 
-Answer = (
-    BaseModel | web.StreamResponse
-)  # An open page asks this on a timer, so it is no sign that anyone uses the hub.
+# An open page asks this on a timer, so it is no sign that anyone uses the hub.
 _HEALTH = "/api/health"
 
+Answer = BaseModel | web.StreamResponse
 Handler = Callable[..., Coroutine[Any, Any, Answer]]
 H = TypeVar("H", bound=Handler)
 

@@ -10,7 +10,7 @@ import hashlib
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from agent_hub.api.http.routing import Route, read_body
+from agent_hub.api.http.routing import KEY_HEADER, Route, read_body
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Forbidden
 from agent_hub.daemon.devices.model import Device
@@ -30,6 +30,12 @@ _DESK_ONLY_FIELDS = {
 
 def device_of(request: web.Request) -> Device | None:
     return request.get(_DEVICE)
+
+
+def is_redemption(request: web.Request) -> bool:
+    """Anybody may send this, so it may name no machine, and no key under which it is stored."""
+    plain = not request.query_string and KEY_HEADER not in request.headers
+    return plain and (request.method, request.path) == ("POST", REDEEM_PATH)
 
 
 class DeviceGate:

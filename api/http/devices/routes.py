@@ -106,7 +106,7 @@ async def redeem(call: ApiCall, body: Redemption) -> web.Response:
     return response
 
 
-@routes.get("/api/viewer", answer=Viewer, access=Access.READ)
+@routes.get("/api/viewer", answer=Viewer, access=Access.READ, forwards=False)
 async def viewer(call: ApiCall) -> web.Response:
     """Say which device is asking and what it may do, and renew its cookie."""
     device = device_of(call.request)
