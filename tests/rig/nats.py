@@ -144,7 +144,7 @@ class Relay:
         self._target, self._sockets = ("127.0.0.1", server.port), []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"{server.url.rpartition(':')[0]}:{self._listener.getsockname()[1]}"
-        self._open, self.drops_uploads = True, False
+        self._open = True
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
@@ -154,7 +154,7 @@ class Relay:
                 each.shutdown(socket.SHUT_RDWR)
 
     def mend(self):
-        self._open, self.drops_uploads = True, False
+        self._open = True
 
     def _accept(self):
         with contextlib.suppress(OSError):
@@ -167,14 +167,13 @@ class Relay:
                     near.close()
                     continue
                 self._sockets += [near, far]
-                for ends in ((near, far, True), (far, near, False)):
+                for ends in ((near, far), (far, near)):
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
-    def _copy(self, source, target, upload):
+    def _copy(self, source, target):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
-                if not (upload and self.drops_uploads):
-                    target.sendall(data)
+                target.sendall(data)
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
 

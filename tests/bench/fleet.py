@@ -1,0 +1,144 @@
+"""A NATS fleet against its targets: `python -m tests.bench.fleet [--idle SECONDS] [--members N]`.
+
+The hubs and a real nats-server with the shipped config and TLS run on this machine, so the network
+adds nothing. The many members share this process: each is the real link over a scripted hub.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import random
+import statistics
+import sys
+import time
+
+import psutil
+
+from agent_hub.daemon.core.access import Access
+from tests.bench.links import idle_percents, measure_changes, seconds_until
+from tests.bench.measure import percentile, report, resident_mib, scratch_hub
+from tests.rig.fleet import join, machines, member_hub, wait_member
+from tests.rig.hub import eventually
+from tests.rig.members import ScriptedMember
+from tests.rig.nats import FleetServer
+
+
+def measure_idle(desk, box, alone, server, seconds):
+    """A third hub with no link runs at the same time, and its share is taken off."""
+    time.sleep(8)  # until the hubs have settled
+    pids = [alone.process.pid, desk.process.pid, box.process.pid, server.folder.running().pid]
+    base, here, there, nats = idle_percents([[pid] for pid in pids], seconds)
+    report("Idle hub with no link", base, "% CPU")
+    met = [
+        report("An idle link adds, to the hub that watches", here - base, "% CPU", 0.05),
+        report("An idle link adds, to the hub that it controls", there - base, "% CPU", 0.05),
+    ]
+    report("Idle nats-server", nats, "% CPU")
+    report("Joining adds to a hub's memory", resident_mib(pids[2]) - resident_mib(pids[0]), "MiB")
+    return met
+
+
+def measure_losses(desk, box, server):
+    met, process = [], psutil.Process(box.process.pid)
+    for what, lose, mend in [
+        ("the member hangs", process.suspend, process.resume),
+        ("the server is killed", server.kill, server.start),
+    ]:
+        lost = seconds_until(desk, lose, reachable=False)
+        met.append(report(f"Unreachable after {what}", lost, "s", 5))
+        report("  reachable after that is mended", seconds_until(desk, mend, reachable=True), "s")
+    return met
+
+
+async def time_changes(desk, members, rate, seconds):
+    """Change agents at random moments, and give the milliseconds that each change took."""
+    stream, chance, sent = await asyncio.to_thread(desk.stream), random.Random(1), {}
+    turns = [(member, id) for member in members for id in member.agents]
+    chance.shuffle(turns)
+    due = time.perf_counter()
+    for number in range(1, int(rate * seconds) + 1):
+        due += chance.expovariate(rate)
+        await asyncio.sleep(due - time.perf_counter())
+        member, id = turns[number % len(turns)]
+        sent[number] = time.perf_counter()
+        member.change(id, lifecycle=chance.choice(["working", "idle"]), used_tokens=number)
+
+    def arrived():
+        events = zip(list(stream.events), stream.times, strict=False)
+        return {data["used_tokens"]: at for (kind, data), at in events if kind == "agent"}
+
+    await asyncio.to_thread(eventually, lambda: sent.keys() <= arrived().keys())
+    times = arrived()
+    stream.close()
+    return [(times[number] - at) * 1000 for number, at in sent.items()]
+
+
+async def measure_many(desk, server, names, options):
+    members = [ScriptedMember(server, name) for name in names]
+    for member in members:
+        for number in range(20):
+            member.change(f"ses-claude-{member.name}-{number}", cwd="/srv/app", project="/srv/app")
+    met, hub = [], psutil.Process(desk.process.pid)
+
+    def all_have(access):
+        listed = machines(desk)
+        return all(listed.get(name, {}).get("access") == access for name in names)
+
+    async with contextlib.AsyncExitStack() as stack:
+        start = time.perf_counter()
+        await asyncio.gather(*map(stack.enter_async_context, members))
+        await asyncio.to_thread(eventually, lambda: len(desk.sessions()) >= 20 * len(names), 60)
+        report(
+            f"{len(names)} members join and show {20 * len(names):,} agents",
+            time.perf_counter() - start,
+            "s",
+        )
+        for access, way in (("presence", "through the bucket"), ("read", "through feeds")):
+            for member in members:
+                member.member.allow({"desk": Access(access)})
+            await asyncio.to_thread(eventually, lambda access=access: all_have(access))
+            await asyncio.sleep(2)
+            before = sum(hub.cpu_times()[:2])
+            times = await time_changes(desk, members, options.rate, options.seconds)
+            report(f"{options.rate} changes a second {way}, median", statistics.median(times), "ms")
+            met.append(report("  at the 99th percentile", percentile(times, 0.99), "ms", 100))
+            spent = sum(hub.cpu_times()[:2]) - before
+            report("  the watching hub's CPU for one change", spent / len(times) * 1000, "ms")
+        pids = [desk.process.pid, server.folder.running().pid]
+        idle = await asyncio.to_thread(idle_percents, [[pid] for pid in pids], 12)
+        met.append(
+            report("The watching hub when idle, for each link", idle[0] / len(names), "% CPU", 0.05)
+        )
+        report("The watching hub's memory", resident_mib(pids[0]), "MiB")
+        report("The server's memory", resident_mib(pids[1]), "MiB")
+    return met
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--idle", type=float, default=45, help="Seconds to measure idle CPU.")
+    parser.add_argument("--changes", type=int, default=60, help="For one remote agent.")
+    parser.add_argument("--members", type=int, default=100, help="Each has 20 live agents.")
+    parser.add_argument("--rate", type=int, default=400, help="Their changes a second.")
+    parser.add_argument("--seconds", type=float, default=10, help="For how long they change.")
+    options = parser.parse_args()
+    names = [f"m{number}" for number in range(options.members)]
+    with (
+        scratch_hub() as desk,
+        FleetServer(desk.root, ["desk"], ["box", *names]) as server,
+        member_hub(desk.root, "box") as box,
+    ):
+        join(desk.start(), server.start(), "desk")
+        join(box.start(), server, "box", share="control")
+        wait_member(desk, "box", reachable=True)
+        with scratch_hub() as alone:
+            met = measure_idle(desk, box, alone.start(), server, options.idle)
+        met += measure_changes(desk, box, options.changes)
+        met += measure_losses(desk, box, server)
+        box.cli("machine", "leave")
+        met += asyncio.run(measure_many(desk, server, names, options))
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
