@@ -34,6 +34,7 @@ const AS_PEER =
   "It does not run in tmux, so it takes this as another agent's message, and not as yours.";
 
 function wayOf({ can_send, can_fork }: Api.RunStatus, agent?: Api.Agent): Way | undefined {
+  if (agent?.reachable === false) return undefined;
   if (can_send) return "run";
   if (agent?.group !== "finished" && agent?.can.includes("send")) return "terminal";
   if (agent?.takes_peer_messages) return "peer";

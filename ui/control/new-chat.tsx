@@ -10,9 +10,11 @@ import { store } from "../core/store";
 import { preferences } from "../core/stored";
 import { Option, SetupNote } from "../launch/options";
 import { announce, runsSetup } from "../launch/start";
+import { MachineChoice, useAdapters } from "../machines/choice";
+import { machineOf } from "../machines/names";
 import { Command, FormError } from "../parts/feedback";
 import { Field, Select, currentProject, projectOptions } from "../parts/filters";
-import { ModelSelect, starters, whyNoChat } from "../parts/starters";
+import { ModelSelect, whyNoChat } from "../parts/starters";
 import {
   NEW_WORKTREE,
   type NewChatDraft,
@@ -30,13 +32,14 @@ export function NewChat({ opened }: { opened: boolean }) {
   const draft = newChatDraft.value;
   const { prompt = "", role = "", model = "", checkout = "" } = draft;
   const project = draft.project || currentProject();
-  const agent = draft.agent || (starters()[0]?.id ?? "");
+  const adapters = useAdapters(project);
+  const agent = draft.agent || (adapters.value?.find((it) => !whyNoChat(it))?.id ?? "");
   const found = useResource(
     async () => (project ? call("GET /api/start", { project, agent }) : undefined),
     [project, agent],
   );
   const ways = found.value?.agents.find(({ id }) => id === agent);
-  const adapter = store.adapters.value?.find(({ id }) => id === agent);
+  const adapter = adapters.value?.find(({ id }) => id === agent);
   const terminal =
     Boolean(adapter && whyNoChat(adapter)) || (!!draft.terminal && !ways?.no_terminal);
   const worktree = checkout === NEW_WORKTREE;
@@ -52,6 +55,8 @@ export function NewChat({ opened }: { opened: boolean }) {
     newChatDraft.value = { ...newChatDraft.value, project, ...fields };
     clearError();
   }
+
+  const moveTo = (project: string) => change({ project, role: "", checkout: "" });
 
   function submit(event: Event) {
     event.preventDefault();
@@ -106,15 +111,19 @@ export function NewChat({ opened }: { opened: boolean }) {
         </Field>
         <AgentChoice
           agent={agent}
+          adapters={adapters.value}
           ways={found.value?.agents}
           onChange={(agent) => change({ agent, model: "" })}
         />
         <div class="fields">
+          <MachineChoice project={project} onChange={moveTo} />
           <Field label="Project">
             <Select
               value={project}
-              options={projectOptions()}
-              onChange={(project) => change({ project, role: "", checkout: "" })}
+              options={projectOptions().filter(
+                ({ value }) => machineOf(value) === machineOf(project),
+              )}
+              onChange={moveTo}
             />
           </Field>
           <Field label="Checkout">
@@ -152,7 +161,7 @@ export function NewChat({ opened }: { opened: boolean }) {
         />
         {worktree && <SetupNote project={project} found={found} />}
         <TrustQuestion trust={trust} onAnswer={() => (clearError(), found.load())} />
-        <FormError error={sending.error.value ?? chosen?.error} />
+        <FormError error={sending.error.value ?? chosen?.error ?? adapters.error} />
         <div class="line">
           <span class="grow caption">{chosen?.description}</span>
           <span class="keys wide-only">
@@ -185,17 +194,18 @@ function checkoutOptions(choices?: Api.StartChoices) {
 
 interface AgentChoiceProps {
   agent: string;
+  adapters?: Api.AdapterInfo[];
   ways?: Api.AgentChoice[];
   onChange: (agent: string) => void;
 }
 
-function AgentChoice({ agent, ways, onChange }: AgentChoiceProps) {
+function AgentChoice({ agent, adapters, ways, onChange }: AgentChoiceProps) {
   const inTerminal = (id: string) => ways?.some((it) => it.id === id && !it.no_terminal);
   return (
     <fieldset class="field">
       <legend>Agent</legend>
       <div class="choices">
-        {store.adapters.value?.map((it) => (
+        {adapters?.map((it) => (
           <label class="choice" key={it.id}>
             <input
               type="radio"

@@ -1,8 +1,8 @@
 // The question whether a project's own hooks and settings may run, which is asked once.
 
 import { type Params, call } from "../core/api";
-import { basename } from "../core/format";
 import { useAction, useMounted, useResource } from "../core/hooks";
+import { placeName } from "../machines/names";
 import { FormError } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import "./trust.css";
@@ -51,7 +51,7 @@ export function TrustQuestion({ trust, onAnswer }: Props) {
   if (trusted === false)
     return (
       <div class="caption">
-        Chats run without the hooks and settings of “{basename(project)}”.{" "}
+        Chats run without the hooks and settings of “{placeName(project)}”.{" "}
         {choice("Trust this project", true, "link")}
         <FormError error={action.error.value} />
       </div>
@@ -60,7 +60,7 @@ export function TrustQuestion({ trust, onAnswer }: Props) {
     <section class="notice warn trust" aria-label="Trust">
       <Icon name="warning" />
       <div class="stack grow">
-        <b>Do you trust “{basename(project)}”?</b>
+        <b>Do you trust “{placeName(project)}”?</b>
         <p>
           Hooks and MCP servers that are set up in <code>{project}</code> run commands as you,
           without asking. If you don't trust it, chats run without them, and without the project's

@@ -30,7 +30,9 @@ type Place<R, K, T = Field<Field<Operation<R>, "parameters">, K>> = [T] extends 
 /** A null parameter is left out of the query. */
 type Nullable<T> = { [K in keyof T]: T[K] | null };
 
-export type Params<R extends Route> = Place<R, "path"> & Nullable<Place<R, "query">>;
+/** `machine` sends any request to that machine. */
+export type Params<R extends Route> = Place<R, "path"> &
+  Nullable<Place<R, "query">> & { machine?: string };
 export type Body<R extends Route> = Json<Field<Operation<R>, "requestBody">>;
 export type Answer<R extends Route> = Json<Field<Field<Operation<R>, "responses">, 200>>;
 

@@ -1,4 +1,4 @@
-// What every page shares: the agents, the open questions, the projects and the adapters.
+// What every page shares: the agents, the open questions, the projects, the adapters and the machines.
 // It mirrors the daemon and decides nothing: state, group and rank all come with each Agent.
 
 import { batch, computed, signal } from "@preact/signals";
@@ -29,6 +29,7 @@ class Store {
       .map(({ root }) => root),
   );
   readonly adapters = new Resource(async () => (await call("GET /api/adapters")).adapters);
+  readonly machines = new Resource(() => call("GET /api/machines"));
   readonly questions = new Resource(async () => (await call("GET /api/questions")).questions);
   /** Adds what ended in the last hour, which no snapshot has, and drops what ended before. */
   readonly finished = new Resource(() => this.#fetchFinished());
@@ -90,6 +91,7 @@ class Store {
       else if (kind === "snapshot") this.#takeSnapshot(data.agents);
       else if (kind === "agent") this.#takeAgent(data);
       else if (kind === "question") this.takeQuestion(data);
+      else if (kind === "machine") this.#takeMachine(data);
       this.#tell(kind, data);
     });
 
@@ -107,6 +109,7 @@ class Store {
     this.#askedFor.clear();
     this.ready.value = true;
     for (const it of [this.questions, this.finished, this.adapters, this.projects]) it.load();
+    this.machines.load();
     if (again) this.#tell("resumed");
   }
 
@@ -116,6 +119,14 @@ class Store {
     const moved = agent.project && agent.project !== agents.get(agent.session_id)?.project;
     this.#agents.value = agents.set(agent.session_id, agent);
     if (moved && !this.projects.value?.includes(agent.project ?? "")) this.projects.load();
+  }
+
+  #takeMachine({ name, reachable }: Api.Machine) {
+    const before = this.machines.value?.machines.find((it) => it.name === name);
+    this.machines.load();
+    this.projects.load();
+    // Its events had a gap.
+    if (reachable && !before?.reachable) this.#tell("resumed");
   }
 
   takeQuestion(question: Api.Question) {

@@ -16,6 +16,7 @@ export interface Events {
   board: Api.BoardChange;
   question: Api.Question;
   ledger: Api.LedgerEvent;
+  machine: Api.Machine;
   limits: Api.LimitList;
 }
 
@@ -30,6 +31,7 @@ const KINDS: (keyof Events)[] = [
   "board",
   "question",
   "ledger",
+  "machine",
   "limits",
 ];
 const RETRY_MS = { first: 250, longest: 2000, unauthorized: 10_000 };

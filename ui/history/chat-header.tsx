@@ -1,10 +1,11 @@
 // A chat's title, its views, and one line of facts.
 
 import { AgentActions } from "../control/actions";
-import { basename, compact, count } from "../core/format";
+import { compact, count } from "../core/format";
 import { go, here, links, param } from "../core/router";
 import { store } from "../core/store";
 import { ChangesButton } from "../git/lines";
+import { placeName } from "../machines/names";
 import { Segmented } from "../parts/filters";
 import { Icon } from "../parts/icons";
 import { Gauge, Glyph, Since, StateWord } from "../presence/agent";
@@ -74,7 +75,7 @@ function ChatFacts({ live, facts }: { live?: Api.Agent; facts?: Api.Chat }) {
   return (
     <>
       <span title={it.cwd ?? undefined}>
-        {basename(it.project ?? it.cwd)}
+        {placeName(it.project ?? it.cwd)}
         {it.branch && ` · ${it.branch}`}
       </span>
       <span>{store.modelLabel(it) ?? store.labelOf(it.agent)}</span>

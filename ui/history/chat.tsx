@@ -12,6 +12,7 @@ import { go, links, param, segments } from "../core/router";
 import { store } from "../core/store";
 import { Questions } from "../inbox/question";
 import { Ledger } from "../ledger/ledger";
+import { OutOfDate } from "../machines/marks";
 import { starters } from "../parts/starters";
 import { markSeen, nameOf } from "../presence/agent";
 import { Trace } from "../trace/trace";
@@ -91,6 +92,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
       )}
       <div class="dock">
         {agent && <Questions agent={agent} />}
+        {agent && <OutOfDate agent={agent} />}
         {!tab && foot()}
       </div>
     </div>

@@ -1,8 +1,9 @@
 // A chat, and what a search found in one, as rows of the list.
 
-import { basename, fullDate, plain, when } from "../core/format";
+import { fullDate, plain, when } from "../core/format";
 import { here, links, param, segments } from "../core/router";
 import { store } from "../core/store";
+import { placeName } from "../machines/names";
 import { Glyph } from "../presence/agent";
 import { listed } from "./filters";
 
@@ -34,7 +35,7 @@ export function ChatRow({ chat }: { chat: Api.Chat }) {
         {agent && agent.group !== "finished" && <Glyph agent={agent} />}
       </div>
       <Caption
-        parts={[basename(chat.project ?? chat.cwd), store.labelOf(chat.agent)]}
+        parts={[placeName(chat.project ?? chat.cwd), store.labelOf(chat.agent)]}
         at={chat.updated_at}
       />
     </a>
@@ -59,7 +60,7 @@ export function HitGroup({ hits }: { hits: Api.Hit[] }) {
       >
         <b class="clip">{title ? <Marked hit={title} /> : name}</b>
         <Caption
-          parts={[basename(first.project), store.labelOf(first.agent)]}
+          parts={[placeName(first.project), store.labelOf(first.agent)]}
           at={texts.length ? null : first.ts}
         />
       </a>

@@ -9,6 +9,7 @@ import { useSteady } from "../core/steady";
 import { store } from "../core/store";
 import { attempt } from "../core/toast";
 import { atDesk } from "../devices/viewer";
+import { Missing } from "../machines/marks";
 import { Loading, Problem } from "../parts/feedback";
 import { FilterBox, ProjectSelect, Select } from "../parts/filters";
 import { Icon } from "../parts/icons";
@@ -32,6 +33,7 @@ export function ChatList() {
   useMounted(() => found && refresh(), [indexing?.done]);
   useMounted((signal) => document.addEventListener("visibilitychange", refresh, { signal }));
   useEvent("resumed", load);
+  useEvent("machine", refresh);
   useEvent("transcript", () => param("q") || document.hidden || refresh());
   useListKeys(() => root.current);
   useFocusKept();
@@ -54,6 +56,7 @@ export function ChatList() {
       <nav class="chat-rows" aria-label="Chats">
         <Problem error={error?.status ? error : null} />
         {!found && !error && <Loading />}
+        <Missing missing={(found?.hits ?? found?.chats)?.missing} />
         {found?.asked.chat && (
           <a class="link hit-more" href={here({ chat: null })}>
             Back to all chats

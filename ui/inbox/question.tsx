@@ -192,7 +192,7 @@ function Question({ question, agent, behind }: Props) {
 function Elsewhere({ question, agent }: Omit<Props, "behind">) {
   return (
     <>
-      {agent.terminal && atDesk() && (
+      {agent.reachable && agent.terminal && atDesk() && (
         <button class="button" type="button" onClick={() => jump(agent)}>
           <Icon name="terminal" />
           Go to its terminal

@@ -1,10 +1,10 @@
 // Form controls, and the filters that live in the address.
 
 import type { ComponentChildren, ComponentProps } from "preact";
-import { basename } from "../core/format";
 import { go, here, param } from "../core/router";
 import { store } from "../core/store";
 import { preferences } from "../core/stored";
+import { machineOf, placeName } from "../machines/names";
 import { Icon } from "./icons";
 
 export function Field({ label, children }: { label: string; children: ComponentChildren }) {
@@ -21,17 +21,19 @@ export interface SelectProps extends Pick<
   "class" | "name" | "disabled" | "aria-label" | "title"
 > {
   value: string;
-  options: { value: string; label?: string }[];
+  options: { value: string; label?: string; disabled?: boolean }[];
   onChange: (value: string) => unknown;
 }
 
 /** A value that is not among the options joins them, so it is never lost. */
 export function Select({ value, options, onChange, ...attributes }: SelectProps) {
-  const all = options.some((it) => it.value === value) ? options : [{ value }, ...options];
+  const all: SelectProps["options"] = options.some((it) => it.value === value)
+    ? options
+    : [{ value }, ...options];
   return (
     <select {...attributes} value={value} onChange={(it) => onChange(it.currentTarget.value)}>
       {all.map((it) => (
-        <option key={it.value} value={it.value}>
+        <option key={it.value} value={it.value} disabled={it.disabled}>
           {it.label ?? it.value}
         </option>
       ))}
@@ -80,10 +82,10 @@ export function FilterBox({ label }: { label: string }) {
 /** Each project by its folder's name, or by its whole path where two share a name. */
 export function projectOptions() {
   const roots = store.projects.value ?? [];
-  const byName = Map.groupBy(roots, basename);
+  const byName = Map.groupBy(roots, placeName);
   return roots.map((value) => ({
     value,
-    label: byName.get(basename(value))?.length === 1 ? basename(value) : value,
+    label: byName.get(placeName(value))?.length === 1 ? placeName(value) : value,
   }));
 }
 
@@ -92,7 +94,10 @@ export function currentProject(): string {
   if (param("project")) return param("project");
   const roots = store.projects.value ?? [];
   const holdersFirst = store.agents.value.toSorted((a, b) => Number(!a.task) - Number(!b.task));
-  const guesses = [preferences.get("project"), ...holdersFirst.map((it) => it.project), roots[0]];
+  const busy = holdersFirst.map((it) => it.project);
+  // Work goes to another machine only by the user's choice, or where this one has no project.
+  const local = [...busy, ...roots].filter((root) => !machineOf(root));
+  const guesses = [preferences.get("project"), ...local, ...busy, roots[0]];
   return guesses.find((root) => roots.includes(root)) ?? "";
 }
 

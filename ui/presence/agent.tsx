@@ -8,9 +8,10 @@ import { basename, compact, duration, now, plain, visible, words } from "../core
 import { store } from "../core/store";
 import { attempt, copy, toast } from "../core/toast";
 import { atDesk, mayReply } from "../devices/viewer";
+import { isRemote } from "../machines/names";
 import { classes } from "../parts/classes";
 
-type Standing = Pick<Api.Agent, "lifecycle"> & Partial<Pick<Api.Agent, "unseen">>;
+type Standing = Pick<Api.Agent, "lifecycle"> & Partial<Pick<Api.Agent, "unseen" | "reachable">>;
 type Usage = Pick<Api.Agent, "context_pct" | "used_tokens" | "context_window">;
 
 const CONTEXT_HIGH = 75;
@@ -42,8 +43,8 @@ const SHAPES: Record<Api.Lifecycle | "unseen", () => ComponentChildren> = {
   dead: () => path("m4.5 4.5 7 7m0-7-7 7"),
 };
 
-export const stateClass = ({ lifecycle, unseen }: Standing) =>
-  `is-${lifecycle}${unseen ? " is-unseen" : ""}`;
+export const stateClass = ({ lifecycle, unseen, reachable }: Standing) =>
+  classes(`is-${lifecycle}`, unseen && "is-unseen", reachable === false && "is-unreachable");
 
 /** `silent` is for a glyph that stands beside its word. */
 export function Glyph({ agent, silent = false }: { agent: Standing; silent?: boolean }) {
@@ -112,12 +113,16 @@ const reported: WeakSet<Api.Agent> = new WeakSet();
 
 /** Tell the daemon that the user is looking at this agent. */
 export function markSeen(agent: Api.Agent) {
-  if (!agent.unseen || !mayReply() || document.hidden || reported.has(agent)) return;
+  if (!agent.unseen || !agent.reachable || !mayReply() || document.hidden || reported.has(agent))
+    return;
   reported.add(agent);
   call("POST /api/sessions/{id}/seen", { id: agent.session_id }).catch(() => {}); // it stays unread
 }
 
 export function jump(agent: Api.Agent) {
+  // Only a terminal of the user's can run the ssh that leads there.
+  if (isRemote(agent))
+    return copy(`agent-hub jump ${agent.session_id}`, "the command that takes you there");
   const done = call("POST /api/sessions/{id}/jump", { id: agent.session_id }).then(
     ({ terminal, attached }) =>
       toast(
@@ -131,7 +136,7 @@ export function jump(agent: Api.Agent) {
 
 /** Takes a session that can't be checked off the live list. */
 export function Dismiss({ agent, small = false }: { agent: Api.Agent; small?: boolean }) {
-  if (agent.lifecycle !== "unknown" || !atDesk()) return null;
+  if (agent.lifecycle !== "unknown" || !agent.reachable || !atDesk()) return null;
   const dismiss = () => attempt(call("POST /api/sessions/{id}/dismiss", { id: agent.session_id }));
   return (
     <button

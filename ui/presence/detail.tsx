@@ -14,6 +14,7 @@ import { copy } from "../core/toast";
 import { ChangesButton } from "../git/lines";
 import { Questions, inRequest } from "../inbox/question";
 import { Unsent } from "../inbox/unsent";
+import { MachineTag, OutOfDate } from "../machines/marks";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
@@ -67,6 +68,7 @@ export function Detail({ sessionId }: { sessionId: string }) {
       <header class="sheet-head">
         {agent && <Glyph agent={agent} silent />}
         <h2 class="grow">{agent ? nameOf(agent) : sessionId}</h2>
+        {agent && <MachineTag agent={agent} />}
         <IconButton icon="close" label="Close" onClick={close} />
       </header>
       <div class="sheet-body" tabIndex={0} autofocus>
@@ -81,7 +83,7 @@ function Actions({ agent }: { agent: Api.Agent }) {
   const id = agent.session_id;
   return (
     <footer class="sheet-foot">
-      {agent.has_transcript && (
+      {agent.has_transcript && agent.reachable && (
         <>
           <a class="button primary" href={links.chat(id)}>
             Open chat
@@ -91,7 +93,7 @@ function Actions({ agent }: { agent: Api.Agent }) {
           </a>
         </>
       )}
-      <ChangesButton agent={agent} />
+      {agent.reachable && <ChangesButton agent={agent} />}
       <AgentActions agent={agent} />
       <Dismiss agent={agent} />
       <button class="button quiet" onClick={() => copy(id, "the id")}>
@@ -121,6 +123,7 @@ function Body({ agent }: { agent: Api.Agent }) {
     <>
       {/* The request comes first, so that nothing which changes above it can move it. */}
       <Questions agent={agent} linked={param("request")} />
+      <OutOfDate agent={agent} />
       <Unsent sessionId={agent.session_id} />
       <section>
         <Facts
@@ -134,7 +137,7 @@ function Body({ agent }: { agent: Api.Agent }) {
       {(live
         ? agent.can.includes("send") || agent.takes_peer_messages
         : agent.unsent_prompts > 0) && <Reply key={agent.session_id} agent={agent} />}
-      <Obstacles agent={agent} />
+      {agent.reachable && <Obstacles agent={agent} />}
       {live && agent.collisions.map((it) => <Collision key={it.path} {...it} />)}
       {timeline?.sessions[agent.session_id] && (
         <section>

@@ -1,10 +1,11 @@
 // Which headings and rows Home lists, and in which order.
 
 import { useMemo } from "preact/hooks";
-import { basename, matches, words } from "../core/format";
+import { matches, words } from "../core/format";
 import { param } from "../core/router";
 import type { Steady } from "../core/steady";
 import { store } from "../core/store";
+import { otherMachines, placeName } from "../machines/names";
 import { nameOf, sentence } from "./agent";
 
 /** A heading, which has a label, or a row. */
@@ -23,6 +24,7 @@ function trueEntries(): Entry[] {
       matches(wanted, [
         nameOf(it),
         it.project,
+        otherMachines().length ? it.machine : "",
         it.branch,
         it.model,
         it.agent,
@@ -36,7 +38,7 @@ function trueEntries(): Entry[] {
     byProject && it.group !== "finished" ? (it.project ?? "") : it.group,
   );
   return [...groups].flatMap(([name, members]) => {
-    const label = byProject && name !== "finished" ? basename(name) || "No project" : words(name);
+    const label = byProject && name !== "finished" ? placeName(name) || "No project" : words(name);
     const rows =
       name !== "finished"
         ? members

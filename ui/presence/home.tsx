@@ -12,6 +12,7 @@ import { store } from "../core/store";
 import { atDesk } from "../devices/viewer";
 import { Questions, inRequest } from "../inbox/question";
 import { Unsent } from "../inbox/unsent";
+import { MachinesButton } from "../machines/marks";
 import { classes } from "../parts/classes";
 import { Command, Empty } from "../parts/feedback";
 import { FilterBox, Paused, Segmented } from "../parts/filters";
@@ -191,6 +192,7 @@ function Head() {
             </span>
           );
         })}
+        <MachinesButton />
       </p>
       <FilterBox label="Filter agents" />
       <Segmented

@@ -4,6 +4,7 @@ import { useRef } from "preact/hooks";
 import { links } from "../core/router";
 import { useSteady } from "../core/steady";
 import { store } from "../core/store";
+import { classes } from "../parts/classes";
 import { Glyph, nameOf, sentence } from "./agent";
 
 export function LiveBar() {
@@ -34,7 +35,7 @@ function Chip({ agent }: { agent: Api.Agent | undefined }) {
   if (!agent) return null;
   return (
     <a
-      class={`chip ${agent.group}`}
+      class={classes("chip", agent.group, !agent.reachable && "is-unreachable")}
       href={links.agent(agent.session_id)}
       title={`${nameOf(agent)}\n${sentence(agent)}`}
     >

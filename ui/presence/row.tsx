@@ -5,6 +5,7 @@ import { basename, count } from "../core/format";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
 import { LinesLink } from "../git/lines";
+import { MachineTag, Unreachable } from "../machines/marks";
 import { Icon } from "../parts/icons";
 import { Dismiss, Gauge, Glyph, Since, StateWord, UnreadMark, nameOf, sentence } from "./agent";
 import { Strip } from "./strip";
@@ -25,6 +26,7 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
           {name}
         </a>
         {agent.unseen && <UnreadMark />}
+        <MachineTag agent={agent} />
       </span>
       <span class="place clip" title={[cwd, branch].filter(Boolean).join(" on ")}>
         {basename(project ?? cwd)}
@@ -34,6 +36,11 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
         <span class="grow clip" title={said}>
           {said.slice(0, 300)}
         </span>
+        {!agent.reachable && (
+          <span class="tag">
+            <Unreachable heard_at={agent.heard_at} />
+          </span>
+        )}
         <AgentActions agent={agent} small reply />
         <PromptTags agent={agent} />
         {agent.doubt && (
@@ -58,8 +65,8 @@ export function RowLine({ agent, timeline }: { agent: Api.Agent; timeline?: Api.
           </span>
         )}
         <Dismiss agent={agent} small />
-        <LinesLink agent={agent} />
-        {task && (
+        {agent.reachable && <LinesLink agent={agent} />}
+        {task && agent.reachable && (
           <a class="tag" href={links.task(task, project)}>
             {task}
           </a>

@@ -4,12 +4,13 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { call, query } from "../core/api";
-import { basename, matches } from "../core/format";
+import { matches } from "../core/format";
 import { useResource } from "../core/hooks";
 import { scopes } from "../core/keys";
 import { go, links } from "../core/router";
 import { store } from "../core/store";
 import { currentProject } from "../parts/filters";
+import { placeName } from "../machines/names";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
 import { Glyph, nameOf } from "../presence/agent";
@@ -37,7 +38,7 @@ function agentOptions(agents: Api.Agent[], text: string): Option[] {
       key: `agent ${agent.session_id}`,
       mark: <Glyph agent={agent} />,
       label: nameOf(agent),
-      note: basename(agent.project),
+      note: placeName(agent.project),
       run: () => go(links.agent(agent.session_id)),
     }));
 }
@@ -87,7 +88,7 @@ function chatOptions(chats: Api.ChatList["sessions"], text: string): Option[] {
       key: `chat ${session_id}`,
       mark: <Icon name="chat" />,
       label: title ?? "Untitled",
-      note: basename(project),
+      note: placeName(project),
       run: () => go(links.chat(session_id)),
     }));
   return [search, ...found];

@@ -7,13 +7,14 @@ import { query } from "../core/api";
 import { now } from "../core/format";
 import { useInterval } from "../core/hooks";
 import { MODIFIER, type Shortcut, useKeys } from "../core/keys";
-import { go, param, segments } from "../core/router";
+import { go, here, param, segments } from "../core/router";
 import { store } from "../core/store";
 import { DevicesDialog } from "../devices/dialog";
 import { PairPage } from "../devices/pair";
 import { atDesk, away } from "../devices/viewer";
 import { ChangesView } from "../git/changes";
 import { ChatsPage } from "../history/page";
+import { MachineList } from "../machines/list";
 import { Command, Empty, IconButton, Loading } from "../parts/feedback";
 import { Icon, type IconName } from "../parts/icons";
 import { OfflineBanner } from "../parts/offline";
@@ -72,6 +73,12 @@ export function Shell() {
     })),
     { keys: ["n"], does: "Next agent that needs you", command: true, run: nextInNeed },
     ...(atDesk() ? DESK_KEYS : []),
+    {
+      keys: ["g m"],
+      does: "Show the machines",
+      command: true,
+      run: () => go(here({ machines: 1 })),
+    },
     { keys: ["/"], does: "Filter or search", run: () => find("main [type=search]")?.focus() },
     { keys: [`${MODIFIER}+K`], does: "Open the palette", run: () => (dialog.value = "palette") },
     { keys: ["g t"], does: "Switch between light and dark", command: true, run: switchTheme },
@@ -104,6 +111,7 @@ export function Shell() {
       <OfflineBanner />
       {param("session") && <Detail sessionId={param("session")} />}
       {param("changes") && <ChangesView key={param("changes")} sessionId={param("changes")} />}
+      {param("machines") && <MachineList />}
       {dialog.value === "palette" && <Palette close={closeDialog} />}
       {dialog.value === "help" && <Help close={closeDialog} />}
       {dialog.value === "devices" && <DevicesDialog close={closeDialog} />}

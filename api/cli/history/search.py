@@ -5,10 +5,12 @@ import time
 
 import click
 
-from agent_hub.api.cli.completion import sessions
+from agent_hub.api.cli.completion import machines, sessions
+from agent_hub.api.cli.machines.wording import warn_of_missing
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.client import Client
+from agent_hub.api.project_client import absolute
 from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.watchers.formats.fields import Json
 
@@ -16,6 +18,7 @@ from agent_hub.watchers.formats.fields import Json
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, required=True)
 @click.option("--project", type=click.Path(), help="Only in the project of this folder.")
+@click.option("--machine", metavar="NAME", shell_complete=machines, help="Only on this machine.")
 @click.option("--agent", help="Only in this agent's sessions.")
 @click.option("--session", shell_complete=sessions, help="Only in this session.")
 @click.option(
@@ -38,6 +41,7 @@ from agent_hub.watchers.formats.fields import Json
 def command(
     words: tuple[str, ...],
     project: str | None,
+    machine: str | None,
     agent: str | None,
     session: str | None,
     sort: str | None,
@@ -56,7 +60,8 @@ def command(
     answer = Client().get(
         "/api/search",
         q=" ".join(words),
-        project=project and os.path.abspath(project),
+        project=project and absolute(project),
+        machine=machine,
         agent=agent,
         session=session,
         sort=sort,
@@ -87,6 +92,7 @@ def command(
         say(f"Nothing found.{hint}", err=True)
     elif answer["next_cursor"]:
         say("There is more: raise --limit, or add words.", err=True)
+    warn_of_missing(answer)
     done, total = answer["indexing"]["done"], answer["indexing"]["total"]
     if done != total:
         say(f"Still indexing: {done:,} of {total:,} transcripts are searchable.", err=True)
