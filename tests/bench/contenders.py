@@ -15,9 +15,10 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import MappingProxyType
 from urllib.parse import urlencode
 
-import psutil
+from tests.bench.measure import MIB, cpu_seconds, resident_mib
 
 PEER_VERSION = "0.46.1"
 
@@ -26,6 +27,8 @@ class Contender:
     name: str
     list_path: str
     search_path: str
+    # What makes a search give the best chats first, from all that is indexed.
+    ranked: MappingProxyType
     events_path: str
     # The event that tells a client that a conversation has grown.
     change_event: str
@@ -47,6 +50,10 @@ class Contender:
     def indexed(self, sessions):
         """Tell whether the program says that this many sessions are searchable."""
         raise NotImplementedError
+
+    def complete(self):
+        """Tell whether, once indexed, it has also taken in tool output and its own copies."""
+        return True
 
     def sessions_with(self, word):
         raise NotImplementedError
@@ -127,18 +134,16 @@ class Contender:
             connection.close()
 
     def cpu_seconds(self):
-        """Count the program and its children, those that have exited too."""
-        return sum(sum(info["cpu_times"][:4]) for info in self._family("cpu_times"))
+        return cpu_seconds(self._process.pid)
 
-    def resident_bytes(self):
-        return sum(info["memory_info"].rss for info in self._family("memory_info"))
+    def resident_mib(self):
+        return resident_mib(self._process.pid)
 
-    def _family(self, fact):
-        root = psutil.Process(self._process.pid)
-        for process in (root, *root.children(recursive=True)):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if (info := process.as_dict([fact]))[fact]:
-                    yield info
+    def disk_mib(self):
+        """Count all that is in its HOME, but for the history and the log of its output."""
+        own = (child for child in self.home.iterdir() if child.name != ".claude")
+        paths = (path for child in own if child != self.log for path in (child, *child.rglob("*")))
+        return sum(path.lstat().st_blocks for path in paths) * 512 / MIB
 
     def _connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -148,6 +153,7 @@ class AgentHub(Contender):
     name = "Agent Hub"
     list_path = "/api/cognition/chats"
     search_path = "/api/search"
+    ranked = MappingProxyType({"sort": "relevance", "in": "output", "group": "chat"})
     events_path = "/api/stream/events"
     change_event = "transcript"
 
@@ -170,6 +176,12 @@ class AgentHub(Contender):
         progress = self.get("/api/health")["indexing"]
         return progress["done"] == progress["total"] >= sessions
 
+    def complete(self):
+        health = self.get("/api/health")
+        output, archive = health["indexing_output"], health["archive"]
+        assert archive["enabled"]
+        return output["done"] == output["total"] and archive["bytes"] and not archive["pending"]
+
     def sessions_with(self, word):
         return {hit["sdk_uuid"] for hit in self.get(self.search_path, q=word)["hits"]}
 
@@ -178,6 +190,7 @@ class Agentsview(Contender):
     name = "agentsview"
     list_path = "/api/v1/sessions"
     search_path = "/api/v1/search"
+    ranked = MappingProxyType({"sort": "relevance"})
     # Its stream for one session is slower than this one.
     events_path = "/api/v1/events"
     change_event = "data_changed"
@@ -185,7 +198,6 @@ class Agentsview(Contender):
     def __init__(self, home, venv):
         """Install it into `venv`, from the index that pip is set to use."""
         super().__init__(home)
-        self.state = home / ".agentsview"
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         install = ["install", "--quiet", "--disable-pip-version-check", "--only-binary=:all:"]
         subprocess.run([venv / "bin/pip", *install, f"agentsview=={PEER_VERSION}"], check=True)

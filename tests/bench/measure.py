@@ -1,6 +1,7 @@
 """What the benchmarks share: a scratch hub, a few statistics, and one way to print a figure."""
 
 import contextlib
+import ctypes
 import shutil
 import statistics
 import tempfile
@@ -12,6 +13,8 @@ import psutil
 from tests.rig.hub import Hub
 
 MIB = 1024 * 1024
+# The daemon's periodic checks have slowed to their idle pace after this much quiet.
+SETTLE_SECONDS = 25
 
 
 @contextlib.contextmanager
@@ -29,7 +32,7 @@ def report(name, value, unit, at_most=None):
     """Print a figure beside its target, and tell whether it is met."""
     met = at_most is None or value <= at_most
     target = "" if at_most is None else f"at most {at_most:g} {unit}: {'met' if met else 'MISSED'}"
-    print(f"{name:<60}{value:>10.2f} {unit:<5} {target}", flush=True)
+    print(f"{name:<60}{value:>10.{3 if unit == '%' else 2}f} {unit:<5} {target}", flush=True)
     return met
 
 
@@ -53,13 +56,22 @@ def resident_mib(pid):
     return sum(p.memory_info().rss for p in (process, *process.children(recursive=True))) / MIB
 
 
+def cpu_seconds(pid):
+    """Add up a process and its children, with the threads and children that have exited.
+
+    Living processes are read from the scheduler's nanoseconds, as ticks are too coarse.
+    """
+    root, total, clock = psutil.Process(pid), 0.0, ctypes.c_int()
+    for process in (root, *root.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess, OSError):
+            if ctypes.CDLL(None).clock_getcpuclockid(process.pid, ctypes.byref(clock)) == 0:
+                times = process.cpu_times()
+                exited = times.children_user + times.children_system
+                total += time.clock_gettime(clock.value) + exited
+    return total
+
+
 def cpu_percent(pid, seconds):
-    """Measure over all threads, from the scheduler's nanoseconds: ticks are too coarse."""
-
-    def spent():
-        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-        return {path: int(path.read_text().split()[0]) for path in threads}
-
-    before = spent()
+    before = cpu_seconds(pid)
     time.sleep(seconds)
-    return sum(ns - before.get(path, 0) for path, ns in spent().items()) / seconds / 1e7
+    return (cpu_seconds(pid) - before) / seconds * 100

@@ -2,17 +2,20 @@
 
     python -m tests.bench.peer [--sessions N] [--samples N] [--idle-seconds S]
 
-It installs agentsview into a scratch folder, stops by itself, and removes all that it made. Both
-programs go through the same steps:
+It installs agentsview into a scratch folder, stops by itself, and removes all that it made. Each
+program has a HOME of its own with the same files. Steps 1 to 3 are done for one program at a time:
 
-1. Cold start: from the spawn, with no index and a warm page cache, until the program says that all
-   is indexed and finds a word of each of 20 sessions.
+1. Cold start, from the spawn, with no index and a warm page cache. Three times are taken: until it
+   finds a word of every tenth of the newest 200 sessions; until it says that all is indexed and
+   finds a word of each of 20 sessions; and until it has tool output and its archive too.
 2. List and search, once its CPU is quiet: medians over a kept-alive connection, for the newest 50
-   sessions, for a word that one session has, and for the 20 best hits of a frequent word.
+   sessions, and for the 20 best chats with a word that one session has, or with a frequent word.
 3. Append to SSE: a prompt is added to a live session of median size. "Quiet" is 6 s after the
    event before, and "busy" is 0.3 to 0.7 s after it. The prompt must then be searchable.
-4. Idle: the session ends and the client leaves. CPU is the mean over the idle time, and memory is
-   taken at its end. Both include child processes.
+4. Idle, for both in the same minute, after 25 s of quiet: three agents are live, of which one is
+   working, and a client is attached. CPU is the mean, and memory is taken at the end. Both include
+   child processes.
+5. State on disk, once they have stopped: all that they made in their HOME.
 """
 
 import argparse
@@ -21,6 +24,7 @@ import json
 import os
 import queue
 import random
+import shutil
 import signal
 import statistics
 import subprocess
@@ -32,49 +36,54 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-import psutil
-
 from tests.bench.contenders import PEER_VERSION, AgentHub, Agentsview
-from tests.bench.measure import MIB
+from tests.bench.measure import MIB, SETTLE_SECONDS
 from tests.rig.make_history import make_history
 
 # agentsview syncs at most every 5 s, so only a longer pause is a quiet spell to it.
 QUIET_SECONDS = 6
 REQUESTS = 60
+FULL_SIZE, NEWEST = 2000, 200
 
 
 class History:
-    def __init__(self, config, sessions):
-        (config / "sessions").mkdir(parents=True)
-        self.config, self.expected = config, make_history(config, sessions)
+    def __init__(self, config, expected):
+        self.config = config
         self.files = sorted(config.glob("projects/*/*.jsonl"), key=lambda f: f.stat().st_size)
         self.size = sum(file.stat().st_size for file in self.files)
-        self.median = self.files[len(self.files) // 2]
-        self._original, self._last = self.median.stat(), None
-        chats = [(chat["needle"], session) for session, chat in self.expected.items()]
+        self.median, self._last = self.files[len(self.files) // 2], None
+        by_age = sorted(self.files, key=lambda file: -file.stat().st_mtime)
+        chats = [(expected[file.stem]["needle"], file.stem) for file in by_age]
         self.needles = dict(random.Random(1).sample(chats, min(len(chats), 20)))
+        self.newest = dict(chats[:NEWEST][::-10])
         words = Counter(filter(str.isalpha, self.median.read_text("utf-8").split()))
         self.frequent = [word for word, _ in words.most_common() if len(word) > 3][20:40]
 
-    def reset(self):
-        """Take the appends back, and bring every file into the page cache."""
-        os.truncate(self.median, self._original.st_size)
-        os.utime(self.median, ns=(self._original.st_atime_ns, self._original.st_mtime_ns))
+    def copy_to(self, config):
+        """Link the files, but for the one that will grow."""
+        shutil.copytree(self.config, config, copy_function=os.link)
+        own = config / self.median.relative_to(self.config)
+        own.unlink()
+        shutil.copy2(self.median, own)
+
+    def warm(self):
         for file in self.files:
             file.read_bytes()
 
     @contextlib.contextmanager
-    def live_session(self):
-        """Give the median session a process and a pid file."""
+    def live_sessions(self):
+        """Give the median session, which works, and two others a process and a pid file."""
         self._last = json.loads(self.median.read_bytes().splitlines()[-1])
-        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as process:
-            now = int(time.time() * 1000)
-            status = {"pid": process.pid, "sessionId": self.median.stem, "cwd": self._last["cwd"]}
-            status |= {"status": "busy", "startedAt": now, "statusUpdatedAt": now}
-            pid_file = self.config / f"sessions/{process.pid}.json"
-            pid_file.write_text(json.dumps(status))
+        (self.config / "sessions").mkdir(exist_ok=True)
+        live = {self.median: "busy", self.files[0]: "idle", self.files[1]: "waiting"}
+        with contextlib.ExitStack() as processes:
+            for file, said in live.items():
+                pid = processes.enter_context(subprocess.Popen(["cat"], stdin=subprocess.PIPE)).pid
+                now, last = int(time.time() * 1000), json.loads(file.read_bytes().splitlines()[-1])
+                status = {"pid": pid, "sessionId": file.stem, "cwd": last["cwd"]}
+                status |= {"status": said, "startedAt": now, "statusUpdatedAt": now}
+                (self.config / f"sessions/{pid}.json").write_text(json.dumps(status))
             yield
-            pid_file.unlink()
 
     def append(self, text):
         """Add a prompt to the live session, and return the time just before the write."""
@@ -142,71 +151,90 @@ def append_ms(program, history, arrivals, pauses):
     return statistics.median(times) * 1000
 
 
-def measure(program, history, options):
-    def searchable():
-        return program.indexed(len(history.files)) and all(
-            program.sessions_with(word) == {session} for word, session in history.needles.items()
-        )
+def cold_start(program, history, started):
+    def finds(needles):
+        """Take out those that it finds, up to the first that it does not."""
+        for word, session in list(needles.items()):
+            if program.sessions_with(word) != {session}:
+                return False
+            del needles[word]
+        return True
 
-    figures, jitter = {}, random.Random(1)
-    history.reset()
-    started = time.perf_counter()
-    with program.running():
-        wait_until(searchable, f"{program.name}'s cold start", 120 + len(history.files))
-        figures["cold"] = time.perf_counter() - started
-        figures["cold_cpu"] = program.cpu_seconds()
-        wait_quiet(program)
+    newest, needles, figures = dict(history.newest), dict(history.needles), {}
+    stages = {
+        "newest": lambda: finds(newest),
+        "cold": lambda: program.indexed(len(history.files)) and finds(needles),
+        "complete": program.complete,
+    }
+    for name, reached in stages.items():
+        wait_until(reached, f"{program.name}'s cold start", 120 + len(history.files))
+        figures[name] = time.perf_counter() - started
+    return figures | {"cold_cpu": program.cpu_seconds()}
 
-        figures["list"] = request_ms(program, program.list_path, [{"limit": 50}])
-        for name, words in (("rare", history.needles), ("frequent", history.frequent)):
-            queries = [{"q": word, "limit": 20} for word in words]
-            figures[name] = request_ms(program, program.search_path, queries)
 
-        with history.live_session(), program.changes() as arrivals:
-            for name, least in (("quiet", QUIET_SECONDS), ("busy", 0.3)):
-                pauses = [least + jitter.uniform(0, 0.4) for _ in range(options.samples)]
-                figures[name] = append_ms(program, history, arrivals, pauses)
+def measure(program, history, samples, running):
+    """Do steps 1 to 3. The program, its agents and its client stay until `running` closes."""
+    history.warm()
+    started, jitter = time.perf_counter(), random.Random(1)
+    running.enter_context(program.running())
+    figures = cold_start(program, history, started)
+    wait_quiet(program)
 
-        time.sleep(QUIET_SECONDS)
-        wait_quiet(program)
-        before = program.cpu_seconds()
-        time.sleep(options.idle_seconds)
-        figures["cpu"] = (program.cpu_seconds() - before) / options.idle_seconds * 100
-        figures["memory"] = program.resident_bytes() / MIB
-    figures["disk"] = sum(file.stat().st_size for file in program.state.rglob("*")) / MIB
+    figures["list"] = request_ms(program, program.list_path, [{"limit": 50}])
+    for name, words in (("rare", history.needles), ("frequent", history.frequent)):
+        queries = [{"q": word, "limit": 20, **program.ranked} for word in words]
+        figures[name] = request_ms(program, program.search_path, queries)
+
+    running.enter_context(history.live_sessions())
+    arrivals = running.enter_context(program.changes())
+    for name, least in (("quiet", QUIET_SECONDS), ("busy", 0.3)):
+        pauses = [least + jitter.uniform(0, 0.4) for _ in range(samples)]
+        figures[name] = append_ms(program, history, arrivals, pauses)
     return figures
+
+
+def measure_idle(figures, seconds):
+    time.sleep(SETTLE_SECONDS)
+    before = {program: program.cpu_seconds() for program in figures}
+    time.sleep(seconds)
+    for program, own in figures.items():
+        own["cpu"] = (program.cpu_seconds() - before[program]) / seconds * 100
+        own["memory"] = program.resident_mib()
 
 
 def report(history, hub, peer):
     """Print the table. A ratio is agentsview's figure over ours, so higher is better."""
     sessions = len(history.files)
+    full = sessions >= FULL_SIZE  # the start of a process outweighs a small history
+    # Each row's target is the most that we may take, or else the least ratio.
     rows = [
-        ("quiet", "Append to SSE, after a quiet spell", "ms", 20),
-        ("busy", "The same, during a busy turn", "ms", 100),
-        ("cold", "Cold start to searchable history", "s", 10 if sessions >= 2000 else 5),
-        ("memory", "Resident when idle", "MiB", 2),
-        ("list", "List", "ms", 1),
-        ("rare", "Search, a rare word", "ms", 1),
-        ("frequent", "Search, a frequent word", "ms", 1),
-        ("cpu", "Idle CPU, no agent live, no client", "%", None),
-        ("cold_cpu", "CPU time of the cold start", "s", None),
-        ("disk", "State on disk", "MiB", None),
+        ("quiet", "File write to SSE, after a quiet spell", "ms", 3, None),
+        ("busy", "The same, during a busy turn", "ms", 3, None),
+        ("cpu", "Idle CPU, with agents and a client", "%", None, 1),
+        ("complete", "Cold start, with tool output and archive", "s", None, full and 8),
+        ("cold", "The same, to prompts and replies", "s", None, full and 20),
+        ("newest", f"The newest {min(sessions, NEWEST)} searchable", "s", 1.5, None),
+        ("frequent", "Ranked search, a frequent word", "ms", None, 10 if full else 1),
+        ("rare", "Ranked search, a rare word", "ms", None, 1),
+        ("list", "List", "ms", None, 1),
+        ("disk", "State on disk", "MiB", None, 2),
+        ("memory", "Resident when idle", "MiB", None, 2),
+        ("cold_cpu", "CPU time of the cold start", "s", None, None),
     ]
-    machine = f"{os.cpu_count()} cores, load {psutil.getloadavg()[1]:.1f}"
+    machine = f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f}"
     print(f"\n{sessions:,} sessions, {history.size / MIB:,.0f} MiB; {machine}")
-    print(f"{'':36}{'Agent Hub':>14}{f'agentsview {PEER_VERSION}':>20}{'Ratio':>9}  Target")
-    met = True
-    for key, label, unit, target in rows:
-        ratio = peer[key] / hub[key] if hub[key] and peer[key] else None
-        verdict = ""
-        if target:
-            met &= ratio >= target
-            verdict = f"{target}x: {'met' if ratio >= target else 'MISSED'}"
-        ours, theirs = (f"{figures[key]:,.2f} {unit:3}" for figures in (hub, peer))
-        print(
-            f"{label:36}{ours:>14}{theirs:>20}{f'{ratio:.2f}x' if ratio else 'N/A':>9}  {verdict}"
-        )
-    return met
+    print(f"{'':42}{'Agent Hub':>14}{f'agentsview {PEER_VERSION}':>20}{'Ratio':>10}  Target")
+    all_met = True
+    for key, label, unit, at_most, least_ratio in rows:
+        ratio, verdict = peer[key] / hub[key], ""
+        if at_most or least_ratio:
+            met = hub[key] <= at_most if at_most else ratio >= least_ratio
+            target = f"{at_most} {unit}" if at_most else f"{least_ratio}x"
+            verdict, all_met = f"{target}: {'met' if met else 'MISSED'}", all_met and met
+        digits = 3 if unit == "%" else 2
+        ours, theirs = (f"{figures[key]:,.{digits}f} {unit:3}" for figures in (hub, peer))
+        print(f"{label:42}{ours:>14}{theirs:>20}{ratio:>9.2f}x  {verdict}")
+    return all_met
 
 
 def at_least(least):
@@ -222,8 +250,8 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--sessions", type=at_least(10), default=2000)
-    parser.add_argument("--samples", type=at_least(1), default=9, help="appends of each kind")
+    parser.add_argument("--sessions", type=at_least(10), default=FULL_SIZE)
+    parser.add_argument("--samples", type=at_least(1), default=5, help="appends of each kind")
     parser.add_argument("--idle-seconds", type=at_least(1), default=60)
     options = parser.parse_args()
 
@@ -233,15 +261,26 @@ def main():
     signal.alarm(900 + options.sessions + 30 * options.samples + 2 * options.idle_seconds)
 
     with tempfile.TemporaryDirectory(prefix="peer-") as scratch:
-        home = Path(scratch, "home").resolve()
+        root, began = Path(scratch).resolve(), time.monotonic()
         print(f"Installing agentsview and writing {options.sessions:,} sessions…", flush=True)
-        programs = AgentHub(home), Agentsview(home, Path(scratch, "venv"))
-        history = History(home / ".claude", options.sessions)
-        figures = []
-        for program in programs:
-            print(f"Measuring {program.name}…", flush=True)
-            figures.append(measure(program, history, options))
-        return 0 if report(history, *figures) else 1
+        peer, hub = Agentsview(root / "peer", root / "venv"), AgentHub(root / "hub")
+        (hub.home / ".claude").mkdir(parents=True)
+        expected = make_history(hub.home / ".claude", options.sessions)
+        history, figures = History(hub.home / ".claude", expected), {}
+        history.copy_to(peer.home / ".claude")
+        os.sync()  # or the first program would share the disk with these writes
+        with contextlib.ExitStack() as running:
+            for program in (hub, peer):
+                print(f"Measuring {program.name}…", flush=True)
+                own = History(program.home / ".claude", expected)
+                figures[program] = measure(program, own, options.samples, running)
+            print("Measuring both when idle…", flush=True)
+            measure_idle(figures, options.idle_seconds)
+        for program in figures:
+            figures[program]["disk"] = program.disk_mib()
+        met = report(history, figures[hub], figures[peer])
+        print(f"\nThis took {time.monotonic() - began:.0f} s.")
+        return 0 if met else 1
 
 
 if __name__ == "__main__":

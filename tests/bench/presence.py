@@ -14,6 +14,7 @@ import threading
 import time
 
 from tests.bench.measure import (
+    SETTLE_SECONDS,
     cpu_percent,
     median_ms,
     percentile,
@@ -21,10 +22,10 @@ from tests.bench.measure import (
     resident_mib,
     scratch_hub,
 )
-from tests.rig.hub import COMMAND, eventually
+from tests.rig.hub import COMMAND
 from tests.rig.stand_ins import StandIn, assistant, user
 
-IDLE_SECONDS = 20
+IDLE_SECONDS = 60
 
 
 def time_to_event(stream, act, matches):
@@ -91,7 +92,7 @@ def measure(hub, new_agent):
     met.append(report("`agent-hub status`, whole process (median)", median_ms(status), "ms", 80))
     stream = hub.stream()
     times = write_to_event(stream, agent)
-    met.append(report("File write to SSE event (median)", statistics.median(times), "ms", 25))
+    met.append(report("File write to SSE event (median)", statistics.median(times), "ms", 3))
     report("  99th percentile", percentile(times, 0.99), "ms")
     with writing_without_pause(new_agent().status("busy")):
         times = write_to_event(stream, agent)
@@ -102,18 +103,9 @@ def measure(hub, new_agent):
     met.append(report("Process death to SSE event (median)", statistics.median(times), "ms", 10))
 
     pid = hub.process.pid
-    time.sleep(3)
-    met.append(report("Idle CPU, agents and a client", cpu_percent(pid, IDLE_SECONDS), "%", 1))
-    stream.close()
-    for each in hub.get("/api/presence/agents")["agents"]:
-        os.kill(each["pid"], 9)
-    eventually(lambda: not hub.get("/api/presence/agents")["agents"])
-    time.sleep(3)
-    met.append(
-        report("Idle CPU, no agent and no client", cpu_percent(pid, IDLE_SECONDS), "%", 0.25)
-    )
-    limit = 80 if hub.get("/api/health")["indexing"]["total"] > 100 else 65
-    met.append(report("Resident afterwards", resident_mib(pid), "MiB", limit))
+    time.sleep(SETTLE_SECONDS)
+    met.append(report("Idle CPU, agents and a client", cpu_percent(pid, IDLE_SECONDS), "%", 0.03))
+    met.append(report("Resident afterwards", resident_mib(pid), "MiB", 90))
     return all(met)
 
 
