@@ -16,7 +16,9 @@ import threading
 import time
 import uuid
 from collections import Counter
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import psutil
@@ -60,17 +62,35 @@ def cpu_seconds(hub):
     return times.user + times.system + times.children_user + times.children_system
 
 
+class Stages(NamedTuple):
+    """The seconds from the start of the process until each is searchable."""
+
+    first_200: float
+    messages: float
+    # Tool output too, and the archive has caught up.
+    everything: float
+
+
 def timed_start(hub):
-    """Give the seconds from the start of the process until 200 files, and all, are searchable."""
-    start, first = time.perf_counter(), None
+    start, times = time.perf_counter(), {}
     api = Api(hub.start())
-    while True:
-        progress, elapsed = api.get("/api/health")["indexing"], time.perf_counter() - start
-        if progress["done"] == progress["total"]:
-            return first or elapsed, elapsed
-        if progress["done"] >= 200:
-            first = first or elapsed
-        time.sleep(0.1 if first else 0.02)
+    while len(times) < len(Stages._fields):
+        health, elapsed = api.get("/api/health"), time.perf_counter() - start
+        messages, output = health["indexing"], health["indexing_output"]
+        reached = Stages(
+            first_200=messages["done"] >= min(200, messages["total"]),
+            messages=messages["done"] == messages["total"],
+            everything=output["done"] == output["total"]
+            and not health.get("archive", {}).get("pending"),
+        )
+        times = {name: elapsed for name, done in reached._asdict().items() if done} | times
+        time.sleep(0.1 if times else 0.02)
+    return Stages(**times)
+
+
+def megabytes(*paths):
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    return sum(file.stat().st_size for file in files) / 1e6
 
 
 def wait_at_rest(hub):
@@ -115,13 +135,12 @@ def index(options):
         count = len(expected) * options.copies
         scale = max(count / 2000, 1)
 
-        first, cold = timed_start(hub)
+        cold = timed_start(hub)
         wait_at_rest(hub)
-        yield report(f"Cold index of {count:,} sessions", cold, "s", 12 * scale)
-        yield report("  its CPU time, with the readers and the merge", cpu_seconds(hub), "s")
-        yield report(
-            "  the first 200 are searchable after", first, "s", 1.5 if scale == 1 else None
-        )
+        yield report(f"Cold start on {count:,} sessions: all", cold.everything, "s", 23 * scale)
+        yield report("  its CPU time, with the children", cpu_seconds(hub), "s")
+        yield report("  prompts and replies", cold.messages, "s", 9 * scale)
+        yield report("  the newest 200", cold.first_200, "s", 1.5 if scale == 1 else None)
         api = Api(hub)
         # The queries must not depend on the copies, or sizes could not be compared.
         sample = [api.get(f"/api/cognition/chat/{name}", limit=1)["session"] for name in rare]
@@ -131,25 +150,37 @@ def index(options):
         common, second = (word for word, _ in words.most_common(2))
         needles = itertools.cycle(expected[name]["needle"] for name in rare)
         project = sample[0]["project"]
-        for name, action in {
-            "List": lambda: api.raw("/api/cognition/chats"),
-            "List a project": lambda: api.raw("/api/cognition/chats", project=project),
-            "Search a rare word": lambda: api.raw("/api/search", q=next(needles)),
-            "Search the commonest word": lambda: api.raw("/api/search", q=common),
-            "Search two common words": lambda: api.raw("/api/search", q=f"{common} {second}"),
-            "Search them as a phrase": lambda: api.raw("/api/search", q=f'"{common} {second}"'),
-            "Search in a project": lambda: api.raw("/api/search", q=common, project=project),
-        }.items():
-            yield report(name, median_ms(action), "ms", 5)
-        yield report("Resident afterwards", resident_mib(hub.process.pid), "MiB", 80)
-        size = sum(path.stat().st_size for path in hub.home.glob("index.db*"))
-        yield report("Index", size / 1e6, "MB", 100 * scale)
+        for name, query in {"List": {}, "List a project": {"project": project}}.items():
+            took = median_ms(partial(api.raw, "/api/cognition/chats", **query))
+            yield report(name, took, "ms", 5)
+        ranked = {"sort": "relevance", "in": "output", "group": "chat"}
+        for order, asked in (("Newest", {}), ("Ranked", ranked)):
+            search = partial(api.raw, "/api/search", **asked)
+            for name, action in {
+                "a rare word": lambda search=search: search(q=next(needles)),
+                "the commonest word": partial(search, q=common),
+                "two common words": partial(search, q=f"{common} {second}"),
+                "them as a phrase": partial(search, q=f'"{common} {second}"'),
+                "in a project": partial(search, q=common, project=project),
+            }.items():
+                is_target = asked and name == "the commonest word"
+                target = (26 if scale == 1 else 100) if is_target else None
+                yield report(f"{order} first: {name}", median_ms(action, 20), "ms", target)
+        yield report("Resident while searching", resident_mib(hub.process.pid), "MiB")
+        maps = Path(f"/proc/{hub.process.pid}/maps")
+        eventually(lambda: f"{hub.home}/search/" not in maps.read_text())
+        wait_at_rest(hub)
+        yield report("Resident afterwards", resident_mib(hub.process.pid), "MiB", 85)
+        yield report("First search after that", median_ms(partial(search, q=common), 1), "ms")
+        yield report("State on disk", megabytes(hub.home), "MB", 490 * scale)
+        yield report("  index.db", megabytes(*hub.home.glob("index.db*")), "MB")
+        yield report("  the word index", megabytes(hub.home / "search"), "MB")
         yield report(
             "Sessions that differ from expected.json", count_mismatches(api, expected), "", 0
         )
         hub.stop()
-        yield report("Restart", timed_start(hub)[1], "s", scale)
-        yield report("Resident after it", resident_mib(hub.process.pid), "MiB", 80)
+        yield report("Restart", timed_start(hub).everything, "s", scale)
+        yield report("Resident after it", resident_mib(hub.process.pid), "MiB", 85)
 
 
 def small_history(_):
@@ -159,7 +190,7 @@ def small_history(_):
         for _ in range(5):
             with scratch_hub() as hub:
                 link_copies(Path(history), hub.claude_dir, 1)
-                starts.append(timed_start(hub)[1])
+                starts.append(timed_start(hub).messages)
     yield report("A history of 200 is searchable after", statistics.median(starts), "s", 1.5)
 
 

@@ -57,9 +57,9 @@ def test_hits_are_grouped_and_filtered(hub, visitor):
 def test_a_hit_in_tool_output_opens_that_output_at_the_match(hub, visitor):
     script = Script.under(hub.claude_dir)
     script.prompt("Go")
-    for _ in range(6):
-        script.call("Bash", {"command": "ls"})
-        script.result("nothing")
+    for call_id in "abcdef":
+        script.call("Bash", {"command": "ls"}, call_id)
+        script.result("nothing", call_id)
     script.call("Edit", {"file_path": "/user_id.py", "old_string": "user_id", "new_string": "b"})
     log = "\n".join(f"user {number} has no id" for number in range(900))
     script.result(f"{log}\nKeyError: user_id\n{log}")
