@@ -40,7 +40,8 @@ class Visitor:
         self.hub, self._heard, self._excused = hub, [], []
         self.context = browser.new_context(viewport=viewport, locale="en-GB", **options)
         self.context.set_default_timeout(PATIENCE_MS)
-        self.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        if browser.browser_type.name == "chromium":  # Firefox has no such permissions
+            self.context.grant_permissions(["clipboard-read", "clipboard-write"])
         self.context.on("console", self._logged)
         self.context.on("weberror", lambda it: self._heard.append(it.error.stack))
         self.context.on("request", self._requested)

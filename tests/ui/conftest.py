@@ -1,15 +1,19 @@
+import os
+
 import pytest
 
 from tests.rig.chats import add_project
 from tests.rig.repository import Repository
 from tests.ui.asker import Asker
 from tests.ui.browser import Visitor, chromium
+from tests.ui.firefox import firefox
 
 
 # Playwright keeps an event loop running, which must be gone before another module's async tests.
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as browser:
+    start = {"chromium": chromium, "firefox": firefox}[os.environ.get("TEST_BROWSER", "chromium")]
+    with start() as browser:
         yield browser
 
 
