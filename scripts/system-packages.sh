@@ -8,6 +8,7 @@ need git git
 need tmux tmux
 need npm npm
 need chromium chromium
+command -v firefox >/dev/null 2>&1 || need firefox-esr firefox-esr
 need ssh openssh-client
 need sshd openssh-server
 need nats-server nats-server
