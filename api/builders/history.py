@@ -100,6 +100,7 @@ def build_history(
 
     if not os.path.exists(base.home.index_db) and providers.any_used():
         life.first(indexer.expect_backlog)  # its readers load on another core meanwhile
+        life.first(word_index.expect_backlog)
     life.step(retention_store.load)
     life.step(
         partial(

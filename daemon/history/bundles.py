@@ -16,11 +16,9 @@ else:
 
 # A bundle ends at this size: larger is smaller on disk, and slower to show.
 BUNDLE_CHARS = 32_000
+# Tool output is most of the text and the fewest of the hits, so it is packed harder.
+_OUTPUT_CHARS, _OUTPUT_LEVEL = 64_000, 3
 
-_OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.checksum_flag: 1,
-}
 # For each passage: its place among those of its step, and all its fields but the text.
 _Labels = tuple[list[int], list[str], list[PassageKind], list[float | None], list[str]]
 _labels = msgpack.Decoder(_Labels)
@@ -45,21 +43,22 @@ class Bundle(Struct, array_like=True, gc=False):
 
 def bundle(passages: list[Passage]) -> Iterator[Bundle]:
     """Keep tool output apart from the rest, which becomes searchable before it."""
-    packer = zstd.ZstdCompressor(options=_OPTIONS)
-    for content in (Content.MESSAGES, Content.OUTPUT):
+    for content, chars, packer in (
+        (Content.MESSAGES, BUNDLE_CHARS, _packer()),
+        (Content.OUTPUT, _OUTPUT_CHARS, _packer(_OUTPUT_LEVEL)),
+    ):
         wanted = content is Content.OUTPUT
         places = [n for n, passage in enumerate(passages) if (passage.kind == "output") == wanted]
         start = size = 0
         for stop, place in enumerate(places, 1):
             size += len(passages[place].text)
-            if size >= BUNDLE_CHARS or stop == len(places):
+            if size >= chars or stop == len(places):
                 yield Bundle(content, size, _compress(packer, passages, places[start:stop]))
                 start, size = stop, 0
 
 
 def bundle_title(title: str) -> Bundle:
-    packer = zstd.ZstdCompressor(options=_OPTIONS)
-    data = _compress(packer, [Passage("", "prompt", None, title)], [0])
+    data = _compress(_packer(), [Passage("", "prompt", None, title)], [0])
     return Bundle(Content.TITLE, len(title), data)
 
 
@@ -70,6 +69,11 @@ def unbundle(packed: bytes) -> dict[int, Passage]:
     except zstd.ZstdError as error:
         raise DecodeError(str(error)) from error
     return dict(zip(places, map(Passage, uuids, kinds, times, texts, subagents), strict=True))
+
+
+def _packer(level: int = 1) -> zstd.ZstdCompressor:
+    names = zstd.CompressionParameter
+    return zstd.ZstdCompressor(options={names.compression_level: level, names.checksum_flag: 1})
 
 
 def _compress(packer: zstd.ZstdCompressor, passages: list[Passage], places: list[int]) -> bytes:

@@ -10,7 +10,8 @@ from agent_hub.watchers.system.child import ChildWorker, Program
 
 # They run at a lower priority than presence and the index's writer.
 _PROGRAM = Program("agent_hub.watchers.transcripts.digest_child", max_bytes=2**29, niceness=5)
-_WORD_PROGRAM = Program("agent_hub.watchers.transcripts.word_child", niceness=5)
+# It goes ahead of the readers, as what they have read is not searchable without it.
+_WORD_PROGRAM = Program("agent_hub.watchers.transcripts.word_child", niceness=1)
 _BATCH_SECONDS, _IDLE_SECONDS = 120.0, 3.0
 # Parsing takes longer than inserting, and two readers keep the one writer busy.
 _BACKLOG_READERS = 2

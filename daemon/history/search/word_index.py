@@ -59,7 +59,7 @@ class WordIndex:
         self._reader: tuple[int, WordReader] | None = None
         self._unmap_timer: Timer | None = None
         self._lock, self._wake, self._changed = asyncio.Lock(), asyncio.Event(), asyncio.Event()
-        self._wanted = self._failing = False
+        self._wanted = self._failing = self._child_has_written = False
         self._deletions = 0
         self._trimmer = MemoryTrimmer()
         index.on_written(self._note)
@@ -79,6 +79,11 @@ class WordIndex:
     async def wait_for_messages(self) -> None:
         while self.unsearchable(output=False) and not self._failing:
             await self._changed.wait()
+
+    async def expect_backlog(self) -> None:
+        """Start the child ahead of its work. `run` ends it if none comes."""
+        with contextlib.suppress(Unavailable):  # its first batch reports the error
+            await self._worker.start()
 
     async def run(self) -> None:
         self._failing = False
@@ -224,6 +229,7 @@ class WordIndex:
 
     async def _write_in_child(self, batch: Batch) -> int | None:
         await self._close_writer()
+        self._child_has_written = True
         return await self._worker.ask(f"Writing {self.path}", (self.path, batch))
 
     async def _write_here(self, batch: Batch) -> int | None:
@@ -277,7 +283,8 @@ class WordIndex:
         self._deletions += 1
         with contextlib.suppress(WordIndexFailed):
             await self._close_writer()
-        await self._worker.close()
+        if self._child_has_written:
+            await self._worker.close()
         self._unmap()
         try:
             await self._work.run("write", f"Deleting {self.path}", folder.delete, self.path)
