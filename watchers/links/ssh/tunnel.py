@@ -92,7 +92,8 @@ class Tunnel:
         await self._ssh.close()
 
     async def _read_until(self, mark: str) -> list[str]:
-        lines, size = [], 0
+        lines: list[str] = []
+        size = 0
         with contextlib.suppress(ValueError):  # a line past the reader's limit
             while size < _MAX_OUTPUT_BYTES:
                 if not (data := await self._ssh.output.readline()):
