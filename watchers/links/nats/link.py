@@ -86,7 +86,7 @@ class NatsLink:
         if len(data) > MAX_REQUEST_BYTES:
             raise TooLarge(f"The request is over the limit of {MAX_REQUEST_BYTES:,} bytes.")
         envelope = Envelope(Peer(self._name, self._pulse.epoch), "request", secrets.token_hex(16))
-        reply = self._replies[envelope.id] = asyncio.get_running_loop().create_future()
+        reply = self._replies[envelope.id] = asyncio.Future[LinkReply]()
         try:
             await self._messenger.send("ask", envelope, data)
             return await reply
