@@ -113,7 +113,7 @@ def guard(token: str, allowed_hosts: Iterable[str], gate: DeviceGate | None = No
 
 def from_page(request: web.Request) -> bool:
     """Tell whether a cookie let the request in. A proxy's own password may have come with it."""
-    return request.get(_FROM_PAGE, False)
+    return _FROM_PAGE in request
 
 
 @web.middleware

@@ -73,7 +73,7 @@ def _as_text(service: NotifyBase, text: str) -> str:
     text = _MENTION.sub("\\g<0>\u200b", text)
     sent_as_text = service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.TEXT
     if sent_as_text and service.service_name in _RENDER_MARKDOWN:
-        return str(text_to_markdown(text))
+        return str(text_to_markdown(text))  # type: ignore[no-untyped-call]
     return text
 
 
