@@ -88,8 +88,8 @@ def _take(event: SessionEvent, uuid: str, found: Digest) -> None:
                 call = event.text("toolCallId") or uuid
                 found.rounds.append(AnsweredRound(call, result_id(call), event.at, answers))
         case "tool.execution_complete":
-            call = event.text("toolCallId")
-            holder = result_id(call) if call else uuid
+            finished = event.text("toolCallId")
+            holder = result_id(finished) if finished else uuid
             found.passages.append(Passage(holder, "output", event.at, event.output, group))
         case "abort" | "session.error":
             pass
