@@ -58,6 +58,10 @@ class Contender:
     def sessions_with(self, word):
         raise NotImplementedError
 
+    def best_chats(self, query, **options):
+        """List the agent's ids of the chats that a ranked search gives, the best first."""
+        raise NotImplementedError
+
     @contextlib.contextmanager
     def running(self):
         # agentsview fetches price lists at start, and has no switch for that. Its requests go to
@@ -185,6 +189,10 @@ class AgentHub(Contender):
     def sessions_with(self, word):
         return {hit["sdk_uuid"] for hit in self.get(self.search_path, q=word)["hits"]}
 
+    def best_chats(self, query, **options):
+        hits = self.get(self.search_path, q=query, **self.ranked | options)["hits"]
+        return list(dict.fromkeys(hit["sdk_uuid"] for hit in hits))
+
 
 class Agentsview(Contender):
     name = "agentsview"
@@ -217,6 +225,10 @@ class Agentsview(Contender):
 
     def sessions_with(self, word):
         return {hit["session_id"] for hit in self.get(self.search_path, q=word)["results"]}
+
+    def best_chats(self, query, **options):
+        results = self.get(self.search_path, q=query, **self.ranked | options)["results"]
+        return [result["session_id"] for result in results]
 
 
 def _free_port():
