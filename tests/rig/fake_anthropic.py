@@ -63,6 +63,9 @@ def next_step(request: Json) -> str:
 
 
 class Handler(BaseHTTPRequestHandler):
+    # A test sets this share to have every reply report a subscription's limits.
+    five_hour_used: float | None = None
+
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
@@ -111,6 +114,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, message | {"content": [block | whole], "stop_reason": stop})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        if self.five_hour_used is not None:
+            self.limits(self.five_hour_used)
         self.end_headers()
         self.event("message_start", message=message)
         self.event("content_block_start", index=0, content_block=block | empty)
@@ -123,6 +128,14 @@ class Handler(BaseHTTPRequestHandler):
         self.event("content_block_stop", index=0)
         self.event("message_delta", delta={"stop_reason": stop}, usage={"output_tokens": 20})
         self.event("message_stop")
+
+    def limits(self, used: float) -> None:
+        now = int(time.time())
+        headers = {"status": "allowed", "representative-claim": "five_hour"}
+        headers |= {"5h-utilization": used, "5h-reset": now + 3600}
+        headers |= {"7d-utilization": 0.1, "7d-reset": now + 86_400}
+        for name, value in headers.items():
+            self.send_header(f"anthropic-ratelimit-unified-{name}", str(value))
 
     def event(self, kind: str, **fields: Any) -> None:
         self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n".encode())

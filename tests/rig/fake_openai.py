@@ -23,6 +23,7 @@ The newest user message scripts the reply:
     until: FILE       hold it open until that file exists
     stream: FILE      stream "echo: ", and the rest of the answer once that file exists
     late: SECONDS CMD wait that long, and then do as `ask` does
+    limit: PERCENT    answer, and report that much of the five-hour limit as used
     fail:             HTTP 400, so the turn fails
     anything else     answer "echo: <text>"
 
@@ -88,6 +89,11 @@ class Handler(BaseHTTPRequestHandler):
         failed = prompt.startswith("fail:") or not self.path.endswith("/responses")
         self.send_response(400 if failed else 200)
         self.send_header("Content-Type", "application/json" if failed else "text/event-stream")
+        if prompt.startswith("limit: "):
+            for name, used, minutes in (("primary", prompt[7:], 300), ("secondary", "10", 10_080)):
+                self.send_header(f"x-codex-{name}-used-percent", used)
+                self.send_header(f"x-codex-{name}-window-minutes", str(minutes))
+                self.send_header(f"x-codex-{name}-reset-at", str(int(time.time()) + minutes * 30))
         self.end_headers()
         if failed:
             self.wfile.write(b'{"error": {"message": "scripted failure"}}')
