@@ -19,6 +19,10 @@ class _Health(Model):
     started_at: float
 
 
+class _Time(Model):
+    now: float = 0
+
+
 class _Lists(Model):
     agents: list[Agent] = Field(default_factory=list)
     questions: list[Question] = Field(default_factory=list)
@@ -31,15 +35,20 @@ def upgrade_advice(machine: str) -> str:
     )
 
 
+def too_old_to_show(machine: str) -> str:
+    return f"The hub on {machine} is too old for this. Upgrade Agent Hub there, and restart it."
+
+
 async def hello_of(link: Link, snapshot: bytes) -> Hello:
     """It may only be read: it can't tell an agent's request from the user's, or a repeat."""
     try:
         health = _Health.model_validate_json((await link.request(PROBE)).body)
         asked = await link.request(LinkRequest("GET", "/api/questions"))
+        timeline = await link.request(LinkRequest("GET", "/api/presence/timeline?hours=0.001"))
         return Hello(
             hub=f"{health.pid}-{health.started_at}",
             version=health.version,
-            now=0,
+            now=_Time.model_validate_json(timeline.body).now,
             access=Access.READ,
             agents=_Lists.model_validate_json(snapshot).agents,
             questions=_Lists.model_validate_json(asked.body).questions,

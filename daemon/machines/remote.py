@@ -82,7 +82,7 @@ class RemoteHub:
         # The first attempt to connect is over.
         self.tried = asyncio.Event()
         self._retry = asyncio.Event()
-        self._is_older = False
+        self.is_older = False
         self._fault: str | None = None
         self._heard_at: float | None = None
         self._timer: Timer | None = None
@@ -139,10 +139,10 @@ class RemoteHub:
             async with contextlib.aclosing(self.link.events()) as events:
                 async for event in events:
                     if event.name == Hello.event_name:
-                        self._is_older, greeted = False, True
+                        self.is_older, greeted = False, True
                         self._greet(self._read_hello(event), len(event.data))
                     elif event.name == "snapshot" and not greeted:
-                        self._is_older = greeted = True
+                        self.is_older = greeted = True
                         self._greet(await older.hello_of(self.link, event.data), len(event.data))
                         probing = self._supervisor.spawn(f"probing {self.name}", self._probe())
                     elif greeted:
@@ -238,7 +238,7 @@ class RemoteHub:
         self._timer = None if seconds is None else self.clock.call_later(seconds, callback)
 
     def _advice(self) -> str | None:
-        return older.upgrade_advice(self.name) if self._is_older else self._fault
+        return older.upgrade_advice(self.name) if self.is_older else self._fault
 
     def _update(self, **changes: object) -> None:
         before, facts = self.facts, self.facts.model_copy(update=changes)
@@ -254,7 +254,7 @@ class RemoteHub:
                 machine=self.name,
                 offset=self.offset.seconds or 0,
                 access=facts.access,
-                why_limited=older.upgrade_advice(self.name) if self._is_older else why_limited,
+                why_limited=older.upgrade_advice(self.name) if self.is_older else why_limited,
                 reachable=facts.reachable,
                 heard_at=facts.heard_at,
                 has_ssh=self.ssh is not None,

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from agent_hub.daemon.control.runs import RunStatus
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.actor import Actor
 from agent_hub.daemon.inbox.questions import Question
@@ -31,7 +32,7 @@ _TIMES = set("ts at since now mtime waits Span.start Span.end".split())
 _UNSHIFTED = "sent_at"
 _LAST_SECOND = 253_402_214_400  # the year 9999
 _PANE = re.compile(r"%\d{1,9}")
-_NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY}
+_NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY, Action.JUMP: Access.READ}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,8 @@ def translate(model: M, standing: Standing) -> M:
         _require_names(model.id, model.session_id, model.agent)
         if shown.answerable and (obstacle := standing.obstacle(Access.REPLY)):
             shown.answerable, shown.why_not = False, obstacle
+    elif isinstance(shown, RunStatus) and (obstacle := standing.obstacle(Access.CONTROL)):
+        shown.can_send, shown.can_fork, shown.why_not = False, False, obstacle
     elif isinstance(shown, Actor) and shown.type == "agent" and shown.id:
         shown.id = remote_id(shown.id, standing.machine)
     return shown
@@ -86,8 +89,11 @@ def _limit_agent(agent: Agent, standing: Standing) -> None:
     }
     if not standing.has_ssh:
         obstacles.setdefault(Action.JUMP, f"No SSH link leads to {standing.machine}.")
-    agent.can = [action for action in agent.can if action not in obstacles]
-    agent.cannot = agent.cannot | obstacles
+    # A jump goes through `ssh`, so it needs nothing of the hub but the pane.
+    offered = {*agent.can, Action.JUMP} if agent.terminal else set(agent.can) - {Action.JUMP}
+    agent.can = [action for action in Action if action in offered and action not in obstacles]
+    reasons = agent.cannot | obstacles
+    agent.cannot = {action: why for action, why in reasons.items() if action not in agent.can}
     agent.takes_peer_messages &= Action.SEND not in obstacles
 
 

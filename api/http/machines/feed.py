@@ -7,6 +7,7 @@ from agent_hub.api.http.stream import Subscription
 from agent_hub.api.hub import Hub
 from agent_hub.daemon import __version__
 from agent_hub.daemon.core.access import Access
+from agent_hub.daemon.core.clock import Timer
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.machines.link import PULSE_SECONDS
 from agent_hub.daemon.machines.model import Hello, Pulse
@@ -23,6 +24,8 @@ _PRESENCE = (
 @contextlib.contextmanager
 def link_feed(hub: Hub, access: Access, on_overflow: Callable[[], None]) -> Iterator[Subscription]:
     subscription, may_read = Subscription(on_overflow), access.allows(Access.READ)
+
+    timer: Timer
 
     def send(event: Event) -> None:
         data = event.model_dump_json(by_alias=True)

@@ -14,11 +14,10 @@ from pydantic import BaseModel, Field, ValidationError
 from agent_hub.api.client import segment
 from agent_hub.api.http.caller import calling_agent, identify
 from agent_hub.api.http.routing import KEY_HEADER, Answer, ApiCall, BoundCall
-from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import HubError, Invalid, Unavailable
 from agent_hub.daemon.core.model import Model, explain
 from agent_hub.daemon.core.text import one_line, printable, scrub
-from agent_hub.daemon.machines import requests
+from agent_hub.daemon.machines import older, requests
 from agent_hub.daemon.machines.link import LinkReply, LinkRequest
 from agent_hub.daemon.machines.model import Origin, Sender
 from agent_hub.daemon.machines.names import remote_id
@@ -124,6 +123,8 @@ def checked(remote: RemoteHub, reply: LinkReply, model: type[M], *, acted: bool 
     try:
         return translate(model.model_validate_json(reply.body), remote.mirror.standing)
     except ValueError as error:
+        if remote.is_older:
+            raise Unavailable(older.too_old_to_show(remote.name)) from None
         why = one_line(explain(error) if isinstance(error, ValidationError) else str(error))
         done = "says that it did this, but its" if acted else "answered, but its"
         raise Unavailable(
@@ -140,8 +141,8 @@ def _failure(remote: RemoteHub, reply: LinkReply) -> tuple[int, _Fault]:
     if fault.category not in _STATUSES:
         fault.category = Unavailable.category
     fault.message = f"On {remote.name}: {printable(fault.message[:4000])}"
-    if remote.facts.access is Access.READ and remote.facts.problem:
-        fault.message += f" {remote.facts.problem}"
+    if remote.is_older and fault.message.startswith(f"On {remote.name}: Not Found: "):
+        fault.message = older.too_old_to_show(remote.name)
     return _STATUSES[fault.category], fault
 
 

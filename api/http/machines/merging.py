@@ -4,18 +4,21 @@ import asyncio
 import base64
 import contextlib
 from collections.abc import Awaitable, Callable
+from functools import partial
 from itertools import groupby
-from typing import TypeVar
+from typing import Self, TypeVar
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, Field
 
 from agent_hub.api.http.machines.forwarding import Forwarded, checked
 from agent_hub.api.http.presence.projects import Project, ProjectList
 from agent_hub.api.http.routing import BoundCall
 from agent_hub.daemon.core.access import Access
-from agent_hub.daemon.core.errors import HubError, Invalid
+from agent_hub.daemon.core.errors import HubError, Invalid, Unavailable
+from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.history.model import Chat, ChatList, Hit, Hits, Progress
-from agent_hub.daemon.machines import requests
+from agent_hub.daemon.machines import older, requests
+from agent_hub.daemon.machines.link import LinkReply
 from agent_hub.daemon.machines.mirror import MAX_PROJECTS
 from agent_hub.daemon.machines.model import Origin
 from agent_hub.daemon.machines.paging import Position, Source, merge_pages
@@ -28,10 +31,30 @@ Item = TypeVar("Item")
 _PAGE_SECONDS, _PROJECTS_SECONDS = 4.0, 1.0
 # What marks a cursor over several machines. Any other is one hub's own.
 _MERGED = "m."
+# An older hub would ignore these, and give hits that were not asked for.
+_NEWER_FILTERS = ("kind", "since", "until")
 
 
-class _Cursor(RootModel[dict[str, Position]]):
-    """By machine, for those that have more."""
+class _Cursor(Input):
+    # By machine, for those that have more.
+    positions: dict[str, Position]
+    # The machines that failed on an earlier page. Their items would now come out of order.
+    missing: list[str] = Field(default_factory=list)
+    # By machine, for those whose list is over: how many chats it had.
+    totals: dict[str, int] = Field(default_factory=dict)
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        try:
+            return cls.model_validate_json(base64.urlsafe_b64decode(text[len(_MERGED) :]))
+        except ValueError:
+            raise Invalid(
+                "The cursor is not valid. Use `next_cursor` from the previous answer."
+            ) from None
+
+    def text(self) -> str | None:
+        data = self.model_dump_json(exclude_defaults=True).encode()
+        return _MERGED + base64.urlsafe_b64encode(data).decode() if self.positions else None
 
 
 def is_merged(bound: BoundCall) -> bool:
@@ -57,10 +80,12 @@ async def _chats(bound: BoundCall, sent: Forwarded) -> ChatList:
     remotes = [each for each in bound.call.hub.machines.shown() if not _shares_no_chats(each)]
     chats, cursor, pages, missing = await _merged(bound, sent, remotes, ChatList, ranked)
     here = bound.call.hub.machines.name
+    totals = cursor.totals | {machine: page.total for machine, page in pages.items()}
+    cursor.totals = {name: n for name, n in totals.items() if n and name not in cursor.positions}
     return ChatList(
         sessions=chats,
-        total=sum(page.total for page in pages.values()),
-        next_cursor=cursor,
+        total=sum(totals.values()),
+        next_cursor=cursor.text(),
         problems={
             agent if machine == here else f"{agent} on {machine}": problem
             for machine, page in pages.items()
@@ -87,7 +112,7 @@ async def _hits(bound: BoundCall, sent: Forwarded) -> Hits:
         total=sum(page.indexing.total for page in pages.values()),
     )
     hits = [hit for group in groups for hit in group]
-    return Hits(hits=hits, next_cursor=cursor, indexing=indexing, missing=missing)
+    return Hits(hits=hits, next_cursor=cursor.text(), indexing=indexing, missing=missing)
 
 
 async def _merged(
@@ -96,37 +121,32 @@ async def _merged(
     remotes: list[RemoteHub],
     model: type[Page],
     ranked: Callable[[Page], list[tuple[float, Item]]],
-) -> tuple[list[Item], str | None, dict[str, Page], dict[str, str]]:
+) -> tuple[list[Item], _Cursor, dict[str, Page], dict[str, str]]:
     """Give the items, the next cursor, each machine's last page, and why the others gave none."""
     query, here = bound.arguments["query"], bound.call.hub.machines.name
-    by_name = {remote.name: remote for remote in remotes}
-    positions = _positions(query.cursor) or dict.fromkeys(
-        (here, *by_name), Position(size=query.limit)
-    )
+    by_name: dict[str, RemoteHub] = {remote.name: remote for remote in remotes}
+    starts = dict.fromkeys((here, *by_name), Position(size=query.limit))
+    given = _Cursor.read(query.cursor) if query.cursor else _Cursor(positions=starts)
+    positions = given.positions
     pages: dict[str, Page] = {}
-    missing: dict[str, str] = {}
+    missing = dict.fromkeys(given.missing, "It gave no answer for an earlier page.")
+
+    async def fetch(
+        machine: str, cursor: str | None, size: int
+    ) -> tuple[list[tuple[float, Item]], str | None]:
+        if machine == here:
+            page = await bound.serve(query=_paged(query, cursor, size))
+            assert isinstance(page, model)
+        elif remote := by_name.get(machine):
+            page = checked(remote, await _ask(remote, sent, cursor, size), model)
+        else:
+            raise Invalid("It is no longer one of this hub's machines.")
+        pages[machine] = page
+        return ranked(page), page.next_cursor
 
     async def source(machine: str) -> Source[Item] | None:
-        async def fetch(
-            cursor: str | None, size: int
-        ) -> tuple[list[tuple[float, Item]], str | None]:
-            if machine == here:
-                page = await bound.serve(
-                    query=query.model_copy(update={"cursor": cursor, "limit": size})
-                )
-                assert isinstance(page, model)
-            elif remote := by_name.get(machine):
-                request = sent.request(cursor=cursor, limit=size)
-                page = checked(
-                    remote, await requests.read(remote, request, Origin(), _PAGE_SECONDS), model
-                )
-            else:
-                raise Invalid("It is no longer one of this hub's machines.")
-            pages[machine] = page
-            return ranked(page), page.next_cursor
-
         try:
-            return await Source.open(positions[machine], query.limit, fetch)
+            return await Source.open(positions[machine], query.limit, partial(fetch, machine))
         except HubError as error:
             if machine == here:
                 raise
@@ -135,23 +155,19 @@ async def _merged(
 
     opened = zip(positions, await asyncio.gather(*map(source, positions)), strict=True)
     items, following = merge_pages({name: each for name, each in opened if each}, query.limit)
-    return items, _cursor(following), pages, dict(sorted(missing.items()))
+    cursor = _Cursor(positions=following, missing=list(missing), totals=given.totals)
+    return items, cursor, pages, dict(sorted(missing.items()))
 
 
-def _positions(cursor: str | None) -> dict[str, Position]:
-    if not cursor:
-        return {}
-    try:
-        return _Cursor.model_validate_json(base64.urlsafe_b64decode(cursor[len(_MERGED) :])).root
-    except ValueError:
-        raise Invalid(
-            "The cursor is not valid. Use `next_cursor` from the previous answer."
-        ) from None
+def _paged(query: BaseModel, cursor: str | None, size: int) -> BaseModel:
+    return query.model_copy(update={"cursor": cursor, "limit": size})
 
 
-def _cursor(positions: dict[str, Position]) -> str | None:
-    data = _Cursor(positions).model_dump_json(exclude_defaults=True).encode()
-    return _MERGED + base64.urlsafe_b64encode(data).decode() if positions else None
+async def _ask(remote: RemoteHub, sent: Forwarded, cursor: str | None, size: int) -> LinkReply:
+    if remote.is_older and any(sent.query.get(name) for name in _NEWER_FILTERS):
+        raise Unavailable(older.too_old_to_show(remote.name))
+    request = sent.request(cursor=cursor, limit=size)
+    return await requests.read(remote, request, Origin(), _PAGE_SECONDS)
 
 
 def _shares_no_chats(remote: RemoteHub) -> bool:
