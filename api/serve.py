@@ -15,6 +15,7 @@ from agent_hub.api.http import endpoints
 from agent_hub.api.http.app import MAX_LINE_BYTES, build_app
 from agent_hub.api.signals import stop_on_signal
 from agent_hub.daemon.core.errors import Unavailable
+from agent_hub.daemon.core.memory import use_one_heap
 from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.store.database import open_database
 from agent_hub.watchers.formats.config import load_settings
@@ -34,6 +35,7 @@ def serve(home: Home, port: int | None, on_ready: Callable[[str, str], None]) ->
     endpoints.check_socket_path(home)
     home.create()
     _raise_descriptor_limit()
+    use_one_heap()
     sys.setswitchinterval(_SWITCH_SECONDS)
     with endpoints.sole_daemon(home), contextlib.ExitStack() as stack:
         try:

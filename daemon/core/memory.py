@@ -5,6 +5,7 @@ import contextlib
 import ctypes
 
 _QUIET_SECONDS = 0.5
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 class MemoryTrimmer:
@@ -27,3 +28,13 @@ class MemoryTrimmer:
 def trim() -> None:
     with contextlib.suppress(AttributeError, OSError):
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def use_one_heap() -> None:
+    """Call this before any thread starts.
+
+    glibc gives each thread its own heap, and `trim` releases the free end of only the main one.
+    The others keep 20 MiB after a backlog. Python's threads take turns anyway, so they lose little.
+    """
+    with contextlib.suppress(AttributeError, OSError):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
