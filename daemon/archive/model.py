@@ -16,6 +16,7 @@ class ChatVersion(Model):
     version: int = Field(description="From 1, for the oldest.")
     size: int
     changed_at: float = Field(description="When the agent last wrote it.")
+    cut_short: bool = Field(description="The agent's file was since cut short, so this holds more.")
 
 
 class ChatVersions(Model):

@@ -15,7 +15,7 @@ from agent_hub.daemon.history.index import queries
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.queries import ChatFilter
 from agent_hub.daemon.history.model import Chat, Subagent, Totals
-from agent_hub.daemon.history.packing import CopyOrigin
+from agent_hub.daemon.history.packing import ARCHIVED, CopyOrigin
 from agent_hub.daemon.history.provider import ConversationSource
 from agent_hub.daemon.history.retention_store import RetentionStore
 from agent_hub.daemon.presence.context import Gauge
@@ -89,7 +89,7 @@ class Catalog:
             branch=facts.branch,
             writable=original and provider is not None and provider.writable,
             source="agent" if original else "snapshot",
-            archived=row["origin"] in (CopyOrigin.HUB, CopyOrigin.ARCHIVE),
+            archived=row["origin"] in ARCHIVED,
             model=facts.model,
             started_at=facts.started_at,
             updated_at=row["updated_at"],

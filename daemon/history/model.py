@@ -90,6 +90,7 @@ class Hit(Model):
     machine: str | None = None
     title: str | None = None
     project: str | None = None
+    archived: bool = Field(default=False, description="Only the hub's copy of it is left.")
     score: float | None = Field(
         default=None, description="With `sort=relevance`. Higher is better."
     )

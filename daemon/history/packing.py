@@ -28,6 +28,9 @@ class CopyOrigin(IntEnum):
     ARCHIVE = 3
 
 
+ARCHIVED = (CopyOrigin.HUB, CopyOrigin.ARCHIVE)
+
+
 class FileStamp(Struct, frozen=True, array_like=True, gc=False):
     """Differs whenever a transcript has changed."""
 

@@ -19,6 +19,8 @@ class Store {
   readonly ready = signal(false);
   /** Null once all is searchable. */
   readonly indexing = signal<Api.Indexing | null>(null);
+  /** What the user is told once after an upgrade. */
+  readonly archiveNotice = signal<string | null>(null);
   /** What the tab's title names. */
   readonly subject = signal("");
   /** The chat that this tab started last, whose address can open before its agent is announced. */
@@ -95,7 +97,8 @@ class Store {
       this.#tell(kind, data);
     });
 
-  #takeHealth({ indexing }: Api.HealthReport) {
+  #takeHealth({ indexing, archive }: Api.HealthReport) {
+    this.archiveNotice.value = archive.notice;
     const busy = indexing.done < indexing.total;
     if (busy || this.indexing.value) this.projects.load();
     this.indexing.value = busy ? indexing : null;

@@ -1,5 +1,6 @@
 // A chat's title, its views, and one line of facts.
 
+import { ExportButton } from "../archive/export";
 import { AgentActions } from "../control/actions";
 import { compact, count } from "../core/format";
 import { go, here, links, param } from "../core/router";
@@ -50,6 +51,7 @@ export function ChatHeader({ sessionId, title, tab, agent, facts }: Props) {
         )}
         <Segmented name="Views of the chat" choices={views} />
         <ChangesButton agent={agent ?? store.agent(sessionId, { fetch: true })} quiet />
+        {facts && <ExportButton sessionId={facts.session_id} subagent={param("subagent")} />}
         <a class="button quiet" href={links.agent(sessionId)}>
           Details
         </a>
@@ -74,6 +76,11 @@ function ChatFacts({ live, facts }: { live?: Api.Agent; facts?: Api.Chat }) {
   const unread = facts ? facts.broken_lines + facts.skipped_lines : 0;
   return (
     <>
+      {facts?.archived && (
+        <span class="tag" title="Its agent has deleted it, and this is the hub's copy">
+          archived
+        </span>
+      )}
       <span title={it.cwd ?? undefined}>
         {placeName(it.project ?? it.cwd)}
         {it.branch && ` · ${it.branch}`}

@@ -2,6 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
+import { ArchivedFoot } from "../archive/restore";
 import { Composer } from "../control/composer";
 import { useRun } from "../control/run";
 import { call } from "../core/api";
@@ -27,7 +28,7 @@ const FACTS_MS = 1000;
 export function Chat({ sessionId }: { sessionId: string }) {
   const tab = segments()[2] ?? "";
   const subagent = param("subagent");
-  const known = useFacts(sessionId, Boolean(tab));
+  const [known, reload] = useFacts(sessionId, Boolean(tab));
   const facts = known.value;
   const run = useRun(sessionId);
   const promptsSent = useSignal(0);
@@ -51,6 +52,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
           </span>
         </p>
       );
+    if (facts?.archived && !live) return <ArchivedFoot chat={facts} onRestored={reload} />;
     // A chat that has just started has no transcript yet, and must already be stoppable.
     const writable = facts
       ? facts.writable
@@ -118,7 +120,7 @@ function useFacts(id: string, fetchAtOnce: boolean) {
     "transcript",
     (it) => store.same(it.session_id, facts.value?.session_id ?? id) && refresh(),
   );
-  return facts;
+  return [facts, load] as const;
 }
 
 function useMarkedSeen(agent: Api.Agent | undefined) {

@@ -35,7 +35,11 @@ export function ChatRow({ chat }: { chat: Api.Chat }) {
         {agent && agent.group !== "finished" && <Glyph agent={agent} />}
       </div>
       <Caption
-        parts={[placeName(chat.project ?? chat.cwd), store.labelOf(chat.agent)]}
+        parts={[
+          placeName(chat.project ?? chat.cwd),
+          store.labelOf(chat.agent),
+          chat.archived && "archived",
+        ]}
         at={chat.updated_at}
       />
     </a>
@@ -60,7 +64,11 @@ export function HitGroup({ hits }: { hits: Api.Hit[] }) {
       >
         <b class="clip">{title ? <Marked hit={title} /> : name}</b>
         <Caption
-          parts={[placeName(first.project), store.labelOf(first.agent)]}
+          parts={[
+            placeName(first.project),
+            store.labelOf(first.agent),
+            first.archived && "archived",
+          ]}
           at={texts.length ? null : first.ts}
         />
       </a>

@@ -2,6 +2,7 @@
 
 import { signal, useSignalEffect } from "@preact/signals";
 import type { ComponentType } from "preact";
+import { ArchiveNotice } from "../archive/notice";
 import { BoardPage } from "../board/page";
 import { query } from "../core/api";
 import { now } from "../core/format";
@@ -108,6 +109,7 @@ export function Shell() {
         <LiveBar />
         <Indexing />
       </footer>
+      <ArchiveNotice />
       <OfflineBanner />
       {param("session") && <Detail sessionId={param("session")} />}
       {param("changes") && <ChangesView key={param("changes")} sessionId={param("changes")} />}

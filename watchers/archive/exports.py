@@ -43,8 +43,13 @@ class ChatExports:
         with _explaining("read the archive"):
             found = await self._work.run(key[1], "Listing versions", versions_of, self._store, key)
         return [
-            ChatVersion(version=number, size=stored.size, changed_at=stored.mtime_ns / 1e9)
-            for number, (_, stored) in enumerate(found, 1)
+            ChatVersion(
+                version=number,
+                size=stored.size,
+                changed_at=stored.mtime_ns / 1e9,
+                cut_short=version.copy.state.longer and not stored.segments,
+            )
+            for number, (version, stored) in enumerate(found, 1)
         ]
 
     async def markdown(self, name: str, subagent: str, version: int | None) -> Export:

@@ -102,9 +102,8 @@ def holds_all_of(store: ArchiveStore, file: FoundFile) -> bool:
     for copy in store.copies(file.key):
         with open(file.transcript.path, "rb") as plain, contextlib.suppress(Damaged):
             data = CopyVersion(copy).read(copy.path.parent)
-            if all(piece.startswith(plain.read(len(piece))) for piece in data) and not plain.read(
-                1
-            ):
+            agrees = all(piece.startswith(plain.read(len(piece))) for piece in data)
+            if agrees and not plain.read(1):
                 for path in (copy.path, *copy.path.parents[:4]):
                     _sync(path)
                 return True

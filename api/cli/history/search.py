@@ -80,7 +80,9 @@ def command(
         by_session.setdefault(hit["session_id"], []).append(hit)
     for session_id, hits in by_session.items():
         about = filter(None, (os.path.basename(hits[0]["project"] or ""), hits[0]["title"]))
-        click.echo(f"{click.style(session_id, bold=True)}  {one_line(' · '.join(about), 80)}")
+        heading = one_line(" · ".join(about), 80)
+        archived = " (archived)" if all(hit.get("archived") for hit in hits) else ""
+        click.echo(f"{click.style(session_id, bold=True)}  {heading}{archived}")
         # The line above shows the title, so a title's hit is needed only where it is alone.
         texts = [hit for hit in hits if hit["kind"] != "title"]
         for hit in texts or hits:

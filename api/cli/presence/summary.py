@@ -1,10 +1,13 @@
 """What `agent-hub status` prints. It runs in shell prompts, so it imports as little as it can."""
 
+import contextlib
+
 from agent_hub.api.cli.machines.wording import is_lost, other_machines, warn_of_lost
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
 from agent_hub.api.cli.usage.wording import current_limits, limit_line
 from agent_hub.api.client import Client
+from agent_hub.daemon.core.errors import HubError
 
 # The flags and their help. Both the entry point and the click command read this table.
 FLAGS = {
@@ -57,6 +60,11 @@ def print_status(flags: set[str]) -> None:
     for limit in current_limits(client):
         say(limit_line(limit))
     warn_of_lost(machines)
-    indexing = client.get("/api/health")["indexing"]
+    health = client.get("/api/health")
+    if notice := health.get("archive", {}).get("notice"):
+        say(notice, err=True)
+        with contextlib.suppress(HubError):  # an agent that reads it has not told the user
+            client.delete("/api/archive/notice")
+    indexing = health["indexing"]
     if indexing["done"] < indexing["total"]:
         say(f"Indexing the history: {indexing['done']} of {indexing['total']}.", err=True)

@@ -1,3 +1,4 @@
+import contextlib
 import sys
 
 import click
@@ -67,6 +68,8 @@ def command(
     if not any(target.integration.can_answer for target in targets) and "answer" not in only:
         parts = [part for part in parts if part != "answer"]
     named = (*only, *flagged)
+    if not (undo or only):
+        _announce_archive(home)
     if not any(isinstance(t.integration, LimitReports) for t in targets) and "limits" not in named:
         parts = [part for part in parts if part != "limits"]
     if not (yes or dry_run or undo) and sys.stdin.isatty():
@@ -78,6 +81,15 @@ def command(
         raise HubError(f"All else is done, but this failed: {', '.join(failed)}.")
     if parts and not (dry_run or undo):
         say("Agents take this up at their next start. `agent-hub doctor` checks it.")
+
+
+def _announce_archive(home: Home) -> None:
+    from agent_hub.daemon.archive.notice import announcement
+    from agent_hub.watchers.formats.config import load_settings
+
+    with contextlib.suppress(Invalid):  # the parts that need the settings say what is wrong
+        if load_settings(home.config).archive.enabled:
+            say(announcement(home.archive))
 
 
 def _ask(parts: list[str], named: tuple[str, ...]) -> list[str]:

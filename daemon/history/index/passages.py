@@ -105,7 +105,7 @@ def matches(db: Connection, places: list[Place]) -> list[Match]:
             row = db.execute(
                 """
                 SELECT bundles.id, first, content, passages, agent, sdk_uuid, subagent, session_id,
-                    project, updated_at,
+                    project, updated_at, origin,
                     (SELECT coalesce(listed_title, title) FROM files own
                      WHERE (own.agent, own.sdk_uuid, own.subagent) = (f.agent, f.sdk_uuid, '')
                     ) AS title

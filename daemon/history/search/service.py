@@ -8,6 +8,7 @@ from agent_hub.daemon.history.index import passages
 from agent_hub.daemon.history.index.connections import Index
 from agent_hub.daemon.history.index.passages import Match
 from agent_hub.daemon.history.model import Hit
+from agent_hub.daemon.history.packing import ARCHIVED
 from agent_hub.daemon.history.search.model import SearchRequest
 from agent_hub.daemon.history.search.word_index import WordIndex
 from agent_hub.daemon.history.words import Query
@@ -75,6 +76,7 @@ def _hit(match: Match, query: Query) -> Hit:
         agent=file["agent"],
         title=file["title"],
         project=file["project"],
+        archived=file["origin"] in ARCHIVED,
         score=match.place.score,
         chat_hits=match.place.chat_hits,
     )

@@ -52,6 +52,7 @@ def test_a_deleted_chat_reads_as_before_and_comes_back(unstarted_hub, new_script
     eventually(lambda: listed(hub) == {name: True})
     assert everything(hub, name) == before
     assert "archived" in hub.cli("show", name).stdout
+    assert "(archived)" in hub.cli("search", "petrel").stdout
     rebuild(hub).wait_indexed()
     assert listed(hub) == {name: True} and everything(hub, name) == before
     assert chat(rebuild(hub), name)["messages"] == before[1]

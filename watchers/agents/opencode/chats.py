@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent_hub.watchers.agents.opencode import database
 from agent_hub.watchers.agents.opencode.digest import digest
+from agent_hub.watchers.agents.opencode.importable import importable
 from agent_hub.watchers.agents.opencode.messages import to_messages
 from agent_hub.watchers.sdk import (
     ContainerProvider,
@@ -25,6 +26,8 @@ _CHANGE_BYTES = 1024
 
 class OpenCodeChats(ContainerProvider):
     writable = True
+    import_suffix = ".json"
+    import_hint = "Then run `opencode import FILE` in the chat's folder."
 
     @property
     def digest(self) -> Digester:
@@ -50,6 +53,10 @@ class OpenCodeChats(ContainerProvider):
     def export(self, transcript: Transcript) -> Iterator[bytes]:
         with contextlib.suppress(FileNotFoundError), database.open_session(transcript) as session:
             yield from database.export(session)
+
+    def importable(self, transcript: Transcript) -> Iterator[bytes]:
+        with database.open_session(transcript) as session:
+            yield from importable(session, transcript.subagent or transcript.sdk_uuid)
 
     async def read(self, transcript: Transcript, state: bytes, window: Window) -> Page:
         place = transcript.location

@@ -1,4 +1,4 @@
-"""Read-only access to the sessions in OpenCode's database, or to the hub's snapshot of one.
+"""Read-only access to the sessions in OpenCode's database, or to the hub's copy of one.
 
 The database also holds the user's credentials. SQLite itself refuses any read outside `_TABLES`.
 """
@@ -17,6 +17,7 @@ from agent_hub.watchers.formats.fields import Json, count, mapping, string
 from agent_hub.watchers.formats.jsonl import Tail, decode
 
 _TABLES = ("session", "message", "part", "event_sequence", "session_message", "sqlite_master")
+_FOR_IMPORT = ("slug", "project_id", "parent_id", "version")
 _LOCK_SECONDS = 1.0
 _RECORDS = """
     SELECT id, time_created, time_updated, CAST(data AS BLOB) FROM message
@@ -135,6 +136,7 @@ class SessionRows:
             "time_created": count(columns.get("time_created")),
             "revert": decode((string(columns.get("revert")) or "").encode()),
             "unread": self._count_unread(),
+            **{name: string(columns.get(name)) for name in _FOR_IMPORT},
         }
 
     def records(self, after: Position = START) -> Iterator[MessageRow]:
