@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -71,6 +72,10 @@ def script(path, text):
 def ssh_processes(parent=None):
     below = psutil.Process(parent).children(recursive=True)
     return [each for each in below if each.name() == "ssh"]
+
+
+def folder_of(ssh):
+    return os.path.dirname(ssh.cmdline()[ssh.cmdline().index("-S") + 1])
 
 
 async def test_a_config_made_for_logins_and_noisy_start_up_files_do_no_harm(hub, sshd):
@@ -192,6 +197,34 @@ async def test_a_key_with_a_passphrase_needs_an_agent_and_is_never_asked_for(
     assert not asked.exists()
 
 
+async def test_a_host_that_only_the_user_can_log_in_to_is_reached_through_that_login(hub, sshd):
+    control, key = sshd.folder / "100%", sshd.key.rename(sshd.folder / "second-factor")
+    sshd.configure(ControlMaster="auto", ControlPath=f"{control}%", IdentitiesOnly="yes")
+    login = ["ssh", "-F", sshd.config, "-i", key, "-N", sshd.destination]
+    async with link_to(sshd) as waiting:
+        assert "give it a ControlMaster" in await waiting.problem()
+        with subprocess.Popen(login) as master:
+            try:
+                eventually(control.exists)
+                async with link_to(sshd) as new:
+                    assert await new.pid() == await waiting.pid() == hub.process.pid
+                assert await waiting.pid() == hub.process.pid
+                assert (sshd.logins, master.poll(), control.exists()) == (1, None, True)
+            finally:
+                master.terminate()
+        await waiting.problem()
+        assert "refused the login" in await waiting.problem()
+
+
+async def test_it_logs_in_again_after_its_socket_was_cleaned_away(hub, sshd):
+    async with link_to(sshd) as link:
+        await link.pid()
+        [ssh] = ssh_processes()
+        shutil.rmtree(folder_of(ssh))
+        assert await link.pid() == hub.process.pid
+        assert len(ssh_processes()) == 1
+
+
 async def test_a_server_that_forwards_nothing_and_a_bad_config_are_named(hub):
     with Sshd(hub, AllowStreamLocalForwarding="no") as sshd:
         async with link_to(sshd) as link:
@@ -240,7 +273,7 @@ def test_no_ssh_outlives_a_killed_hub_even_behind_a_stalled_jump_host(hub, sshd)
             assert holder.stdout.readline()
             started = psutil.Process(holder.pid).children(recursive=True)
             ssh, _jump = ssh_processes(holder.pid)
-            folder = os.path.dirname(ssh.cmdline()[ssh.cmdline().index("-S") + 1])
+            folder = folder_of(ssh)
             assert os.listdir(folder) == ["hub"]
             sshd.stall()
         finally:

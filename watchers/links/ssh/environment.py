@@ -16,13 +16,14 @@ async def ssh_environment(agent_socket: str | None) -> dict[str, str]:
     """
     # BatchMode does not reach the ssh of a jump host, which would ask in a window.
     env = os.environ | {"SSH_ASKPASS_REQUIRE": "never", "SSH_ASKPASS": "false"}
-    agent = next(filter(_answers, (agent_socket, env.get("SSH_AUTH_SOCK"))), None)
+    agent = next(filter(listens, (agent_socket, env.get("SSH_AUTH_SOCK"))), None)
     if agent := agent or await _agent_of_service_manager():
         env["SSH_AUTH_SOCK"] = agent
     return env
 
 
-def _answers(path: str | None) -> bool:
+def listens(path: str | None) -> bool:
+    """Tell whether a Unix socket takes connections."""
     with contextlib.suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as connection:
         connection.setblocking(False)
         return bool(path) and connection.connect_ex(path or "") == 0

@@ -16,7 +16,8 @@ from agent_hub.daemon.machines.link import (
 from agent_hub.daemon.machines.model import SshTarget
 from agent_hub.watchers.links.socket_link import SocketLink
 from agent_hub.watchers.links.ssh import remote
-from agent_hub.watchers.links.ssh.problems import LoginRefused, too_slow
+from agent_hub.watchers.links.ssh.environment import listens
+from agent_hub.watchers.links.ssh.problems import LoginRefused, NoCredentials, too_slow
 from agent_hub.watchers.links.ssh.target import Target
 from agent_hub.watchers.links.ssh.tunnel import Tunnel
 from agent_hub.watchers.system.home import Home
@@ -40,6 +41,8 @@ class SshLink:
         self._answer: remote.RemoteHub | LinkDown | None = None
         self._answer_expires = 0.0
         self._login_pause = _FIRST_LOGIN_PAUSE
+        # The user's ControlPath, once the hub has found that it can't log in by itself.
+        self._users_control: str | None = None
 
     async def events(self) -> AsyncGenerator[LinkEvent, None]:
         if not self._is_open():
@@ -78,7 +81,8 @@ class SshLink:
     async def _find_hub(self) -> remote.RemoteHub:
         """Log in if need be, and forward the hub's socket."""
         logged_in = bool(self._tunnel and self._tunnel.running)
-        holds = logged_in or isinstance(self._answer, LoginRefused)
+        refused = isinstance(self._answer, LoginRefused) and not listens(self._users_control)
+        holds = logged_in or refused
         if self._answer is None or not holds or self._clock.monotonic() > self._answer_expires:
             seconds = _ANSWER_SECONDS
             try:
@@ -96,17 +100,30 @@ class SshLink:
 
     async def _ask(self) -> remote.RemoteHub:
         async with self._in_time():
-            if not (self._tunnel and self._tunnel.running):
-                await self.close()
-                self._tunnel = await Tunnel.start(self._target, self._agent_socket)
-            tunnel = self._tunnel
-            hub = await tunnel.find_hub()
+            if self._tunnel and self._tunnel.running:
+                tunnel, hub = self._tunnel, await self._tunnel.find_hub()
+            else:
+                tunnel, hub = await self._log_in()
             if tunnel.forwarded is None:
                 await tunnel.forward(hub.socket)
             elif tunnel.forwarded != hub.socket:
                 await self.close()
                 raise LinkDown(f"The hub on {self._target.destination} has moved its folder.")
             return hub
+
+    async def _log_in(self) -> tuple[Tunnel, remote.RemoteHub]:
+        """A host that asks for a password or a code is reached through the user's open login."""
+        await self.close()
+        borrowed = self._users_control if listens(self._users_control) else None
+        tunnel = self._tunnel = await Tunnel.start(self._target, self._agent_socket, borrowed)
+        try:
+            return tunnel, await tunnel.find_hub()
+        except LoginRefused as error:
+            may_borrow = isinstance(error, NoCredentials) and not borrowed
+            self._users_control = tunnel.users_control if may_borrow else None
+            if not listens(self._users_control):
+                raise
+        return await self._log_in()
 
     @contextlib.asynccontextmanager
     async def _in_time(self) -> AsyncIterator[None]:

@@ -16,6 +16,10 @@ class LoginRefused(LinkDown):
     """The server would count another try against this user."""
 
 
+class NoCredentials(LoginRefused):
+    """The host is the right one, and wants something that the hub does not have."""
+
+
 def ssh_failure(target: Target, errors: str) -> LinkDown:
     """Explain why ssh ended before it had logged in, from what it printed."""
     host, login = target.destination, target.login_hint()
@@ -30,10 +34,12 @@ def ssh_failure(target: Target, errors: str) -> LinkDown:
             f"Run `{login}` once, and check the fingerprint that it shows."
         )
     if _REFUSED_LOGIN.search(errors):
-        return LoginRefused(
+        return NoCredentials(
             f"{host} refused the login, and the hub can't type a password or a passphrase. "
             f"Load your key with `ssh-add`, or install it with `ssh-copy-id {host}`. Then run "
-            "`agent-hub machine add` again, which tells the hub of your ssh-agent."
+            "`agent-hub machine add` again, which tells the hub of your ssh-agent. If the host "
+            "always asks for a password or a code, give it a ControlMaster in your ssh config, "
+            f"and log in with `{login}`."
         )
     return LinkDown(f"ssh can't reach {host}. {last_words(errors)}Try `{login}`.")
 

@@ -24,7 +24,6 @@ _UNATTENDED = {
     "ForwardAgent": "no",
     "ForwardX11": "no",
     "Tunnel": "no",
-    "ControlMaster": "yes",
     "ControlPersist": "no",
     "LogLevel": "INFO",
     "ConnectTimeout": "10",
@@ -70,17 +69,19 @@ class Target:
         """Print the settings that hold for the destination."""
         return [*self.ssh("-G"), "--", self.destination]
 
-    def shell_command(self, control_path: str, known: Collection[str]) -> list[str]:
+    def shell_command(self, control_path: str, known: Collection[str], *, own: bool) -> list[str]:
         """Log in with no prompt, and run a `sh` that reads its input.
 
         `known` are the settings that this ssh has, in lower case. How host keys are checked is
-        left to the user's config.
+        left to the user's config. Unless the connection is to be its `own`, it uses the one that
+        is open at `control_path`.
         """
         settings = {
             name: value
             for name, value in (_NO_EXTRAS | _UNATTENDED).items()
             if name not in _RECENT or name.lower() in known
         }
+        settings["ControlMaster"] = "yes" if own else "no"
         options = ("-S", control_path.replace("%", "%%"), *_options(settings))
         return [*self.ssh(*options), "--", self.destination, "exec sh"]
 

@@ -3,6 +3,8 @@
 The login runs a `sh`, which is asked where the hub's socket is. The forward is added afterwards,
 through a control socket, for two reasons: its path is not known before, and the option that clears
 the user's own forwards would clear this one too. No port is opened on either side.
+
+A tunnel has a connection of its own, whose loss it notices, unless it is told to borrow the user's.
 """
 
 import contextlib
@@ -24,34 +26,47 @@ _MAX_OUTPUT_BYTES = 1024 * 1024
 
 
 class Tunnel:
-    def __init__(self, target: Target, ssh: Guarded, folder: str) -> None:
-        self._target, self._ssh, self._folder = target, ssh, folder
+    def __init__(
+        self,
+        target: Target,
+        ssh: Guarded,
+        folder: str,
+        borrowed: str | None,
+        users_control: str | None,
+    ) -> None:
+        self._target, self._ssh, self._folder, self._borrowed = target, ssh, folder, borrowed
+        # The ControlPath of the user's config, at which a login of theirs may be open.
+        self.users_control = users_control
         self.socket = f"{folder}/hub"
         # The socket over there that `socket` leads to.
         self.forwarded: str | None = None
 
     @classmethod
-    async def start(cls, target: Target, agent_socket: str | None) -> "Tunnel":
-        """Begin to log in. `find_hub` tells whether that worked."""
+    async def start(
+        cls, target: Target, agent_socket: str | None, borrowed: str | None
+    ) -> "Tunnel":
+        """Begin to log in, or to use the login at `borrowed`. `find_hub` tells if that worked."""
         if not shutil.which("ssh"):
             raise LinkDown("ssh is not on the hub's PATH. Install OpenSSH, and restart the hub.")
         env = await ssh_environment(agent_socket)
         settings = await run(target.settings_command(), env)
         if not settings.succeeded:
             raise ssh_failure(target, settings.errors)
-        known = {line.partition(" ")[0] for line in settings.lines}
+        known = dict(line.partition(" ")[::2] for line in settings.lines)
         # A socket's path must be short, which one under TMPDIR or the hub's folder may not be.
         folder = tempfile.mkdtemp(prefix="agent-hub-ssh-", dir="/tmp")
         try:
-            command = target.shell_command(f"{folder}/control", known)
-            return cls(target, await Guarded.start(command, env, folder), folder)
+            command = target.shell_command(borrowed or f"{folder}/control", known, own=not borrowed)
+            ssh = await Guarded.start(command, env, folder)
+            return cls(target, ssh, folder, borrowed, known.get("controlpath"))
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
     @property
     def running(self) -> bool:
-        return self._ssh.running
+        """False too once a cleaner of /tmp has removed the socket."""
+        return self._ssh.running and (not self.forwarded or os.path.exists(self.socket))
 
     def take_errors(self) -> str:
         return self._ssh.take_errors()
@@ -75,7 +90,8 @@ class Tunnel:
                 f"ssh can't forward the socket of the hub on {host}, as its path is too long or "
                 "has one of $ % [ ]. Give that hub another AGENT_HUB_HOME."
             )
-        control = f"{self._folder}/control"
+        own_control = f"{self._folder}/control"
+        control = (self._borrowed or own_control).replace("%", "%%")
         ask = ["-O", "forward", "-L", f"{self.socket}:[{socket}]"]
         done = await run(["ssh", "-F", "none", "-S", control, *ask, "hub"], os.environ)
         if not done.succeeded:
@@ -84,7 +100,7 @@ class Tunnel:
             raise LinkDown(f"ssh did not forward the socket of the hub on {host}. {said}".strip())
         # Whoever reaches the control socket has a shell over there, and it is not needed again.
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(control)
+            os.unlink(own_control)
         self.forwarded = socket
 
     async def close(self) -> None:
