@@ -86,3 +86,10 @@ def test_a_chat_starts_on_the_chosen_machine_whose_board_and_changes_open(hub, f
     expect(page.locator(".board-page")).to_contain_text("Show tides")
     project.board.create("Export a CSV")
     expect(page.locator(".board-page")).to_contain_text("Export a CSV")
+
+    far.sshd.kill()
+    expect(page.locator(".board-page")).to_contain_text("devbox is unreachable for")
+    project.board.create("Import a CSV")
+    far.sshd.start()
+    expect(page.locator(".board-page")).to_contain_text("Import a CSV")
+    expect(page.locator(".board-page")).not_to_contain_text("unreachable")

@@ -6,6 +6,7 @@ import { useMounted } from "../core/hooks";
 import { go, here, leave, param, segments } from "../core/router";
 import { store } from "../core/store";
 import { atDesk } from "../devices/viewer";
+import { ProjectOutOfDate } from "../machines/marks";
 import { Command, Empty, Loading, Problem } from "../parts/feedback";
 import { FilterBox, ProjectSelect, currentProject } from "../parts/filters";
 import { Icon } from "../parts/icons";
@@ -53,6 +54,7 @@ function Board({ project }: { project: string }) {
         )}
       </header>
       <Problem error={list ? list.problem : tasks.error} />
+      {list && <ProjectOutOfDate project={project} />}
       {list?.notice && (
         <p class="notice warn" role="status">
           <Icon name="warning" />

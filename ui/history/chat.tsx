@@ -66,7 +66,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
           onSent={() => promptsSent.value++}
         />
       );
-    if (live) return <p class="caption">{live.cannot.send}</p>;
+    if (live) return live.reachable && <p class="caption">{live.cannot.send}</p>;
     const what =
       facts?.source === "snapshot" ? "a snapshot" : `a ${store.labelOf(facts?.agent)} chat`;
     return facts && <p class="caption">Read-only: the hub can't continue {what}.</p>;

@@ -4,7 +4,10 @@ import { here } from "../core/router";
 import { Icon } from "../parts/icons";
 import { Since } from "../presence/agent";
 import "./machines.css";
-import { isLost, otherMachines } from "./names";
+import { isLost, machineOf, otherMachines } from "./names";
+
+// Names such as build-box-01 differ at their end, so a long one is shortened before that.
+const KEPT_END = 3;
 
 const machinesLink = () => here({ machines: 1 });
 
@@ -13,7 +16,8 @@ export function MachineTag({ agent }: { agent: Api.Agent }) {
   if (!otherMachines().length) return null;
   return (
     <span class="tag machine-tag" title={`On the machine ${agent.machine}`}>
-      <span class="clip">{agent.machine}</span>
+      <span class="clip">{agent.machine.slice(0, -KEPT_END)}</span>
+      {agent.machine.slice(-KEPT_END)}
     </span>
   );
 }
@@ -29,32 +33,45 @@ export const Advice = ({ text }: { text: string }) => (
 );
 
 /** Says that what is shown of an agent is out of date, if it is. */
-export function OutOfDate({ agent }: { agent: Api.Agent }) {
-  if (agent.reachable) return null;
-  return (
-    <p class="notice warn">
-      <Icon name="warning" />
-      <span>
-        <b>{agent.machine}</b> is <Unreachable heard_at={agent.heard_at} />. This is what it last
-        said.{" "}
-        <a class="link" href={machinesLink()}>
-          See why
-        </a>
-      </span>
-    </p>
-  );
+export const OutOfDate = ({ agent }: { agent: Api.Agent }) =>
+  agent.reachable ? null : <LastHeard name={agent.machine} heard_at={agent.heard_at} />;
+
+/** The same for what is shown of a project. */
+export function ProjectOutOfDate({ project }: { project: string }) {
+  const machine = otherMachines().find(({ name }) => name === machineOf(project));
+  return machine && isLost(machine) ? <LastHeard {...machine} /> : null;
 }
+
+const LastHeard = ({ name, heard_at }: Pick<Api.Machine, "name" | "heard_at">) => (
+  <p class="notice warn out-of-date">
+    <Icon name="warning" />
+    <span>
+      <b>{name}</b> is <Unreachable heard_at={heard_at} />. This is what it last said.{" "}
+      <a class="link" href={machinesLink()}>
+        See why
+      </a>
+    </span>
+  </p>
+);
 
 /** Opens the list of machines, and counts those that do not answer. */
 export function MachinesButton() {
   const others = otherMachines().filter(({ same_as }) => !same_as);
   const lost = others.filter(isLost).length;
   if (!otherMachines().length) return null;
-  const label = lost ? `${lost} unreachable` : `${others.length + 1} machines`;
+  const [number, word] = lost ? [lost, "unreachable"] : [others.length + 1, "machines"];
   return (
-    <a class={`tag machines-button${lost ? " warn" : ""}`} href={machinesLink()} title="Machines">
+    <a
+      class={`tag machines-button${lost ? " warn" : ""}`}
+      href={machinesLink()}
+      title="Machines"
+      aria-label={`${number} ${word}`}
+    >
       <Icon name={lost ? "warning" : "machine"} />
-      {label}
+      <span>
+        {number}
+        <span class="wide-only"> {word}</span>
+      </span>
     </a>
   );
 }

@@ -35,12 +35,12 @@ export function nextInNeed() {
 }
 
 function openFirstInNeed() {
-  const [first] = store.inNeed.value;
+  const first = store.inNeed.value.find(({ reachable }) => reachable) ?? store.inNeed.value[0];
   if (first) go(links.agent(first.session_id));
 }
 
 function focusNextInNeed() {
-  const rows = findAll(document, ".row.needs_you");
+  const rows = findAll(document, ".row.needs_you:not(.is-unreachable)");
   const at = rows.findIndex((row) => row.contains(document.activeElement));
   if (rows.length) step([rows[(at + 1) % rows.length]], 0);
   else openFirstInNeed();

@@ -4,7 +4,7 @@ import contextlib
 
 from agent_hub.api.cli.machines.wording import is_lost, other_machines, warn_of_lost
 from agent_hub.api.cli.output import print_json, say
-from agent_hub.api.cli.presence.wording import collisions, just_died, print_agents
+from agent_hub.api.cli.presence.wording import collisions, is_current, just_died, print_agents
 from agent_hub.api.cli.usage.wording import current_limits, limit_line
 from agent_hub.api.client import Client
 from agent_hub.daemon.core.errors import HubError
@@ -51,7 +51,7 @@ def print_status(flags: set[str]) -> None:
         agents = [agent for agent in agents if agent["group"] != "finished"] + just_died(active)
     if agents:
         print_agents(agents, machines=bool(machines))
-        if any(agent["unseen"] for agent in agents):
+        if any(agent["unseen"] and is_current(agent) for agent in agents):
             say("* It finished a turn that you have not seen.", err=True)
         for warning in dict.fromkeys(line for agent in agents for line in collisions(agent)):
             say(warning)
