@@ -38,6 +38,9 @@ def _inside_project(folder: str) -> str:
 def _service_url(url: str) -> str:
     if "://" not in url:
         raise ValueError("it must be an Apprise URL, such as ntfys://ntfy.sh/your-topic")
+    # Apprise would take the second, with its secret, for a topic or a channel of the first.
+    if re.search(r"[\s,;][a-zA-Z]\w*://", url.strip()):
+        raise ValueError("it holds several URLs; write them as a list, each on a line after `- `")
     return url.strip()
 
 
@@ -101,7 +104,7 @@ def _bytes(value: object) -> object:
     if not isinstance(value, str):
         return value
     if not (
-        match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", value.strip().lower())
+        match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?", value.strip().lower())
     ):
         raise ValueError("it must be a size, such as 500 MB or 2 GiB")
     power = "kmgt".index(match[2]) + 1 if match[2] else 0

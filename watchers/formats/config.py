@@ -1,6 +1,7 @@
 """Reading `config.yaml`."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,36 @@ from agent_hub.watchers.system.home import Home
 
 MAX_BYTES = 64 * 1024
 
+# What comes along with text that is copied from a web page or a chat, and is easy to overlook.
+_STRAYS = {
+    r"(^ *|:|^ *-)\xa0": "has a no-break space; type a plain space in its place",
+    r"^ *\t": "is indented with a tab; use spaces",
+    r"^```": "is a Markdown code fence; remove it",
+}
+
 Location = tuple[str | int, ...]
 
 
 def load_settings(path: Path) -> Settings:
     """Read the settings; without the file, the defaults. A mistake names its key and its line."""
+    text = ""
     try:
-        return _parse(read_text(path, MAX_BYTES), Home(path.parent))
+        text = read_text(path, MAX_BYTES)
+        return _parse(text, Home(path.parent))
     except FileNotFoundError:
         return Settings()
     except OSError as error:
         raise Invalid(f"{path}: {error.strerror}") from None
     except HubError as error:
-        raise Invalid(f"{path}: {error}") from None
+        raise Invalid(f"{path}: {error}{_name_stray(text)}") from None
+
+
+def _name_stray(text: str) -> str:
+    for number, line in enumerate(text.split("\n"), 1):
+        for pattern, advice in _STRAYS.items():
+            if re.search(pattern, line):
+                return f" (line {number} {advice})"
+    return ""
 
 
 def _parse(text: str, home: Home) -> Settings:

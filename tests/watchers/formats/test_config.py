@@ -36,6 +36,17 @@ def test_a_file_as_people_save_it(tmp_path, content):
     assert load(tmp_path, content) == load(tmp_path, CLEAN) != Settings()
 
 
+def test_values_as_people_paste_them(tmp_path):
+    url = "ntfy://a/b?tags=x,y&click=https://hub.test"
+    settings = load(
+        tmp_path,
+        "machine: Laptop\npublic_url: HTTPS://Hub.test:443/\narchive:\n  max_size: 2\xa0GB\n"
+        f"notifications:\n  apprise: {url}\n",
+    )
+    assert (settings.machine, settings.public_url) == ("laptop", "https://hub.test")
+    assert (settings.archive.max_size, settings.notifications.apprise) == (2 * 10**9, [url])
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -46,7 +57,13 @@ def test_a_file_as_people_save_it(tmp_path, content):
         ("context_windows:\n  a: 1\n  b: -5\n", "line 3: context_windows.b"),
         ("port: 1\nPORT: 2\n", "line 2: port is set twice"),
         ("port: 1\nport: 2\n", 'line 2: found duplicate key "port"'),
-        ("port: 1\n\twatch: native\n", "line 2: "),
+        ("port: 1\n\twatch: native\n", "line 2: .*line 2 is indented with a tab"),
+        ("port:\xa01\nwatch: native\n", "line 1 has a no-break space"),
+        ("archive:\n\xa0\xa0enabled: false\n", "line 2 has a no-break space"),
+        ("```yaml\nport: 1\n```\n", "line 1 is a Markdown code fence"),
+        ("public_url: hub.test\n", "line 1: public_url: it must start with https://"),
+        ("notifications:\n  apprise: ntfy://a/b, tgram://c/d\n", "line 2: .*several URLs"),
+        ("notifications:\n  apprise:\n    ntfy://a/b\n    tgram://c/d\n", "line 2: .*several URLs"),
         ("tasks_dir: ../tasks\n", "line 1: tasks_dir: .*inside the project"),
         ("agent_dirs:\n  Claude: /a\n  claud: /b\n", "line 3: agent_dirs.claud is no agent"),
         ("- port\n", "line 1: it must hold"),
