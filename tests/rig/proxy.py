@@ -27,7 +27,7 @@ _CADDYFILE = """{{
     bind 127.0.0.1
     tls cert.pem key.pem
     encode gzip
-    reverse_proxy 127.0.0.1:{hub_port} {{
+    reverse_proxy {upstream} {{
         {headers}
     }}
 }}
@@ -63,10 +63,11 @@ class Proxy:
             f"--ignore-certificate-errors-spki-list={base64.b64encode(key).decode()}",
         ]
 
-    def start(self, headers=KEEPS_HOST):
+    def start(self, headers=KEEPS_HOST, upstream=None):
         """Start it, or start it again for a hub that has another port now."""
         self.stop()
-        config = _CADDYFILE.format(url=self.url, hub_port=self.hub.port, headers=headers)
+        upstream = upstream or f"127.0.0.1:{self.hub.port}"
+        config = _CADDYFILE.format(url=self.url, upstream=upstream, headers=headers)
         (self.folder / "Caddyfile").write_text(config)
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(

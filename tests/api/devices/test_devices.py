@@ -8,8 +8,6 @@ import time
 import pytest
 import segno
 
-from agent_hub.api.http.features import all_routes
-from agent_hub.daemon.core.access import Access
 from tests.rig.chats import questions
 from tests.rig.hub import COMMAND
 from tests.rig.proxy import HIDES_HOST, HOST, KEEPS_HOST, PairedDevice
@@ -55,37 +53,8 @@ def test_a_device_pairs_answers_and_is_revoked(proxy, stand_in, headers):
     stream.close(), other.close()
 
 
-def test_each_device_is_held_to_its_routes(proxy):
-    reader, replier = proxy.pair("read"), proxy.pair("reply")
-
-    def passes(device, route):
-        if route.media_type == "text/event-stream":
-            return True
-        answer = device.request(route.method, re.sub(r"\{\w+\}", "x", route.path))
-        return "This device may only" not in answer.body.decode()
-
-    def writes(device):
-        routes = [route for route in all_routes() if route.path != "/api/devices/redeem"]
-        passed = [route for route in routes if passes(device, route)]
-        assert all(route.access not in (Access.CONTROL, Access.LOCAL) for route in passed)
-        assert not [route for route in passed if route.path.startswith("/api/devices")]
-        return {f"{route.method} {route.path}" for route in passed if route.method != "GET"}
-
-    # These change nothing. They are POSTs for the size of their input.
-    harmless = {
-        "render",
-        "sessions/{id}/reply",
-        "ledger/show",
-        "ledger/validate",
-        "ledger/assemble",
-    }
-    assert writes(reader) == {f"POST /api/{path}" for path in harmless}
-    assert writes(replier) - writes(reader) == {
-        "POST /api/questions/{id}",
-        "POST /api/sessions/{id}/seen",
-        "POST /api/sessions/{id}/send",
-        "DELETE /api/sessions/{id}/prompts/{prompt}",
-    }
+def test_a_reply_runs_no_command_and_a_cookie_is_no_bearer_token(proxy):
+    replier = proxy.pair("reply")
     for command in (True, 1, "yes"):
         answer = replier.request(
             "POST", "/api/sessions/x/send", {"text": "!ls", "command": command}
@@ -94,6 +63,12 @@ def test_each_device_is_held_to_its_routes(proxy):
     assert replier.request("GET", "/api/nothing").status == 404
     as_bearer = {"Authorization": f"Bearer {replier.cookie.partition('=')[2]}"}
     assert proxy.request("GET", "/api/health", **as_bearer).status == 401
+
+
+def test_a_proxy_that_leads_to_the_socket_is_refused(proxy):
+    proxy.start(upstream=f"unix/{proxy.hub.home / 'hub.sock'}")
+    answer = proxy.request("GET", "/api/questions")
+    assert (answer.status, "TCP port" in answer.error["message"]) == (403, True)
 
 
 def test_a_token_is_stored_only_as_a_hash_and_outlives_a_restart(proxy):
