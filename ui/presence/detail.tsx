@@ -5,7 +5,7 @@ import { AgentActions, Obstacles } from "../control/actions";
 import { Composer } from "../control/composer";
 import { useRun } from "../control/run";
 import { call } from "../core/api";
-import { count, plain } from "../core/format";
+import { basename, count, plain } from "../core/format";
 import { useResource } from "../core/hooks";
 import { findAll, useKeys } from "../core/keys";
 import { go, here, leave, links, param } from "../core/router";
@@ -15,6 +15,7 @@ import { ChangesButton } from "../git/lines";
 import { Questions, inRequest } from "../inbox/question";
 import { Unsent } from "../inbox/unsent";
 import { MachineTag, OutOfDate } from "../machines/marks";
+import { classes } from "../parts/classes";
 import { Command, Facts, IconButton, Loading, Problem } from "../parts/feedback";
 import { Icon } from "../parts/icons";
 import { Modal } from "../parts/modal";
@@ -67,7 +68,10 @@ export function Detail({ sessionId }: { sessionId: string }) {
     <Modal kind="drawer" label={agent ? nameOf(agent) : "Agent"} dismiss={close}>
       <header class="sheet-head">
         {agent && <Glyph agent={agent} silent />}
-        <h2 class="grow">{agent ? nameOf(agent) : sessionId}</h2>
+        <div class="grow">
+          <h2>{agent ? nameOf(agent) : sessionId}</h2>
+          {agent && store.questionOf(agent) && <Place agent={agent} />}
+        </div>
         {agent && <MachineTag agent={agent} />}
         <IconButton icon="close" label="Close" onClick={close} />
       </header>
@@ -79,13 +83,20 @@ export function Detail({ sessionId }: { sessionId: string }) {
   );
 }
 
+/** Where a request would take effect. On a phone, the facts that say so are a screen further down. */
+function Place({ agent }: { agent: Api.Agent }) {
+  const { project, cwd, branch } = agent;
+  const parts = [store.labelOf(agent.agent), basename(project ?? cwd), branch];
+  return <p class="caption clip">{parts.filter(Boolean).join(" · ")}</p>;
+}
+
 function Actions({ agent }: { agent: Api.Agent }) {
   const id = agent.session_id;
   return (
     <footer class="sheet-foot">
       {agent.has_transcript && agent.reachable && (
         <>
-          <a class="button primary" href={links.chat(id)}>
+          <a class={classes("button", !store.questionOf(agent) && "primary")} href={links.chat(id)}>
             Open chat
           </a>
           <a class="button" href={links.trace(id)}>
