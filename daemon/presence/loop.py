@@ -82,6 +82,8 @@ class PresenceLoop:
     async def run(self) -> None:
         while True:
             await self._registry.wake.wait()
+            # Yield once, so that what the same write has published already goes out first.
+            await asyncio.sleep(0)  # noqa: TID251 (no time passes)
             await self.settle()
 
     def is_settled(self) -> bool:

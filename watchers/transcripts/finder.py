@@ -296,8 +296,8 @@ class Finder:
     def _touch(self, folder: SourceFolder, child: Path) -> None:
         path = str(child)
         self._touched[path] = folder
+        self.on_touched.notify(path)  # first, so that clients hear of it before any thread works
         self._wake.set()
-        self.on_touched.notify(path)
 
     async def _look(self, touched: dict[str, SourceFolder], folders: list[SourceFolder]) -> None:
         statuses = await self._work.run(
