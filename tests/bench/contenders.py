@@ -18,7 +18,7 @@ from pathlib import Path
 from types import MappingProxyType
 from urllib.parse import urlencode
 
-from tests.bench.measure import MIB, cpu_seconds, resident_mib
+from tests.bench.measure import MIB, compile_hub, cpu_seconds, resident_mib
 
 PEER_VERSION = "0.46.1"
 
@@ -165,6 +165,7 @@ class AgentHub(Contender):
         super().__init__(home)
         self.state = home / "hub"
         self._token = None
+        compile_hub()
 
     def command(self):
         return [Path(sys.executable).with_name("agent-hub"), "serve", "--port", str(self.port)]

@@ -1,7 +1,9 @@
 """What the benchmarks share: a scratch hub, a few statistics, and one way to print a figure."""
 
+import compileall
 import contextlib
 import ctypes
+import functools
 import shutil
 import statistics
 import tempfile
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from agent_hub import api, daemon, watchers
 from tests.rig.hub import Hub
 
 MIB = 1024 * 1024
@@ -17,9 +20,17 @@ MIB = 1024 * 1024
 SETTLE_SECONDS = 25
 
 
+@functools.cache
+def compile_hub():
+    """Write the bytecode, as installing a wheel does. In a checkout, the first start would."""
+    for package in (api, daemon, watchers):
+        assert compileall.compile_dir(Path(package.__file__).parent, quiet=1)
+
+
 @contextlib.contextmanager
 def scratch_hub():
     """Yield a hub that is not started yet."""
+    compile_hub()
     root = Path(tempfile.mkdtemp(prefix="bench-", dir="/tmp")).resolve()
     try:
         with Hub(root) as hub:
