@@ -35,7 +35,8 @@ class LiveCosts:
         self._shown: dict[str, Cost] = {}
         # Each session's share in its tasks. One that is missing has to be worked out again.
         self._shares: dict[SessionKey, dict[TaskName, Cost]] = {}
-        self._stale: set[SessionKey] = set()
+        # None stands for all, as after a chat is forgotten.
+        self._stale: set[SessionKey | None] = set()
         costs.on_stale(self._cost_changed)
         self._sessions.on_change(self._agent_changed)
         self._sessions.on_reaped(lambda identity, _: self._take_back(identity.session_id))
@@ -64,8 +65,9 @@ class LiveCosts:
 
     async def _update_tasks(self) -> None:
         holders = (await self._holds.current()).keys()
-        while self._stale:
-            self._shares.pop(self._stale.pop(), None)
+        stale, self._stale = self._stale, set()
+        kept = () if None in stale else self._shares.keys() - stale
+        self._shares = {session: self._shares[session] for session in kept}
         found = await self._costs.of(holders - self._shares.keys())
         self._shares |= {session: cost.tasks for session, cost in found.items()}
         sums: dict[str, dict[str, Cost]] = defaultdict(lambda: defaultdict(Cost))
@@ -76,7 +78,7 @@ class LiveCosts:
             board.cards.set_costs({name: cost.fields() for name, cost in sums[project].items()})
 
     def _cost_changed(self, session: SessionKey | None) -> None:
-        if session and self._holds.has(session):
+        if session is None or self._holds.has(session):
             self._stale.add(session)
         if session is None or session in self._stale or self._sessions.peek(session[1]):
             self._wake.set()

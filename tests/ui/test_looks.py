@@ -33,6 +33,7 @@ def test_with_no_agent(browser, hub, theme, size):
         "/chats": "text=No chats yet",
         "/chats/new": "text=A chat needs a project",
         "/board": "text=No project yet",
+        "/usage": "text=Nothing was used",
     }
     visit(Visitor(browser, hub, size, color_scheme=theme), pages)
 
@@ -52,5 +53,6 @@ def test_with_a_dozen_agents(browser, busy, theme, size):
         task: "dialog .prose:not(.plain)",
         f"{task}&tab=commits&sha={sha}&file=tides/table.py": ".diff",
         f"{task}&tab=decisions": ".outline",
+        "/usage": ".plot .usage-bar",
     }
     visit(Visitor(browser, busy.hub, size, color_scheme=theme), pages)

@@ -105,7 +105,7 @@ function Charts({ days, tasks, projects, models, agents }: Reports) {
           <Icon name="warning" />
           <span>
             No price is known for {days.unpriced.join(", ")}, so a cost with + is too low. Add it
-            under <code>prices</code> in <code>config.yaml</code>.
+            under <code>prices</code> in <code>config.yaml</code>, and restart the hub.
           </span>
         </p>
       )}

@@ -12,6 +12,7 @@ import click
 from agent_hub.api.cli.machines.projects import project_on
 from agent_hub.api.cli.options import json_option, machine_option
 from agent_hub.api.cli.output import print_json, print_table, say
+from agent_hub.api.cli.usage.wording import cost_note
 from agent_hub.api.project_client import ProjectClient, task_route
 from agent_hub.daemon.board.limits import MAX_BODY
 from agent_hub.daemon.core.errors import Invalid, NotFound, TooLarge
@@ -150,6 +151,7 @@ def _show_task(task: Json) -> None:
         "labels": ", ".join(task["labels"]),
         "depends on": ", ".join(task["depends_on"]),
         "waiting on": ", ".join(task["waiting_on"]),
+        "cost": cost_note(task),
         "created in": task["origin_session"],
         "file": f"{task['project']}/{task['path']}",
         "version": task["version"],

@@ -9,7 +9,7 @@ import click
 from agent_hub.api.cli.completion import sessions
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
-from agent_hub.api.cli.usage.wording import dollars
+from agent_hub.api.cli.usage.wording import cost_note
 from agent_hub.api.client import Client, segment
 from agent_hub.daemon.core.errors import Conflict
 from agent_hub.daemon.core.text import one_line, printable
@@ -83,10 +83,8 @@ def _print_head(page: Json) -> None:
         f"output tokens {output}",
         f"context {context}",
     ]
-    if chat["cost_usd"] is not None:
-        facts.append(f"cost {dollars(chat)} (an estimate at list prices)")
-    if chat.get("unpriced"):
-        facts.append(f"no price for {', '.join(chat['unpriced'])}")
+    if cost := cost_note(chat):
+        facts.append(f"cost: {cost}")
     if unread := chat["broken_lines"] + chat["skipped_lines"]:
         facts.append(f"unreadable lines {unread:,}")
     if chat.get("archived"):

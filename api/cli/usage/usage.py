@@ -6,6 +6,8 @@ from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, print_table, say
 from agent_hub.api.cli.usage.wording import dollars, limit_line
 from agent_hub.api.client import Client
+from agent_hub.daemon.core.errors import Invalid
+from agent_hub.daemon.core.text import one_line
 from agent_hub.watchers.formats.fields import Json
 
 _GROUPINGS = ("day", "project", "model", "agent", "task")
@@ -29,9 +31,10 @@ def command(
 ) -> None:
     """Show what agents have cost, as an estimate at list prices, and their limits."""
     folder = project and os.path.abspath(os.path.expanduser(project))
-    report = Client(timeout=90).get(
-        "/api/cognition/usage", by=by, since=since, project=folder, agent=agent
-    )
+    client, agent = Client(timeout=90), agent and agent.lower()
+    report = client.get("/api/cognition/usage", by=by, since=since, project=folder, agent=agent)
+    if agent and not report["rows"]:
+        _check_agent(client, agent)
     if as_json:
         print_json(report)
         return
@@ -43,13 +46,20 @@ def command(
     if report["unpriced"]:
         say(
             f"No price is known for {', '.join(report['unpriced'])}, so a cost with + is too low. "
-            "Add it under `prices` in config.yaml."
+            "Add it under `prices` in config.yaml, and restart the hub."
         )
     for limit in report["limits"]:
         say(limit_line(limit))
     if (indexing := report["indexing"])["done"] < indexing["total"]:
         so_far = f"{indexing['done']} of {indexing['total']}"
         say(f"The history is still being indexed ({so_far}), so these sums are too low.", err=True)
+
+
+def _check_agent(client: Client, agent: str) -> None:
+    adapters = client.get("/api/adapters")["adapters"]
+    known = [each["id"] for each in adapters if "read_chats" in each["abilities"]]
+    if agent not in known:
+        raise Invalid(f"There is no agent {one_line(agent, 80)!r}. There are: {', '.join(known)}.")
 
 
 def _print_rows(report: Json) -> None:

@@ -1,6 +1,7 @@
 """Costs, through a real daemon."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -68,6 +69,10 @@ def test_an_unknown_model_is_null_and_named_until_the_user_gives_it_a_price(unst
     said = hub.cli("usage", "--by", "model").stdout
     assert "$5.00+" in said and "N/A" in said and "No price is known for house-model" in said
     assert "estimate at list prices" in said
+    assert "cost: no price for house-model" in hub.cli("show", unknown.sdk_uuid).stdout
+    assert "$5.00+" in hub.cli("usage", "--agent", "Claude").stdout
+    assert hub.cli("usage", "--agent", "codex").stdout == "Nothing was used yet.\n"
+    assert "no agent 'cluade'" in hub.cli("usage", "--agent", "cluade", check=False).stderr
 
     hub.stop()
     index = (hub.home / "index.db").stat().st_ino
@@ -109,6 +114,31 @@ def test_copied_history_counts_once_and_for_the_original(unstarted_hub):
 
     hub.post("/api/history/forget", {"session": original.sdk_uuid})
     assert chats(hub)[fork.sdk_uuid]["cost_usd"] == usage(hub)["cost_usd"] == 9
+
+
+def test_a_chat_costs_the_same_from_the_archive_and_when_its_file_is_back(unstarted_hub):
+    hub = unstarted_hub
+    hub.configure(prices=PRICES)
+    script = chat(hub, spend(1), spend(2))
+    script.subagent("helper").record("assistant", **spend(4))
+    saved = script.path.read_bytes()
+
+    def check(archived):
+        eventually(lambda: chats(hub).get(script.sdk_uuid, {}).get("archived") is archived)
+        eventually(lambda: chats(hub)[script.sdk_uuid]["cost_usd"] == usage(hub)["cost_usd"] == 7)
+
+    hub.start().wait_archived()
+    check(archived=False)
+    shutil.rmtree(script.path.with_suffix(""))
+    script.path.unlink()
+    check(archived=True)
+    hub.stop()
+    for path in hub.home.glob("index.db*"):
+        path.unlink()
+    hub.start()
+    check(archived=True)
+    script.path.write_bytes(saved)
+    check(archived=False)
 
 
 def test_codex_totals_that_come_again_count_once_under_each_requests_model(unstarted_hub):
@@ -175,6 +205,12 @@ def test_a_session_that_works_on_two_tasks_is_split_between_them(unstarted_hub, 
     board.wait(first, cost_usd=86)
     assert board.task(second)["cost_usd"] == 8 and "cost" not in board.file(second).read_text()
     hub.wait_agent(session_id=name, cost_usd=63)
+    assert "$86.00 (an estimate" in hub.cli("task", "show", first, cwd=hub.project).stdout
+
+    other.exit()
+    hub.wait_agent(session_id=other_name, lifecycle="ended")
+    hub.post("/api/history/forget", {"session": other_name})
+    board.wait(first, cost_usd=22)
 
 
 def test_the_daemon_does_not_load_the_price_list():

@@ -45,15 +45,16 @@ def test_each_window_of_each_account_warns_once_also_across_a_restart(unstarted_
 
 
 def test_a_window_that_has_reset_is_not_shown_and_a_broken_report_harms_nothing(unstarted_hub):
-    hub = unstarted_hub
+    hub, old = unstarted_hub, time.time() - 3 * 3600
     report_limit(hub, 99, resets_at=time.time() - 1, file="old")
     report_limit(hub, 50, resets_at=1e300, file="endless")
     (hub.home / "limits" / "broken.json").write_bytes(b'{"agent": "\xff')
-    report_limit(hub, 10, resets_at=time.time() + 3600, minutes=10_080, file="week")
+    report_limit(hub, 10, resets_at=time.time() + 3600, minutes=10_080, file="week", at=old)
     stream = hub.start().stream()
     report_limit(hub, 60, resets_at=time.time() + 3)
     stream.wait("limits", lambda it: len(it["limits"]) == 2)
     wait_limits(hub, {"Claude Code weekly": 10})
+    assert "weekly limit: 10% used as of 3 h ago, resets " in hub.cli("status").stdout
     assert not (hub.home / "limits" / "old.json").exists()
 
 
