@@ -1,4 +1,4 @@
-"""Remove a session or a project from the index, snapshots and ledgers for good."""
+"""Remove a session or a project from the index, archive and ledgers for good."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ from agent_hub.daemon.core.errors import Conflict, NotFound
 def command(
     session: str | None, project: str | None, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
-    """Remove a session or a project from the index, snapshots and ledgers for good.
+    """Remove a session or a project from the index, archive and ledgers for good.
 
     SESSION is an id, or a live session's title, branch or task. The agent's own files stay as they
     are, and are never read into the index again. A session that still runs stays in presence until

@@ -105,7 +105,7 @@ def _file_answer(path: Path) -> web.Response:
 
 @routes.post("/api/history/forget")
 async def forget(call: ApiCall, body: Forget) -> Forgotten:
-    """Remove a session, or all of a project's, from the index, snapshots and ledgers for good."""
+    """Remove a session, or all of a project's, from the index, archive and ledgers for good."""
     service = call.hub.history
     if body.session and not body.project:
         session_id = await call.session(body.session, NameUse.FORGET)

@@ -1,0 +1,73 @@
+"""Each real agent's chat is deleted, read from the archive, put back and resumed."""
+
+import importlib
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from tests.agents.observer import Session
+from tests.rig.archives import chat, listed, rebuild
+from tests.rig.hub import eventually
+
+# Where each agent keeps its chats, inside its own folder.
+CHATS = {
+    "claude": ["projects"],
+    "codex": ["sessions"],
+    "copilot": ["session-state"],
+    "gemini": ["tmp"],
+    "opencode": ["opencode.db", "opencode.db-wal", "opencode.db-shm"],
+    "pi": ["sessions"],
+    "qwen": ["projects"],
+}
+
+
+@pytest.mark.parametrize("agent", CHATS)
+def test_a_real_agent_resumes_a_chat_that_it_had_deleted(unstarted_hub, agent):
+    hub = unstarted_hub
+    driver = importlib.import_module(f"tests.agents.drivers.{agent}").DRIVER(hub, False)
+
+    def say(terminal, word):
+        driver.prompt(terminal, driver.reply_script(word))
+
+        def replied():
+            hits = hub.get("/api/search", q=word)["hits"]
+            return next((hit["sdk_uuid"] for hit in hits if hit["kind"] == "reply"), None)
+
+        name = eventually(replied, 90, terminal.screen)
+        driver.wait_idle(terminal)
+        return name
+
+    with driver.rig:
+        hub.start()
+        first = Session(driver.open())
+        name = say(first.terminal, "quince")
+        driver.exit(first.terminal)
+        eventually(lambda: not first.processes(), 60, first.terminal.screen)
+        before = chat(hub, name)
+        [adapter] = (each for each in hub.get("/api/adapters")["adapters"] if each["id"] == agent)
+        hub.wait_archived()
+        hub.stop()
+        for home in adapter["homes"]:
+            doomed = [f"{home}/{each}" for each in CHATS[agent]]
+            subprocess.run(["rm", "-rf", *doomed], check=True)
+        after = chat(rebuild(hub), name)
+        assert after["session"]["archived"] and after["messages"] == before["messages"]
+        same = ("title", "cwd", "project", "prompts", "input_tokens")
+        assert [after["session"][key] for key in same] == [before["session"][key] for key in same]
+
+        restored = hub.cli("export", name, "--restore", "--json", check=agent != "opencode")
+        if agent == "opencode":
+            assert "opencode import" in restored.stdout + restored.stderr
+            hub.cli("export", name, "--format", "native", "-o", hub.root / "chat.json")
+            command = ["opencode", "import", hub.root / "chat.json"]
+            subprocess.run(command, env=driver.rig.env, cwd=hub.project, check=True, timeout=120)
+        else:
+            assert json.loads(restored.stdout)["files"]
+        eventually(lambda: listed(hub) == {name: False})
+        words = shlex.split(hub.get(f"/api/sessions/{name}")["resume_command"])
+        terminal = driver.open(*words[words.index(agent) + 1 :])
+        driver.wait_for(terminal, "quince")
+        assert say(terminal, "medlar") == name
+        assert chat(hub, name)["session"]["prompts"] == 2
