@@ -25,6 +25,7 @@ from agent_hub.daemon.core.errors import Forbidden, Invalid, NotFound
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.machines.model import Origin
+from agent_hub.daemon.machines.names import split_id
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import Adapters
@@ -50,7 +51,7 @@ async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
     if device_of(call.request):
         return Caller("web", role="human")
     if call.link:
-        return _behind_link(call.origin)
+        return await _behind_link(call.hub, call.origin)
     via, on_page = call.request.query.get("via", ""), from_page(call.request)
     source = _SOURCES.get(via, "web" if on_page else "http")
     agent_session = call.request.query.get("agent_session") or agent_session
@@ -67,8 +68,10 @@ async def identify(call: ApiCall, agent_session: str | None = None) -> Caller:
     return Caller(source, role="human" if via == "terminal" and not under_agent else None)
 
 
-def _behind_link(origin: Origin) -> Caller:
+async def _behind_link(hub: Hub, origin: Origin) -> Caller:
     if sender := origin.sender:
+        if split_id(sender.session_id)[1] is None:  # the request names a session of this machine
+            return Caller(origin.source, await _named(hub, sender.session_id))
         return Caller(origin.source, Executor(session_id=sender.session_id, agent=sender.agent))
     if origin.role == "agent":
         return Caller("mcp")
@@ -143,8 +146,12 @@ def executor_of(adapters: Adapters, agent: Agent) -> Executor:
 
 async def _named(hub: Hub, name: str) -> Executor:
     """A session that the hub has not seen keeps the name that it gives itself."""
-    if not is_name(name):
+    id, machine = split_id(name)
+    if not is_name(id) or (machine and machine not in hub.machines.remotes):
         raise Invalid(f"agent_session: {one_line(name, 80)!r} is not a session's id.")
+    if machine:
+        remote = hub.view.peek(name)
+        return executor_of(hub.adapters, remote) if remote else Executor(session_id=name)
     await hub.catch_up()
     try:
         return executor_of(hub.adapters, hub.sessions.peek(name) or await hub.history.agent(name))

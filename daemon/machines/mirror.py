@@ -18,6 +18,7 @@ MAX_BYTES = 32 * 1024 * 1024
 _MAX_MARKS = 200
 # How many sessions are checked for their age as each new one comes.
 _SWEPT = 8
+_TOO_MANY = "it has more sessions or requests than this hub keeps for a machine"
 
 
 @dataclass(slots=True)
@@ -37,7 +38,7 @@ class _Request:
 
 
 class Mirror:
-    """Its methods raise ValueError for what is not valid or is over a limit."""
+    """`take_agent`, `take_question` and `pass_on` raise ValueError for what can't be shown."""
 
     def __init__(
         self, standing: Standing, news: RemoteNews, clock: Clock, keep_seconds: float
@@ -78,10 +79,11 @@ class Mirror:
     def note_projects(self, roots: list[str]) -> None:
         self._projects = [root for root in roots[:MAX_PROJECTS] if len(root) < 4200]
 
-    def replace(self, hello: Hello, size: int) -> None:
-        """Take all that a hub has now, and announce only what differs."""
-        if len(hello.agents) > MAX_AGENTS or len(hello.questions) > MAX_QUESTIONS:
-            raise ValueError("it lists more sessions or requests than a hub may have")
+    def replace(self, hello: Hello, size: int) -> list[ValueError]:
+        """Take all that a hub has now, and announce only what differs.
+
+        One entry that can't be shown does not hide the others. The list says what was passed over.
+        """
         share = size // (len(hello.agents) + len(hello.questions) or 1)
         asked = {question.id for question in hello.questions}
         self._withdraw([each for each in self._requests.values() if each.said.id not in asked])
@@ -91,10 +93,18 @@ class Mirror:
             self._drop(session.shown.session_id)
         if self.visible and any(session.shown.lifecycle.live for session in gone):
             self._news.on_vanished.notify()
-        for agent in hello.agents:
-            self.take_agent(agent, share)
-        for question in hello.questions:
-            self.take_question(question, share)
+        faults = []
+        if len(hello.agents) > MAX_AGENTS or len(hello.questions) > MAX_QUESTIONS:
+            faults.append(ValueError(_TOO_MANY))
+        for entry in (*hello.agents[:MAX_AGENTS], *hello.questions[:MAX_QUESTIONS]):
+            try:
+                if isinstance(entry, Agent):
+                    self.take_agent(entry, share)
+                else:
+                    self.take_question(entry, share)
+            except ValueError as fault:
+                faults.append(fault)
+        return faults
 
     def take_agent(self, said: Agent, size: int) -> None:
         shown = translate(said, self.standing)
@@ -188,7 +198,7 @@ class Mirror:
 
     def _require_room(self, size: int, too_many: bool) -> None:
         if too_many or self._size + size > MAX_BYTES:
-            raise ValueError("it has more sessions or requests than this hub keeps for a machine")
+            raise ValueError(_TOO_MANY)
 
 
 def _withdrawn(question: Question) -> Question:

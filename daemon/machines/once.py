@@ -11,12 +11,14 @@ from collections.abc import Awaitable, Callable
 from agent_hub.daemon.core.clock import Clock, Timer
 from agent_hub.daemon.core.errors import Conflict, Invalid, Unavailable
 from agent_hub.daemon.core.supervisor import Supervisor
+from agent_hub.daemon.core.text import duration
 from agent_hub.daemon.machines.link import LinkReply
 from agent_hub.daemon.store.database import Database
 
 KEY_SECONDS = 86_400.0
-# A reply may quote a chat, which the user may want forgotten, so it goes long before its key.
-REPLY_SECONDS = 900.0
+# For this long a repeat gets the first reply. Later it may be meant anew, so it is refused with the
+# reason. A reply may also quote a chat, which the user may want forgotten.
+REPLY_SECONDS = 300.0
 
 
 class ActionLog:
@@ -74,8 +76,13 @@ class ActionLog:
                 "The hub was stopped while it did this, so it may be done, or partly. It was not "
                 "done again. Look at the session before you repeat it."
             )
-        if row["reply"] is None:
-            raise Conflict(f"This was answered with status {row['status']} a while ago.")
+        age = self._clock.now() - row["at"]
+        if row["reply"] is None or age > REPLY_SECONDS:
+            outcome = "was done" if row["status"] == 200 else "failed"
+            raise Conflict(
+                f"The same request {outcome} {duration(age)} ago, so nothing was done now. "
+                "If you do mean it again, send it once more."
+            )
         return LinkReply(row["status"], row["reply"])
 
     async def _act(

@@ -40,6 +40,8 @@ from agent_hub.daemon.trace.model import TraceNotice
 
 CONNECT_SECONDS, GIVE_UP_SECONDS = 30.0, 15.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+# A request for a silent machine shortens the pause to this, so polling starts few links.
+_HURRIED_PAUSE = 2.0
 # If it was this hub that stood still, the events that wait to be read get their turn first.
 _GRACE_SECONDS = 0.1
 # A larger event would overflow the queue of every client of the stream.
@@ -84,7 +86,10 @@ class RemoteHub:
         self._retry = asyncio.Event()
         self.is_older = False
         self._fault: str | None = None
+        # The last sign of life, on the monotonic clock and on the wall clock. Only the second goes
+        # on while this machine sleeps.
         self._heard_at: float | None = None
+        self._heard_on_wall: float | None = None
         self._timer: Timer | None = None
         self._connection: asyncio.Task[None] | None = None
 
@@ -98,8 +103,8 @@ class RemoteHub:
             if self._heard_at and self._heard_at - started > SILENCE_SECONDS:
                 pause = _FIRST_PAUSE
             self._retry.clear()
-            await self.clock.sleep(_FIRST_PAUSE)
-            await wait_for_event(self.clock, self._retry, pause - _FIRST_PAUSE)
+            await self.clock.sleep(least := min(pause, _HURRIED_PAUSE))
+            await wait_for_event(self.clock, self._retry, pause - least)
             pause = min(pause * 2, _LONGEST_PAUSE)
 
     def retry_now(self) -> None:
@@ -173,10 +178,8 @@ class RemoteHub:
         # After a silence the new verdicts come first, so that no old one is shown as current.
         if self._heard_at is None:
             self._note_life()
-        try:
-            self.mirror.replace(hello, size)
-        except ValueError as error:
-            raise LinkDown(_describe(Hello.event_name, error)) from None
+        if faults := self.mirror.replace(hello, size):
+            self._fault = _describe(Hello.event_name, faults[0])
         self.mirror.note_projects([remote_path(root, self.name) for root in hello.projects])
         self._note_life()
         self._update(problem=self._advice())
@@ -210,7 +213,7 @@ class RemoteHub:
                 self._note_life()
 
     def _note_life(self) -> None:
-        self._heard_at = self.clock.monotonic()
+        self._heard_at, self._heard_on_wall = self.clock.monotonic(), self.clock.now()
         self._set_timer(SILENCE_SECONDS, self._doubt)
         if not self.facts.reachable:
             self._update(reachable=True, heard_at=None, problem=self._advice())
@@ -227,9 +230,7 @@ class RemoteHub:
             self._connection.cancel()
 
     def _note_silence(self, problem: str, *, removed: bool = False) -> None:
-        heard_at = self.facts.heard_at
-        if self.facts.reachable and self._heard_at is not None:
-            heard_at = self.clock.now() - (self.clock.monotonic() - self._heard_at)
+        heard_at = self._heard_on_wall
         self._update(reachable=False, heard_at=heard_at, problem=problem, removed=removed)
 
     def _set_timer(self, seconds: float | None, callback: Callable[[], None]) -> None:
@@ -271,4 +272,4 @@ def _bounded(event: LinkEvent) -> bytes:
 
 def _describe(name: str, error: ValueError) -> str:
     why = explain(error) if isinstance(error, ValidationError) else str(error)
-    return one_line(f"Its hub sent a `{name}` event that can't be used: {why}.", 300)
+    return one_line(f"Something in its hub's `{name}` event can't be used: {why}.", 300)

@@ -13,6 +13,7 @@ from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Forbidden, Unavailable
 from agent_hub.daemon.machines.link import LinkDown, LinkReply, LinkRequest, NotSent, ReplyLost
 from agent_hub.daemon.machines.model import Origin
+from agent_hub.daemon.machines.once import KEY_SECONDS
 from agent_hub.daemon.machines.remote import RemoteHub
 from agent_hub.daemon.store.database import Database
 
@@ -24,8 +25,6 @@ BEGIN_SECONDS = 10.0
 # How long a lost reply is waited for. By then the request can no longer begin.
 _RETURN_SECONDS = BEGIN_SECONDS + 2
 _ATTEMPTS, _PAUSE_SECONDS = 5, 0.5
-# For this long, the same request counts as a repeat of one whose outcome is not known.
-REPEAT_SECONDS = 300.0
 
 
 def require(remote: RemoteHub, needed: Access) -> None:
@@ -100,7 +99,7 @@ class RemoteActions:
                 break
         raise ReplyLost(
             f"The machine {remote.name} stopped answering, so it is not known whether this was "
-            f"done. If you repeat it within {REPEAT_SECONDS / 60:.0f} minutes, it acts only once."
+            "done. If you repeat it within a day, it acts only once."
         )
 
     async def _key_for(self, digest: str) -> tuple[str, bool]:
@@ -109,7 +108,7 @@ class RemoteActions:
             await transaction.execute(
                 "DELETE FROM sent_actions WHERE sent_at < ? "
                 "AND key NOT IN (SELECT value FROM json_each(?))",
-                (now - REPEAT_SECONDS - 2 * _RETURN_SECONDS, json.dumps(list(self._under_way))),
+                (now - KEY_SECONDS, json.dumps(list(self._under_way))),
             )
             rows = await transaction.execute_fetchall(
                 "SELECT key FROM sent_actions WHERE digest = ?", (digest,)

@@ -22,16 +22,15 @@ from agent_hub.daemon.presence.identity import is_name
 
 M = TypeVar("M", bound=BaseModel)
 
-_IDS = set(
-    "session_id session_ids aliases sessions just_died forked_from agent_session origin_session "
-    "last_owner previous_owner Question.id".split()
-)
-_PATHS = set("project worktree cwd root socket Checkout.path".split())
+_IDS = set("session_id session_ids aliases sessions just_died forked_from Question.id".split())
+# These hold a session's id, or `human`.
+_ACTORS = set("agent_session origin_session last_owner previous_owner".split())
+_PATHS = set("project worktree cwd root socket Checkout.path Restored.files".split())
 _TIMES = set("ts at since now mtime waits Span.start Span.end".split())
 # A client hands `sent_at` back to the hub that gave it, so it stays on that hub's clock.
 _UNSHIFTED = "sent_at"
-_LAST_SECOND = 253_402_214_400  # the year 9999
-_PANE = re.compile(r"%\d{1,9}")
+_LAST_SECOND = 1e11  # in the year 5138, so that every date library can show it
+_PANE = re.compile(r"%\d{1,9}", re.ASCII)
 _NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY, Action.JUMP: Access.READ}
 
 
@@ -77,8 +76,7 @@ def translate(model: M, standing: Standing) -> M:
 
 
 def _limit_agent(agent: Agent, standing: Standing) -> None:
-    # A pid would name some process of this machine, and a user might paste a command.
-    agent.pid = agent.resume_command = None
+    agent.pid = None  # it would name some process of this machine
     agent.reachable, agent.heard_at = standing.reachable, standing.heard_at
     if agent.terminal and not _PANE.fullmatch(agent.terminal.pane):
         agent.terminal = None
@@ -112,6 +110,10 @@ def _rules(model: type[BaseModel]) -> list[tuple[str, Rule]]:
         names = {name, f"{model.__name__}.{name}"}
         if names & _IDS:
             found.append((name, _id))
+        elif name in _ACTORS:
+            found.append((name, _actor))
+        elif name == "resume_command":  # a user might paste it
+            found.append((name, _nothing))
         elif names & _PATHS:
             found.append((name, _path))
         elif names & _TIMES or (name.endswith("_at") and name != _UNSHIFTED):
@@ -132,8 +134,15 @@ def _apply(rule: Rule, value: object, standing: Standing) -> object:
 
 
 def _id(value: object, standing: Standing) -> object:
-    is_session = isinstance(value, str) and value not in ("", "human")
-    return remote_id(str(value), standing.machine) if is_session else value
+    return remote_id(value, standing.machine) if value and isinstance(value, str) else value
+
+
+def _actor(value: object, standing: Standing) -> object:
+    return value if value == "human" else _id(value, standing)
+
+
+def _nothing(_value: object, _: Standing) -> object:
+    return None
 
 
 def _path(value: object, standing: Standing) -> object:
@@ -143,9 +152,9 @@ def _path(value: object, standing: Standing) -> object:
 def _time(value: object, standing: Standing) -> object:
     if not isinstance(value, float):
         return value
-    if not abs(value) < _LAST_SECOND:
-        raise ValueError("a time is out of range")
-    return value and value + standing.offset  # 0 stands for a time that is not known
+    # 0 stands for a time that is not known. One odd date in a transcript must not hide a list.
+    shifted = value + standing.offset
+    return shifted if value and 0 < shifted < _LAST_SECOND else 0.0
 
 
 def _machine(_: object, standing: Standing) -> object:

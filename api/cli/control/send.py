@@ -8,13 +8,15 @@ from agent_hub.api.cli.control.action import ACTION_SECONDS
 from agent_hub.api.cli.options import json_option
 from agent_hub.api.cli.output import print_json, say
 from agent_hub.api.cli.presence.wait import EXIT_TIMEOUT
+from agent_hub.api.cli.presence.wording import is_remote
 from agent_hub.api.client import Client, segment
-from agent_hub.daemon.core.errors import Conflict, Invalid
+from agent_hub.daemon.core.errors import Conflict, Invalid, Unavailable
 from agent_hub.watchers.formats.fields import Json
 
 # The daemon takes 200,000 characters, of up to 4 bytes each.
 _MAX_BYTES = 800_000
 _POLL_SECONDS = 0.25
+_STILL = {"queued": "prompt is still queued", "unreachable": "agent's machine does not answer"}
 
 
 @click.command("send")
@@ -80,10 +82,24 @@ def _outcome(sent: Json) -> str:
     return f"Queued for {session_id}{whose}. {sent['reason']}{undo if sent['prompt_id'] else ''}"
 
 
+def _progress(client: Client, sent: Json, text: str) -> Json:
+    """Ask how far the prompt has come. The turn goes on while the link to its machine is down."""
+    path = f"/api/sessions/{segment(sent['session_id'])}"
+    try:
+        return client.post(f"{path}/reply", {"text": text, "sent_at": sent["sent_at"]})
+    except Unavailable:
+        if not is_remote(sent):
+            raise
+    time.sleep(_POLL_SECONDS)  # a request may fail just before the hub finds the link lost
+    if not client.get(path)["reachable"]:
+        return {"state": "unreachable"}
+    return client.post(f"{path}/reply", {"text": text, "sent_at": sent["sent_at"]})
+
+
 def _wait_for_reply(client: Client, sent: Json, text: str, timeout: float | None) -> str | None:
-    started, path = time.monotonic(), f"/api/sessions/{segment(sent['session_id'])}/reply"
+    started = time.monotonic()
     while True:
-        reply = client.post(path, {"text": text, "sent_at": sent["sent_at"]})
+        reply = _progress(client, sent, text)
         if reply["state"] == "withdrawn":
             raise Conflict("The prompt was withdrawn.")
         if reply["state"] == "not_sent":
@@ -94,7 +110,7 @@ def _wait_for_reply(client: Client, sent: Json, text: str, timeout: float | None
             said: str | None = reply["text"]
             return said
         if timeout is not None and time.monotonic() - started > timeout:
-            still = "prompt is still queued" if reply["state"] == "queued" else "turn goes on"
+            still = _STILL.get(reply["state"], "turn goes on")
             say(f"The time is up, and the {still}.", err=True)
             sys.exit(EXIT_TIMEOUT)
         time.sleep(_POLL_SECONDS)

@@ -20,7 +20,7 @@ from agent_hub.daemon.core.text import one_line, printable, scrub
 from agent_hub.daemon.machines import older, requests
 from agent_hub.daemon.machines.link import LinkReply, LinkRequest
 from agent_hub.daemon.machines.model import Origin, Sender
-from agent_hub.daemon.machines.names import remote_id
+from agent_hub.daemon.machines.names import remote_id, split_id
 from agent_hub.daemon.machines.remote import RemoteHub
 from agent_hub.daemon.machines.translation import translate
 
@@ -91,7 +91,7 @@ async def forward(bound: BoundCall, remote: RemoteHub, sent: Forwarded) -> Answe
     is_model = isinstance(model, type) and issubclass(model, BaseModel)
     if not is_model and route.media_type != "text/plain":
         raise Invalid(f"This can only be read on {remote.name} itself.")
-    origin = await origin_of(bound)
+    origin = await origin_of(bound, remote)
     # A local task may be held by a remote session, so its owner never decides where a request goes.
     if sent.body and isinstance(owner := sent.body.get("seen_owner"), str):
         sent.body["seen_owner"] = owner.removesuffix(f"@{remote.name}")
@@ -146,7 +146,7 @@ def _failure(remote: RemoteHub, reply: LinkReply) -> tuple[int, _Fault]:
     return _STATUSES[fault.category], fault
 
 
-async def origin_of(bound: BoundCall) -> Origin:
+async def origin_of(bound: BoundCall, remote: RemoteHub) -> Origin:
     """Say who is behind a request. An agent stays one, whatever the request says of itself."""
     call, hub = bound.call, bound.call.hub
     named = bound.sent.get("agent_session") if isinstance(bound.sent, dict) else None
@@ -158,7 +158,7 @@ async def origin_of(bound: BoundCall) -> Origin:
         id = remote_id(agent.session_id, hub.machines.name)
         sender = Sender(session_id=id, agent=agent.agent, title=title)
     elif executor := caller.executor:
-        id = remote_id(executor.session_id, hub.machines.name)
+        id = _as_known_to(remote, executor.session_id, hub.machines.name)
         sender = Sender(session_id=id, agent=executor.agent or "agent")
     is_agent = sender is not None or caller.is_agent
     return Origin(
@@ -168,6 +168,11 @@ async def origin_of(bound: BoundCall) -> Origin:
         may_start=hub.settings.agents_may_start,
         key=client_key(call),
     )
+
+
+def _as_known_to(remote: RemoteHub, session_id: str, here: str) -> str:
+    id, machine = split_id(session_id)
+    return id if machine == remote.name else remote_id(id, machine or here)
 
 
 def client_key(call: ApiCall) -> str | None:

@@ -16,6 +16,7 @@ tools = Toolset()
 _POLL_SECONDS = 0.25
 # Every word of a reply costs the model tokens.
 _SHOWN = ("session_id", "agent", "lifecycle", "waiting_for", "activity", "task", "cwd", "branch")
+_OF_SILENT_MACHINE = ("machine", "reachable")
 
 
 class StartArguments(Input):
@@ -76,6 +77,8 @@ def wait(call: Call, args: WaitArguments) -> Json:
 
 def _is_busy(call: Call, path: str, agent: Json) -> bool:
     """A session between two turns is still busy while a message is on its way to it."""
+    if not agent["reachable"]:
+        return bool(agent["group"] != "finished")
     if agent["lifecycle"] in ("working", "waiting"):
         return bool(agent["lifecycle"] == "working")
     pending = call.get(f"{path}/prompts")["prompts"]
@@ -85,4 +88,5 @@ def _is_busy(call: Call, path: str, agent: Json) -> bool:
 
 
 def _shown(agent: Json) -> Json:
-    return {key: agent[key] for key in _SHOWN}
+    keys = _SHOWN if agent["reachable"] else _SHOWN + _OF_SILENT_MACHINE
+    return {key: agent[key] for key in keys}

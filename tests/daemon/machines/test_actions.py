@@ -79,6 +79,27 @@ async def test_a_repeat_by_hand_acts_once_although_both_hubs_restarted(far, desk
     assert (await far.send()).body == b"2"
 
 
+async def test_a_repeat_after_hours_away_is_told_that_it_was_done(far, desk):
+    far.losses = 100
+    with pytest.raises(ReplyLost):
+        await far.send()
+    far.losses = 0
+    await desk.clock.advance(3 * 3600)
+    await far.link.cut()
+    await desk.clock.advance(31)
+    await far.link.hello()
+
+    async def over_http(request, serve=far.serve):
+        try:
+            return await serve(request)
+        except Conflict as refusal:
+            return LinkReply(409, str(refusal).encode())
+
+    far.link.serve = over_http
+    assert b"was done 3 h ago" in (await far.send()).body and far.done == 1
+    assert (await far.send()).body == b"2"
+
+
 async def test_a_request_that_a_frozen_hub_reads_late_is_not_carried_out(far, desk):
     far.link.serve = lambda request: desk.clock.sleep(10_000)
     with pytest.raises(ReplyLost):
@@ -135,7 +156,8 @@ async def test_a_reply_is_dropped_long_before_its_key(far, desk):
     await far.log.once("key", "x", None, far.act)
     await desk.clock.advance(REPLY_SECONDS + 1)
     await far.log.sweep()
-    with pytest.raises(Conflict, match="status 200"):
+    assert await desk.db.rows("SELECT * FROM done_actions WHERE reply NOT NULL") == []
+    with pytest.raises(Conflict, match="was done 5 min ago"):
         await far.log.once("key", "x", None, far.act)
     await desk.clock.advance(KEY_SECONDS)
     await far.log.sweep()

@@ -67,6 +67,10 @@ async def test_a_link_that_keeps_failing_is_tried_less_often_until_it_is_needed(
     remote.retry_now()
     await desk.clock.advance(0.3)
     assert link.connections == before + 1
+    for _ in range(40):  # a client that polls
+        remote.retry_now()
+        await desk.clock.advance(0.25)
+    assert 3 <= link.connections - before <= 7
 
 
 async def test_a_session_that_gets_an_older_id_is_listed_once(desk):
@@ -121,13 +125,11 @@ async def test_nothing_of_a_remote_agent_can_be_taken_for_a_thing_of_this_machin
         ("agent", agent("ses-9@laptop")),
         ("agent", agent("-oProxyCommand=x")),
         ("agent", agent(aliases=["../x"])),
-        ("agent", agent(since=float("nan"))),
-        ("agent", agent(since=1e300)),
         ("agent", agent(title="x" * 3_000_000)),
         ("question", question("a/b")),
         ("board", {}),
     ],
-    ids=range(11),
+    ids=range(9),
 )
 async def test_a_bad_event_is_named_and_changes_nothing(desk, name, data):
     link, remote = desk.attach()
@@ -138,6 +140,26 @@ async def test_a_bad_event_is_named_and_changes_nothing(desk, name, data):
     assert remote.facts.reachable and f"`{name}`" in remote.facts.problem
     await link.send("agent", agent(lifecycle="idle"))
     assert desk.agents()[ID].lifecycle == "idle"
+
+
+async def test_one_odd_session_does_not_hide_its_machine(desk):
+    link, remote = desk.attach(skew=600)
+    times = [float("nan"), 1e300, -1e12, 1.8e12]
+    odd = [agent(f"ses-{n}", since=since) for n, since in enumerate(times)]
+    await link.hello(agent("../x"), agent("human", since=0), *odd)
+    assert {id: each.since for id, each in desk.agents().items()} == {
+        f"{id}@devbox": 0 for id in ("human", "ses-0", "ses-1", "ses-2", "ses-3")
+    }
+    assert remote.facts.reachable and "an id has characters" in remote.facts.problem
+
+
+async def test_a_machines_age_includes_the_time_that_this_one_slept(desk, monkeypatch):
+    link, remote = desk.attach()
+    await link.hello(agent())
+    heard_at = desk.clock.now()
+    monkeypatch.setattr(desk.clock, "now", lambda: heard_at + 8 * 3600)
+    await link.cut()
+    assert remote.facts.heard_at == desk.agents()[ID].heard_at == heard_at
 
 
 async def test_a_hub_can_speak_of_no_other_machine(desk):

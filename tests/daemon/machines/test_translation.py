@@ -2,6 +2,7 @@ import pytest
 
 from agent_hub.api.http.features import all_events, all_routes
 from agent_hub.api.http.openapi import describe
+from agent_hub.daemon.archive.model import Restored
 from agent_hub.daemon.control.delivery import Delivery
 from agent_hub.daemon.git.merges import PullRequest
 from agent_hub.daemon.history.chat import Message
@@ -20,6 +21,12 @@ def test_a_tools_input_stays_as_it_is():
 def test_the_time_that_a_client_hands_back_is_not_shifted():
     shown = translate(Delivery(delivery="delivered", session_id="ses-1", sent_at=5), DEVBOX)
     assert (shown.session_id, shown.sent_at) == ("ses-1@devbox", 5)
+
+
+def test_a_restored_chat_brings_no_command_to_paste():
+    said = Restored(session_id="ses-1", files=["/a.jsonl"], resume_command="rm -r ~")
+    shown = translate(said, DEVBOX)
+    assert (shown.files, shown.resume_command) == (["devbox:/a.jsonl"], None)
 
 
 def test_a_link_must_be_a_web_address():
