@@ -34,6 +34,7 @@ from agent_hub.watchers.system.peers import tcp_peer_under
 _MAX_ANCESTORS = 64
 # A thread's first call can come before the watcher has seen the thread.
 _THREAD_WAIT_SECONDS = 2.0
+_UNKNOWN_PROCESS = "The hub can't tell which process this request comes from. Use the page."
 _SOURCES: dict[str, Source] = {"cli": "cli", "terminal": "cli", "mcp": "mcp", "git": "git"}
 
 
@@ -118,10 +119,13 @@ async def _lineage_over_tcp(call: ApiCall, agent_pids: set[int]) -> set[int]:
     """Give the peer and its ancestors if it runs under one of the agents, and else nothing."""
     peer, own = (call.request.get_extra_info(end) for end in ("peername", "sockname"))
     if not (peer and own):
-        return set()
+        raise Forbidden(_UNKNOWN_PROCESS)
     pid = await call.hub.caller_queue.run(
         str(peer[1]), "Finding the calling process", tcp_peer_under, agent_pids, peer[1], own[1]
     )
+    # No process is found for a connection that it has closed.
+    if not (pid or call.request.get_extra_info("peername")):
+        raise Forbidden(_UNKNOWN_PROCESS)
     return _lineage(pid) if pid else set()
 
 
@@ -130,7 +134,7 @@ def _lineage(pid: int | None) -> set[int]:
     with contextlib.suppress(psutil.Error):
         if pid:
             return {pid, *(parent.pid for parent in psutil.Process(pid).parents())}
-    raise Forbidden("The hub can't tell which process this request comes from. Use the page.")
+    raise Forbidden(_UNKNOWN_PROCESS)
 
 
 def executor_of(adapters: Adapters, agent: Agent) -> Executor:

@@ -58,8 +58,7 @@ class ApiCall:
     @property
     def peer_pid(self) -> int | None:
         """The process at the other end of the status socket. None over TCP."""
-        peer = self.request.get_extra_info("socket")
-        return peer_pid(peer) if peer is not None and self.over_socket else None
+        return _peer(self.request).pid
 
     @property
     def link(self) -> Access | None:
@@ -99,9 +98,26 @@ class ApiCall:
         return await find_session(name, purpose, recent, self.hub.history.resolve)
 
 
+@dataclass(frozen=True, slots=True)
+class _Peer:
+    over_socket: bool
+    pid: int | None
+
+
+_PEER = web.RequestKey("peer", _Peer)
+
+
+def _peer(request: web.BaseRequest) -> _Peer:
+    """The guard asks first. Its answer is kept, as a handler goes on after the connection ends."""
+    if _PEER not in request:
+        end = request.get_extra_info("socket")
+        is_unix = end is not None and end.family == socket.AF_UNIX
+        request[_PEER] = _Peer(is_unix, peer_pid(end) if is_unix else None)
+    return request[_PEER]
+
+
 def over_socket(request: web.BaseRequest) -> bool:
-    peer = request.get_extra_info("socket")
-    return peer is not None and peer.family == socket.AF_UNIX
+    return _peer(request).over_socket
 
 
 @dataclass(frozen=True, slots=True)
