@@ -24,7 +24,7 @@ class _Time(Model):
 
 
 class _Lists(Model):
-    agents: list[Agent] = Field(default_factory=list)
+    sessions: list[Agent] = Field(default_factory=list)
     questions: list[Question] = Field(default_factory=list)
 
 
@@ -39,10 +39,12 @@ def too_old_to_show(machine: str) -> str:
     return f"The hub on {machine} is too old for this. Upgrade Agent Hub there, and restart it."
 
 
-async def hello_of(link: Link, snapshot: bytes) -> Hello:
+async def hello_of(link: Link) -> Hello:
     """It may only be read: it can't tell an agent's request from the user's, or a repeat."""
     try:
         health = _Health.model_validate_json((await link.request(PROBE)).body)
+        # Its snapshot lacks the sessions that have ended, perhaps while the link was down.
+        recent = await link.request(LinkRequest("GET", "/api/sessions/active"))
         asked = await link.request(LinkRequest("GET", "/api/questions"))
         timeline = await link.request(LinkRequest("GET", "/api/presence/timeline?hours=0.001"))
         return Hello(
@@ -50,7 +52,7 @@ async def hello_of(link: Link, snapshot: bytes) -> Hello:
             version=health.version,
             now=_Time.model_validate_json(timeline.body).now,
             access=Access.READ,
-            agents=_Lists.model_validate_json(snapshot).agents,
+            agents=_Lists.model_validate_json(recent.body).sessions,
             questions=_Lists.model_validate_json(asked.body).questions,
         )
     except ValueError:

@@ -148,7 +148,7 @@ class RemoteHub:
                         self._greet(self._read_hello(event), len(event.data))
                     elif event.name == "snapshot" and not greeted:
                         self.is_older = greeted = True
-                        self._greet(await older.hello_of(self.link, event.data), len(event.data))
+                        self._greet(await older.hello_of(self.link), len(event.data))
                         probing = self._supervisor.spawn(f"probing {self.name}", self._probe())
                     elif greeted:
                         self._note_life()

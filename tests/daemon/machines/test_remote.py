@@ -221,12 +221,15 @@ async def test_this_hub_is_not_shown_again_and_no_member_hides_another(desk):
 async def test_an_older_hub_is_read_and_asked_whether_it_is_there(desk):
     link, remote = desk.attach()
     answers = {"version": "0.1.0", "pid": 7, "started_at": 1.0, "questions": [question()]}
+    then = desk.clock.now() - 300
+    answers["sessions"] = [agent(since=then), agent("ses-2", "dead", then)]
 
     async def serve(request):
         return LinkReply(200, json.dumps(answers | {"now": desk.clock.now() - 300}).encode())
 
     link.serve = serve
-    await link.send("snapshot", {"agents": [agent(since=desk.clock.now() - 300)]})
+    await link.send("snapshot", {"agents": [agent(since=then)]})
+    assert desk.agents()["ses-2@devbox"].lifecycle == "dead"
     assert (desk.agents()[ID].since, desk.agents()[ID].can) == (desk.clock.now(), [])
     await desk.clock.advance(60)
     assert remote.facts.reachable and "Upgrade" in remote.facts.problem
