@@ -38,15 +38,16 @@ def _command(agent: Json, machine: Json) -> list[str]:
     id, terminal, ssh = agent["session_id"], agent["terminal"], machine["ssh"]
     if not agent["reachable"]:
         raise Unavailable(describe(machine))
-    if not terminal:
-        state = (
-            f"is {agent['lifecycle']}" if agent["group"] == "finished" else "does not run in tmux"
-        )
-        raise Conflict(f"{id} {state}, so there is no pane to jump to.")
+    # A fleet's member may keep its terminals to itself, so this comes before the check for one.
     if not ssh:
         raise Conflict(
             f"{machine['name']} is not linked through SSH. Log in to it, and run "
             f"`agent-hub jump {id.rpartition('@')[0]}` there."
         )
+    if not terminal:
+        state = (
+            f"is {agent['lifecycle']}" if agent["group"] == "finished" else "does not run in tmux"
+        )
+        raise Conflict(f"{id} {state}, so there is no pane to jump to.")
     socket = terminal["socket"].removeprefix(f"{machine['name']}:")
     return Target(ssh["destination"], ssh["config"]).attach_command(socket, terminal["pane"])
