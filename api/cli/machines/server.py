@@ -53,19 +53,20 @@ def init(
 @click.argument("names", nargs=-1, required=True)
 @click.option("--watch", is_flag=True, help="They may see the others, and send them requests.")
 def add(folder: Path, names: tuple[str, ...], watch: bool) -> None:
-    """Write credentials for new members. A running server takes them at once."""
+    """Write credentials for new members. A running server restarts to take them."""
     server = _open(folder)
     files = server.add(names, watch=watch)
-    say("Copy each file to its machine, keep it secret, and run there:")
+    say(f"Copy each file from {files[0].parent} to its machine, keep it secret, and run there:")
+    url = server.read().url
     for file in files:
-        say(f"  agent-hub machine join {server.read().url} --credentials {file}")
+        say(f"  agent-hub machine join {url} --credentials {file.name}")
 
 
 @command.command("remove")
 @_folder_argument
 @click.argument("names", nargs=-1, required=True)
 def remove(folder: Path, names: tuple[str, ...]) -> None:
-    """Revoke members' credentials. A running server disconnects them at once."""
+    """Revoke members' credentials. A running server restarts without them."""
     _open(folder).remove(names)
     say(f"Removed {', '.join(names)}.")
 

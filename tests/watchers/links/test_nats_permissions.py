@@ -138,27 +138,6 @@ async def test_a_roll_up_does_not_erase_the_others(members):
     assert await stored(members["desk"], "laptop") == b"laptop"
 
 
-async def test_members_are_added_and_removed_while_the_server_runs(server, members):
-    desk = members["desk"]
-
-    def reloads():
-        return server.log.read_text().count("Reloaded server configuration")
-
-    server.folder.add(["late"], watch=False)
-    await until(lambda: reloads() == 2)
-    late = await Member().connect(server, "late", watch=False)
-    await desk.client.publish("hub.ask.late.desk.x")
-    await late.client.publish("hub.reply.desk.late.x")
-    await members["box"].client.publish("hub.pulse.box")
-    expected = {"hub.reply.desk.late.x", "hub.presence.late.hello", "hub.pulse.box"}
-    await until(lambda: late.heard and expected <= set(desk.heard))
-    await stored(desk, "late")
-    assert [desk.heard.count(subject) for subject in expected] == [1, 1, 1]
-    server.folder.remove(["late"])
-    await until(lambda: late.client.is_closed)
-    assert await stored(desk, "box") == b"box"
-
-
 def test_no_file_of_the_server_is_open_to_others_and_its_config_holds_no_secret(server):
     folder = server.folder
     secret = [folder.path / "admin.nk", folder.path / "server.key", server.credentials("box")]

@@ -23,7 +23,7 @@ from agent_hub.watchers.links.nats.server.certificates import make_certificates
 from agent_hub.watchers.links.nats.server.config import ServerMember, ServerPlan, render_config
 from agent_hub.watchers.system.files import write_atomically
 
-_RELOAD_SECONDS = 0.5
+_RESTART_SECONDS = 20
 _MAX_PLAN_BYTES = 16 * 1024 * 1024
 
 
@@ -32,7 +32,7 @@ class ServerFolder:
         self.path = path.resolve()
         self.config, self.pid_file = self.path / "nats.conf", self.path / "nats.pid"
         self._plan, self._ca = self.path / "server.json", self.path / "ca.pem"
-        self._admin_seed = self.path / "admin.nk"
+        self._admin_seed, self._restart_due = self.path / "admin.nk", self.path / "restart"
 
     def create(
         self,
@@ -82,7 +82,7 @@ class ServerFolder:
     def add(self, names: Sequence[str], *, watch: bool) -> list[Path]:
         """Give the new members' credential files."""
         names = _names(names)
-        with self.changing() as plan:
+        with self._changing() as plan:
             if taken := [name for name in names if name in plan.members]:
                 raise Conflict(f"{taken[0]} is a member already. For a new key, remove it first.")
             for name in names:
@@ -95,7 +95,7 @@ class ServerFolder:
 
     def remove(self, names: Sequence[str]) -> None:
         names = _names(names)
-        with self.changing() as plan:
+        with self._changing() as plan:
             if unknown := [name for name in names if name not in plan.members]:
                 raise NotFound(f"{unknown[0]} is not a member.")
             for name in names:
@@ -103,20 +103,21 @@ class ServerFolder:
                 self._credentials(name).unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def changing(self) -> Iterator[ServerPlan]:
-        """Write the config from the changed plan, and have a running server read it."""
-        self.read()
-        with _writing(), (self.path / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            plan = self.read()
-            yield plan
-            self._write(plan)
+    def starting(self) -> Iterator[ServerPlan]:
+        """Hold changes back until the server is ready."""
+        with self._locked() as plan:
             if server := self.running():
-                # Version 2.9 connects a new account to the bucket only at the second reload.
-                # The pause keeps the two signals from being merged.
-                server.send_signal(signal.SIGHUP)
-                time.sleep(_RELOAD_SECONDS)
-                server.send_signal(signal.SIGHUP)
+                raise Conflict(f"The server of {self.path} runs already, as process {server.pid}.")
+            with _writing():
+                self._restart_due.unlink(missing_ok=True)
+                self._write(plan)  # The folder may have moved.
+            yield plan
+
+    def plan_restart(self) -> None:
+        self._restart_due.touch(mode=0o600)
+
+    def is_restart_due(self) -> bool:
+        return self._restart_due.exists()
 
     def running(self) -> psutil.Process | None:
         """Give the server's process. A pid alone is not enough, as pids are reused."""
@@ -125,6 +126,44 @@ class ServerFolder:
             if str(self.config) in process.cmdline():
                 return process
         return None
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[ServerPlan]:
+        """Write the config from the changed plan, and have `start` restart a running server.
+
+        A reload won't do. While version 2.9 reloads, it drops messages unnoticed, and under traffic
+        the bucket's answers may stop for good.
+        """
+        with self._locked() as plan, _writing():
+            yield plan
+            self._write(plan)
+            if server := self.running():
+                self.plan_restart()
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    server.send_signal(signal.SIGINT)
+        if server:
+            self._wait_for_restart()
+
+    def _wait_for_restart(self) -> None:
+        deadline = time.monotonic() + _RESTART_SECONDS
+        while time.monotonic() < deadline:
+            time.sleep(0.05)
+            with self._locked():
+                if self.running() and not self.is_restart_due():
+                    return
+        raise Unavailable(
+            "The change is stored, but the server has not started again. Run "
+            f"`agent-hub machine server start {self.path}`."
+        )
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[ServerPlan]:
+        self.read()
+        with _writing():
+            lock = (self.path / "lock").open("w")
+        with lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield self.read()
 
     def _write(self, plan: ServerPlan) -> None:
         write_atomically(self.config, render_config(plan, self.path).encode())

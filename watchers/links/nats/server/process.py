@@ -6,10 +6,11 @@ import os
 import re
 import shutil
 import signal
+import time
 from collections.abc import Callable
 
 from agent_hub.daemon.core.clock import SystemClock
-from agent_hub.daemon.core.errors import Conflict, Unavailable
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.daemon.machines.link import LinkDown
 from agent_hub.watchers.links.nats.bucket import bucket_config
 from agent_hub.watchers.links.nats.connection import Connection
@@ -20,55 +21,68 @@ _START_SECONDS = 30
 
 
 def run_server(folder: ServerFolder, on_ready: Callable[[str], None]) -> int:
-    """Run until the server ends, and give an exit code. Signals are passed on to it."""
+    """Run until the server ends, and give an exit code. SIGHUP restarts it."""
     # Debian installs it in /usr/sbin, which is not on an ordinary user's PATH.
     program = shutil.which("nats-server", path=f"{os.environ.get('PATH', '')}:/usr/sbin")
     if not program:
         raise Unavailable("nats-server is not installed. On Debian: `apt install nats-server`.")
-    if running := folder.running():
-        raise Conflict(f"The server of {folder.path} runs already, as process {running.pid}.")
-    with folder.changing() as plan:
-        pass  # The config is written anew, as the folder may have moved.
-    return asyncio.run(_run(program, folder, plan, on_ready))
+    return asyncio.run(_Runner(program, folder, on_ready).run())
 
 
-async def _run(
-    program: str, folder: ServerFolder, plan: ServerPlan, on_ready: Callable[[str], None]
-) -> int:
-    server = await asyncio.create_subprocess_exec(
-        program, "--config", str(folder.config), "--pid", str(folder.pid_file)
-    )
-    stopping = asyncio.Event()
+class _Runner:
+    def __init__(self, program: str, folder: ServerFolder, on_ready: Callable[[str], None]) -> None:
+        self._command = [program, "--config", str(folder.config), "--pid", str(folder.pid_file)]
+        self._folder, self._on_ready = folder, on_ready
+        self._server: asyncio.subprocess.Process | None = None
+        self._stopping = False
 
-    def pass_on(signum: int) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            server.send_signal(signum)
+    async def run(self) -> int:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGHUP, self._restart)
+        for signum in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(signum, self._stop)
+        while True:
+            code = await self._run_once()
+            if self._stopping or not self._folder.is_restart_due():
+                return 0 if self._stopping or code == 0 else 1
 
-    def stop() -> None:
-        stopping.set()
-        pass_on(signal.SIGINT)
+    async def _run_once(self) -> int:
+        try:
+            with self._folder.starting() as plan:
+                server = self._server = await asyncio.create_subprocess_exec(*self._command)
+                await self._prepare(server, plan)
+            if self._stopping:
+                self._end_server()
+            return await server.wait()
+        finally:
+            self._end_server()
+            if self._server:
+                await self._server.wait()
 
-    loop = asyncio.get_running_loop()
-    loop.add_signal_handler(signal.SIGHUP, pass_on, signal.SIGHUP)
-    for signum in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(signum, stop)
-    try:
-        deadline = loop.time() + _START_SECONDS
+    async def _prepare(self, server: asyncio.subprocess.Process, plan: ServerPlan) -> None:
+        deadline = time.monotonic() + _START_SECONDS
         while server.returncode is None:
             try:
-                await _make_bucket(folder, plan)
+                await _make_bucket(self._folder, plan)
             except LinkDown:
-                if loop.time() > deadline:
+                if time.monotonic() > deadline:
                     raise
                 await asyncio.sleep(0.05)
             else:
-                on_ready(plan.url)
-                break
-        await server.wait()
-    finally:
-        pass_on(signal.SIGINT)
-        await server.wait()
-    return 0 if stopping.is_set() or server.returncode == 0 else 1
+                return self._on_ready(plan.url)
+
+    def _restart(self) -> None:
+        self._folder.plan_restart()
+        self._end_server()
+
+    def _stop(self) -> None:
+        self._stopping = True
+        self._end_server()
+
+    def _end_server(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            if self._server:
+                self._server.send_signal(signal.SIGINT)
 
 
 async def _make_bucket(folder: ServerFolder, plan: ServerPlan) -> None:
