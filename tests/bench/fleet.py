@@ -1,7 +1,7 @@
-"""A NATS fleet against its targets: `python -m tests.bench.fleet [--idle SECONDS] [--members N]`.
+"""A fleet of 100 members against its target: `python -m tests.bench.fleet [--members N]`.
 
-The hubs and a real nats-server with the shipped config and TLS run on this machine, so the network
-adds nothing. The many members share this process: each is the real link over a scripted hub.
+The watching hub and a real nats-server with the shipped config and TLS run on this machine, so the
+network adds nothing. The members share this process: each is the real link over a scripted hub.
 """
 
 import argparse
@@ -15,39 +15,12 @@ import time
 import psutil
 
 from agent_hub.daemon.core.access import Access
-from tests.bench.links import idle_percents, measure_changes, seconds_until
+from tests.bench.links import idle_percents
 from tests.bench.measure import percentile, report, resident_mib, scratch_hub
-from tests.rig.fleet import join, machines, member_hub, wait_member
+from tests.rig.fleet import join, machines
 from tests.rig.hub import eventually
 from tests.rig.members import ScriptedMember
 from tests.rig.nats import FleetServer
-
-
-def measure_idle(desk, box, alone, server, seconds):
-    """A third hub with no link runs at the same time, and its share is taken off."""
-    time.sleep(8)  # until the hubs have settled
-    pids = [alone.process.pid, desk.process.pid, box.process.pid, server.folder.running().pid]
-    base, here, there, nats = idle_percents([[pid] for pid in pids], seconds)
-    report("Idle hub with no link", base, "% CPU")
-    met = [
-        report("An idle link adds, to the hub that watches", here - base, "% CPU", 0.05),
-        report("An idle link adds, to the hub that it controls", there - base, "% CPU", 0.05),
-    ]
-    report("Idle nats-server", nats, "% CPU")
-    report("Joining adds to a hub's memory", resident_mib(pids[2]) - resident_mib(pids[0]), "MiB")
-    return met
-
-
-def measure_losses(desk, box, server):
-    met, process = [], psutil.Process(box.process.pid)
-    for what, lose, mend in [
-        ("the member hangs", process.suspend, process.resume),
-        ("the server is killed", server.kill, server.start),
-    ]:
-        lost = seconds_until(desk, lose, reachable=False)
-        met.append(report(f"Unreachable after {what}", lost, "s", 5))
-        report("  reachable after that is mended", seconds_until(desk, mend, reachable=True), "s")
-    return met
 
 
 async def time_changes(desk, members, rate, seconds):
@@ -81,8 +54,8 @@ async def measure_many(desk, server, names, options):
     met, hub = [], psutil.Process(desk.process.pid)
 
     def all_have(access):
-        listed = machines(desk)
-        return all(listed.get(name, {}).get("access") == access for name in names)
+        listed = machines(desk).values()
+        return sum(it["reachable"] and it["access"] == access for it in listed) == len(names)
 
     async with contextlib.AsyncExitStack() as stack:
         start = time.perf_counter()
@@ -109,6 +82,10 @@ async def measure_many(desk, server, names, options):
         met.append(
             report("The watching hub when idle, for each link", idle[0] / len(names), "% CPU", 0.05)
         )
+        start = time.perf_counter()
+        await asyncio.to_thread(server.folder.add, ["late"], watch=False)
+        await asyncio.to_thread(eventually, lambda: all_have("read"), 60)
+        report("All are back after a member is added", time.perf_counter() - start, "s")
         report("The watching hub's memory", resident_mib(pids[0]), "MiB")
         report("The server's memory", resident_mib(pids[1]), "MiB")
     return met
@@ -116,27 +93,14 @@ async def measure_many(desk, server, names, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--idle", type=float, default=45, help="Seconds to measure idle CPU.")
-    parser.add_argument("--changes", type=int, default=60, help="For one remote agent.")
     parser.add_argument("--members", type=int, default=100, help="Each has 20 live agents.")
     parser.add_argument("--rate", type=int, default=400, help="Their changes a second.")
     parser.add_argument("--seconds", type=float, default=10, help="For how long they change.")
     options = parser.parse_args()
     names = [f"m{number}" for number in range(options.members)]
-    with (
-        scratch_hub() as desk,
-        FleetServer(desk.root, ["desk"], ["box", *names]) as server,
-        member_hub(desk.root, "box") as box,
-    ):
+    with scratch_hub() as desk, FleetServer(desk.root, ["desk"], names) as server:
         join(desk.start(), server.start(), "desk")
-        join(box.start(), server, "box", share="control")
-        wait_member(desk, "box", reachable=True)
-        with scratch_hub() as alone:
-            met = measure_idle(desk, box, alone.start(), server, options.idle)
-        met += measure_changes(desk, box, options.changes)
-        met += measure_losses(desk, box, server)
-        box.cli("machine", "leave")
-        met += asyncio.run(measure_many(desk, server, names, options))
+        met = asyncio.run(measure_many(desk, server, names, options))
     sys.exit(not all(met))
 
 

@@ -7,7 +7,7 @@ import time
 
 from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.machines.fleet_model import Membership
-from agent_hub.daemon.machines.link import PULSE_SECONDS, LinkEvent, LinkReply
+from agent_hub.daemon.machines.link import LinkEvent, LinkReply
 from agent_hub.watchers.links.nats.member import NatsMember
 
 
@@ -27,14 +27,9 @@ class _OwnHub:
         hello = {"hub": member.name, "version": "test", "now": time.time(), "access": self._access}
         queue.put_nowait(("hello", hello | {"agents": list(member.agents.values())}))
         member.feeds[queue] = self._access
-        pulse_at = time.monotonic() + PULSE_SECONDS
         try:
             while True:
-                try:
-                    async with asyncio.timeout(pulse_at - time.monotonic()):
-                        name, data = await queue.get()
-                except TimeoutError:
-                    name, data, pulse_at = "pulse", {}, time.monotonic() + PULSE_SECONDS
+                name, data = await queue.get()
                 yield LinkEvent(name, json.dumps(data).encode())
         finally:
             del member.feeds[queue]

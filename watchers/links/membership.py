@@ -80,5 +80,5 @@ def require_nats() -> None:
     if not all(map(importlib.util.find_spec, ("nats", "nkeys"))):
         raise Unavailable(
             "A fleet needs nats-py, which is not installed. Install Agent Hub again with its "
-            "extra `nats`, as with `make install EXTRAS=[nats]`."
+            "extra `nats`, as with `make install EXTRAS='[nats]'`."
         )

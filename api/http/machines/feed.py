@@ -22,7 +22,9 @@ _PRESENCE = (
 
 
 @contextlib.contextmanager
-def link_feed(hub: Hub, access: Access, on_overflow: Callable[[], None]) -> Iterator[Subscription]:
+def link_feed(
+    hub: Hub, access: Access, on_overflow: Callable[[], None], *, pulses: bool
+) -> Iterator[Subscription]:
     subscription, may_read = Subscription(on_overflow), access.allows(Access.READ)
 
     timer: Timer
@@ -61,6 +63,8 @@ def link_feed(hub: Hub, access: Access, on_overflow: Callable[[], None]) -> Iter
             )
         )
         timer, unsubscribe = hub.clock.call_later(PULSE_SECONDS, pulse), hub.bus.subscribe(take)
+        if not pulses:
+            timer.cancel()
         try:
             yield subscription
         finally:

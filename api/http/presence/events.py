@@ -1,6 +1,7 @@
 """The route of the event stream."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 
 from aiohttp import web
@@ -31,7 +32,11 @@ async def stream(call: ApiCall) -> web.StreamResponse:
 
     await hub.catch_up()
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-    feed = link_feed(hub, call.link, disconnect) if call.link else _client_feed(call, disconnect)
+    if call.link:
+        # In a fleet the hub reads this stream itself, and sends one pulse for all the members.
+        feed = link_feed(hub, call.link, disconnect, pulses=call.peer_pid != os.getpid())
+    else:
+        feed = _client_feed(call, disconnect)
     with feed as subscription, contextlib.suppress(ConnectionError):
         await response.prepare(request)
         while frames := await subscription.take():

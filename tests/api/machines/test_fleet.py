@@ -54,6 +54,7 @@ async def test_a_member_shares_presence_only_until_its_owner_allows_more(hub, bo
 
     chat, stop = f"/api/cognition/chat/{id}", f"/api/sessions/{id}/stop"
     assert [hub.request("GET", chat).status, hub.request("POST", stop).status] == [403, 403]
+    assert "not linked through SSH" in hub.cli("jump", id, check=False).stderr
     box.cli("machine", "share", "READ", "--with", "Desk")
     wait_member(hub, "box", access="read")
     eventually(lambda: "SECRET" in json.dumps(hub.sessions()))
@@ -137,7 +138,7 @@ def test_an_agent_may_not_join_leave_or_share(hub, stand_in):
 
 def test_without_the_extra_the_hub_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "nats", None)
-    with pytest.raises(Unavailable, match=r"EXTRAS=\[nats\]"):
+    with pytest.raises(Unavailable, match=r"EXTRAS='\[nats\]'"):
         require_nats()
 
 

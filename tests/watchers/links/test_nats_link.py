@@ -1,6 +1,7 @@
 """Members over the real server, with scripted hubs behind them."""
 
 import asyncio
+import contextlib
 import os
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.machines.link import LinkDown, LinkReply, LinkRequest, NotSent, ReplyLost
+from agent_hub.watchers.links.nats import link as nats_link
 from agent_hub.watchers.links.nats import records
 from agent_hub.watchers.links.nats.credentials import parse_credentials
 from agent_hub.watchers.links.nats.presence import MemberPresence
@@ -70,6 +72,52 @@ async def test_a_feed_follows_what_the_owner_allows_each_member(server, desk):
             pass
         assert event[1]["access"] == "presence"
         await until(lambda: set(box.feeds.values()) == {"presence"})
+
+
+@pytest.mark.parametrize("later", [["next"], []])
+async def test_a_feed_starts_again_when_an_event_is_lost(server, desk, monkeypatch, later):
+    async with ScriptedMember(server, "box", share="read") as box:
+        events = await desk.follow("box")
+        await anext(events)
+        lost = []
+        with monkeypatch.context() as patch:
+            patch.setattr(desk.links["box"], "take_message", lambda *message: lost.append(message))
+            box.change("lost")
+            await until(lambda: lost)
+        for id in later:
+            box.change(id)
+        if not later:
+            monkeypatch.setattr(nats_link, "RENEW_SECONDS", 0)
+            await desk.links["box"].ask_for("pulse")
+        name, hello = await asyncio.wait_for(anext(events), 30)
+        assert (name, ids(hello)) == ("hello", ["lost", *later])
+
+
+async def test_members_are_added_and_removed_under_traffic_and_no_change_is_lost(server, desk):
+    seen = set()
+
+    async def follow():
+        while True:
+            with contextlib.suppress(LinkDown):
+                async for name, data in await desk.follow("box"):
+                    seen.update(ids(data) if name == "hello" else [data["session_id"]])
+
+    async with ScriptedMember(server, "box", share="read") as box:
+        following = asyncio.create_task(follow())
+        await until(lambda: Access.READ in box.feeds.values())
+        adding = asyncio.create_task(asyncio.to_thread(server.folder.add, ["late"], watch=False))
+        while not adding.done():
+            box.change(f"agent-{len(box.agents)}")
+            await asyncio.sleep(0.005)
+        await adding
+        async with ScriptedMember(server, "late") as late:
+            assert late.reports == [None]
+            await until(lambda: seen == box.agents.keys() and "late" in desk.links)
+            await asyncio.to_thread(server.folder.remove, ["late"])
+            await until(lambda: "refused the login" in (late.reports[-1] or ""))
+        box.change("last")
+        await until(lambda: "last" in seen)
+        following.cancel()
 
 
 async def test_requests_and_replies_may_be_larger_than_a_message(server, desk):
@@ -181,6 +229,13 @@ async def test_each_failure_to_join_names_its_cause(server, root):
     with PlainServer(root, "-c", server.folder.config, jetstream=False) as bare:
         url = bare.start().url.replace("nats", "tls")
         assert "machine server start" in await first_report(server, url=url)
+
+
+async def test_a_ca_may_have_comments_and_an_empty_one_does_not_mean_none(server):
+    given = parse_credentials(server.credentials("box").read_text())
+    assert await first_report(server, ca=f"# Főtanúsítvány\n{given.ca}") is None
+    with pytest.raises(Invalid, match="PEM"):
+        ScriptedMember(server, "box", ca="")
 
 
 async def test_a_password_is_taken_from_the_address_or_a_file(root):

@@ -97,9 +97,10 @@ class Connection:
         if self._failure:
             return self._failure
         if isinstance(error, ssl.SSLCertVerificationError):
+            why = error.verify_message.rstrip(".")
             return LinkDown(
-                f"{server} has a certificate that is not trusted: {error.verify_message}. "
-                "Use the host name that it was made for, and give a private CA with --ca."
+                f"{server} has a certificate that is not trusted: {why}. Use the host name that it "
+                "was made for. A private CA comes with --credentials or --ca."
             )
         if isinstance(error, nats.errors.SecureConnWantedError):
             return LinkDown(f"{server} offers no TLS, so the credentials were not sent.")
@@ -140,10 +141,13 @@ class Connection:
 
 def tls_context(ca: str) -> ssl.SSLContext:
     """Trust this CA and no other."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return ssl.create_default_context(cadata=ca)
-    except (ssl.SSLError, ValueError, TypeError):
+        # The comments of a bundle may hold other characters, which `ssl` refuses.
+        context.load_verify_locations(cadata=ca.encode("ascii", "ignore").decode())
+    except (ssl.SSLError, ValueError):
         raise Invalid("The CA must be a certificate in PEM format.") from None
+    return context
 
 
 def _creds_file(given: Credentials) -> RawCredentials:

@@ -53,6 +53,7 @@ class NatsLink:
         # The epoch and generation of the member whose events are being yielded.
         self._shown: tuple[str, int] | None = None
         self._feed: Envelope | None = None
+        self._taken = 0
         self._renewed_at = 0.0
         self._greeted = False
         self._waiting: deque[LinkEvent] = deque()
@@ -150,10 +151,12 @@ class NatsLink:
 
     def take_message(self, envelope: Envelope, data: bytes) -> None:
         if self._feed and self._feed.id == envelope.id:
-            if envelope.kind == "event" and (event := unpack(Named, data)):
-                self._queue(LinkEvent(event[0].name, event[1]))
-            else:
+            event = unpack(Named, data) if envelope.kind == "event" else None
+            if not event or event[0].after != self._taken:
                 self._reset()
+            elif event[0].name:
+                self._taken += 1
+                self._queue(LinkEvent(event[0].name, event[1]))
         elif (waiting := self._replies.get(envelope.id)) and not waiting.done():
             if envelope.kind == "reply" and (reply := unpack(Reply, data)):
                 waiting.set_result(LinkReply(reply[0].status, reply[1]))
@@ -174,7 +177,7 @@ class NatsLink:
         self._shown = current
         if access_of(head.allow, self._own_name).allows(Access.READ):
             self._feed = Envelope(Peer(self._name, head.epoch), "follow", secrets.token_hex(16))
-            now = self._clock.monotonic()
+            self._taken, now = 0, self._clock.monotonic()
             pause, self._renewed_at = self._renewed_at + _FOLLOW_PAUSE_SECONDS - now, now
             if pause > 0:
                 await self._clock.sleep(pause)

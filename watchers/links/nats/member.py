@@ -36,8 +36,9 @@ class NatsMember:
     ) -> None:
         """`own_hub` gives a link to this hub that is held to an access. Raises Invalid."""
         self._credentials = parse_credentials(membership.credentials)
-        self._credentials.ca = membership.ca or self._credentials.ca
-        if self._credentials.ca:
+        if membership.ca is not None:
+            self._credentials.ca = membership.ca
+        if self._credentials.ca is not None:
             tls_context(self._credentials.ca)
         self.name = self._credentials.name or name
         self.watches = membership.watch and self._credentials.watch
@@ -105,10 +106,11 @@ class NatsMember:
             publisher = Publisher(connection, bucket, own, self._own_hub(Access.PRESENCE), clock)
             await publisher.take_name(messenger, self._last_epoch)
             self._last_epoch = own.epoch
-            responder = Responder(messenger, publisher, self._own_hub, group, clock)
+            responder = Responder(messenger, publisher, self._own_hub, clock)
             self._serving = publisher, responder
             self.allow(self._allowed)
-            await responder.start()
+            group.create_task(responder.run(), name="fleet responder")
+            await responder.listening.wait()
             group.create_task(publisher.run(), name="fleet publisher")
             await publisher.announced.wait()
             if self.watches:

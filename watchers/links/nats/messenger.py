@@ -82,7 +82,8 @@ class Messenger:
                     await take(envelope, b"".join(held))
 
         subject = subjects.message(side, self._own.name, "*", f"{self._own.epoch}.>")
-        await self._connection.client.subscribe(subject, cb=receive)
+        with self._connection.explaining():
+            await self._connection.client.subscribe(subject, cb=receive)
 
     async def send(self, side: Side, envelope: Envelope, data: bytes = b"") -> None:
         """Raises NotSent unless the last part has left."""

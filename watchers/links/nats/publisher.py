@@ -10,7 +10,7 @@ from nats.aio.msg import Msg
 
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import Clock, wait_for_event
-from agent_hub.daemon.machines.link import Link, LinkDown, LinkEvent
+from agent_hub.daemon.machines.link import PULSE_SECONDS, Link, LinkDown, LinkEvent
 from agent_hub.watchers.links.nats import subjects
 from agent_hub.watchers.links.nats.bucket import Bucket
 from agent_hub.watchers.links.nats.connection import Connection
@@ -73,6 +73,7 @@ class Publisher:
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
             group.create_task(self._write(), name="fleet writes")
+            group.create_task(self._pulse(), name="fleet pulses")
             while True:
                 # A new feed starts with a hello.
                 self._hello_due.clear()
@@ -97,10 +98,12 @@ class Publisher:
     async def _read_feed(self) -> None:
         async with contextlib.aclosing(self._feed.events()) as events:
             async for event in events:
-                if event.name == "pulse":
-                    await self.send_pulse()
-                else:
-                    self._keep(event)
+                self._keep(event)
+
+    async def _pulse(self) -> None:
+        while True:
+            await self._clock.sleep(PULSE_SECONDS)
+            await self.send_pulse()
 
     def _keep(self, event: LinkEvent) -> None:
         if event.name == "hello":

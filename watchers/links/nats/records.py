@@ -44,9 +44,11 @@ class Reply(msgspec.Struct):
 
 
 class Named(msgspec.Struct):
-    """The head of an event."""
+    """The head of an event. One without a name only tells the count."""
 
     name: Annotated[str, msgspec.Meta(max_length=64)]
+    # How many events the feed has sent before this one. It shows a loss.
+    after: int
 
 
 def pack(head: msgspec.Struct, body: bytes = b"") -> bytes:

@@ -5,13 +5,20 @@ import contextlib
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import Clock, Timer, deadline
 from agent_hub.daemon.core.errors import HubError, Unavailable
 from agent_hub.daemon.machines.fleet_model import access_of
-from agent_hub.daemon.machines.link import Link, LinkDown, LinkReply, LinkRequest, NotSent
+from agent_hub.daemon.machines.link import (
+    Link,
+    LinkDown,
+    LinkEvent,
+    LinkReply,
+    LinkRequest,
+    NotSent,
+)
 from agent_hub.watchers.links.nats.messenger import PART_BYTES, Envelope, Messenger
 from agent_hub.watchers.links.nats.publisher import Publisher
 from agent_hub.watchers.links.nats.records import Named, Reply, Request, pack, unpack
@@ -26,8 +33,9 @@ _REQUEST_SECONDS = 900.0
 @dataclass
 class _Follower:
     envelope: Envelope
-    task: asyncio.Task[None]
-    lease: Timer
+    task: asyncio.Task[None] = field(init=False)
+    lease: Timer = field(init=False)
+    sent: int = 0
 
 
 class Responder:
@@ -36,17 +44,25 @@ class Responder:
         messenger: Messenger,
         publisher: Publisher,
         own_hub: Callable[[Access], Link],
-        group: asyncio.TaskGroup,
         clock: Clock,
     ) -> None:
         self._messenger, self._publisher, self._own_hub = messenger, publisher, own_hub
-        self._group, self._clock = group, clock
+        self._clock = clock
+        self._group: asyncio.TaskGroup | None = None
+        self.listening = asyncio.Event()
         self._allowed: Mapping[str, Access] = {}
         self._followers: dict[str, _Follower] = {}
         self._running: Counter[str] = Counter()
 
-    async def start(self) -> None:
-        await self._messenger.listen("ask", self._limit, self._take)
+    async def run(self) -> None:
+        """Serve until cancelled. What arrives after that is passed over."""
+        async with asyncio.TaskGroup() as self._group:
+            try:
+                await self._messenger.listen("ask", self._limit, self._take)
+                self.listening.set()
+                await asyncio.Future()
+            finally:
+                self._group = None
 
     def allow(self, allowed: Mapping[str, Access]) -> None:
         """End every feed. Followers see the change in the bucket, and ask again."""
@@ -61,6 +77,8 @@ class Responder:
         return MAX_REQUEST_BYTES if reads else PART_BYTES
 
     async def _take(self, envelope: Envelope, data: bytes) -> None:
+        if not self._group:
+            return
         name = envelope.peer.name
         follower = self._followers.get(name)
         known = follower is not None and follower.envelope[::2] == envelope[::2]
@@ -71,11 +89,15 @@ class Responder:
                 self._publisher.renew_hello()
             case "follow":
                 self._drop(name)
-                task = self._group.create_task(self._feed(envelope), name=f"feed for {name}")
-                self._followers[name] = _Follower(envelope, task, self._lease(task))
-            case "renew" if follower and known:
+                new = self._followers[name] = _Follower(envelope)
+                new.task = self._group.create_task(self._feed(new), name=f"feed for {name}")
+                new.lease = self._lease(new.task)
+            case "renew" if follower and known and not follower.task.done():
                 follower.lease.cancel()
                 follower.lease = self._lease(follower.task)
+                await self._send_event(follower, LinkEvent("", b""))
+            case "renew":
+                await self._messenger.send("reply", envelope._replace(kind="end"))
             case "unfollow" if known:
                 self._drop(name)
             case "request" if self._running[name] >= _REQUESTS_PER_MEMBER:
@@ -109,21 +131,23 @@ class Responder:
         data = pack(Reply(reply.status), reply.body)
         await self._messenger.send("reply", envelope._replace(kind="reply"), data)
 
-    async def _feed(self, envelope: Envelope) -> None:
+    async def _feed(self, follower: _Follower) -> None:
+        envelope = follower.envelope
         link = self._own_hub(access_of(self._allowed, envelope.peer.name))
         try:
             with contextlib.suppress(LinkDown):
                 async with contextlib.aclosing(link.events()) as events:
                     async for event in events:
-                        # The pulse for all members serves this one too.
-                        if event.name not in ("pulse", ""):
-                            data = pack(Named(event.name), event.data)
-                            await self._messenger.send(
-                                "reply", envelope._replace(kind="event"), data
-                            )
+                        if event.name:
+                            await self._send_event(follower, event)
+                            follower.sent += 1
         finally:
             with contextlib.suppress(LinkDown):
                 await self._messenger.send("reply", envelope._replace(kind="end"))
+
+    async def _send_event(self, follower: _Follower, event: LinkEvent) -> None:
+        data = pack(Named(event.name, follower.sent), event.data)
+        await self._messenger.send("reply", follower.envelope._replace(kind="event"), data)
 
     def _lease(self, task: asyncio.Task[None]) -> Timer:
         return self._clock.call_later(3 * RENEW_SECONDS, task.cancel)
