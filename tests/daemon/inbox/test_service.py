@@ -23,7 +23,9 @@ class Terminal:
         self.clock, calls = FakeClock(), create_autospec(OpenCalls, instance=True)
         calls.pending.return_value = None
         self.inbox = Inbox(
-            SimpleNamespace(peek=lambda _: self.agent),
+            SimpleNamespace(
+                peek=lambda _: self.agent, agent_builder=SimpleNamespace(machine="desk")
+            ),
             create_autospec(SessionNotes, instance=True),
             Bus(),
             calls,
