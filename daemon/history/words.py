@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_hub.daemon.core.errors import TooLarge
 from agent_hub.daemon.core.text import printable
@@ -74,18 +74,22 @@ class Query:
     terms: tuple[str, ...]
     # The last word may be the start of a longer one.
     prefix: bool = False
+    # The terms that stood between quotes. A ranked search takes no other form for them.
+    quoted: frozenset[str] = frozenset()
 
     @classmethod
     def parse(cls, text: str) -> "Query":
         if len(text) > MAX_QUERY_CHARS:
             raise TooLarge(f"A query may have {MAX_QUERY_CHARS:,} characters.")
-        found = (searchable(quoted or bare) for quoted, bare in _TERM.findall(printable(text)))
-        return cls(tuple(dict.fromkeys(term for term in found if _WORD.search(term))))
+        parts = _TERM.findall(printable(text))
+        found = (searchable(quoted or bare) for quoted, bare in parts)
+        terms = tuple(dict.fromkeys(term for term in found if _WORD.search(term)))
+        return cls(terms, quoted=frozenset(searchable(quoted) for quoted, _ in parts))
 
     def widened(self) -> "Query | None":
         """Give the query to try when this one finds nothing, as while the user still types."""
         length = len(_WORD.findall(self.terms[-1])[-1]) if self.terms else 0
-        return Query(self.terms, prefix=True) if _MIN_PREFIX <= length <= _MAX_PREFIX else None
+        return replace(self, prefix=True) if _MIN_PREFIX <= length <= _MAX_PREFIX else None
 
     def snippet(self, text: str) -> tuple[str, list[Span]]:
         """Give one printable line around the first match, and where the matches lie in it."""

@@ -72,3 +72,7 @@ def test_a_hit_in_tool_output_opens_that_output_at_the_match(hub, visitor):
     eventually(lambda: "user_id" in page.evaluate(MARKED_IN_OUTPUT))
     page.goto(f"{page.url}&focus=1")
     expect(page.locator(".output.found")).to_be_visible()
+
+    page.goto(page.url.replace("q=user_id", "q=keyerrors"))
+    page.get_by_role("link", name="KeyError: user_id").click()
+    eventually(lambda: page.evaluate(MARKED_IN_OUTPUT) == ["KeyError"])

@@ -85,7 +85,7 @@ export function Chat({ sessionId }: { sessionId: string }) {
           sessionId={sessionId}
           subagent={subagent}
           target={param("message")}
-          searched={param("q")}
+          searched={`${param("q")} ${param("forms")}`}
           focused={Boolean(param("focus"))}
           run={subagent ? undefined : run.value}
           promptsSent={promptsSent.value}

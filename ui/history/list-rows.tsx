@@ -86,8 +86,19 @@ export function HitGroup({ hits }: { hits: Api.Hit[] }) {
 
 const keyOf = (hit: Api.Hit) => `${hit.subagent} ${hit.uuid} ${hit.kind === "output"}`;
 
-const hrefOf = ({ session_id, uuid, subagent }: Api.Hit) =>
-  listed(links.chat(session_id), { message: uuid, subagent });
+const hrefOf = (hit: Api.Hit) =>
+  listed(links.chat(hit.session_id), {
+    message: hit.uuid,
+    subagent: hit.subagent,
+    forms: formsOf(hit),
+  });
+
+/** The words that matched in another form than was typed, which the chat must mark too. */
+function formsOf({ snippet, marks }: Api.Hit) {
+  const [characters, typed] = [[...snippet], param("q").toLowerCase().split(/[\s"]+/)];
+  const words = marks.map(([start, end]) => characters.slice(start, end).join("").toLowerCase());
+  return [...new Set(words)].filter((it) => /^\p{L}+$/u.test(it) && !typed.includes(it)).join(" ");
+}
 
 function HitRow({ hit }: { hit: Api.Hit }) {
   return (

@@ -84,3 +84,12 @@ class Place(NamedTuple):
     passage: int
     score: float | None = None
     chat_hits: int | None = None
+
+
+class Places(NamedTuple):
+    """One page of a search."""
+
+    found: list[Place]
+    more: bool = False
+    # The other forms of the query's words that were looked for too.
+    forms: tuple[str, ...] = ()

@@ -4,22 +4,24 @@ tantivy scores every match by BM25 and by its kind. Only the best thousand are t
 age. When a page needs more, or more chats, further rounds give what follows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from tantivy import DocAddress, FieldType, Occur, Query, Searcher
+from tantivy import DocAddress, Query, Searcher
 
 from agent_hub.daemon.history.search import documents
-from agent_hub.daemon.history.search.documents import ANALYZER, KINDS, SCHEMA, name_key
-from agent_hub.daemon.history.search.model import Place, SearchRequest
-from agent_hub.daemon.history.words import indexable
+from agent_hub.daemon.history.search.documents import KINDS
+from agent_hub.daemon.history.search.matching import Matching, any_of, equals
+from agent_hub.daemon.history.search.model import Place, Places, SearchRequest
 
 HITS_PER_CHAT = 3
 _ROUND = 1000
 # What was written just now counts half as much again. Half of that is left after 30 days.
 _RECENCY_BONUS, _RECENCY_SECONDS = 0.5, 30 * 86_400
+# Each further match of a chat counts this much of the one before.
+_NEXT_MATCH = 0.7
 
 
 class _Match(NamedTuple):
@@ -39,17 +41,19 @@ class WordReader:
         with documents.failures(folder):
             self._searcher = documents.open_index(folder).searcher()
 
-    def search(self, request: SearchRequest, now: float) -> tuple[list[Place], bool]:
-        """Give a page, and whether there is more."""
+    def search(self, request: SearchRequest, now: float) -> Places:
         with documents.failures(self._folder):
-            search = _Search(self._searcher, request, now)
-            return search.chats() if request.grouped else search.passages()
+            matching = Matching(self._searcher, request)
+            search = _Search(self._searcher, matching.query, request, now)
+            page, more = search.chats() if request.grouped else search.passages()
+            return Places(page, more, tuple(matching.forms))
 
 
 class _Search:
-    def __init__(self, searcher: Searcher, request: SearchRequest, now: float) -> None:
-        self._searcher, self._request, self._now = searcher, request, now
-        self._query = _query(request)
+    def __init__(
+        self, searcher: Searcher, query: Query, request: SearchRequest, now: float
+    ) -> None:
+        self._searcher, self._query, self._request, self._now = searcher, query, request, now
 
     def passages(self) -> tuple[list[Place], bool]:
         request = self._request
@@ -78,19 +82,19 @@ class _Search:
         """Each round leaves out the chats of those before, so no chat crowds out another."""
         seen: list[int] = []
         while True:
-            rest = self._query.and_must_not_match(_any_of("chat", seen)) if seen else self._query
+            rest = self._query.and_must_not_match(any_of("chat", seen)) if seen else self._query
             groups: dict[int, list[_Match]] = {}
             for match in (matches := self._round(rest, _ROUND)):
                 groups.setdefault(match.chat, []).append(match)
-            yield from groups.values()
+            yield from _by_evidence(groups.values()) if self._request.ranked else groups.values()
             if len(matches) < _ROUND:
                 return
             seen += groups
 
     def _counts(self, chats: list[int]) -> dict[int, int]:
         """Count the matches of each chat, apart from its title."""
-        query = self._query.and_must_match(_any_of("chat", chats))
-        query = query.and_must_not_match(_equals("kind", KINDS["title"]))
+        query = self._query.and_must_match(any_of("chat", chats))
+        query = query.and_must_not_match(equals("kind", KINDS["title"]))
         by_chat = {"chats": {"terms": {"field": "chat", "size": len(chats)}}}
         buckets = self._searcher.aggregate(query, by_chat)["chats"]["buckets"]
         return {int(bucket["key"]): bucket["doc_count"] for bucket in buckets}
@@ -124,65 +128,13 @@ class _Search:
         return Place(match.bundle, match.passage, score, chat_hits)
 
 
-def _query(request: SearchRequest) -> Query:
-    fields = []
-    if request.kinds - {"output"}:
-        text = _words_in("text", request)
-        for kind in KINDS.keys() - request.kinds - {"output"}:
-            text = text.and_must_not_match(_equals("kind", KINDS[kind]))
-        fields.append(text)
-    if "output" in request.kinds:
-        fields.append(_words_in("output", request))
-    words = _combined(Occur.Should, fields)
-    filters = [Query.const_score_query(each, 0.0) for each in _filters(request)]
-    return _combined(Occur.Must, [words, *filters])
+def _by_evidence(groups: Iterable[list[_Match]]) -> list[list[_Match]]:
+    """Put a chat that keeps coming back to the words before one that has them once.
 
-
-def _words_in(field: str, request: SearchRequest) -> Query:
-    """The words come from the analyzer, so they hold nothing that a pattern takes for syntax."""
-    terms, query = [], request.query
-    for term in query.terms:
-        words = ANALYZER.analyze(indexable(term))
-        if not words:
-            continue
-        if query.prefix and term is query.terms[-1]:
-            start = f"{words[-1]}.*"
-            terms.append(
-                Query.regex_phrase_query(SCHEMA, field, [*words[:-1], start])
-                if words[1:]
-                else Query.regex_query(SCHEMA, field, start)
-            )
-        elif words[1:]:
-            terms.append(Query.phrase_query(SCHEMA, field, [*words]))
-        else:
-            terms.append(Query.term_query(SCHEMA, field, words[0], "freq"))
-    return _combined(Occur.Must, terms)
-
-
-def _filters(request: SearchRequest) -> Iterator[Query]:
-    if request.agent:
-        yield _equals("agent", name_key(request.agent))
-    if request.project:
-        yield _equals("project", name_key(request.project))
-    if request.agent and request.sdk_uuid:
-        yield _equals("chat", name_key(request.agent, request.sdk_uuid))
-    if request.since is not None:
-        yield Query.range_query(SCHEMA, "time", FieldType.Integer, int(request.since), None)
-    if request.until is not None:
-        yield Query.range_query(SCHEMA, "time", FieldType.Integer, None, int(request.until) - 1)
-    if request.below is not None:
-        yield Query.range_query(SCHEMA, "passage", FieldType.Integer, None, request.below - 1)
-
-
-def _combined(occur: Occur, queries: list[Query]) -> Query:
-    if len(queries) == 1:
-        return queries[0]
-    return Query.boolean_query([(occur, query) for query in queries])
-
-
-def _equals(field: str, value: int) -> Query:
-    return Query.term_query(SCHEMA, field, value, "basic")
-
-
-def _any_of(field: str, values: list[int]) -> Query:
-    return Query.term_set_query(SCHEMA, field, values)
+    A chat's score becomes that of its best match, by which several machines' chats are merged.
+    """
+    scored = []
+    for best, *others in groups:
+        more = sum(match.rank * _NEXT_MATCH**place for place, match in enumerate(others, 1))
+        scored.append([best._replace(rank=best.rank + more), *others])
+    return sorted(scored, reverse=True)

@@ -29,17 +29,18 @@ class Search:
         if not request.query.terms:
             return [], None
         await self.words.catch_up(output="output" in request.kinds)
-        places, more = await self.words.search(request)
+        places, more, forms = await self.words.search(request)
         if not places and not cursor and (wider := request.query.widened()):
             request = replace(request, query=wider)
-            places, more = await self.words.search(request)
+            places, more, forms = await self.words.search(request)
         matches = await self._index.read(passages.matches, places) if places else []
         # One message may match in its text and in a tool call.
         once: dict[tuple[str, str, bool], Match] = {}
         for match in matches:
             key = match.file["session_id"], match.passage.uuid, match.passage.kind == "output"
             once.setdefault(key, match)
-        hits = [_hit(match, request.query) for match in once.values()]
+        marked = replace(request.query, terms=(*forms, *request.query.terms))
+        hits = [_hit(match, marked) for match in once.values()]
         if request.plain:
             hits.sort(key=lambda hit: -(hit.ts or 0))
         if not more:

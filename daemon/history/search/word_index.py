@@ -25,7 +25,7 @@ from agent_hub.daemon.history.search import folder
 from agent_hub.daemon.history.search.model import (
     Backlog,
     Batch,
-    Place,
+    Places,
     SearchRequest,
     WordIndexDamaged,
     WordIndexFailed,
@@ -141,17 +141,17 @@ class WordIndex:
                         self._wake.set()
                         await self._changed.wait()
 
-    async def search(self, request: SearchRequest) -> tuple[list[Place], bool]:
-        """Give a page, and whether there is more. Damage gives nothing, and starts a rebuild."""
+    async def search(self, request: SearchRequest) -> Places:
+        """Give a page. Damage gives nothing, and starts a rebuild."""
         if not (commit := self.backlog.commit):
-            return [], False
+            return Places([])
         before = self._deletions
         try:
             return await self._work.run("search", "The search", self._search, commit, request)
         except WordIndexFailed as error:
             if before == self._deletions and not await self._is_damage(error):
                 raise
-            return [], False
+            return Places([])
         finally:
             if self._unmap_timer:
                 self._unmap_timer.cancel()
@@ -169,7 +169,7 @@ class WordIndex:
         """Every write tells the backlog, in the order of the writes."""
         await self._index.write(lambda _: None)
 
-    def _search(self, commit: int, request: SearchRequest) -> tuple[list[Place], bool]:
+    def _search(self, commit: int, request: SearchRequest) -> Places:
         from agent_hub.daemon.history.search.ranking import WordReader
 
         if not (opened := self._reader) or opened[0] != commit:

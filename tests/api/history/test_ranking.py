@@ -87,3 +87,22 @@ def test_output_is_searched_as_far_as_a_chat_shows_it(hub, new_script, found):
     assert "--in output" in hub.cli("search", "naive").stderr
     arguments = "search", "naive", "--in", "output", "--since", "2001-01-01", "--json"
     assert [hit["kind"] for hit in json.loads(hub.cli(*arguments).stdout)["hits"]] == ["output"]
+
+
+def test_a_ranked_search_finds_other_forms_of_a_word_after_the_word_itself(hub, new_script, found):
+    for text in ("retry", "retry", "retry", "Retries", "retrying", "retrieve"):
+        new_script().reply(f"we {text} once")
+    hits = found("retry once", 5, **RANKED)
+    marked = [hit["snippet"][slice(*hit["marks"][0])] for hit in hits]
+    assert marked[:3] == ["retry"] * 3 and set(marked[3:]) == {"Retries", "retrying"}
+    found("retried", 5, **RANKED), found('"retry" once', 3, **RANKED), found("retry", 3)
+
+
+def test_a_chat_about_a_word_comes_before_one_that_mentions_it(hub, new_script, found):
+    about, passing = new_script(), new_script()
+    for _ in range(3):
+        about.reply("the gasket leaks")
+    passing.reply("the gasket")
+    assert found("gasket", 4, **RANKED)[0]["sdk_uuid"] == passing.sdk_uuid
+    hits = found("gasket", 4, group="chat", **RANKED)
+    assert hits[0]["sdk_uuid"] == about.sdk_uuid and hits[0]["score"] > hits[3]["score"]
