@@ -16,8 +16,8 @@ else:
 
 # A bundle ends at this size: larger is smaller on disk, and slower to show.
 BUNDLE_CHARS = 32_000
-# Tool output is most of the text and the fewest of the hits, so it is packed harder.
-_OUTPUT_CHARS, _OUTPUT_LEVEL = 64_000, 3
+# Tool output is most of the text and the fewest of the hits, so its bundles are larger.
+_OUTPUT_CHARS = 128_000
 
 # For each passage: its place among those of its step, and all its fields but the text.
 _Labels = tuple[list[int], list[str], list[PassageKind], list[float | None], list[str]]
@@ -43,10 +43,8 @@ class Bundle(Struct, array_like=True, gc=False):
 
 def bundle(passages: list[Passage]) -> Iterator[Bundle]:
     """Keep tool output apart from the rest, which becomes searchable before it."""
-    for content, chars, packer in (
-        (Content.MESSAGES, BUNDLE_CHARS, _packer()),
-        (Content.OUTPUT, _OUTPUT_CHARS, _packer(_OUTPUT_LEVEL)),
-    ):
+    packer = _packer()
+    for content, chars in ((Content.MESSAGES, BUNDLE_CHARS), (Content.OUTPUT, _OUTPUT_CHARS)):
         wanted = content is Content.OUTPUT
         places = [n for n, passage in enumerate(passages) if (passage.kind == "output") == wanted]
         start = size = 0
@@ -71,9 +69,9 @@ def unbundle(packed: bytes) -> dict[int, Passage]:
     return dict(zip(places, map(Passage, uuids, kinds, times, texts, subagents), strict=True))
 
 
-def _packer(level: int = 1) -> zstd.ZstdCompressor:
+def _packer() -> zstd.ZstdCompressor:
     names = zstd.CompressionParameter
-    return zstd.ZstdCompressor(options={names.compression_level: level, names.checksum_flag: 1})
+    return zstd.ZstdCompressor(options={names.compression_level: 1, names.checksum_flag: 1})
 
 
 def _compress(packer: zstd.ZstdCompressor, passages: list[Passage], places: list[int]) -> bytes:

@@ -38,15 +38,15 @@ from agent_hub.daemon.history.packing import (
     pack,
 )
 from agent_hub.daemon.history.reader import DigestReaders
-from agent_hub.daemon.history.search.word_index import WordIndex
+from agent_hub.daemon.history.search.word_index import NEWEST_FILES, WordIndex
 
 # More than this is not parsed in the daemon, where it would compete with the event loop.
 _INLINE_BYTES = 2 * 1024 * 1024
 _INLINE_APPENDS = 24
 _BATCH_FILES = 200
-# Large batches are cheaper. The first are small, as the writer waits for them. The largest keeps a
-# new line waiting for a fifth of a second.
-_FIRST_BATCH_BYTES, _LARGEST_BATCH_BYTES = STEP_BYTES // 3, STEP_BYTES * 2
+# Large batches are cheaper, and keep a new line waiting for a fifth of a second. The newest files
+# go in small ones, so that little else is read before they are searchable.
+_SMALL_BATCH_BYTES, _LARGE_BATCH_BYTES = STEP_BYTES // 2, STEP_BYTES * 2
 _BATCHES_AHEAD = 3
 # A file is allotted one passage id for this many bytes. One that needs more is put on top instead.
 _BYTES_PER_ID = 200
@@ -90,7 +90,7 @@ class Indexer:
         self.on_stored: Listeners[[IndexEntry]] = Listeners()
         self.on_dropped: Listeners[[]] = Listeners()
         self.on_rounds: Listeners[[]] = Listeners()
-        words.holds_output = lambda: bool(self._backlog or self._reading)
+        words.is_reading = lambda: bool(self._backlog or self._reading)
 
     async def load(self) -> None:
         """Start from what the index holds."""
@@ -220,8 +220,11 @@ class Indexer:
         def read_ahead() -> None:
             nonlocal taken
             while self._backlog and len(ahead) < _BATCHES_AHEAD:
-                batch = self._take_batch(_FIRST_BATCH_BYTES + taken // 4)
-                taken += sum(min(plan.job.unread, STEP_BYTES) for plan in batch)
+                if taken < NEWEST_FILES:
+                    batch = self._take_batch(_SMALL_BATCH_BYTES, NEWEST_FILES - taken)
+                else:
+                    batch = self._take_batch(_LARGE_BATCH_BYTES, _BATCH_FILES)
+                taken += len(batch)
                 reading = self._readers.backlog.read([plan.job for plan in batch])
                 ahead.append((batch, group.create_task(reading, name="backlog batch")))
 
@@ -247,10 +250,10 @@ class Indexer:
         self._words.wake()
         return await wait_for_event(self._clock, self._wake, _IDLE_SECONDS)
 
-    def _take_batch(self, wanted: int) -> list[_Plan]:
+    def _take_batch(self, most_bytes: int, most_files: int) -> list[_Plan]:
         batch: list[_Plan] = []
-        size, wanted = 0, min(wanted, _LARGEST_BATCH_BYTES)
-        while self._backlog and size < wanted and len(batch) < _BATCH_FILES:
+        size = 0
+        while self._backlog and size < most_bytes and len(batch) < most_files:
             batch.append(self._backlog.popitem()[1])
             size += batch[-1].job.unread
         self._reading += batch

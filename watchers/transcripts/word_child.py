@@ -9,7 +9,10 @@ from agent_hub.daemon.history.search.model import Batch
 from agent_hub.daemon.history.search.writer import WordWriter
 from agent_hub.watchers.system.child_side import serve
 
-_writer = functools.cache(WordWriter)
+
+@functools.cache
+def _writer(folder: Path) -> WordWriter:
+    return WordWriter(folder, threads=2)
 
 
 def _answer(request: tuple[Path, Batch | None]) -> int | None:

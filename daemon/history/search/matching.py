@@ -1,7 +1,8 @@
 """Turns a search's words and filters into a query of tantivy's."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from tantivy import FieldType, Occur, Query, Searcher
 
@@ -12,27 +13,38 @@ from agent_hub.daemon.history.words import indexable
 
 # Another form of a word counts at most this much of the word itself.
 _FORM_WEIGHT = 0.5
+# However often a passage has a word, BM25 gives it less than this many times the word's rarity.
+_MOST_PER_RARITY = 2.2
+
+
+class Field(NamedTuple):
+    query: Query
+    # No match scores more than this.
+    ceiling: float
 
 
 class Matching:
     def __init__(self, searcher: Searcher, request: SearchRequest) -> None:
         self._searcher, self._request = searcher, request
-        # The other forms of its words that `query` looks for.
+        # The other forms of its words that are looked for.
         self.forms: set[str] = set()
-        fields = []
+        # Messages, tool output, or both in this order. No passage is in both.
+        self.fields: list[Field] = []
+        filters = [Query.const_score_query(each, 0.0) for each in _filters(request)]
         if request.kinds - {"output"}:
-            text = self._words_in("text")
+            text = _combined(Occur.Must, [self._words_in("text").query, *filters])
             for kind in KINDS.keys() - request.kinds - {"output"}:
                 text = text.and_must_not_match(equals("kind", KINDS[kind]))
-            fields.append(text)
+            self.fields.append(Field(text, math.inf))
         if "output" in request.kinds:
-            fields.append(self._words_in("output"))
-        filters = [Query.const_score_query(each, 0.0) for each in _filters(request)]
-        self.query = _combined(Occur.Must, [_combined(Occur.Should, fields), *filters])
+            output, ceiling = self._words_in("output")
+            self.fields.append(Field(_combined(Occur.Must, [output, *filters]), ceiling))
 
-    def _words_in(self, field: str) -> Query:
+    def _words_in(self, field: str) -> Field:
         """The words come from the analyzer, so a pattern takes nothing in them for syntax."""
-        terms, query = [], self._request.query
+        query = self._request.query
+        terms: list[Query] = []
+        rarities: list[float] = []
         for term in query.terms:
             words = ANALYZER.analyze(indexable(term))
             if not words:
@@ -47,24 +59,28 @@ class Matching:
             elif words[1:]:
                 terms.append(Query.phrase_query(SCHEMA, field, [*words]))
             elif self._request.ranked and term not in query.quoted:
-                terms.append(self._any_form(field, words[0]))
+                forms = self._forms_of(field, words[0])
+                terms.append(_combined(Occur.Should, [_word(field, words[0]), *forms]))
+                rarities += [_FORM_WEIGHT * self._rarity(field, words[0])] * len(forms)
             else:
                 terms.append(_word(field, words[0]))
-        return _combined(Occur.Must, terms)
+            rarities += (self._rarity(field, word) for word in words)
+        ceiling = math.inf if query.prefix else _MOST_PER_RARITY * sum(rarities)
+        return Field(_combined(Occur.Must, terms), ceiling)
 
-    def _any_form(self, field: str, word: str) -> Query:
+    def _forms_of(self, field: str, word: str) -> list[Query]:
         """A form gains nothing from being rarer than the word that was asked for."""
-        queries = [_word(field, word)]
-        own = self._rarity(self._searcher.doc_freq(field, word))
+        queries, own = [], self._rarity(field, word)
         for form in other_forms(word):
-            if passages := self._searcher.doc_freq(field, form):
+            if self._searcher.doc_freq(field, form):
                 self.forms.add(form)
-                weight = _FORM_WEIGHT * min(own / self._rarity(passages), 1)
+                weight = _FORM_WEIGHT * min(own / self._rarity(field, form), 1)
                 queries.append(Query.boost_query(_word(field, form), weight))
-        return _combined(Occur.Should, queries)
+        return queries
 
-    def _rarity(self, passages: int) -> float:
-        """Give BM25's weight of a word that so many passages have, deleted ones included."""
+    def _rarity(self, field: str, word: str) -> float:
+        """Give BM25's weight of a word. Passages that were deleted still count as having it."""
+        passages = self._searcher.doc_freq(field, word)
         others = max(self._searcher.num_docs - passages, 0)
         return math.log(1 + (others + 0.5) / (passages + 0.5))
 
@@ -98,5 +114,5 @@ def equals(field: str, value: int) -> Query:
     return Query.term_query(SCHEMA, field, value, "basic")
 
 
-def any_of(field: str, values: list[int]) -> Query:
+def any_of(field: str, values: Sequence[int]) -> Query:
     return Query.term_set_query(SCHEMA, field, values)

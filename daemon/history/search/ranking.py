@@ -4,16 +4,18 @@ tantivy scores every match by BM25 and by its kind. Only the best thousand are t
 age. When a page needs more, or more chats, further rounds give what follows.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from tantivy import DocAddress, Query, Searcher
+from tantivy import DocAddress, Searcher
 
 from agent_hub.daemon.history.search import documents
 from agent_hub.daemon.history.search.documents import KINDS
-from agent_hub.daemon.history.search.matching import Matching, any_of, equals
+from agent_hub.daemon.history.search.matching import Field, Matching, any_of, equals
 from agent_hub.daemon.history.search.model import Place, Places, SearchRequest
 
 HITS_PER_CHAT = 3
@@ -44,16 +46,16 @@ class WordReader:
     def search(self, request: SearchRequest, now: float) -> Places:
         with documents.failures(self._folder):
             matching = Matching(self._searcher, request)
-            search = _Search(self._searcher, matching.query, request, now)
+            search = _Search(self._searcher, matching.fields, request, now)
             page, more = search.chats() if request.grouped else search.passages()
             return Places(page, more, tuple(matching.forms))
 
 
 class _Search:
     def __init__(
-        self, searcher: Searcher, query: Query, request: SearchRequest, now: float
+        self, searcher: Searcher, fields: list[Field], request: SearchRequest, now: float
     ) -> None:
-        self._searcher, self._query, self._request, self._now = searcher, query, request, now
+        self._searcher, self._fields, self._request, self._now = searcher, fields, request, now
 
     def passages(self) -> tuple[list[Place], bool]:
         request = self._request
@@ -61,7 +63,7 @@ class _Search:
         size = _ROUND if request.ranked else wanted
         found: list[_Match] = []
         while len(found) < wanted:
-            found += (matches := self._round(self._query, size, offset=len(found)))
+            found += (matches := self._round(size, offset=len(found)))
             if len(matches) < size:
                 break
         return list(map(self._place, found[request.skip : wanted - 1])), len(found) >= wanted
@@ -82,9 +84,8 @@ class _Search:
         """Each round leaves out the chats of those before, so no chat crowds out another."""
         seen: list[int] = []
         while True:
-            rest = self._query.and_must_not_match(any_of("chat", seen)) if seen else self._query
             groups: dict[int, list[_Match]] = {}
-            for match in (matches := self._round(rest, _ROUND)):
+            for match in (matches := self._round(_ROUND, without=seen)):
                 groups.setdefault(match.chat, []).append(match)
             yield from _by_evidence(groups.values()) if self._request.ranked else groups.values()
             if len(matches) < _ROUND:
@@ -93,25 +94,20 @@ class _Search:
 
     def _counts(self, chats: list[int]) -> dict[int, int]:
         """Count the matches of each chat, apart from its title."""
-        query = self._query.and_must_match(any_of("chat", chats))
-        query = query.and_must_not_match(equals("kind", KINDS["title"]))
         by_chat = {"chats": {"terms": {"field": "chat", "size": len(chats)}}}
-        buckets = self._searcher.aggregate(query, by_chat)["chats"]["buckets"]
-        return {int(bucket["key"]): bucket["doc_count"] for bucket in buckets}
+        counts: Counter[int] = Counter()
+        for field in self._fields:
+            query = field.query.and_must_match(any_of("chat", chats))
+            query = query.and_must_not_match(equals("kind", KINDS["title"]))
+            for bucket in self._searcher.aggregate(query, by_chat)["chats"]["buckets"]:
+                counts[int(bucket["key"])] += bucket["doc_count"]
+        return counts
 
-    def _round(self, query: Query, size: int, offset: int = 0) -> list[_Match]:
-        ranked = self._request.ranked
-        hits = self._searcher.search(
-            query,
-            size,
-            count=False,
-            offset=offset,
-            order_by_field=None if ranked else "passage",
-            weight_by_field="kind" if ranked else None,
-        ).hits
+    def _round(self, size: int, offset: int = 0, without: Sequence[int] = ()) -> list[_Match]:
+        hits = self._first(offset + size, without)[offset:]
         addresses = [address for _, address in hits]
         ranks = [rank for rank, _ in hits]
-        if ranked:
+        if self._request.ranked:
             ages = (max(self._now - time, 0) for time in self._values("time", addresses))
             ranks = [
                 rank * (1 + _RECENCY_BONUS / (1 + age / _RECENCY_SECONDS))
@@ -119,6 +115,22 @@ class _Search:
             ]
         columns = (self._values(name, addresses) for name in _Match._fields[1:])
         return sorted(map(_Match, ranks, *columns), reverse=True)
+
+    def _first(self, count: int, without: Sequence[int]) -> list[tuple[float, DocAddress]]:
+        """Tool output is not read if enough messages are better than any of it could be."""
+        ranked = self._request.ranked
+        hits: list[tuple[float, DocAddress]] = []
+        for query, ceiling in self._fields:
+            if ranked and len(hits) == count and hits[-1][0] >= ceiling:
+                break
+            hits += self._searcher.search(
+                query.and_must_not_match(any_of("chat", without)) if without else query,
+                count,
+                count=False,
+                order_by_field=None if ranked else "passage",
+                weight_by_field="kind" if ranked else None,
+            ).hits
+        return sorted(hits, key=itemgetter(0), reverse=True)[:count]
 
     def _values(self, field: str, addresses: list[DocAddress]) -> list[int]:
         return [int(value or 0) for value in self._searcher.fast_field_values(field, addresses)]

@@ -41,7 +41,10 @@ WordWorker = Worker[tuple[Path, Batch | None], int | None]
 # Up to this much waits for a search, which it delays by some hundredths of a second.
 _FEW_CHARS, _FEW_REMOVALS = 400_000, 2000
 # A larger batch needs less merging, and keeps a new line waiting longer.
-_BATCH_CHARS = 16_000_000
+_BATCH_CHARS = 48_000_000
+# Each commit writes its own dictionary, so many small ones cost more than twice as much as a few.
+# While a backlog is read there is one when the newest files are in, and else one at this pace.
+NEWEST_FILES, _PACE_SECONDS = 200, 2.0
 _IDLE_SECONDS, _MAPPED_SECONDS, _CATCH_UP_SECONDS = 1.0, 2.0, 5.0
 log = logging.getLogger(__name__)
 
@@ -53,20 +56,21 @@ class WordIndex:
         self.path, self._index, self._worker = path, index, worker
         self._work, self._clock = work, clock
         self.backlog = Backlog(commit=None)
-        # Tool output waits while this is true, so that all messages are searchable before it.
-        self.holds_output: Callable[[], bool] = lambda: False
+        # A backlog is being read. Tool output waits, so that all messages are searchable before it.
+        self.is_reading: Callable[[], bool] = lambda: False
         self._writer: WordWriter | None = None
         self._reader: tuple[int, WordReader] | None = None
         self._unmap_timer: Timer | None = None
         self._lock, self._wake, self._changed = asyncio.Lock(), asyncio.Event(), asyncio.Event()
         self._wanted = self._failing = self._child_has_written = False
-        self._deletions = 0
+        self._deletions = self._files_written = 0
+        self._written_at = clock.monotonic()
         self._trimmer = MemoryTrimmer()
         index.on_written(self._note)
         index.on_emptied(lambda: self._note(Backlog(commit=None)))
 
     def wake(self) -> None:
-        if self._is_due():
+        if self._is_due() or self._is_large():
             self._wake.set()
 
     def unsearchable(self, *, output: bool) -> int:
@@ -92,9 +96,10 @@ class WordIndex:
                 await self._refresh()
                 await self._check_commit()
             while True:
-                is_open = self._writer or self._worker.running
-                if not await wait_for_event(
-                    self._clock, self._wake, _IDLE_SECONDS if is_open else None
+                is_busy = self._writer or self._worker.running or self.is_reading()
+                seconds = _IDLE_SECONDS if is_busy else None
+                if not (
+                    await wait_for_event(self._clock, self._wake, seconds) or self.is_reading()
                 ):
                     await self._rest()
                 self._wake.clear()
@@ -190,7 +195,7 @@ class WordIndex:
         return bool(backlog.messages.chars or backlog.removals or few_outputs or is_void)
 
     def _takes_output(self) -> bool:
-        return self.backlog.output.chars <= _FEW_CHARS or not self.holds_output()
+        return self.backlog.output.chars <= _FEW_CHARS or not self.is_reading()
 
     def _is_large(self) -> bool:
         backlog = self.backlog
@@ -198,13 +203,22 @@ class WordIndex:
         return chars > _FEW_CHARS or backlog.removals > _FEW_REMOVALS
 
     def _is_due(self) -> bool:
-        return self._wanted or self.backlog.commit is None or self._is_large()
+        if self._wanted or self.backlog.commit is None:
+            return True
+        return self._is_large() and not (self.is_reading() and self._is_early())
+
+    def _is_early(self) -> bool:
+        if 0 < NEWEST_FILES - self._files_written <= self.backlog.messages.files:
+            return False
+        return self._clock.monotonic() < self._written_at + _PACE_SECONDS
 
     async def _step(self) -> None:
         await self._check_commit()
+        # Many messages, or a few that a search needs, don't wait for a batch of tool output.
+        is_urgent = self._wanted or self.backlog.messages.chars > _FEW_CHARS
+        alone = is_urgent and self.backlog.output.chars > _FEW_CHARS
         self._wanted, by_child = False, self._worker.running or self._is_large()
-        # Messages don't wait for a batch to be filled up with tool output.
-        alone = self.backlog.messages.chars > _FEW_CHARS and self.backlog.output.chars > _FEW_CHARS
+        self._files_written += self.backlog.messages.files
         before, batch = (
             self.backlog.commit,
             await self._index.read(
@@ -226,6 +240,7 @@ class WordIndex:
             await self._index.discard("a bundle of passages is damaged")
         else:
             await self._index.write(passages.mark_indexed, batch, before, commit)
+        self._written_at = self._clock.monotonic()
 
     async def _write_in_child(self, batch: Batch) -> int | None:
         await self._close_writer()
@@ -236,7 +251,7 @@ class WordIndex:
         def write() -> int | None:
             from agent_hub.daemon.history.search.writer import WordWriter
 
-            self._writer = self._writer or WordWriter(self.path)
+            self._writer = self._writer or WordWriter(self.path, threads=1)
             try:
                 return self._writer.write(batch)
             except DecodeError:

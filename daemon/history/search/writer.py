@@ -13,7 +13,7 @@ from agent_hub.daemon.history.search.folder import last_commit
 from agent_hub.daemon.history.search.model import Batch, QueuedBundle
 from agent_hub.daemon.history.words import indexable
 
-# Large enough for a batch to become one segment. Only what a batch needs of it is touched.
+# For each thread, enough to make one segment of a batch. Only what that needs of it is touched.
 _HEAP_BYTES = 100_000_000
 _LAST_SECOND = 2**40
 
@@ -21,8 +21,8 @@ _LAST_SECOND = 2**40
 class WordWriter:
     """It holds tantivy's lock and threads from its first batch until it is closed."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, threads: int) -> None:
+        self._folder, self._threads = folder, threads
         self._writer: tantivy.IndexWriter | None = None
 
     def write(self, batch: Batch) -> int:
@@ -33,7 +33,7 @@ class WordWriter:
                 if writer is None:
                     is_new = last_commit(self._folder) == 0
                     index = documents.open_index(self._folder, create=is_new)
-                    writer = index.writer(_HEAP_BYTES, num_threads=1)
+                    writer = index.writer(_HEAP_BYTES * self._threads, num_threads=self._threads)
                 for bundle_id in batch.removed:
                     writer.delete_documents_by_term("bundle", bundle_id)
                 for queued in batch.added:

@@ -106,3 +106,13 @@ def test_a_chat_about_a_word_comes_before_one_that_mentions_it(hub, new_script, 
     assert found("gasket", 4, **RANKED)[0]["sdk_uuid"] == passing.sdk_uuid
     hits = found("gasket", 4, group="chat", **RANKED)
     assert hits[0]["sdk_uuid"] == about.sdk_uuid and hits[0]["score"] > hits[3]["score"]
+
+
+def test_good_output_comes_before_a_thousand_poor_messages(unstarted_hub, new_script, found):
+    script = new_script()
+    for _ in range(1100):
+        script.reply(f"gasket {'and so on ' * 20}")
+    script.call("Bash", {"command": "make"})
+    script.result("gasket")
+    unstarted_hub.start()
+    assert found("gasket", limit=1, **RANKED)[0]["kind"] == "output"

@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import shutil
+import sqlite3
 from pathlib import Path
 
 import psutil
@@ -31,6 +32,17 @@ def terms_on_disk(hub, word):
     return [field for field in ("text", "output") if searcher.doc_freq(field, word)]
 
 
+def packed_passages(hub):
+    """Give the bytes in which `index.db` holds its passages. They are compressed."""
+    with contextlib.closing(sqlite3.connect(hub.home / "index.db")) as db:
+        return [data for (data,) in db.execute("SELECT passages FROM bundles")]
+
+
+def holders(hub, pieces):
+    files = (path for path in hub.home.glob("index.db*"))
+    return [path.name for path in files if any(piece in path.read_bytes() for piece in pieces)]
+
+
 def secret_chat(new_script, cwd="/code/app"):
     script = new_script(cwd)
     script.turn("xyzzyplugh")
@@ -43,9 +55,12 @@ def secret_chat(new_script, cwd="/code/app"):
 def test_no_word_stays_in_the_files(unstarted_hub, new_script, found, way):
     hub, secret = unstarted_hub, secret_chat(new_script)
     hub.configure(exclude=["/private"], archive=False)
-    new_script("/code/other").turn("harmless")
     hub.start()
-    found("xyzzyplugh", 2, **OUTPUT), found("harmless")
+    found("xyzzyplugh", 2, **OUTPUT)
+    packed = packed_passages(hub)
+    assert holders(hub, packed)
+    new_script("/code/other").turn("harmless")
+    found("harmless")
     if way == "emptied and forgotten":
         secret.path.write_text("")
         found("xyzzyplugh", 0, **OUTPUT)
@@ -60,6 +75,31 @@ def test_no_word_stays_in_the_files(unstarted_hub, new_script, found, way):
         assert not terms_on_disk(hub, "xyzzyplugh")
     found("xyzzyplugh", 0, **OUTPUT), found("harmless")
     assert not terms_on_disk(hub, "xyzzyplugh")
+    assert not holders(hub, packed)
+
+
+def test_kills_while_output_is_indexed_lose_and_double_nothing(unstarted_hub, new_script):
+    hub, rng = unstarted_hub, random.Random(1)
+    for _ in range(10):
+        script = new_script()
+        for _ in range(20):
+            script.call("Bash", {"command": "make"})
+            script.result(f"walrus {rng.randbytes(10_000).hex(' ', 3)}")
+    # At the word index's first file, and while its first segment is written.
+    for pattern in ("*", "*.pos"):
+        shutil.rmtree(hub.home / "search", ignore_errors=True)
+        hub.start()
+        eventually(lambda pattern=pattern: any((hub.home / "search").glob(pattern)))
+        hub.kill()
+        hub.start()
+
+        def counts():
+            answer = hub.get("/api/search", q="walrus", group="chat", **OUTPUT)
+            if answer["indexing"]["done"] == answer["indexing"]["total"]:
+                return {hit["sdk_uuid"]: hit["chat_hits"] for hit in answer["hits"]}
+
+        assert list(eventually(counts).values()) == [20] * 10
+        hub.stop()
 
 
 def test_a_spoilt_word_index_is_built_again(unstarted_hub, new_script, found):
