@@ -32,10 +32,11 @@ def terms_on_disk(hub, word):
     return [field for field in ("text", "output") if searcher.doc_freq(field, word)]
 
 
-def packed_passages(hub):
-    """Give the bytes in which `index.db` holds its passages. They are compressed."""
+def packed_passages(hub, script):
+    """Give the bytes in which `index.db` holds a chat's passages. They are compressed."""
     with contextlib.closing(sqlite3.connect(hub.home / "index.db")) as db:
-        return [data for (data,) in db.execute("SELECT passages FROM bundles")]
+        sql = "SELECT passages FROM bundles JOIN files ON files.id = file WHERE sdk_uuid = ?"
+        return [data for (data,) in db.execute(sql, (script.sdk_uuid,))]
 
 
 def holders(hub, pieces):
@@ -55,12 +56,11 @@ def secret_chat(new_script, cwd="/code/app"):
 def test_no_word_stays_in_the_files(unstarted_hub, new_script, found, way):
     hub, secret = unstarted_hub, secret_chat(new_script)
     hub.configure(exclude=["/private"], archive=False)
-    hub.start()
-    found("xyzzyplugh", 2, **OUTPUT)
-    packed = packed_passages(hub)
-    assert holders(hub, packed)
     new_script("/code/other").turn("harmless")
-    found("harmless")
+    hub.start()
+    found("xyzzyplugh", 2, **OUTPUT), found("harmless")
+    packed = packed_passages(hub, secret)
+    assert holders(hub, packed)
     if way == "emptied and forgotten":
         secret.path.write_text("")
         found("xyzzyplugh", 0, **OUTPUT)
