@@ -8,7 +8,7 @@ from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.context import ContextWindow, Gauge, gauge
 from agent_hub.daemon.presence.evidence import Record, Status, Turn
 from agent_hub.daemon.presence.identity import Identity
-from agent_hub.daemon.presence.ports import Actions, Agents, Processes
+from agent_hub.daemon.presence.ports import Actions, Agents, Place, Processes
 from agent_hub.daemon.presence.projects import Projects
 from agent_hub.daemon.presence.resume import Resume
 from agent_hub.daemon.presence.rule_input import Evidence
@@ -99,7 +99,8 @@ class AgentBuilder:
             starts = bool(verdict and verdict.lifecycle.live and not (before and before.project))
             place = await self._projects.note(cwd, live=starts) if cwd else None
             windows = self._windows(identity.agent, model, cwd, pid)
-            session.lookup = Lookup(key, place, windows, self._names(identity, cwd, session))
+            names = self._names(identity, cwd, session, place)
+            session.lookup = Lookup(key, place, windows, names)
         return session.lookup
 
     def of_history(self, identity: Identity, stored: Agent | None) -> Agent:
@@ -116,7 +117,11 @@ class AgentBuilder:
         )
 
     def resume(
-        self, identity: Identity, cwd: str | None, session: Session | None = None
+        self,
+        identity: Identity,
+        cwd: str | None,
+        session: Session | None = None,
+        place: Place | None = None,
     ) -> Resume | None:
         """Give the command that resumes a session: in its folder, else in its project."""
         if identity.sdk_uuid is None:
@@ -124,15 +129,19 @@ class AgentBuilder:
         return self._agents.resume(
             identity.agent,
             identity.sdk_uuid,
-            (cwd, self._projects.locate(cwd).project) if cwd else (),
+            (cwd, (place or self._projects.locate(cwd)).project) if cwd else (),
             job=session.job() if session else None,
             files=session.pieces.keys() if session else (),
         )
 
     def _names(
-        self, identity: Identity, cwd: str | None, session: Session | None = None
+        self,
+        identity: Identity,
+        cwd: str | None,
+        session: Session | None = None,
+        place: Place | None = None,
     ) -> dict[str, Any]:
-        resume = self.resume(identity, cwd, session)
+        resume = self.resume(identity, cwd, session, place)
         return {
             "session_id": identity.session_id,
             "aliases": list(identity.aliases),

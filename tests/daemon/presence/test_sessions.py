@@ -287,3 +287,10 @@ def test_a_transcript_is_found_under_any_folder_name(hub, stand_in):
     elsewhere.parent.mkdir(parents=True)
     elsewhere.write_text(json.dumps(assistant("Found")) + "\n")
     hub.wait_agent(last_reply="Found", has_transcript=True)
+
+
+def test_an_inbox_that_the_pid_file_names_only_later_is_found(hub, stand_in):
+    agent = stand_in().status("idle")
+    hub.wait_agent(pid=agent.pid, takes_peer_messages=False)
+    agent.status("idle", messagingSocketPath=str(hub.root / "inbox.sock"))
+    hub.wait_agent(pid=agent.pid, takes_peer_messages=True)

@@ -1,6 +1,7 @@
 """Where a live session can be reached, as its pid file says."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,17 +23,20 @@ class SessionAddresses:
 
     def __init__(self, context: AdapterContext) -> None:
         self._homes = context.homes
-        self._by_pid: dict[int, tuple[str | None, SessionAddress]] = {}
+        # The session, the stamps of its pid files when they were read, and what they said.
+        self._by_pid: dict[int, tuple[str | None, Sequence[object], SessionAddress]] = {}
         context.processes.on_exit(self._exited)
 
     def of(self, agent: Agent) -> SessionAddress | None:
         if agent.pid is None:
             return None
-        session, address = self._by_pid.get(agent.pid, (None, None))
-        if session != agent.sdk_uuid:
-            address = self._read(agent)
-            if address and address.inbox_socket:  # it is missing in the first moments
-                self._by_pid[agent.pid] = (agent.sdk_uuid, address)
+        session, read_at, address = self._by_pid.get(agent.pid, (None, (), None))
+        if session == agent.sdk_uuid and address and address.inbox_socket:
+            return address
+        # The socket is missing in the first moments, and older versions have none.
+        stamps = [_stamp(home / "sessions" / f"{agent.pid}.json") for home in self._homes]
+        if (session, read_at) != (agent.sdk_uuid, stamps) and (address := self._read(agent)):
+            self._by_pid[agent.pid] = (agent.sdk_uuid, stamps, address)
         return address
 
     def _read(self, agent: Agent) -> SessionAddress | None:
@@ -47,3 +51,11 @@ class SessionAddresses:
 
     def _exited(self, pid: int) -> None:
         self._by_pid.pop(pid, None)
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
