@@ -2,7 +2,7 @@
 
 import time
 
-from tests.bench.measure import report, resident_mib, scratch_hub
+from tests.bench.measure import RESIDENT_MIB, report, resident_mib, scratch_hub
 from tests.rig.chats import answer, outcome, script, start, touch
 from tests.rig.hub import eventually
 from tests.rig.real_claude import Rig
@@ -15,7 +15,7 @@ def main():
         rig.env |= hub.env
         hub.env |= rig.env
         stream = hub.start().stream()
-        report("Resident before a chat", resident_mib(hub.process.pid), "MiB", 65)
+        report("Resident before a chat", resident_mib(hub.process.pid), "MiB", RESIDENT_MIB)
         first_words, answers = [], []
         for number in range(CHATS):
             seen, began = len(stream.events), time.perf_counter()
@@ -30,7 +30,7 @@ def main():
         report("An answer, best", min(answers) * 1000, "ms")
         report("Resident during a chat, with Claude Code", during, "MiB")
         eventually(lambda: resident_mib(hub.process.pid) < during / 2)
-        report(f"Resident after {CHATS} chats", resident_mib(hub.process.pid), "MiB", 65)
+        report(f"Resident after {CHATS} chats", resident_mib(hub.process.pid), "MiB", RESIDENT_MIB)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ from tests.rig.hub import Hub
 MIB = 1024 * 1024
 # The daemon's periodic checks have slowed to their idle pace after this much quiet.
 SETTLE_SECONDS = 25
+# The target for an idle daemon: half of what agentsview takes.
+RESIDENT_MIB = 90
 
 
 @functools.cache

@@ -14,6 +14,7 @@ import threading
 import time
 
 from tests.bench.measure import (
+    RESIDENT_MIB,
     SETTLE_SECONDS,
     cpu_percent,
     median_ms,
@@ -105,7 +106,7 @@ def measure(hub, new_agent):
     pid = hub.process.pid
     time.sleep(SETTLE_SECONDS)
     met.append(report("Idle CPU, agents and a client", cpu_percent(pid, IDLE_SECONDS), "%", 0.03))
-    met.append(report("Resident afterwards", resident_mib(pid), "MiB", 90))
+    met.append(report("Resident afterwards", resident_mib(pid), "MiB", RESIDENT_MIB))
     return all(met)
 
 
