@@ -125,6 +125,10 @@ class ChatProvider(ConversationSource):
         """Name a transcript's other files, which are archived with it. They need not exist."""
         return ()
 
+    def continues(self, path: Path) -> str | None:
+        """Give the id of a chat without whose files this one can't be read or resumed in full."""
+        return None
+
     def place(self, sdk_uuid: str, subagent: str, cwd: str | None) -> Path | None:
         """Say where the agent looks for a transcript, to restore one whose path is not known."""
         return None

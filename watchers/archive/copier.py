@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.history.container import ContainerProvider
 from agent_hub.daemon.history.packing import CopyOrigin, FileStamp, FoundFile
@@ -53,6 +55,7 @@ class Copier:
                 if not (quiet or state.unchecked):
                     return grown
                 quiet = True
+            original = replace(original, continues=self._continues(file, original, state))
             return grown + self._update(path, file, original, quiet=quiet)
         return 0
 
@@ -76,6 +79,15 @@ class Copier:
             return isinstance(provider, ChatProvider) and provider.is_stub(
                 Path(file.transcript.path)
             )
+
+    def _continues(self, file: FoundFile, original: Original, state: CopyState | None) -> str:
+        if state and state.size and state.original.path:
+            return state.original.continues
+        provider = self._providers.get(file.agent)
+        if not original.path or not isinstance(provider, ChatProvider):
+            return ""
+        with _blaming_the_original():
+            return provider.continues(Path(original.path)) or ""
 
     def _choose(self, file: FoundFile, original: Original) -> tuple[Path, CopyState | None]:
         """Find the copy of this very file, which may have been moved or compressed since."""

@@ -52,6 +52,8 @@ class Original(Struct, frozen=True, omit_defaults=True):
     # It holds no message.
     stub: bool = False
     seen_at: float = 0.0
+    # The agent's id of a chat whose files hold the start of this one.
+    continues: str = ""
 
 
 class CopyState(Struct, frozen=True, omit_defaults=True):

@@ -15,7 +15,13 @@ from agent_hub.daemon.history.digest import Digester, Transcript
 from agent_hub.daemon.history.listings import Spawn
 from agent_hub.daemon.history.packing import STEP_BYTES, Key
 from agent_hub.watchers.archive.store import ArchiveStore
-from agent_hub.watchers.archive.unpacking import CopyVersion, UnpackedFile, unpack, versions_of
+from agent_hub.watchers.archive.unpacking import (
+    CopyVersion,
+    UnpackedFile,
+    unpack,
+    unpack_ancestors,
+    versions_of,
+)
 
 # How long an unpacked chat stays after its last page was asked for.
 _KEPT_SECONDS = 120.0
@@ -86,6 +92,7 @@ class ArchiveReader:
             if held and held.version == version and os.path.exists(held.file.transcript.path):
                 return held
             [file] = unpack(self._store, [version], folder)
+            unpack_ancestors(self._store, key, folder)
             # The state in the index is of another file, which an adapter may notice.
             digest = self._digesters[key[0]]
             found = digest(file.transcript, None, STEP_BYTES)

@@ -91,8 +91,11 @@ class ChatRestorer:
                 )
             if there:
                 own = self._save(key, there, own)
-            others = self._store.side_copies(key[:2])
-            others += (c for k in sorted(self._store.keys(key[:2])) for c in self._store.copies(k))
+            others: list[Copy] = []
+            for session in (key[:2], *self._store.ancestors(key)):
+                others += self._store.side_copies(session)
+                for each in sorted(self._store.keys(session)):
+                    others += self._store.copies(each)
             written = []
             for copy in others:
                 place = _place(provider, copy, cwd) if copy.path != own.copy.path else None

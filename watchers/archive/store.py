@@ -49,6 +49,8 @@ class ArchiveStore:
         self.root, self.unpacked = root, unpacked
         self._locks: WeakValueDictionary[SessionKey, threading.RLock] = WeakValueDictionary()
         self._guard = threading.Lock()
+        # The files of each session that were unpacked in the folder of a chat that continues it.
+        self.unpacked_elsewhere: dict[SessionKey, set[Path]] = {}
 
     def lock(self, session: SessionKey) -> threading.RLock:
         """Hold this to write any file of a session, so that none follows its removal."""
@@ -73,6 +75,16 @@ class ArchiveStore:
         """Give a transcript's copies. The last is the one to read, as the agent wrote it last."""
         found = [Copy(path, key, state) for path in self.places(key) if (state := state_of(path))]
         return sorted(found, key=_merit)
+
+    def ancestors(self, key: Key) -> list[SessionKey]:
+        """Give the other chats whose files hold the start of this transcript."""
+        found, keys = [key[:2]], [key]
+        while keys:
+            for name in {copy.state.original.continues for copy in self.copies(keys.pop())}:
+                if is_name(name) and (key[0], name) not in found:
+                    found.append((key[0], name))
+                    keys.append((key[0], name, ""))
+        return found[1:]
 
     def side_copies(self, session: SessionKey) -> list[Copy]:
         paths = sorted(self.folder(session).glob("side-*.zst"))
@@ -110,6 +122,8 @@ class ArchiveStore:
             folder = self.folder(session)
             with contextlib.suppress(FileNotFoundError):
                 shutil.rmtree(self.unpacked.joinpath(*session))
+            for path in self.unpacked_elsewhere.pop(session, ()):
+                path.unlink(missing_ok=True)
             if subagent:
                 paths = list(self.places((*session, subagent)))
                 paths += folder.glob(f"side-{'?' * SIDE_HASH_DIGITS}-{subagent}.zst")

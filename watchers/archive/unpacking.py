@@ -75,6 +75,15 @@ def unpack(store: ArchiveStore, wanted: list[CopyVersion], folder: Path) -> list
     return unpacked
 
 
+def unpack_ancestors(store: ArchiveStore, key: Key, folder: Path) -> None:
+    """Write the transcripts of the chats that this one continues."""
+    for session in store.ancestors(key):
+        with store.lock(session):
+            for copy in store.copies((*session, "")):
+                path, _ = _write(CopyVersion(copy), folder)
+                store.unpacked_elsewhere.setdefault(session, set()).add(path)
+
+
 def write_as_original(file: IO[bytes], path: str, version: CopyVersion, scratch: Path) -> None:
     """Write the file that will be at `path`, compressed if its name says so."""
     if version.copy.state.original.kind == "transcript" and is_compressed(path):

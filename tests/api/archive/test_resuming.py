@@ -3,13 +3,15 @@
 import importlib
 import json
 import shlex
+import shutil
 import subprocess
 
 import pytest
 
 from tests.agents.observer import Session
-from tests.rig.archives import chat, listed, rebuild
+from tests.rig.archives import chat, holders, listed, rebuild
 from tests.rig.hub import eventually
+from tests.rig.real_codex import CodexRig
 
 # Where each agent keeps its chats, inside its own folder.
 CHATS = {
@@ -71,3 +73,49 @@ def test_a_real_agent_resumes_a_chat_that_it_had_deleted(unstarted_hub, agent):
         driver.wait_for(terminal, "quince")
         assert say(terminal, "medlar") == name
         assert chat(hub, name)["session"]["prompts"] == 2
+
+
+def test_a_codex_fork_and_a_rewound_thread_keep_their_earlier_files(unstarted_hub):
+    hub = unstarted_hub
+
+    def say(word):
+        terminal.prompt(word)
+        name = hub.wait_agent(90, lifecycle="idle", last_reply=f"echo: {word}")["sdk_uuid"]
+        terminal.wait_idle()
+        return name
+
+    def prompts(name):
+        said = [
+            each for each in chat(hub, name, rewound=True)["messages"] if each["role"] == "user"
+        ]
+        return [(each["blocks"][0]["text"], each["rewound"]) for each in said]
+
+    with CodexRig(hub.user_home, hub.project, env=hub.env) as codex:
+        hub.start()
+        terminal = codex.interactive()
+        parent, _ = say("walrus"), say("mistake")
+        terminal.keys("Escape")
+        terminal.wait_for("esc again")
+        terminal.keys("Escape")
+        terminal.wait_without("esc again")
+        terminal.keys("Enter")
+        terminal.wait_for("reverted")
+        terminal.keys("C-u")
+        say("better")
+        terminal.prompt("/fork")
+        terminal.wait_for("Fork created")
+        fork = say("onward")
+        terminal.prompt("/quit")
+        eventually(lambda: {each["lifecycle"] for each in hub.sessions()} == {"ended"})
+        hub.restart().wait_archived()
+        shutil.rmtree(codex.folder / "sessions")
+        eventually(lambda: listed(hub) == {parent: True, fork: True})
+        assert prompts(parent) == [("walrus", False), ("mistake", True), ("better", False)]
+        assert prompts(fork) == [("walrus", False), ("better", False), ("onward", False)]
+
+        hub.cli("export", fork, "--restore")
+        terminal = codex.interactive("resume", fork)
+        terminal.wait_for("echo: walrus")
+        assert say("medlar") == fork
+        hub.cli("forget", parent, "--yes")
+        assert holders(hub, "echo: mistake") == []

@@ -52,16 +52,25 @@ _CATEGORIES = {
 
 
 class ThreadMessages:
-    def __init__(self, written: list[Json], turns: list[Json]) -> None:
-        """Join a rollout's items with the `turns` of `thread/read`, which may be none."""
+    def __init__(
+        self, written: list[Json], turns: list[Json], before: list[Json] | None = None
+    ) -> None:
+        """Join a rollout's items with the `turns` of `thread/read`, which may be none.
+
+        In their place, `before` has the items that count ahead of the thread's newest file.
+        """
         listed = {turn.get("id") for turn in turns}
+        if before is not None:
+            listed, own = {item["turn"] for item in before}, {item["turn"] for item in written}
+            written = [*(item for item in before if item["turn"] not in own), *written]
+        known = bool(turns) or before is not None
         self._own, unnamed = _Transcript(), defaultdict[tuple[str, str], deque[Json]](deque)
         went_back = max(
             (n for n, item in enumerate(written) if item["type"] == "rollback"), default=0
         )
         for number, item in enumerate(written):
             # Codex keeps the lines of a turn that the user went back from, but does not list it.
-            dropped = bool(turns and item["turn"] and item["turn"] not in listed)
+            dropped = bool(known and item["turn"] and item["turn"] not in listed)
             self._own.add(item, rewound=dropped and number < went_back)
             if item["id"].startswith("at-") and item["type"] != "output":
                 unnamed[item["type"], text_of(item)].append(item)

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from agent_hub.watchers.agents.codex.rollout import (
     RolloutHead,
     head_of,
+    home_of,
     item_of,
     plain_name,
     rollouts_of,
@@ -91,6 +92,5 @@ def _earlier(path: Path) -> list[Path]:
     thread = thread_of(name := plain_name(path))
     if thread is None or f"{thread}_" not in path.name:
         return []
-    homes = (p.parent for p in path.parents if p.name in ("sessions", "archived_sessions"))
-    home = next(homes, None)
+    home = home_of(path)
     return [file for file in rollouts_of(home, thread) if plain_name(file) < name] if home else []

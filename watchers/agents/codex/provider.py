@@ -74,6 +74,10 @@ class CodexChats(ChatProvider):
         day = time.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S", time.localtime(made))
         return self.homes[0] / "sessions" / f"{day}-{thread}.jsonl"
 
+    def continues(self, path: Path) -> str | None:
+        head = read_head(path)
+        return head.forked_from if head and head.base else None
+
     def session_in(self, path: Path) -> str | None:
         try:
             head = read_head(path)

@@ -9,6 +9,7 @@ It only ever lists and reads: `thread/resume` would take the thread's writer loc
 import asyncio
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 
 from agent_hub.daemon.core.errors import NotFound, Unavailable
 from agent_hub.daemon.core.text import one_line
@@ -16,6 +17,7 @@ from agent_hub.daemon.history.chat import Message, Page
 from agent_hub.daemon.history.clipping import clip_page, write_block
 from agent_hub.daemon.history.paging import page_of
 from agent_hub.watchers.agents.codex.app_server import AppServer
+from agent_hub.watchers.agents.codex.lineage import items_before
 from agent_hub.watchers.agents.codex.messages import ThreadMessages
 from agent_hub.watchers.agents.codex.progress import RolloutPosition
 from agent_hub.watchers.agents.codex.protocol import OFFLINE
@@ -88,7 +90,8 @@ class ThreadReader:
             self._turns(home, thread) if home and self._codex else [],
             RolloutPosition(),
         )
-        return progress, ThreadMessages(list(progress.items(path)), turns)
+        before = None if turns else items_before(Path(path))
+        return progress, ThreadMessages(list(progress.items(path)), turns, before)
 
     def _turns(self, home: str, thread: str) -> list[Json]:
         try:

@@ -49,6 +49,9 @@ class RolloutHead(Struct):
     branch: str | None = None
     # Codex started it for work of its own, such as a review. It may name no `root`.
     is_subagent: bool = False
+    # The last id in the name of the file that this one continues, and its first ordinal left out.
+    base: str | None = None
+    base_lines: int = 0
 
     def copied(self, record: Json, turn: str | None) -> bool:
         """Tell whether a fork took this line over from its parent, stamping it anew."""
@@ -70,11 +73,21 @@ def thread_of(name: str) -> str | None:
 
 def rollouts_of(home: Path, thread: str) -> list[Path]:
     """Look through every day for a thread's files, compressed or not. The oldest is first."""
-    name = f"rollout-*{thread}*.jsonl*"
+    found = rollouts_named(home, f"rollout-*{thread}*.jsonl*")
+    return [path for path in found if thread_of(plain_name(path)) == thread]
+
+
+def rollouts_named(home: Path, name: str) -> list[Path]:
     found = [*home.glob(f"sessions/*/*/*/{name}"), *home.glob(f"archived_sessions/{name}")]
     # Of a file that is being compressed, the plain one comes last and so is kept.
     by_name = {plain_name(path): path for path in sorted(found, reverse=True)}
-    return [by_name[name] for name in sorted(by_name) if thread_of(name) == thread]
+    return [by_name[name] for name in sorted(by_name)]
+
+
+def home_of(path: Path) -> Path | None:
+    """Give the Codex folder that a rollout lies in."""
+    homes = (p.parent for p in path.parents if p.name in ("sessions", "archived_sessions"))
+    return next(homes, None)
 
 
 def plain_name(path: Path) -> str:
@@ -103,6 +116,7 @@ def head_of(record: Json) -> RolloutHead | None:
     spawn = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
     parent = string(meta.get("parent_thread_id")) or string(spawn.get("parent_thread_id"))
     session = string(meta.get("session_id"))
+    base = mapping(meta.get("history_base"))
     return RolloutHead(
         id=own,
         root=session if parent and session not in (None, own) else parent,
@@ -113,6 +127,8 @@ def head_of(record: Json) -> RolloutHead | None:
         branch=string(mapping(meta.get("git")).get("branch")),
         is_subagent="subagent" in mapping(meta.get("source"))
         or meta.get("thread_source") == "subagent",
+        base=string(base.get("thread_id")),
+        base_lines=count(base.get("end_ordinal_exclusive")),
     )
 
 
