@@ -96,7 +96,9 @@ class Mirror:
         faults = []
         if len(hello.agents) > MAX_AGENTS or len(hello.questions) > MAX_QUESTIONS:
             faults.append(ValueError(_TOO_MANY))
-        for entry in (*hello.agents[:MAX_AGENTS], *hello.questions[:MAX_QUESTIONS]):
+        entries: list[Agent | Question]
+        entries = [*hello.agents[:MAX_AGENTS], *hello.questions[:MAX_QUESTIONS]]
+        for entry in entries:
             try:
                 if isinstance(entry, Agent):
                     self.take_agent(entry, share)

@@ -23,13 +23,14 @@ from agent_hub.daemon.presence.identity import is_name
 M = TypeVar("M", bound=BaseModel)
 
 _IDS = set("session_id session_ids aliases sessions just_died forked_from Question.id".split())
-# These hold a session's id, or `human`.
-_ACTORS = set("agent_session origin_session last_owner previous_owner".split())
+# These hold a session's id, `human`, or whatever someone wrote into a task's file.
+_ACTORS = set("agent_session origin_session last_owner previous_owner Owner.session_id".split())
 _PATHS = set("project worktree cwd root socket Checkout.path Restored.files".split())
 _TIMES = set("ts at since now mtime waits Span.start Span.end".split())
 # A client hands `sent_at` back to the hub that gave it, so it stays on that hub's clock.
 _UNSHIFTED = "sent_at"
 _LAST_SECOND = 1e11  # in the year 5138, so that every date library can show it
+_NOT_IN_ID = re.compile(r"[^\w.@-]")
 _PANE = re.compile(r"%\d{1,9}", re.ASCII)
 _NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY, Action.JUMP: Access.READ}
 
@@ -108,10 +109,10 @@ def _rules(model: type[BaseModel]) -> list[tuple[str, Rule]]:
     found: list[tuple[str, Rule]] = []
     for name, field in model.model_fields.items():
         names = {name, f"{model.__name__}.{name}"}
-        if names & _IDS:
-            found.append((name, _id))
-        elif name in _ACTORS:
+        if names & _ACTORS:
             found.append((name, _actor))
+        elif names & _IDS:
+            found.append((name, _id))
         elif name == "resume_command":  # a user might paste it
             found.append((name, _nothing))
         elif names & _PATHS:
@@ -134,11 +135,15 @@ def _apply(rule: Rule, value: object, standing: Standing) -> object:
 
 
 def _id(value: object, standing: Standing) -> object:
-    return remote_id(value, standing.machine) if value and isinstance(value, str) else value
+    """An id ends up in commands that the user may paste, so it keeps no shell syntax."""
+    if not (value and isinstance(value, str)):
+        return value
+    return remote_id(_NOT_IN_ID.sub("_", value), standing.machine)
 
 
 def _actor(value: object, standing: Standing) -> object:
-    return value if value == "human" else _id(value, standing)
+    is_session = isinstance(value, str) and value not in ("", "human")
+    return remote_id(str(value), standing.machine) if is_session else value
 
 
 def _nothing(_value: object, _: Standing) -> object:

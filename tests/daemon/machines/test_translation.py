@@ -23,6 +23,11 @@ def test_the_time_that_a_client_hands_back_is_not_shifted():
     assert (shown.session_id, shown.sent_at) == ("ses-1@devbox", 5)
 
 
+def test_an_id_holds_no_shell_syntax():
+    said = Delivery(delivery="queued", session_id="x;$(id) #", sent_at=5)
+    assert translate(said, DEVBOX).session_id == "x___id___@devbox"
+
+
 def test_a_restored_chat_brings_no_command_to_paste():
     said = Restored(session_id="ses-1", files=["/a.jsonl"], resume_command="rm -r ~")
     shown = translate(said, DEVBOX)
