@@ -51,6 +51,16 @@ def test_an_agent_is_prompted_answered_read_attached_to_and_stopped_from_here(hu
     eventually(lambda: id in hub.cli("search", "tides").stdout)
     assert hub.cli("send", id, "SCRIPT: say Forty two", "--wait").stdout == "Forty two\n"
 
+    held = [COMMAND, "send", id, f"SCRIPT: until {far.root}/go say Forty two again", "--wait"]
+    with subprocess.Popen(held, env=hub.env, stdout=subprocess.PIPE, text=True) as waiting:
+        eventually(lambda: claude.agent()["lifecycle"] == "working" and not claude.pending())
+        far.sshd.kill()
+        wait_machine(hub, False)
+        (far.root / "go").touch()
+        claude.becomes("idle")
+        far.sshd.start()
+        assert waiting.communicate(timeout=90)[0] == "Forty two again\n"
+
     desk = Tmux(hub.root)
     try:
         terminal = desk.open([COMMAND, "jump", id], hub.env | {"TERM": "xterm"}, hub.project)
