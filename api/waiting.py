@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from agent_hub.api.client import Client, segment
+from agent_hub.daemon.core.errors import Unavailable
 from agent_hub.watchers.formats.fields import Json
 from agent_hub.watchers.system.home import Home
 
@@ -54,7 +55,7 @@ def wait_for(
             if kind == "snapshot":
                 # A name is looked up once, as it may pass to another session later.
                 for name in [id for id in agents if is_pending(agents[id])] or names:
-                    agent = client.get(f"/api/sessions/{segment(name)}")
+                    agent = _look_up(client, name, agents.get(name))
                     agents[name if name in agents else agent["session_id"]] = agent
             elif kind == "agent":
                 for id in agents.keys() & {data["session_id"], *data["aliases"]}:
@@ -68,3 +69,13 @@ def wait_for(
             if agents and not any(map(is_pending, agents.values())):
                 return WaitResult(WaitOutcome.FINISHED, list(agents.values()))
     return WaitResult(WaitOutcome.TIMED_OUT, list(agents.values()))
+
+
+def _look_up(client: Client, name: str, known: Json | None) -> Json:
+    """While a machine gets a new link, this hub has no word of its sessions."""
+    try:
+        return dict(client.get(f"/api/sessions/{segment(name)}"))
+    except Unavailable:
+        if known is None or "@" not in name:
+            raise
+        return known | {"reachable": False}

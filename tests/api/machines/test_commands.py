@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.rig.hub import COMMAND
+from tests.rig.hub import COMMAND, eventually
 from tests.rig.launching import Project, install_parrot, started_with
 from tests.rig.linked import add_machine, far_hub, wait_machine
 from tests.rig.stand_ins import StandIn
@@ -77,6 +77,24 @@ def test_what_a_silent_machine_last_said_is_marked_and_ends_no_wait(hub, far, st
             watched("devbox is reachable")
         finally:
             watch.kill()
+            agent.kill()
+
+
+def test_a_wait_outlasts_a_new_link_to_its_machine(hub, far):
+    add_machine(hub, far.start())
+    agent = StandIn(far).status("busy", name="Far work")
+    id = hub.wait_agent(title="Far work")["session_id"]
+    clients = hub.get("/api/health")["clients"]
+    with subprocess.Popen([COMMAND, "wait", id], env=hub.env) as waiting:
+        try:
+            eventually(lambda: hub.get("/api/health")["clients"] > clients)
+            far.sshd.kill()
+            hub.cli("machine", "add", "devbox", *far.sshd.options, "--keep")
+            far.sshd.start()
+            agent.status("idle")
+            assert waiting.wait(60) == 0
+        finally:
+            waiting.kill()
             agent.kill()
 
 
