@@ -35,8 +35,9 @@ def ssh_failure(target: Target, errors: str) -> LinkDown:
         )
     if _REFUSED_LOGIN.search(errors):
         return NoCredentials(
-            f"{host} refused the login, and the hub can't type a password or a passphrase. "
-            f"Load your key with `ssh-add`, or install it with `ssh-copy-id {host}`. Then run "
+            f"{host}, or a jump host, refused the login. {last_words(errors)}"
+            "The hub can't type a password or a passphrase. "
+            "Load your key with `ssh-add`, or install it with `ssh-copy-id`. Then run "
             "`agent-hub machine add` again, which tells the hub of your ssh-agent. If the host "
             "always asks for a password or a code, give it a ControlMaster in your ssh config, "
             f"and log in with `{login}`."
