@@ -13,7 +13,7 @@ const machinesLink = () => here({ machines: 1 });
 
 /** An agent's machine, where there is more than one. */
 export function MachineTag({ agent }: { agent: Api.Agent }) {
-  if (!otherMachines().length) return null;
+  if (!agent.machine || !otherMachines().length) return null;
   return (
     <span class="tag machine-tag" title={`On the machine ${agent.machine}`}>
       <span class="clip">{agent.machine.slice(0, -KEPT_END)}</span>
@@ -42,7 +42,7 @@ export function ProjectOutOfDate({ project }: { project: string }) {
   return machine && isLost(machine) ? <LastHeard {...machine} /> : null;
 }
 
-const LastHeard = ({ name, heard_at }: Pick<Api.Machine, "name" | "heard_at">) => (
+const LastHeard = ({ name, heard_at }: { name: string | null; heard_at: number | null }) => (
   <p class="notice warn out-of-date">
     <Icon name="warning" />
     <span>
