@@ -15,7 +15,7 @@ _OFFERS = {
     "tools": "Let agents call the hub's MCP tools without asking you, "
     "except those that start or message an agent?",
     "limits": "Wrap your status line, so that the hub sees the five-hour and weekly limits? "
-    "It shows as before.",
+    "A line of your own shows as before.",
     "notifications": "Show a desktop notification when an agent needs you or finishes?",
 }
 # These are added only if the user asks: with a yes at the terminal, a flag or `--only`.
