@@ -164,7 +164,7 @@ function Body({ agent }: { agent: Api.Agent }) {
         </section>
       )}
       {agent.last_reply && (
-        <section>
+        <section class={classes(agent.lifecycle === "idle" && "awaits-reply")}>
           <h3 class="caption">Last reply</h3>
           <p class="verbatim">{plain(agent.last_reply)}</p>
         </section>
