@@ -77,7 +77,7 @@ def guard(token: str, allowed_hosts: Iterable[str], gate: DeviceGate | None = No
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if over_socket(request):
             # The socket asks for no token, so a proxy that leads to it would let anybody in.
-            if is_public(request):
+            if gate and "X-Forwarded-For" in request.headers:
                 raise Forbidden("The proxy must lead to the hub's TCP port, not to its socket.")
             return await handler(request)
         host = request.headers.get("Host", "")

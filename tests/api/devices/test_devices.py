@@ -71,6 +71,11 @@ def test_a_proxy_that_leads_to_the_socket_is_refused(proxy):
     assert (answer.status, "TCP port" in answer.error["message"]) == (403, True)
 
 
+def test_commands_work_when_the_public_name_is_the_one_that_they_use(unstarted_hub):
+    unstarted_hub.configure(public_url="https://localhost")
+    assert "No device is paired" in unstarted_hub.start().cli("device", "list").stdout
+
+
 def test_a_token_is_stored_only_as_a_hash_and_outlives_a_restart(proxy):
     hub, kept, revoked, again = proxy.hub, proxy.pair(), proxy.pair(), proxy.pair()
     ambiguous = hub.cli("device", "revoke", "Device", check=False)
