@@ -130,6 +130,20 @@ def navigate(page, path):
     )
 
 
+def drag(source, target):
+    page = source.page
+    if page.context.browser.browser_type.name == "chromium":
+        source.drag_to(target)
+        return
+    # Firefox's driver starts a real drag and moves it, but has no way to drop.
+    source.hover()
+    page.mouse.down()
+    box = target.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=10)
+    target.dispatch_event("drop")
+    page.mouse.up()
+
+
 def copied(page):
     expect(page.locator("#toast")).to_contain_text("Copied")
     return page.evaluate("navigator.clipboard.readText()")

@@ -8,7 +8,7 @@ from tests.rig.board import Board
 from tests.rig.chats import script, tool
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
-from tests.ui.browser import MARKUP, button, check_access, link, row
+from tests.ui.browser import MARKUP, button, check_access, drag, link, row
 
 
 def stored(hub, task_id="TASK-001"):
@@ -34,7 +34,7 @@ def test_a_task_is_made_by_form_and_moved_by_pointer_and_by_keys(hub, board, vis
 
     card = row(page, MARKUP)
     expect(card).to_contain_text("P0")
-    card.drag_to(column(page, "In progress"))
+    drag(card, column(page, "In progress"))
     expect(row(column(page, "In progress"), MARKUP)).to_be_visible()
     assert stored(hub)["status"] == "in_progress"
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.rig.chats import script
 from tests.rig.repository import Repository
 from tests.rig.stand_ins import assistant, user
-from tests.ui.browser import PHONE, button, check_access, link, navigate, row
+from tests.ui.browser import PHONE, button, check_access, drag, link, navigate, row
 from tests.ui.test_board import column, stored
 
 DECISION = re.compile("/api/board/(move|release)")
@@ -30,7 +30,7 @@ def test_no_prose_moves_or_releases_a_task(hub, board, visitor, stand_in):
         return button(page, name) if name else page.get_by_label("Status")
 
     def at_refusal():
-        row(page, "Held").drag_to(column(page, "Icebox"))
+        drag(row(page, "Held"), column(page, "Icebox"))
         expect(button(page, "Move anyway")).to_be_visible()
         decisions.pop()
         return button(page, "Move anyway")
