@@ -19,7 +19,10 @@ _MAX_PATHS = 4000
 
 @dataclass(slots=True)
 class _Throttle:
-    event: TranscriptNotice
+    # Thousands are kept, and the event itself would take three times the memory.
+    session_id: str
+    sdk_uuid: str
+    subagent: str | None
     quiet_until: float = 0.0
     # The file changed within the quiet time, so a timer will send the event.
     held: bool = False
@@ -60,15 +63,16 @@ class TranscriptAnnouncer:
 
     def _announce(self, file: FoundFile, session_id: str) -> None:
         transcript = file.transcript
-        event = TranscriptNotice(
-            session_id=session_id,
-            sdk_uuid=transcript.sdk_uuid,
-            subagent=transcript.subagent or None,
+        self._known[transcript.location] = _Throttle(
+            session_id, transcript.sdk_uuid, transcript.subagent or None
         )
-        self._known[transcript.location] = _Throttle(event)
         self.touched(transcript.location)
 
     def _send(self, notice: _Throttle) -> None:
         notice.held, notice.quiet_until = False, self._clock.monotonic() + QUIET_SECONDS
-        self._bus.publish(notice.event)
-        self.on_sent.notify(notice.event.session_id)
+        self._bus.publish(
+            TranscriptNotice(
+                session_id=notice.session_id, sdk_uuid=notice.sdk_uuid, subagent=notice.subagent
+            )
+        )
+        self.on_sent.notify(notice.session_id)
