@@ -4,6 +4,9 @@ Each session is a real process with a pid file and a transcript. It calls tools 
 for a permission at every tenth call. A change is timed from the write to its arrival at each client
 that keeps up. The others stop reading for a while, again and again, and reconnect when dropped.
 
+A tenth of the sessions run on a machine that is linked by SSH. Meanwhile prompts go to a real
+Claude Code on each machine in turn. At the end, each archive must hold all of its transcripts.
+
 Twenty minutes write about 1 GB of transcripts. The index holds their tool inputs, so it has to
 grow: `hub.db` is what must stay flat.
 """
@@ -16,8 +19,10 @@ import re
 import selectors
 import statistics
 import sys
+import threading
 import time
 from collections import Counter, defaultdict, deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,11 +30,15 @@ import psutil
 
 from tests.bench.clients import Client
 from tests.bench.measure import MIB, report, scratch_hub
+from tests.bench.senders import two_machines
+from tests.rig.archives import kept
 from tests.rig.hub import eventually
 from tests.rig.stand_ins import StandIn, assistant, stamp, tool_call, tool_result, user
 
 STALL_SECONDS = 15
 SETTLE_SECONDS = 120
+SEND_SECONDS = 5
+LINKED = " on the linked machine"
 _STEP = re.compile(r"step (\d+)")
 
 
@@ -49,12 +58,20 @@ class Outcome:
     wrong_states: int = 0
     dropped_healthy: int = 0
     dropped_stalled: int = 0
+    # The seconds until each send was answered, on this machine and on the linked one.
+    sends: tuple = ()
+    wrong_prompts: list = field(default_factory=list)
+    wrong_copies: int = 0
+    archive_seconds: float = 0
+    # The archives' size, as a share of the transcripts'.
+    archive_share: float = 0
 
 
 class Load:
     def __init__(self, hub, agents, clients):
         self.hub, self.agents, self.clients = hub, agents, clients
         self.outcome = Outcome()
+        self.places = {agent.uuid: "" if agent.hub is hub else LINKED for agent in agents}
         self.selector = selectors.DefaultSelector()
         # By session and kind: what the change's Agent must have reached, and when it was made.
         self.pending = defaultdict(deque)
@@ -143,7 +160,8 @@ class Load:
         for kind, value in reached.items():
             waiting = self.pending[agent["sdk_uuid"], kind]
             while waiting and (waiting[0][0] <= value or agent["lifecycle"] == "idle"):
-                self.carried.append((number, kind, waiting.popleft()[1]))
+                place = self.places[agent["sdk_uuid"]]
+                self.carried.append((number, kind + place, waiting.popleft()[1]))
 
     def time_arrivals(self, client):
         """Match what a client received with the changes, as far as the witness has read."""
@@ -155,6 +173,10 @@ class Load:
                 self.outcome.latencies[kind][int((at - made_at) * 1000) + 1] += 1
                 place += 1
         self.timed[client] = place
+
+    def loaded(self, agents):
+        """Leave out the agents that take the prompts, whose last change most clients skipped."""
+        return {agent["sdk_uuid"]: agent for agent in agents if agent["sdk_uuid"] in self.places}
 
     def finish(self):
         """End every turn, and wait for each client to hold what the daemon holds."""
@@ -170,9 +192,10 @@ class Load:
             while time.monotonic() < until:
                 self.pump(0.01)
             listed = self.hub.get("/api/presence/agents")["agents"]
-            if {(a["sdk_uuid"], a["lifecycle"], a["last_reply"]) for a in listed} == expected:
-                state = {agent["session_id"]: agent for agent in listed}
-                outcome.wrong_states = sum(client.agents != state for client in self.clients)
+            state = self.loaded(listed)
+            if {(uuid, a["lifecycle"], a["last_reply"]) for uuid, a in state.items()} == expected:
+                held = (self.loaded(client.agents.values()) for client in self.clients)
+                outcome.wrong_states = sum(each != state for each in held)
         for client in self.timed:
             self.time_arrivals(client)
         outcome.never_arrived = sum(map(len, self.pending.values()))
@@ -191,15 +214,35 @@ def _size(folder, name):
     return sum(path.stat().st_size for path in (folder / name, folder / f"{name}-wal"))
 
 
+def _send_until(done, senders):
+    """Each gets at least one prompt."""
+    for number, sender in enumerate(itertools.cycle(senders)):
+        sender.write()
+        if done.wait(SEND_SECONDS) and number:
+            return
+
+
+def _check_archives(hubs, agents, outcome):
+    began = time.perf_counter()
+    for hub in hubs:
+        hub.wait_archived(600)
+    outcome.archive_seconds = time.perf_counter() - began
+    for agent in agents:
+        outcome.wrong_copies += kept(agent.hub, agent.uuid) != [agent.transcript.read_bytes()]
+    packed = sum(hub.get("/api/health")["archive"]["bytes"] for hub in hubs)
+    outcome.archive_share = packed / sum(agent.transcript.stat().st_size for agent in agents)
+
+
 def run(hub, *, seconds, sessions, rate, clients):
     """Start the hub and put it under load. Every tenth client stalls."""
     with contextlib.ExitStack() as stack:
+        far, senders = stack.enter_context(two_machines(hub))
         agents = []
-        for _ in range(sessions):
-            agents.append(StandIn(hub))
+        for number in range(sessions):
+            agents.append(StandIn(far if number % 10 == 1 else hub))
             stack.callback(agents[-1].kill)
             agents[-1].append(user("Build it")).status("busy")
-        hub.start().wait_indexed()
+        hub.wait_indexed()
         eventually(lambda: sum(a["lifecycle"] == "working" for a in hub.sessions()) == sessions)
         streams = [Client(hub, stalls=number % 10 == 9) for number in range(clients)]
         stack.callback(lambda: [client.socket.close() for client in streams])
@@ -207,9 +250,22 @@ def run(hub, *, seconds, sessions, rate, clients):
         stack.callback(load.selector.close)
         while not load.witness.agents:
             load.pump(1)
-        load.run(seconds, rate)
+        done, outcome = threading.Event(), load.outcome
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(_send_until, done, senders)
+            try:
+                load.run(seconds, rate)
+            finally:
+                done.set()
+            while not sending.done():
+                load.pump(0.01)
+            sending.result()
         load.finish()
-        return load.outcome
+        _check_archives((hub, far), agents, outcome)
+        outcome.sends = tuple(sender.seconds for sender in senders)
+        outcome.wrong_prompts = [fault for sender in senders for fault in sender.faults()]
+        outcome.wrong_prompts += (text for sender in senders for text in sender.not_sent)
+        return outcome
 
 
 def _percentile(histogram, share):
@@ -234,8 +290,8 @@ def main():
     parser.add_argument("--rate", type=int, default=2000, help="lines a second, in all")
     parser.add_argument("--clients", type=int, default=100)
     options = parser.parse_args()
-    if options.seconds < 4 or min(options.sessions, options.rate, options.clients) < 1:
-        parser.error("it takes at least 4 seconds, one session, one line a second and one client")
+    if options.seconds < 4 or options.sessions < 2 or min(options.rate, options.clients) < 1:
+        parser.error("it takes at least 4 seconds, two sessions, a line a second and a client")
     gc.disable()  # a collection in here would count as the daemon's latency
     with scratch_hub() as hub:
         outcome = run(hub, **vars(options))
@@ -247,12 +303,21 @@ def main():
         report("The daemon's CPU", 100 * outcome.cpu_seconds / outcome.seconds, "%"),
         report("Its wait for a free core", 100 * outcome.starved_seconds / outcome.seconds, "%"),
     ]
-    for kind in ("lifecycle", "activity"):
+    for kind in ("lifecycle", "activity", f"lifecycle{LINKED}", f"activity{LINKED}"):
         times = outcome.latencies[kind]
         report(f"Change of {kind} to client, median", _percentile(times, 0.5), "ms")
-        met.append(report(f"Change of {kind} to client, 99%", _percentile(times, 0.99), "ms", 100))
+        slowest, target = _percentile(times, 0.99), None if LINKED in kind else 100
+        met.append(report(f"Change of {kind} to client, 99%", slowest, "ms", target))
+    for place, seconds in zip(("", LINKED), outcome.sends, strict=True):
+        report(
+            f"A send{place} is answered, median of {len(seconds)}", statistics.median(seconds), "s"
+        )
     met += [
         report("Changes that never arrived", outcome.never_arrived, "", 0),
+        report("Prompts lost, doubled or not sent", len(outcome.wrong_prompts), "", 0),
+        report("Transcripts that differ from their archived copy", outcome.wrong_copies, "", 0),
+        report("The index and the archive have caught up after", outcome.archive_seconds, "s"),
+        report("The archive's size, of the transcripts'", 100 * outcome.archive_share, "%"),
         report("Gaps in a stream", outcome.gaps, "", 0),
         report("Clients that did not end on the daemon's state", outcome.wrong_states, "", 0),
         report("Drops of clients that kept up", outcome.dropped_healthy, "", 0),

@@ -39,3 +39,13 @@ def rebuild(hub):
     for path in hub.home.glob("index.db*"):
         path.unlink()
     return hub.start()
+
+
+def versions(hub, name):
+    return hub.get(f"/api/cognition/chat/{name}/versions")["versions"]
+
+
+def kept(hub, name):
+    """Give the content of each version that the archive holds, the oldest first."""
+    numbers = [each["version"] for each in versions(hub, name)]
+    return [exported(hub, name, format="native", version=number) for number in numbers]
