@@ -9,6 +9,7 @@ from tests.rig.hub import COMMAND, eventually
 from tests.rig.launching import Project, install_parrot, started_with
 from tests.rig.linked import add_machine, far_hub, wait_machine
 from tests.rig.stand_ins import StandIn
+from tests.rig.terminal import Tmux
 
 
 @pytest.fixture
@@ -119,3 +120,11 @@ def test_tasks_starts_and_diffs_work_in_a_project_of_the_other_machine(hub, far)
         file.write("high = 1\n")
     assert "+high = 1" in hub.cli("diff", "TASK-001").stdout
     assert f"Run: ssh -F {far.sshd.config} -t " in hub.cli("jump", "TASK-001").stdout
+
+    desk, clients = Tmux(hub.root), ["tmux", "-S", agent["terminal"]["socket"], "list-clients"]
+    try:
+        as_key_binding = ["sh", "-c", "agent-hub jump TASK-001 </dev/null; cat"]
+        desk.open(as_key_binding, hub.env, hub.project)
+        eventually(lambda: subprocess.check_output(clients))
+    finally:
+        desk.close()
