@@ -13,6 +13,6 @@ port       What the core asks of the outside world. An adapter in `watchers` fil
 
 from agent_hub.daemon import compat
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 compat.install()
