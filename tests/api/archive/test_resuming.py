@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from agent_hub.watchers.formats.compressed import zstd
 from tests.agents.observer import Session
 from tests.rig.archives import chat, holders, listed, rebuild
 from tests.rig.hub import eventually
@@ -107,7 +108,11 @@ def test_a_codex_fork_and_a_rewound_thread_keep_their_earlier_files(unstarted_hu
         fork = say("onward")
         terminal.prompt("/quit")
         eventually(lambda: {each["lifecycle"] for each in hub.sessions()} == {"ended"})
-        hub.restart().wait_archived()
+        hub.stop()
+        oldest = min(codex.folder.glob("sessions/*/*/*/*.jsonl"))  # Codex compresses old ones
+        oldest.with_suffix(".jsonl.zst").write_bytes(zstd.compress(oldest.read_bytes()))
+        oldest.unlink()
+        hub.start().wait_archived()
         shutil.rmtree(codex.folder / "sessions")
         eventually(lambda: listed(hub) == {parent: True, fork: True})
         assert prompts(parent) == [("walrus", False), ("mistake", True), ("better", False)]

@@ -40,7 +40,7 @@ def _base_of(path: Path) -> tuple[Path, int] | None:
 
 def _items(path: Path, lines: int) -> Iterator[Json]:
     read, turn = read_lines if is_compressed(path) else Tail.read, None
-    for offset, line in read(Tail(), str(path), lambda: None):
+    for offset, line in read(Tail(), str(path), lambda: None, budget=None):
         record = decode(line) or {}
         if count(record.get("ordinal")) >= lines:
             return
