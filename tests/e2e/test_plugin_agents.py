@@ -9,6 +9,7 @@ import pytest
 from tests.rig.hub import eventually
 from tests.rig.launching import Project, terminal_of
 from tests.rig.real_agents import AgentRig
+from tests.rig.searching import check_output_is_found
 
 pytestmark = pytest.mark.usefixtures("own_tmux")
 
@@ -82,6 +83,7 @@ def test_pi(unstarted_hub):
         session.terminal.wait_for("\n unwatched")
         session.hub.start()
         session.wait(lifecycle="idle", last_reply="unwatched")
+        check_output_is_found(session.hub, session.id)
         session.interrupt_a_turn()
         session.stop_resume_and_die("mcp__agent_hub__cos_task_move")
 
@@ -107,6 +109,7 @@ def test_opencode(unstarted_hub):
         assert [(hub.project / name).exists() for name in ("no", "one", "two")] == [0, 1, 1]
         chat = json.dumps(hub.get(f"/api/cognition/chat/{session.id}"))
         assert "Take another name" in chat and '"answer": "B, neither"' in chat
+        check_output_is_found(hub, session.id)
 
         # A prompt from the hub must not take the session out of plan mode.
         session.terminal.keys("Tab")

@@ -62,7 +62,8 @@ class Agent:
         if cancelled:
             raise Cancelled
         status = "completed" if kind.startswith("allow") else "failed"
-        self.update("tool_call_update", **call, status=status)
+        output = [{"type": "content", "content": {"type": "text", "text": "swept"}}]
+        self.update("tool_call_update", **call, status=status, content=output)
         self.say(f"chose {kind}")
 
     def hang(self):

@@ -11,6 +11,7 @@ import pytest
 from tests.manual import ROOT
 from tests.rig import chats
 from tests.rig.hub import eventually
+from tests.rig.searching import check_output_is_found
 
 USUAL = "allow_always,reject_always,reject_once,allow_once"
 
@@ -75,6 +76,7 @@ def test_a_chat_streams_shows_in_presence_is_kept_and_resumes(hub):
     assert chat["title"].startswith("say first words") and chat["cwd"] == str(hub.project)
     assert [each["session_id"] for each in hub.sessions()] == [session]
     assert [hit["kind"] for hit in hub.get("/api/search", q="clean")["hits"]] == ["tool"]
+    check_output_is_found(hub, session)
 
     hub.wait_agent(session_id=session, lifecycle="ended")
     hub.cli("forget", "--yes", session)

@@ -20,6 +20,7 @@ from agent_hub.watchers.agents.codex import provider
 from tests.rig.hub import eventually
 from tests.rig.real_codex import CodexRig
 from tests.rig.rollouts import Rollout, T, call, event, output, prompt, reply, started, uuid7
+from tests.rig.searching import check_output_is_found
 from tests.watchers.agents.codex.test_presence import ASK
 
 
@@ -67,6 +68,7 @@ def test_a_thread_is_listed_read_and_searched(hub, codex):
     eventually(lambda: len(hits()) == 2)
     assert readers(hub.process.pid) == []
     [chat] = eventually(listed)
+    check_output_is_found(hub, thread)
 
     page = hub.get(f"/api/cognition/chat/{thread}")
     assert outline(page["messages"]) == [

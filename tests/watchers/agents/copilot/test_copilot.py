@@ -11,6 +11,7 @@ from agent_hub.watchers.sdk import Capture, NotFound, Transcript, Window
 from tests.rig.copilot_stand_in import CopilotSession
 from tests.rig.hub import eventually
 from tests.rig.repository import Repository
+from tests.rig.searching import check_output_is_found
 
 RULE = "─" * 40
 PATCH = "*** Begin Patch\n*** Update File: a.txt\n@@\n-one\n+two\n*** End Patch\n"
@@ -113,6 +114,7 @@ def test_history_search_trace_collisions_and_unknown_records(unstarted_hub, stan
     [hit] = hub.get("/api/search", q="quince")["hits"]
     found = hub.get(f"/api/cognition/chat/{name}", subagent=hit["subagent"], around=hit["uuid"])
     assert [m["blocks"][0]["text"] for m in found["messages"]] == ["Find the quince", "Found"]
+    check_output_is_found(hub, name)
     assert "rm medlar" in json.dumps(hub.get(f"/api/cognition/trace/{name}"))
     assert "1 record of an unknown kind" in hub.cli("doctor", check=False).stdout
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.rig.gemini_logs import SESSION, Log, call, prompt, reply
 from tests.rig.hub import eventually
+from tests.rig.searching import check_output_is_found
 
 OTHER = "9c8b7a60-0000-4000-8000-00000000000c"
 THIRD = "5d5d5d5d-0000-4000-8000-00000000000d"
@@ -45,6 +46,7 @@ def test_a_command_line_ties_a_session_until_the_process_may_have_left_it(start,
     one.add(reply("r2", "", edit), reply("r3", "Charted"))
     name = hub.wait_agent(sdk_uuid=SESSION, lifecycle="idle", doubt=None)["session_id"]
     eventually(lambda: hub.get("/api/search", q="charted")["hits"])
+    check_output_is_found(hub, name)
     chat = hub.get(f"/api/cognition/chat/{name}")["session"]
     assert (chat["cwd"], chat["tool_calls"], chat["output_tokens"]) == (str(hub.project), 1, 20)
     assert "1 record" in hub.cli("doctor", check=False).stdout
