@@ -251,7 +251,7 @@ class WordIndex:
         def write() -> int | None:
             from agent_hub.daemon.history.search.writer import WordWriter
 
-            self._writer = self._writer or WordWriter(self.path, threads=1)
+            self._writer = self._writer or WordWriter(self.path)
             try:
                 return self._writer.write(batch)
             except DecodeError:

@@ -21,12 +21,15 @@ _LAST_SECOND = 2**40
 class WordWriter:
     """It holds tantivy's lock and threads from its first batch until it is closed."""
 
-    def __init__(self, folder: Path, threads: int) -> None:
-        self._folder, self._threads = folder, threads
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._threads = folder, 1
         self._writer: tantivy.IndexWriter | None = None
 
-    def write(self, batch: Batch) -> int:
+    def write(self, batch: Batch, threads: int = 1) -> int:
         """Commit a batch, and give the commit's number. A damaged bundle raises DecodeError."""
+        if threads > self._threads:
+            self.close()
+            self._threads = threads
         writer, self._writer = self._writer, None  # one that has failed is not used again
         with documents.failures(self._folder):
             try:
