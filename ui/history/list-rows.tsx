@@ -95,7 +95,12 @@ const hrefOf = (hit: Api.Hit) =>
 
 /** The words that matched in another form than was typed, which the chat must mark too. */
 function formsOf({ snippet, marks }: Api.Hit) {
-  const [characters, typed] = [[...snippet], param("q").toLowerCase().split(/[\s"]+/)];
+  const [characters, typed] = [
+    [...snippet],
+    param("q")
+      .toLowerCase()
+      .split(/[\s"]+/),
+  ];
   const words = marks.map(([start, end]) => characters.slice(start, end).join("").toLowerCase());
   return [...new Set(words)].filter((it) => /^\p{L}+$/u.test(it) && !typed.includes(it)).join(" ");
 }
