@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_hub.daemon.core.access import Access
+from agent_hub.daemon.core.clock import SystemClock
 from agent_hub.daemon.core.errors import Invalid, TooLarge
 from agent_hub.daemon.machines.link import LinkDown, LinkReply, LinkRequest, NotSent, ReplyLost
 from agent_hub.watchers.links.nats import link as nats_link
 from agent_hub.watchers.links.nats import records
+from agent_hub.watchers.links.nats.connection import Connection
 from agent_hub.watchers.links.nats.credentials import parse_credentials
 from agent_hub.watchers.links.nats.presence import MemberPresence
 from tests.rig.members import ScriptedMember, until
@@ -170,6 +172,20 @@ async def test_with_the_server_gone_nothing_is_sent_and_its_return_restores_all(
         await asyncio.to_thread(server.start)
         assert ids((await anext(await desk.follow("box")))[1]) == ["meanwhile"]
         assert box.requests == []
+
+
+async def test_a_cancellation_that_the_library_swallows_still_ends_the_task():
+    connection = Connection("nats://unused", parse_credentials(None), "box", SystemClock())
+
+    async def publish():
+        with connection.explaining(), contextlib.suppress(asyncio.CancelledError):
+            await asyncio.Future()
+
+    task = asyncio.create_task(publish())
+    await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
 
 
 async def test_a_vanished_member_is_forgotten_and_a_quiet_one_is_not(root):

@@ -84,13 +84,18 @@ class Connection:
 
     @contextlib.contextmanager
     def explaining(self) -> Iterator[None]:
-        """Turn the library's errors into LinkDown."""
+        """Turn the library's errors into LinkDown, and raise a cancellation that it swallows."""
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
         try:
             yield
         except nkeys.NkeysError:
             raise Invalid("The nkey seed in the credentials is damaged.") from None
         except (OSError, nats.errors.Error) as error:
             raise self._explain(error) from None
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
 
     def _explain(self, error: Exception) -> LinkDown:
         server = f"The NATS server at {self.server}"

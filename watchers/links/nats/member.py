@@ -55,7 +55,8 @@ class NatsMember:
         try:
             while True:
                 started = self._clock.monotonic()
-                failure = await self._connect_once(report)
+                # A task group that fails as it is cancelled drops the cancellation. This keeps it.
+                (failure,) = await asyncio.gather(self._connect_once(report))
                 self._roster.disconnect(str(failure))
                 report(str(failure))
                 if isinstance(failure, NameTaken):
@@ -105,17 +106,18 @@ class NatsMember:
             messenger = Messenger(connection, own, clock)
             publisher = Publisher(connection, bucket, own, self._own_hub(Access.PRESENCE), clock)
             await publisher.take_name(messenger, self._last_epoch)
-            self._last_epoch = own.epoch
-            responder = Responder(messenger, publisher, self._own_hub, clock)
-            self._serving = publisher, responder
-            self.allow(self._allowed)
-            group.create_task(responder.run(), name="fleet responder")
-            await responder.listening.wait()
-            group.create_task(publisher.run(), name="fleet publisher")
-            await publisher.announced.wait()
-            if self.watches:
+        self._last_epoch = own.epoch
+        responder = Responder(messenger, publisher, self._own_hub, clock)
+        self._serving = publisher, responder
+        self.allow(self._allowed)
+        group.create_task(responder.run(), name="fleet responder")
+        await responder.listening.wait()
+        group.create_task(publisher.run(), name="fleet publisher")
+        await publisher.announced.wait()
+        if self.watches:
+            with connection.explaining():
                 await self._roster.connect(connection, bucket, messenger)
-                self.watches = connection.may_watch
+            self.watches = connection.may_watch
         report(None)
         if self.watches:
             await self._roster.forget_silent(bucket.expiry_seconds)
