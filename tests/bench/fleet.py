@@ -7,25 +7,46 @@ network adds nothing. The members share this process: each is the real link over
 import argparse
 import asyncio
 import contextlib
+import json
 import random
 import statistics
 import sys
 import time
 
+import aiohttp
 import psutil
 
 from agent_hub.daemon.core.access import Access
+from agent_hub.watchers.links.socket_link import FrameParser
 from tests.bench.links import idle_percents
 from tests.bench.measure import percentile, report, resident_mib, scratch_hub
 from tests.rig.fleet import join, machines
 from tests.rig.hub import eventually
-from tests.rig.members import ScriptedMember
+from tests.rig.members import ScriptedMember, until
 from tests.rig.nats import FleetServer
+
+
+async def note_arrivals(desk, arrived, listening):
+    """Keep only each change's number and time, so that the reading itself delays nothing."""
+    async with (
+        aiohttp.ClientSession(
+            connector=aiohttp.UnixConnector(str(desk.home / "hub.sock"))
+        ) as session,
+        session.get("http://localhost/api/stream/events") as answer,
+    ):
+        parser = FrameParser()
+        async for chunk in answer.content.iter_any():
+            for event in parser.feed(chunk):
+                listening.set()
+                if event.name == "agent":
+                    arrived.setdefault(json.loads(event.data)["used_tokens"], time.perf_counter())
 
 
 async def time_changes(desk, members, rate, seconds):
     """Change agents at random moments, and give the milliseconds that each change took."""
-    stream, chance, sent = await asyncio.to_thread(desk.stream), random.Random(1), {}
+    chance, sent, arrived, listening = random.Random(1), {}, {}, asyncio.Event()
+    reading = asyncio.create_task(note_arrivals(desk, arrived, listening))
+    await listening.wait()
     turns = [(member, id) for member in members for id in member.agents]
     chance.shuffle(turns)
     due = time.perf_counter()
@@ -35,15 +56,9 @@ async def time_changes(desk, members, rate, seconds):
         member, id = turns[number % len(turns)]
         sent[number] = time.perf_counter()
         member.change(id, lifecycle=chance.choice(["working", "idle"]), used_tokens=number)
-
-    def arrived():
-        events = zip(list(stream.events), stream.times, strict=False)
-        return {data["used_tokens"]: at for (kind, data), at in events if kind == "agent"}
-
-    await asyncio.to_thread(eventually, lambda: sent.keys() <= arrived().keys())
-    times = arrived()
-    stream.close()
-    return [(times[number] - at) * 1000 for number, at in sent.items()]
+    await until(lambda: sent.keys() <= arrived.keys())
+    reading.cancel()
+    return [(arrived[number] - at) * 1000 for number, at in sent.items()]
 
 
 async def measure_many(desk, server, names, options):
@@ -82,12 +97,12 @@ async def measure_many(desk, server, names, options):
         met.append(
             report("The watching hub when idle, for each link", idle[0] / len(names), "% CPU", 0.05)
         )
+        report("The watching hub's memory", resident_mib(pids[0]), "MiB")
+        report("The server's memory", resident_mib(pids[1]), "MiB")
         start = time.perf_counter()
         await asyncio.to_thread(server.folder.add, ["late"], watch=False)
         await asyncio.to_thread(eventually, lambda: all_have("read"), 60)
         report("All are back after a member is added", time.perf_counter() - start, "s")
-        report("The watching hub's memory", resident_mib(pids[0]), "MiB")
-        report("The server's memory", resident_mib(pids[1]), "MiB")
     return met
 
 
