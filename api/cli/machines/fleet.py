@@ -66,6 +66,17 @@ def share(level: str | None, members: tuple[str, ...], as_json: bool) -> None:
     _show(status, as_json)
 
 
+def why_no_members() -> str | None:
+    """Explain an empty list of machines, if this hub is meant to be in a fleet."""
+    status = Client().get("/api/fleet")
+    if status["problem"]:
+        return f"This hub is not connected to its fleet. {status['problem']}"
+    if not status["url"]:
+        return None
+    why = "sees no other member" if status["watch"] else "does not show the other members"
+    return f"This hub is {status['name']} in the fleet at {status['url']}, and {why}."
+
+
 def _show(status: Json, as_json: bool) -> None:
     if as_json:
         return print_json(status)

@@ -56,6 +56,8 @@ def list_machines(as_json: bool) -> None:
     if as_json:
         return print_json(answer)
     if not answer["machines"]:
+        if why := fleet.why_no_members():
+            return say(why)
         how = "agent-hub machine add NAME --ssh DEST"
         return say(f"This is {answer['machine']}, and it knows no other machine. Add one: {how}")
     rows = (

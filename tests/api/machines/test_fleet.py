@@ -50,7 +50,7 @@ async def test_a_member_shares_presence_only_until_its_owner_allows_more(hub, bo
     stored = b"".join([(await values.get(key)).value for key in await values.keys()])
     await admin.close()
     assert agent.uuid.encode() in stored and b"SECRET" not in stored
-    assert machines(box) == {}
+    assert "does not show the other members" in box.cli("machine", "list").stdout
 
     chat, stop = f"/api/cognition/chat/{id}", f"/api/sessions/{id}/stop"
     assert [hub.request("GET", chat).status, hub.request("POST", stop).status] == [403, 403]
@@ -119,6 +119,7 @@ def test_a_failed_join_stores_nothing_and_a_password_shows_nowhere(hub, box, roo
         said.append(hub.restart().cli("machine", "join", url, check=False).stderr)
         assert "Another hub is in this fleet under the name box" in said[-1]
     eventually(lambda: not box.get("/api/fleet")["connected"])
+    assert "not connected to its fleet" in box.cli("machine", "list").stdout
     said += [json.dumps(box.get(f"/api/{path}")) for path in ("fleet", "health", "machines")]
     assert "hunter2" not in "".join([*said, hub.log.read_text(), box.log.read_text()])
     assert (box.home / "fleet.json").stat().st_mode & 0o077 == 0
