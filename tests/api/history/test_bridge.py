@@ -21,7 +21,7 @@ def test_a_session_found_only_in_history_is_an_ended_agent(hub, new_script):
     script.prompt("Fix the tides")
     script.reply("Done", used=50_000)
     facts = chat(hub, script.sdk_uuid)["session"]
-    assert (facts["writable"], facts["context_pct"], facts["cost_usd"]) == (True, 25, None)
+    assert (facts["writable"], facts["context_pct"]) == (True, 25) and facts["cost_usd"] > 0
     agent = hub.get(f"/api/sessions/{facts['session_id']}")
     wanted = {"lifecycle": "ended", "has_transcript": True, "title": "Fix the tides"}
     wanted |= {"model": MODEL, "context_window": 200_000, "project": str(hub.project)}
