@@ -9,15 +9,16 @@ import shutil
 import sqlite3
 from pathlib import Path
 
-from tests.bench.measure import scratch_hub
 from tests.rig.board import Board
-from tests.rig.hub import eventually
+from tests.rig.hub import Hub, eventually
 from tests.rig.questions import answered
 from tests.rig.stand_ins import StandIn, assistant, tool_call, tool_result, user
 
 FORMATS = Path(__file__).parent
 # Stands for the scratch folder in what is kept.
 ROOT = "/example"
+# The archive is kept byte for byte, with the paths in it, so the scratch folder has a fixed name.
+SCRATCH = Path("/tmp/agent-hub-format")
 
 
 def relocate(folder, old, new):
@@ -83,8 +84,12 @@ def live_a_little(hub):
 
 
 def main():
-    with scratch_hub() as hub:
+    SCRATCH.mkdir()
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, SCRATCH)
+        hub = stack.enter_context(Hub(SCRATCH))
         hub.env["USER"] = hub.env["LOGNAME"] = "user"
+        hub.configure(machine="example")
         routes = live_a_little(hub)
         answers = {route: hub.get(route, project=hub.project) for route in routes}
         hub.stop()
@@ -92,9 +97,12 @@ def main():
             kept = FORMATS / f"v{db.execute('PRAGMA user_version').fetchone()[0]}"
         shutil.copytree(hub.project / "docs", kept / "project/docs")
         shutil.copytree(hub.home / "archive", kept / "hub/archive")
-        shutil.copy(hub.home / "hub.db", kept / "hub")
-        (kept / "answers.json").write_text(json.dumps(answers, indent=1) + "\n")
-        relocate(kept, str(hub.root), ROOT)
+        for name in ("hub.db", "config.yaml"):
+            shutil.copy(hub.home / name, kept / "hub")
+        relocate(kept, str(SCRATCH), ROOT)
+        moved = json.loads(json.dumps(answers).replace(str(SCRATCH), ROOT))
+        moved |= {route: answers[route] for route in routes if "/chat/" in route}
+        (kept / "answers.json").write_text(json.dumps(moved, indent=1) + "\n")
 
 
 if __name__ == "__main__":

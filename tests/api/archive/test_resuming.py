@@ -110,7 +110,9 @@ def test_a_codex_fork_and_a_rewound_thread_keep_their_earlier_files(unstarted_hu
         eventually(lambda: {each["lifecycle"] for each in hub.sessions()} == {"ended"})
         hub.stop()
         oldest = min(codex.folder.glob("sessions/*/*/*/*.jsonl"))  # Codex compresses old ones
-        oldest.with_suffix(".jsonl.zst").write_bytes(zstd.compress(oldest.read_bytes()))
+        packed = oldest.with_suffix(".jsonl.zst")
+        packed.write_bytes(zstd.compress(oldest.read_bytes()))
+        shutil.copystat(oldest, packed)
         oldest.unlink()
         hub.start().wait_archived()
         shutil.rmtree(codex.folder / "sessions")
