@@ -23,6 +23,13 @@ def test_its_patches_are_edits_and_its_commit_is_its_own(hub, repo, editor, task
         terminal.prompt(f"ask: {COMMAND} commit -m Tides --mine")
         terminal.wait_for("Would you like to run", 90)
         terminal.choose("Would you like to run", "y")
+        # The other's line is in the new file too, so the file has to be named.
+        terminal.wait_for("Nothing was committed", 90)
+        hub.wait_agent(agent="codex", lifecycle="idle")
+        assert task(task_id)["commits"] == []
+        terminal.prompt(f"ask: {COMMAND} commit -m Tides tide.py")
+        terminal.wait_for("Would you like to run", 90)
+        terminal.choose("Would you like to run", "y")
         [commit] = eventually(lambda: task(task_id)["commits"], 90, terminal.screen)
     assert (commit["agent_session"], commit["files"]) == (session, ["tide.py"])
     other.wait_collisions({})
