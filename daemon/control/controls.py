@@ -211,7 +211,7 @@ class Controls:
             self._check_no_window(agent)
             if (await self._runner.status(session_id)).state is RunState.RUNNING:
                 raise Conflict(f"Can't resume {session_id}. It has just started as a hub chat.")
-            resume = await self._sessions.resume(session_id)
+            resume = await self._sessions.resume(session_id, agent.cwd)
             if resume is None or resume.folder is None:
                 raise Conflict(f"Can't resume {session_id}: its folder {agent.cwd} is gone.")
             process = await self._terminals.open_window(resume, agent.title or agent.agent)

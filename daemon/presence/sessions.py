@@ -112,11 +112,14 @@ class Sessions:
         notes = self._notes.fields(identity, live=False)
         return self.agent_builder.with_actions(agent.model_copy(update=notes))
 
-    async def resume(self, name: str) -> Resume | None:
-        """Give the parts of the command that resumes a session, as the disk is now."""
+    async def resume(self, name: str, cwd: str | None = None) -> Resume | None:
+        """Give the parts of the command that resumes a session, as the disk is now.
+
+        `cwd` is for a session that presence never saw, whose folder only its transcript tells.
+        """
         agent, identity = await self.last_known(name), await self.resolve(name)
         return self.agent_builder.resume(
-            identity, agent.cwd, self._registry.find(identity.session_id)
+            identity, agent.cwd or cwd, self._registry.find(identity.session_id)
         )
 
     def with_resume_command(self, agent: Agent) -> Agent:

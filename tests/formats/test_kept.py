@@ -14,17 +14,16 @@ VERSIONS = sorted({int(path.name.partition("_")[0]) for path in SCHEMA.glob("*.s
 FROM_THE_FILE_SYSTEM = {"updated_at", "after"}
 
 
-def may_differ(key, old):
-    """Version 1 left a chat's cost unknown unless its agent had reported one."""
-    return key in FROM_THE_FILE_SYSTEM or (key == "cost_usd" and old is None)
+def may_differ(key):
+    """A cost is not stored, but estimated from the installed price list."""
+    return key in FROM_THE_FILE_SYSTEM or key == "cost_usd"
 
 
 def within(now, then):
     """Cut a newer answer down to the keys that the old one had: later versions may add some."""
     if isinstance(now, dict) and isinstance(then, dict):
         return {
-            key: old if may_differ(key, old) else within(now.get(key), old)
-            for key, old in then.items()
+            key: old if may_differ(key) else within(now.get(key), old) for key, old in then.items()
         }
     if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
         return list(map(within, now, then))

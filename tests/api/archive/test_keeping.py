@@ -196,3 +196,18 @@ def test_a_full_disk_shows_in_health_and_the_archive_catches_up(unstarted_hub, n
     script.path.unlink()
     assert exported(hub, script.sdk_uuid, format="native") == whole
     eventually(lambda: hub.get("/api/health")["problems"] == {})
+
+
+def test_a_damaged_copy_is_read_up_to_the_damage_and_doctor_names_it(hub, new_script, found):
+    script = new_script()
+    for word in ("walrus", "plover"):
+        script.turn(word, random.Random(word).randbytes(3000).hex())
+        found(word), hub.wait_archived()
+    hub.kill()
+    script.path.unlink()
+    [copy] = hub.home.glob("archive/claude/*/chat.zst")
+    data = copy.read_bytes()
+    copy.write_bytes(data[:-1500] + bytes(100) + data[-1400:])
+    hub.start().wait_archived()
+    assert chat(hub, script.sdk_uuid)["messages"][0]["blocks"][0]["text"] == "walrus"
+    assert str(copy) in hub.cli("doctor", check=False).stdout

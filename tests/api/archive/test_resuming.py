@@ -12,6 +12,7 @@ from agent_hub.watchers.formats.compressed import zstd
 from tests.agents.observer import Session
 from tests.rig.archives import chat, holders, listed, rebuild
 from tests.rig.hub import eventually
+from tests.rig.launching import install_claude, terminal_of
 from tests.rig.real_codex import CodexRig
 
 # Where each agent keeps its chats, inside its own folder.
@@ -126,3 +127,15 @@ def test_a_codex_fork_and_a_rewound_thread_keep_their_earlier_files(unstarted_hu
         assert say("medlar") == fork
         hub.cli("forget", parent, "--yes")
         assert holders(hub, "echo: mistake") == []
+
+
+def test_resume_restores_an_archived_chat_by_itself(rig, unstarted_hub):
+    hub = unstarted_hub
+    install_claude(hub)
+    rig.headless("SCRIPT: say quince").communicate()  # the hub never sees it run
+    hub.start().wait_archived()
+    [name] = listed(hub)
+    shutil.rmtree(hub.claude_dir / "projects")
+    eventually(lambda: listed(hub) == {name: True})
+    terminal_of(hub.post(f"/api/sessions/{name}/resume")).wait_for("quince")
+    assert listed(hub) == {name: False}

@@ -123,7 +123,8 @@ def test_bad_lines_lose_nothing_around_them(tmp_path):
     rollout = Rollout(tmp_path).append(prompt("first \udcb2"), b"{broken\n", b"[1]\n")
     rollout.append(call("x", {}), output("y" * 15_000_000), {"type": "new"}, reply("last"), b'{"ha')
     steps = digests(rollout, budget=1024 * 1024)
-    assert [p.text for step in steps for p in step.passages] == ["first \ufffd", "last"]
+    first, printed, last = (p for step in steps for p in step.passages)
+    assert (first.text, printed.kind, last.text) == ("first \ufffd", "output", "last")
     assert (steps[-1].facts.broken_lines, steps[-1].facts.tool_calls) == (2, 1)
     result = clip_message(messages(rollout)[2]).blocks[0]
     assert len(result.text) + result.omitted == 15_000_000 > len(result.text)
@@ -145,7 +146,8 @@ def test_steps_of_any_size_find_the_same_over_all_of_a_threads_files(tmp_path, b
     )
     later = Rollout(tmp_path, suffix=f"_{uuid7(T + 9)}").append(started(T + 9), prompt("two"))
     steps = digests(later, budget)
-    assert [p.kind for step in steps for p in step.passages] == ["prompt", "tool", "prompt"]
+    kinds = [p.kind for step in steps for p in step.passages]
+    assert kinds == ["prompt", "tool", "output", "prompt"]
     [[answer]] = [each.answers for step in steps for each in step.rounds]
     assert (answer.header, answer.answer) == ("Storage", "SQLite, for now")
     assert (steps[-1].facts.title, steps[-1].facts.prompts) == ("one", 2)
