@@ -182,7 +182,7 @@ def main(picture=None):
             print(f"{made.hub.url}/?token={made.hub.token}", flush=True)
             signal.pause()
         with chromium() as browser:
-            size = {"width": 1440, "height": 930}
+            size = {"width": 1440, "height": 960}
             page = Visitor(browser, made.hub, size, device_scale_factor=2).open()
             expect(page.locator(".question .primary:not([aria-disabled=true])")).to_have_count(2)
             page.screenshot(path=picture, animations="disabled")
