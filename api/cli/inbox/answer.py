@@ -100,9 +100,24 @@ def _find(questions: list[Json], prefix: str) -> Json:
 def _list(client: Client, questions: list[Json]) -> None:
     machines = other_machines(client)
     warn_of_lost(machines)
-    if not questions:
-        return say("Nothing waits for you.")
     agents = {each["session_id"]: each for each in client.get("/api/sessions/active")["sessions"]}
+    asking = {question["session_id"] for question in questions}
+    in_dialog = [
+        agent
+        for id, agent in agents.items()
+        if agent["waiting_for"] == "dialog" and id not in asking and is_current(agent)
+    ]
+    if questions:
+        _print_requests(questions, agents, machines=bool(machines))
+    elif not in_dialog:
+        say("Nothing waits for you.")
+    for agent in in_dialog:
+        say(f"{names(agent)} shows a dialog, which can be closed only in its terminal.")
+        if agent["terminal"]:
+            say(f"To go there: agent-hub jump {agent['session_id']}")
+
+
+def _print_requests(questions: list[Json], agents: dict[str, Json], *, machines: bool) -> None:
     rows = (
         (
             question["id"][:8],
@@ -119,7 +134,7 @@ def _list(client: Client, questions: list[Json]) -> None:
     )
     place = ("MACHINE", "PROJECT") if machines else ("PROJECT",)
     headers = ("ID", "SESSION", *place, *NAME_HEADERS, "WAITING", "ANSWER", "REQUEST")
-    return print_table(headers, rows)
+    print_table(headers, rows)
 
 
 def _where_to_answer(question: Json, agent: Json) -> str:

@@ -108,3 +108,13 @@ def test_an_agents_very_first_session_is_in_the_next_answer(hub, stand_in):
     assert not hub.claude_dir.exists()
     agent = stand_in().status("busy")
     assert hub.get(f"/api/sessions/{agent.uuid}")["lifecycle"] == "working"
+
+
+def test_answer_names_an_agent_that_shows_a_dialog_which_is_no_request(hub, stand_in):
+    process = stand_in().status("idle")
+    session = hub.wait_agent(pid=process.pid)["session_id"]
+    assert hub.cli("answer").stdout == "Nothing waits for you.\n"
+    process.status("waiting", "dialog open")
+    hub.wait_agent(pid=process.pid, lifecycle="waiting")
+    [line] = hub.cli("answer").stdout.splitlines()
+    assert line.startswith(session) and "only in its terminal" in line
