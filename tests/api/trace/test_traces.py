@@ -65,6 +65,8 @@ def test_the_real_claude_code_leaves_plain_steps_with_no_hooks(hub, rig):
 
 
 def test_real_hooks_double_no_step_and_stand_in_for_a_deleted_transcript(hub, rig):
+    hub.configure(archive=False)
+    hub.restart()
     hub.cli("hooks", "install", "--agent", "claude")
     gate = hub.root / "gate"
     script = chats.script(chats.tool("Bash", command="echo tide"), f"until {gate} say Done")

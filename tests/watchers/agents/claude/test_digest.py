@@ -17,7 +17,7 @@ def whole(script, subagent=""):
     return digest(Transcript(str(script.path), script.sdk_uuid, subagent), None, 1 << 30)
 
 
-def test_only_prompts_replies_and_tool_inputs_are_passages(script):
+def test_only_prompts_replies_and_tool_inputs_and_output_are_passages(script):
     script.prompt("ask")
     script.prompt("caveat", isMeta=True)
     script.reply({"type": "thinking", "thinking": "private"})
@@ -30,6 +30,7 @@ def test_only_prompts_replies_and_tool_inputs_are_passages(script):
     assert [(passage.kind, passage.text) for passage in found.passages] == [
         ("prompt", "ask"),
         ("tool", "ls\ndown"),
+        ("output", "output"),
         ("tool", "Which?\nChoice"),
         ("prompt", "SQLite"),
         ("prompt", "/goal win"),
