@@ -113,7 +113,7 @@ def test_the_interviewer_in_a_hub_chat_needs_no_permission_for_its_tools(hub, ri
 
 
 def test_the_interviewer_is_allowed_and_told_of_every_ledger_tool():
-    role = files("agent_hub.daemon").joinpath("roles/interviewer.md").read_text()
+    role = files("agent_hub.daemon").joinpath("control/roles/interviewer.md").read_text()
     _, frontmatter, body = role.split("---", 2)
     for part in (frontmatter, body):
         assert set(re.findall(r"ledger_\w+", part)) == {tool.name for tool in tools}

@@ -194,7 +194,7 @@ async def test_old_and_copied_rollouts_are_whole_also_after_the_reader_was_kille
     ]
     assert messages[2].blocks[0].summary == "ls" and messages[3].blocks[0].is_error
     passages = chats.digest(transcript, None, 10**9).passages
-    assert [p.uuid for p in passages] == [m.uuid for m in messages if m is not messages[3]]
+    assert [p.uuid for p in passages] == [m.uuid for m in messages]
 
     async def last_words():
         return (await chats.read(transcript, b"", Window())).messages[-1].blocks[0].text

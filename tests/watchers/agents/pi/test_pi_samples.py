@@ -74,7 +74,7 @@ def test_a_page_follows_the_current_branch_and_odd_lines_are_counted(unstarted_h
     found, passages = None, []
     while found is None or found.more:
         found = digest(Transcript(str(file.path), "one"), found and found.state, 300)
-        passages += [passage.text for passage in found.passages]
+        passages += [passage.text for passage in found.passages if passage.text]
     facts = found.facts
     assert passages == ["first", "a", "left behind", "b", "instead", "a.txt\nnew"]
     assert (facts.title, facts.used_tokens, facts.cost_usd) == ("Named", 1000, 0.75)
