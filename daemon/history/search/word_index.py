@@ -35,15 +35,16 @@ if TYPE_CHECKING:
     from agent_hub.daemon.history.search.ranking import WordReader
     from agent_hub.daemon.history.search.writer import WordWriter
 
-# Takes the folder and a batch, or None to finish. Gives the commit, or None if a bundle is damaged.
-WordWorker = Worker[tuple[Path, Batch | None], int | None]
+# Takes the folder, a batch or None to finish, and the number of threads. Gives the commit, or None
+# if a bundle is damaged.
+WordWorker = Worker[tuple[Path, Batch | None, int], int | None]
 
 # Up to this much waits for a search, which it delays by some hundredths of a second.
 _FEW_CHARS, _FEW_REMOVALS = 400_000, 2000
 # A larger batch needs less merging, and keeps a new line waiting longer.
 _BATCH_CHARS = 48_000_000
 # Each commit writes its own dictionary, so many small ones cost more than twice as much as a few.
-# While a backlog is read there is one when the newest files are in, and else one at this pace.
+# While a backlog is read there is one for each half of the newest files, and else one at this pace.
 NEWEST_FILES, _PACE_SECONDS = 200, 2.0
 _IDLE_SECONDS, _MAPPED_SECONDS, _CATCH_UP_SECONDS = 1.0, 2.0, 5.0
 log = logging.getLogger(__name__)
@@ -208,7 +209,8 @@ class WordIndex:
         return self._is_large() and not (self.is_reading() and self._is_early())
 
     def _is_early(self) -> bool:
-        if 0 < NEWEST_FILES - self._files_written <= self.backlog.messages.files:
+        newest_left = NEWEST_FILES - self._files_written
+        if 0 < min(newest_left, NEWEST_FILES // 2) <= self.backlog.messages.files:
             return False
         return self._clock.monotonic() < self._written_at + _PACE_SECONDS
 
@@ -219,6 +221,7 @@ class WordIndex:
         alone = is_urgent and self.backlog.output.chars > _FEW_CHARS
         self._wanted, by_child = False, self._worker.running or self._is_large()
         self._files_written += self.backlog.messages.files
+        self._written_at = self._clock.monotonic()
         before, batch = (
             self.backlog.commit,
             await self._index.read(
@@ -240,12 +243,14 @@ class WordIndex:
             await self._index.discard("a bundle of passages is damaged")
         else:
             await self._index.write(passages.mark_indexed, batch, before, commit)
-        self._written_at = self._clock.monotonic()
 
     async def _write_in_child(self, batch: Batch) -> int | None:
         await self._close_writer()
         self._child_has_written = True
-        return await self._worker.ask(f"Writing {self.path}", (self.path, batch))
+        # A second thread costs a quarter more processor time. It pays once the readers no longer
+        # need their cores.
+        threads = 1 if self.is_reading() else 2
+        return await self._worker.ask(f"Writing {self.path}", (self.path, batch, threads))
 
     async def _write_here(self, batch: Batch) -> int | None:
         def write() -> int | None:
@@ -268,7 +273,7 @@ class WordIndex:
         async with self._lock:
             await self._close_writer()
             if self._worker.running:
-                await self._worker.ask(f"Writing {self.path}", (self.path, None))
+                await self._worker.ask(f"Writing {self.path}", (self.path, None, 0))
                 await self._worker.close()
                 await self._index.tidy()
         self._trimmer.soon()
