@@ -16,6 +16,8 @@ from agent_hub.watchers.formats.fields import Json
 # The daemon takes 200,000 characters, of up to 4 bytes each.
 _MAX_BYTES = 800_000
 _POLL_SECONDS = 0.25
+# Requests may fail for some seconds before the hub finds that a link is lost.
+_LOSS_SECONDS = 10.0
 _STILL = {"queued": "prompt is still queued", "unreachable": "agent's machine does not answer"}
 
 
@@ -85,15 +87,18 @@ def _outcome(sent: Json) -> str:
 def _progress(client: Client, sent: Json, text: str) -> Json:
     """Ask how far the prompt has come. The turn goes on while the link to its machine is down."""
     path = f"/api/sessions/{segment(sent['session_id'])}"
-    try:
-        return client.post(f"{path}/reply", {"text": text, "sent_at": sent["sent_at"]})
-    except Unavailable:
-        if not is_remote(sent):
-            raise
-    time.sleep(_POLL_SECONDS)  # a request may fail just before the hub finds the link lost
-    if not client.get(path)["reachable"]:
-        return {"state": "unreachable"}
-    return client.post(f"{path}/reply", {"text": text, "sent_at": sent["sent_at"]})
+    give_up_at = time.monotonic() + _LOSS_SECONDS
+    while True:
+        try:
+            return client.post(f"{path}/reply", {"text": text, "sent_at": sent["sent_at"]})
+        except Unavailable:
+            if not is_remote(sent):
+                raise
+            if not client.get(path)["reachable"]:
+                return {"state": "unreachable"}
+            if time.monotonic() > give_up_at:
+                raise
+        time.sleep(_POLL_SECONDS)
 
 
 def _wait_for_reply(client: Client, sent: Json, text: str, timeout: float | None) -> str | None:
