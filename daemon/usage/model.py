@@ -18,7 +18,7 @@ class Limit(Model):
     account: str = Field(description="The agent's folder, which stands for the login in it.")
     name: str = Field(description="Empty, unless the limit is for one model or product alone.")
     window_minutes: int
-    label: str = Field(description="For people, such as `Codex 5-hour`.")
+    label: str = Field(description="For people: the agent's name and the window.")
     used_pct: float
     resets_at: float
     reported_at: float

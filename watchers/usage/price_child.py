@@ -22,7 +22,8 @@ from agent_hub.daemon.usage.tariff import DAY_SECONDS, Rates, RateStep, ServedMo
 from agent_hub.watchers.system.child_side import serve
 
 _KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
-_BEDROCK_NAME = re.compile(r"([a-z-]+\.)?anthropic\.")
+# Bedrock puts the maker, and often a region, before a model's name.
+_BEDROCK_NAME = re.compile(r"([a-z-]+\.)?[a-z]+\.[a-z]")
 
 
 def tariff_of(served: ServedModel) -> Tariff | None:
