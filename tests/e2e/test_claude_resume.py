@@ -35,8 +35,11 @@ def test_a_session_of_a_second_folder_resumes_after_its_worktree_is_gone(unstart
     paste(rig, f"git init -q && {git} commit -q --allow-empty -m A", rig.project)
     paste(rig, "git worktree add -q ../tree", rig.project)
     hub.start()
-    start = f"CLAUDE_CONFIG_DIR='{second}' claude -p 'SCRIPT: say one'"
+    gate = hub.root / "gate"
+    start = f"CLAUDE_CONFIG_DIR='{second}' claude -p 'SCRIPT: until {gate} say one' >/dev/null &"
     paste(rig, start, hub.root / "tree")
+    hub.wait_agent(60, lifecycle="working")
+    gate.touch()
     ended = hub.wait_agent(lifecycle="ended")
     paste(rig, "git worktree remove ../tree", rig.project)
 

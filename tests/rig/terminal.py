@@ -51,6 +51,17 @@ class Terminal:
         lines = self.screen().split("\n")
         return "".join("".join([*lines[:y], lines[y][:x]]).split())
 
+    def move_to(self, choice):
+        """Press Down until this shows. A dialog that has only just opened ignores the key."""
+        for _ in range(12):
+            self.keys("Down")
+            deadline = time.monotonic() + 5
+            while time.monotonic() < deadline:
+                if choice in self.screen():
+                    return
+                time.sleep(0.05)
+        raise AssertionError(f"{choice!r} never came:\n{self.screen()}")
+
     def choose(self, dialog, key="Enter"):
         """Press a key in a dialog, and wait until it closes.
 

@@ -27,6 +27,9 @@ def test_a_deleted_chat_is_marked_exported_and_restored(hub, visitor):
     eventually(lambda: len(hub.get(versions)["versions"]) == 2)
     page = visitor.open(f"/chats/{script.sdk_uuid}")
     expect(page.get_by_label("Reply")).to_be_visible()
+    # The reply box asks about trust, which is refused once the chat is archived.
+    answered = "performance.getEntriesByType('resource').map((each) => each.name).join()"
+    eventually(lambda: "/api/cognition/trust" in page.evaluate(answered))
 
     script.path.unlink()
     expect(page.locator(".chat-facts")).to_contain_text("archived")

@@ -38,7 +38,7 @@ def test_claude_in_a_terminal_and_as_a_chat(unstarted_hub, own_tmux, rig, monkey
     assert "asks whether you trust the folder" in asking["notices"][0]
     assert str(stranger) not in (hub.user_home / ".claude.json").read_text()
     terminal = terminal_of(asking)
-    eventually(lambda: terminal.keys("Down") or "❯ Yes" in terminal.screen())
+    terminal.move_to("❯ Yes")
     terminal.choose("Trust this folder?")
     hub.wait_agent(60, session_id=asking["session_id"], lifecycle="idle", last_reply="trusted")
 
