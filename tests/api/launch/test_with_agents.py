@@ -3,7 +3,6 @@
 import json
 
 from tests.rig import chats
-from tests.rig.hub import eventually
 from tests.rig.launching import Project, install_claude, terminal_of
 from tests.rig.real_codex import CodexRig
 from tests.rig.repository import Repository
