@@ -1,6 +1,9 @@
 """How a passage is laid out in tantivy. A change here needs a new `words.RULES`."""
 
 import contextlib
+import errno
+import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -58,8 +61,17 @@ def failures(folder: Path, kind: type[WordIndexFailed] = WordIndexFailed) -> Ite
         yield
     except BaseException as error:
         if type(error) is ValueError or isinstance(error, OSError) or _is_panic(error):
-            raise kind(f"Can't use {folder}: {error}") from None
+            why = os.strerror(errno.ENOSPC) if _is_full(folder) else error
+            raise kind(f"Can't use {folder}: {why}") from None
         raise
+
+
+def _is_full(folder: Path) -> bool:
+    """When one of its threads fails, tantivy does not say why."""
+    try:
+        return shutil.disk_usage(folder).free == 0
+    except OSError:
+        return False
 
 
 def _is_panic(error: BaseException) -> bool:

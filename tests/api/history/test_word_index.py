@@ -153,7 +153,7 @@ def test_a_full_disk_keeps_what_is_searchable(hub, new_script, found, size):
         assert len(hub.get("/api/search", q="walrus")["hits"]) == 1
         return "No space left" in hub.get("/api/health")["problems"].get("word index", "")
 
-    eventually(problem)
+    eventually(problem, what=lambda: hub.get("/api/health")["problems"])
     progress = hub.get("/api/search", q="plover")["indexing"]
     assert progress["done"] < progress["total"]
     os.unlink(filler)
