@@ -51,6 +51,7 @@ def test_an_agent_is_prompted_answered_read_attached_to_and_stopped_from_here(hu
     eventually(lambda: id in hub.cli("search", "tides").stdout)
     assert hub.cli("send", id, "SCRIPT: say Forty two", "--wait").stdout == "Forty two\n"
 
+    claude.becomes("idle")
     held = [COMMAND, "send", id, f"SCRIPT: until {far.root}/go say Forty two again", "--wait"]
     with subprocess.Popen(held, env=hub.env, stdout=subprocess.PIPE, text=True) as waiting:
         eventually(lambda: claude.agent()["lifecycle"] == "working" and not claude.pending())
