@@ -1,6 +1,7 @@
 """The presence loop: evidence is classified and stored, and each change is announced."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +13,7 @@ from agent_hub.daemon.core.errors import Conflict, Unavailable
 from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.slowing_timer import SlowingTimer
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
-from agent_hub.daemon.presence.evidence import Liveness, Piece, Record, Status, Turn
+from agent_hub.daemon.presence.evidence import Doing, Liveness, Piece, Record, Status, Turn
 from agent_hub.daemon.presence.notes import SessionNotes
 from agent_hub.daemon.presence.ports import Processes
 from agent_hub.daemon.presence.registry import SessionRegistry, witness_of
@@ -26,6 +27,9 @@ from agent_hub.daemon.presence.verdict_store import StoredVerdict, VerdictStore
 
 # Beyond this many finished sessions, the oldest leave memory early. Their verdicts stay stored.
 MAX_FINISHED = 200
+# Of the sessions whose turn has merely gone on, this many are judged at a time. So a change of
+# state and the user's own action never wait behind every busy session.
+PROGRESS_BATCH = 25
 _RETRY_SECONDS = 2.0
 _SUSPENSION_SECONDS = (2.0, 10.0)
 _DISMISSED = "You dismissed it. Its process can't be checked from here, so it may still run"
@@ -56,6 +60,8 @@ class PresenceLoop:
         self._reread, self._keep_seconds = reread, keep_seconds
         self._timers: dict[Session, Timer] = {}
         self._finished: set[Session] = set()
+        # The sessions whose turn has gone on since they were judged, longest ago first.
+        self._progressed: dict[Session, None] = {}
         self._retry: Timer | None = None
         # The OS tells only a process's parent that it was suspended, so the hub has to ask.
         self._suspensions = SlowingTimer(clock, self._check_suspensions, *_SUSPENSION_SECONDS)
@@ -84,17 +90,20 @@ class PresenceLoop:
             await self._registry.wake.wait()
             # Yield once, so that what the same write has published already goes out first.
             await asyncio.sleep(0)  # noqa: TID251 (no time passes)
-            await self.settle()
+            await self._settle(PROGRESS_BATCH)
 
     def is_settled(self) -> bool:
         return not self._registry.wake.is_set() and not self._settling.locked()
 
     async def settle(self) -> None:
         """Judge, store and announce all that was reported so far."""
+        await self._settle(None)
+
+    async def _settle(self, batch: int | None) -> None:
         async with self._settling:
             self._registry.wake.clear()
             edited = await self._place_reports()
-            stale, self._registry.stale = self._registry.stale, {}
+            stale = self._take_stale(batch)
             changes = []
             for session in filter(self._registry.holds, stale):
                 try:
@@ -173,10 +182,23 @@ class PresenceLoop:
                 self._reports.retry(source)
                 self._cannot_store(error)
                 continue
-            self._registry.stale |= dict.fromkeys(changed)
-            if _edits(before) != _edits(report.piece):
+            edits = _edits(before) != _edits(report.piece)
+            if edits:
                 edited.update(changed)
+            if changed == [former] and not edits and _is_working(before, report.piece):
+                self._progressed[changed[0]] = None
+            else:
+                self._registry.stale |= dict.fromkeys(changed)
         return edited
+
+    def _take_stale(self, batch: int | None) -> dict[Session, None]:
+        stale, self._registry.stale = self._registry.stale, {}
+        stale |= dict.fromkeys(itertools.islice(self._progressed, batch))
+        for session in stale:
+            self._progressed.pop(session, None)
+        if self._progressed:
+            self._registry.wake.set()
+        return stale
 
     async def _judge(self, session: Session) -> Agent | None:
         """Give the session's Agent if it has changed."""
@@ -285,6 +307,10 @@ class PresenceLoop:
 def _pids(session: Session) -> set[int]:
     pieces = (piece for piece in session.pieces.values() if isinstance(piece, Status | Record))
     return {piece.process.pid for piece in pieces if piece.process}
+
+
+def _is_working(*pieces: Piece | None) -> bool:
+    return all(isinstance(piece, Turn) and piece.doing is Doing.WORKING for piece in pieces)
 
 
 def _edits(piece: Piece | None) -> tuple[tuple[str, float], ...]:

@@ -11,9 +11,10 @@ import uuid
 
 import pytest
 
+from agent_hub.daemon.presence.loop import PROGRESS_BATCH
 from agent_hub.daemon.presence.rules import HOLD_SECONDS
 from tests.rig.hub import eventually
-from tests.rig.stand_ins import assistant, user
+from tests.rig.stand_ins import assistant, tool_call, user
 
 
 def announced(stream, pid):
@@ -49,6 +50,25 @@ def test_an_exit_during_a_slow_write_is_still_clean(hub, stand_in):
         time.sleep(0.2)
     hub.wait_agent(pid=agent.pid, lifecycle="ended")
     assert "dead" not in announced(stream, agent.pid)
+
+
+def test_a_wait_is_announced_before_the_progress_of_busy_sessions(hub, stand_in):
+    agents = [stand_in().append(user("Build it")).status("busy") for _ in range(3 * PROGRESS_BATCH)]
+    eventually(lambda: sum(agent["has_transcript"] for agent in hub.sessions()) == len(agents))
+    stream, waiting = hub.stream(), {agent.pid for agent in agents[-5:]}
+    eventually(lambda: stream.events)
+    hub.process.send_signal(signal.SIGSTOP)  # so that it finds all the changes at once
+    for agent in agents:
+        agent.append(tool_call("Bash", {"command": "make"}, f"toolu_{agent.pid}"))
+    for agent in agents[-5:]:
+        agent.status("waiting", "permission prompt")
+    hub.process.send_signal(signal.SIGCONT)
+
+    def in_order():
+        return list({agent["pid"]: None for agent in stream.of("agent") if agent["activity"]})
+
+    eventually(lambda: len(in_order()) == len(agents))
+    assert waiting <= set(in_order()[:PROGRESS_BATCH])
 
 
 def test_removing_the_record_of_an_earlier_run_changes_nothing(hub, stand_in):

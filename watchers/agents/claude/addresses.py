@@ -1,6 +1,7 @@
 """Where a live session can be reached, as its pid file says."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,7 @@ class SessionAddresses:
         if session == agent.sdk_uuid and address and address.inbox_socket:
             return address
         # The socket is missing in the first moments, and older versions have none.
-        stamps = [_stamp(home / "sessions" / f"{agent.pid}.json") for home in self._homes]
+        stamps = [_stamp(f"{home}/sessions/{agent.pid}.json") for home in self._homes]
         if (session, read_at) != (agent.sdk_uuid, stamps) and (address := self._read(agent)):
             self._by_pid[agent.pid] = (agent.sdk_uuid, stamps, address)
         return address
@@ -53,9 +54,9 @@ class SessionAddresses:
         self._by_pid.pop(pid, None)
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: str) -> tuple[int, int] | None:
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns
