@@ -47,6 +47,7 @@ from agent_hub.watchers.git.merges import Merges
 from agent_hub.watchers.git.reviews import Reviews
 from agent_hub.watchers.presence_sources import PresenceSources
 from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.peers import TcpPeerFinder
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.watcher import FileWatcher
 from agent_hub.watchers.tasks.board_watcher import BoardWatcher
@@ -119,4 +120,5 @@ class Hub(HubCore):
     graph_queue: WorkQueue
     ledger_queue: WorkQueue
     caller_queue: WorkQueue
+    tcp_peers: TcpPeerFinder
     renderer: Renderer

@@ -31,6 +31,7 @@ from agent_hub.daemon.store.database import Database
 from agent_hub.watchers.agents.run_services import AgentRunServices
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.system.home import Home
+from agent_hub.watchers.system.peers import tcp_peer_finder
 
 # More threads would not compute faster, and would take turns away from the event loop.
 _COMPUTING_LIMITS = Limits(seconds=30, threads=4, threads_per_key=1)
@@ -64,6 +65,8 @@ def build(
     life.on_stop(renderer.close)
     docs = DocSearcher(home.cache_dir / "doc-index", base.health, base.clock)
     life.on_stop(docs.close)
+    tcp_peers = tcp_peer_finder(base.clock)
+    life.on_stop(tcp_peers.close)
     hub = Hub(
         **vars(base),
         history=history,
@@ -99,6 +102,7 @@ def build(
         graph_queue=WorkQueue("graph", _COMPUTING_LIMITS, base.health, base.clock),
         ledger_queue=WorkQueue("ledger checks", _COMPUTING_LIMITS, base.health, base.clock),
         caller_queue=WorkQueue("finding callers", Limits(seconds=10), base.health, base.clock),
+        tcp_peers=tcp_peers,
         renderer=renderer,
     )
     return hub, life

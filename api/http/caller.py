@@ -29,7 +29,7 @@ from agent_hub.daemon.machines.names import split_id
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 from agent_hub.daemon.presence.identity import is_name
 from agent_hub.watchers.adapters import Adapters
-from agent_hub.watchers.system.peers import tcp_peer_under
+from agent_hub.watchers.system.tcp_peers_child import PeerSearch
 
 _MAX_ANCESTORS = 64
 # A thread's first call can come before the watcher has seen the thread.
@@ -120,9 +120,8 @@ async def _lineage_over_tcp(call: ApiCall, agent_pids: set[int]) -> set[int]:
     peer, own = (call.request.get_extra_info(end) for end in ("peername", "sockname"))
     if not (peer and own):
         raise Forbidden(_UNKNOWN_PROCESS)
-    pid = await call.hub.caller_queue.run(
-        str(peer[1]), "Finding the calling process", tcp_peer_under, agent_pids, peer[1], own[1]
-    )
+    search = PeerSearch(agent_pids, peer[1], own[1])
+    pid = await call.hub.tcp_peers.ask("Finding the calling process", search)
     # No process is found for a connection that it has closed.
     if not (pid or call.request.get_extra_info("peername")):
         raise Forbidden(_UNKNOWN_PROCESS)

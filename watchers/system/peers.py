@@ -4,11 +4,14 @@ import contextlib
 import socket
 import struct
 import sys
-from collections import defaultdict
-from collections.abc import Collection
 
-import psutil
+from agent_hub.daemon.core.clock import Clock
+from agent_hub.watchers.system.child import ChildWorker, Program
+from agent_hub.watchers.system.tcp_peers_child import PeerSearch
 
+TcpPeerFinder = ChildWorker[PeerSearch, int | None]
+
+_PROGRAM = Program("agent_hub.watchers.system.tcp_peers_child")
 # From macOS's <sys/un.h>.
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2
 
@@ -22,21 +25,5 @@ def peer_pid(peer: socket.socket) -> int | None:
     return None
 
 
-def tcp_peer_under(ancestors: Collection[int], peer_port: int, own_port: int) -> int | None:
-    """Give the peer of a loopback connection, if it is one of these processes or below one.
-
-    The OS names no peer for TCP, so each of them is asked for its connections. Blocks.
-    """
-    children = defaultdict(list)
-    for pid in psutil.pids():
-        with contextlib.suppress(psutil.Error, OSError):
-            children[psutil.Process(pid).ppid()].append(pid)
-    unasked = list(ancestors)
-    while unasked:
-        pid = unasked.pop()
-        unasked += children.pop(pid, ())
-        with contextlib.suppress(psutil.Error, OSError):
-            for end in psutil.Process(pid).net_connections("tcp"):
-                if end.raddr and (end.laddr.port, end.raddr.port) == (peer_port, own_port):
-                    return pid
-    return None
+def tcp_peer_finder(clock: Clock) -> TcpPeerFinder:
+    return ChildWorker(_PROGRAM, clock, seconds=10, idle_seconds=10)
