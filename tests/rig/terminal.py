@@ -52,14 +52,18 @@ class Terminal:
         return "".join("".join([*lines[:y], lines[y][:x]]).split())
 
     def move_to(self, choice):
-        """Press Down until this shows. A dialog that has only just opened ignores the key."""
+        """Press Down until this shows and stays.
+
+        A dialog that has only just opened ignores the key, or shows the move and takes it back.
+        """
         for _ in range(12):
             self.keys("Down")
             deadline = time.monotonic() + 5
-            while time.monotonic() < deadline:
-                if choice in self.screen():
-                    return
+            while choice not in self.screen() and time.monotonic() < deadline:
                 time.sleep(0.05)
+            time.sleep(1)  # nothing on the screen says that a move is final
+            if choice in self.screen():
+                return
         raise AssertionError(f"{choice!r} never came:\n{self.screen()}")
 
     def choose(self, dialog, key="Enter"):
