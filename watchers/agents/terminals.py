@@ -60,6 +60,7 @@ class AdapterTerminals:
     async def open_window(self, resume: Resume, name: str) -> Process:
         env = await user_environment() | dict(resume.environment)
         window = await tmux.open_window(resume.words, cwd=resume.folder or "/", env=env, name=name)
+        self._processes.note_window(window.pid, window.terminal)
         return Process(window.pid, ran_at=self._clock.now())
 
     def note_resumed(self, agent: Agent, folder: str, process: Process) -> None:

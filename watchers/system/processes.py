@@ -31,6 +31,9 @@ POLL_SECONDS = 0.1
 _START_SLACK = 2.0
 _BOOT_TIME = psutil.boot_time()
 _MAX_PID = 2**31 - 1
+# A new process may still be the shell that will exec the agent, and during an exec it shows no
+# environment or command line. So what is read of it this soon is read again.
+_EXEC_SECONDS = 5.0
 
 
 @dataclass(slots=True)
@@ -40,8 +43,15 @@ class _Watched:
     started_at: float | None
     ticks: str | None
     pidfd: int | None
-    variables: dict[str, str] | None = None
+    variables: dict[str, str] = field(default_factory=dict)
+    variables_are_final: bool = False
     options: dict[str, str | None] = field(default_factory=dict)
+    # Set if the hub opened its window.
+    terminal: Terminal | None = None
+    since: float = field(default_factory=time.monotonic)
+
+    def may_exec(self) -> bool:
+        return time.monotonic() - self.since < _EXEC_SECONDS
 
 
 class ProcessTable:
@@ -119,14 +129,15 @@ class ProcessTable:
         watched = self._watched.get(pid)
         if watched is None or watched.handle is None:
             return {}
-        if watched.variables is None:
-            watched.variables = {}
+        if not watched.variables_are_final:
+            watched.variables_are_final = not watched.may_exec()
             with contextlib.suppress(psutil.Error, OSError):
-                watched.variables = {
-                    name: scrub(value)
-                    for name, value in watched.handle.environ().items()
-                    if any(fnmatchcase(name, glob) for glob in self._variables)
-                }
+                if environment := watched.handle.environ():
+                    watched.variables = {
+                        name: scrub(value)
+                        for name, value in environment.items()
+                        if any(fnmatchcase(name, glob) for glob in self._variables)
+                    }
         return watched.variables
 
     def option(self, pid: int, name: str) -> str | None:
@@ -138,10 +149,20 @@ class ProcessTable:
             words: list[str] = []
             with contextlib.suppress(psutil.Error, OSError):
                 words = [part for word in watched.handle.cmdline() for part in word.split("=", 1)]
-            watched.options[name] = dict(itertools.pairwise(words)).get(name)
+            value = dict(itertools.pairwise(words)).get(name)
+            if value is None and watched.may_exec():
+                return None
+            watched.options[name] = value
         return watched.options[name]
 
+    def note_window(self, pid: int, terminal: Terminal) -> None:
+        """Remember the pane of a process that is too new for its environment to name it."""
+        if watched := self._watched.get(pid) or self._watch(pid):
+            watched.terminal = terminal
+
     def terminal(self, pid: int) -> Terminal | None:
+        if (watched := self._watched.get(pid)) and watched.terminal:
+            return watched.terminal
         variables = self.variables(pid)
         pane, server = variables.get("TMUX_PANE", ""), variables.get("TMUX", "")
         if not server or not pane.startswith("%") or not pane[1:].isdecimal():
