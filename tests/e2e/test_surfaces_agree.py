@@ -23,6 +23,8 @@ def test_http_the_socket_sse_and_the_cli_give_the_same_agent_in_every_state(hub,
     order = ["waiting", "failed", "idle", "working", "idle", "unknown", "dead", "ended"]
     eventually(lambda: [agent["lifecycle"] for agent in hub.sessions()] == order)
     assert set(order) == set(Lifecycle) == set(LIFECYCLES)
+    hub.wait_in_inbox()
+    hub.wait_indexed()
 
     active = hub.get("/api/sessions/active")
     sessions, live = active["sessions"], active["sessions"][:6]

@@ -241,6 +241,16 @@ class Hub:
 
         return eventually(find, seconds, lambda: f"{fields} among {self.sessions()}")
 
+    def wait_in_inbox(self):
+        """Wait until the inbox lists each waiting agent, which changes its `cannot` once more."""
+
+        def listed():
+            waiting = [agent for agent in self.sessions() if agent["lifecycle"] == "waiting"]
+            reasons = [agent["cannot"].get("answer", "") for agent in waiting]
+            return waiting and not any("no request" in reason for reason in reasons)
+
+        eventually(listed, what=self.sessions)
+
     def wait_indexed(self, seconds=120):
         def done():
             indexing = self.get("/api/health")["indexing_output"]

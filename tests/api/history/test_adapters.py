@@ -27,6 +27,7 @@ def write(hub, name, *said):
 
 def test_a_new_agent_is_one_new_folder(unstarted_hub, adapter, stand_in, found):
     hub = unstarted_hub
+    hub.configure(archive=False)  # so that a deleted chat is gone
     write(hub, "monday", "walrus", LONG)
     hub.start()
     assert found("walrus")[0]["session_id"].startswith("ses-diary-")

@@ -114,6 +114,7 @@ async def test_presence_gives_the_verdicts_of_the_sessions_route(hub, stand_in):
         hub.wait_agent(sdk_uuid=agent.uuid)
     agents[2].kill()
     hub.wait_agent(lifecycle="dead")
+    hub.wait_in_inbox()
     async with mcp_client(hub) as client:
         everyone = (await client.use("cos_presence_query", all_projects=True))["data"]
         assert everyone["session_states"] == hub.sessions()
