@@ -1,6 +1,5 @@
 """What the hub reads of a process that is still the shell which will exec the agent."""
 
-import asyncio
 import subprocess
 import time
 
@@ -28,31 +27,21 @@ def shell():
         process.kill()
 
 
-def with_table(check):
-    async def run():
-        table = ProcessTable()
-        try:
-            check(table)
-        finally:
-            table.close()
-
-    asyncio.run(run())
+@pytest.fixture
+async def table():
+    table = ProcessTable()
+    yield table
+    table.close()
 
 
-def test_what_was_read_before_an_exec_is_read_again(shell):
-    def check(table):
-        assert table.probe(Process(shell.pid, ran_at=time.time())) is Liveness.ALIVE
-        assert (table.terminal(shell.pid), table.option(shell.pid, "--model")) == (None, None)
-        shell.stdin.write(b"\n")
-        shell.stdout.readline()
-        assert (table.terminal(shell.pid), table.option(shell.pid, "--model")) == (PANE, "haiku")
-
-    with_table(check)
+async def test_what_was_read_before_an_exec_is_read_again(shell, table):
+    assert table.probe(Process(shell.pid, ran_at=time.time())) is Liveness.ALIVE
+    assert (table.terminal(shell.pid), table.option(shell.pid, "--model")) == (None, None)
+    shell.stdin.write(b"\n")
+    shell.stdout.readline()
+    assert (table.terminal(shell.pid), table.option(shell.pid, "--model")) == (PANE, "haiku")
 
 
-def test_a_window_that_the_hub_opened_is_known_at_once(shell):
-    def check(table):
-        table.note_window(shell.pid, PANE)
-        assert table.terminal(shell.pid) == PANE
-
-    with_table(check)
+async def test_a_window_that_the_hub_opened_is_known_at_once(shell, table):
+    table.note_window(shell.pid, PANE)
+    assert table.terminal(shell.pid) == PANE
