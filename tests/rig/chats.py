@@ -24,6 +24,7 @@ FOLDERS = {
     "options": [{"label": name, "description": name} for name in ("src", "tests", "docs")],
 }
 NAME = DATABASE | {"question": "What is it called?", "header": "Name"}
+HOOK = "agent_hub.watchers.agents.claude.answer_hook"
 
 
 def script(*steps):
@@ -87,6 +88,10 @@ def outcome(hub, session_id):
 
 def questions(hub):
     return hub.get("/api/questions")["questions"]
+
+
+def asking(command):
+    return {"tool_input": {"command": command}, "answerable": True}
 
 
 def question(hub, **fields):

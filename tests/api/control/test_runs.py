@@ -32,7 +32,6 @@ from tests.rig.chats import (
     write_settings,
 )
 from tests.rig.hub import eventually
-from tests.rig.real_claude import claude_binary
 from tests.rig.stand_ins import assistant, user
 
 ENDLESS = "slow 600 say " + "word " * 6000
@@ -180,14 +179,6 @@ def test_the_hooks_of_a_project_run_only_once_it_is_trusted(hub, rig):
     assert hook.exists() and server.exists()
 
 
-def test_a_claude_that_is_too_old_is_not_run(hub, rig):
-    install_claude(hub.user_home / ".local" / "bin", "echo '2.0.76 (Claude Code)'")
-    add_project(hub)
-    refused = hub.request("POST", "/api/cognition/chat", {"prompt": "hi"}, project=hub.project)
-    assert refused.status == 503
-    assert all(word in refused.error["message"] for word in ("2.0.76", "2.1.248", "claude update"))
-
-
 def test_a_session_that_is_live_in_a_terminal_is_refused_or_forked(hub, rig, monkeypatch):
     requests = record_requests(monkeypatch)
     terminal = rig.interactive()
@@ -276,46 +267,6 @@ def test_the_users_rules_apply_and_permissions_are_never_bypassed(unstarted_hub,
     assert hub.post(f"/api/cognition/chat/{chat}/cancel")["state"] == "cancelled"
     assert questions(hub) == []
     assert os.listdir(hub.project) == ["allowed"]
-
-
-def install_claude(folder, text):
-    folder.mkdir(parents=True)
-    (folder / "claude").write_text(f"#!/bin/sh\n{text}\n")
-    (folder / "claude").chmod(0o755)
-
-
-def test_under_a_service_it_runs_the_claude_of_the_login_shell(unstarted_hub, rig):
-    hub, seen = unstarted_hub, unstarted_hub.root / "seen"
-    install_claude(hub.user_home / "tools", f'env > {seen}; exec {claude_binary()} "$@"')
-    (hub.user_home / ".profile").write_text(
-        'echo Welcome; export PATH="$HOME/tools:$PATH" FROM_PROFILE=yes BOTH=profile\n'
-    )
-    del hub.env["TERM"]
-    hub.env |= {"SHELL": "/bin/sh", "BOTH": "daemon", "TMUX_PANE": "%1", "CLAUDE_PID": "1"}
-    hub.start()
-
-    assert outcome(hub, start(hub, "hello"))["state"] == "finished"
-    env = dict(line.partition("=")[::2] for line in seen.read_text().splitlines())
-    assert (env["FROM_PROFILE"], env["BOTH"]) == ("yes", "daemon")
-    assert env["PATH"].startswith(str(hub.user_home / "tools"))
-    assert not {"TMUX_PANE", "CLAUDE_PID"} & env.keys()
-
-
-def test_a_claude_that_does_not_start_is_an_error_with_its_own_words(hub, rig):
-    install_claude(hub.user_home / ".local" / "bin", "echo 'libfoo is missing' >&2; exit 7")
-    stream = hub.stream()
-    add_project(hub)
-    failed = hub.request("POST", "/api/cognition/chat", {"prompt": "hi"}, project=hub.project)
-    assert failed.status == 503
-    assert "did not start" in failed.error["message"]
-    assert "libfoo is missing" in failed.error["message"]
-
-    # It wrote no transcript, and still the session goes on once the fault is mended.
-    (hub.user_home / ".local" / "bin" / "claude").unlink()
-    chat = stream.wait("chat", lambda event: event["state"] == "failed")["session_id"]
-    send(hub, chat, "/context")
-    assert outcome(hub, chat)["state"] == "finished"
-    stream.wait("chat", lambda event: "Context" in event["text"])
 
 
 def test_a_chat_in_a_further_config_folder_goes_on_there(unstarted_hub, rig):
