@@ -43,6 +43,8 @@ from typing import Any
 
 Json = dict[str, Any]
 USAGE: Json = {"input_tokens": 1200, "output_tokens": 34, "total_tokens": 1234}
+# Codex reports a subagent's end as a user message, in the middle of a turn if it ends that soon.
+SUBAGENT_NOTICE = "<subagent_notification>"
 
 
 def last_prompt(items: list[Json]) -> tuple[str, bool]:
@@ -52,6 +54,8 @@ def last_prompt(items: list[Json]) -> tuple[str, bool]:
         tool_ran = tool_ran or item.get("type") == "function_call_output"
         if item.get("role") == "user":
             text = "".join(part.get("text", "") for part in item["content"]).strip()
+            if text.startswith(SUBAGENT_NOTICE):
+                continue
             script = text.partition("SCRIPT: ")[2].partition("\n")[0]
             return script or text, tool_ran
     return "", tool_ran
