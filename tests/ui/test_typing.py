@@ -7,6 +7,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.rig import chats
 from tests.ui.asker import verdict
 from tests.ui.browser import ask, button, navigate, row
 
@@ -34,12 +35,12 @@ def write(page, text):
             page.keyboard.type(part)
 
 
-def decisions(page):
+def decisions(page, harmless=HARMLESS):
     """The list to which the page's requests are added, if they could change something."""
     sent = []
 
     def note(request):
-        if request.method != "GET" and not HARMLESS.search(request.url):
+        if request.method != "GET" and not harmless.search(request.url):
             sent.append(f"{request.method} {request.url} {request.post_data}")
 
     page.on("request", note)
@@ -140,3 +141,26 @@ def test_the_rest_of_a_sentence_goes_nowhere_once_its_box_has_gone(hub, visitor,
     assert "Not there.\nAsk first." in verdict(hook)["message"]
     button(page, "Discard").click()
     expect(page.get_by_role("region", name="Text that was not sent")).to_have_count(0)
+
+
+def test_a_sentence_that_opens_a_form_with_its_first_letter_submits_nothing(
+    rig, hub, board, visitor
+):
+    chat = chats.start(hub, chats.script("say Ready"))
+    chats.outcome(hub, chat)
+    page = visitor.open(f"/chats/{chat}?project={hub.project}")
+    expect(page.get_by_label("Reply")).to_be_visible()
+    sent = decisions(page, harmless=re.compile("/(render|seen)"))
+
+    for letter, label in (("r", "Reply"), ("c", "Title")):
+        box = page.get_by_label(label, exact=True)
+        page.keyboard.press(letter)
+        expect(box).to_be_focused()
+        page.keyboard.type("un it\n")
+        expect(page.locator("#toast")).to_contain_text("Ctrl+Enter")
+        expect(box).to_have_value("un it")
+        assert not sent
+        with page.expect_response(re.compile("/(send|create)")):
+            page.keyboard.press("Control+Enter")
+        assert "un it" in sent.pop()
+        page.keyboard.press("Escape")

@@ -80,7 +80,9 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
     if (wantsReply.value === id) box.current?.focus();
     wantsReply.value = undefined;
   });
-  useKeys("Reader", [{ keys: ["r"], does: "Write a reply", run: () => box.current?.focus() }]);
+  useKeys("Reader", [
+    { keys: ["r"], does: "Write a reply", opensForm: true, run: () => box.current?.focus() },
+  ]);
 
   async function deliver(to: Way | undefined, request: () => Promise<unknown>) {
     const trusted = () => (needsTrust(to) ? trust.require() : Promise.resolve());
@@ -119,7 +121,9 @@ function ReplyForm({ run, agent, status, updatedAt, onSent }: Props & { status: 
   function onKeyDown(event: KeyboardEvent) {
     // A phone's keyboard has no Shift-Enter, so there Enter makes a new line.
     const breaksLine = event.shiftKey || matchMedia("(pointer: coarse)").matches;
-    if (event.key === "Enter" && !breaksLine && !event.isComposing) submit(event);
+    if (event.key !== "Enter" || breaksLine || event.isComposing) return;
+    event.preventDefault();
+    box.current?.form?.requestSubmit();
   }
 
   // How the hub's run ended is old news once the chat has gone on elsewhere.

@@ -4,7 +4,7 @@
 // Stray text runs shortcuts too, so one without a modifier must decide nothing. See typing.ts.
 
 import { useLayoutEffect, useMemo } from "preact/hooks";
-import { MODIFIER, isChord, isModEnter, leaveBox } from "./typing";
+import { MODIFIER, isChord, isModEnter, leaveBox, noteOpenedByLetter } from "./typing";
 
 export { MODIFIER, isModEnter };
 
@@ -16,6 +16,8 @@ export interface Shortcut {
   run: (event?: KeyboardEvent) => unknown;
   /** Whether the palette offers it too. */
   command?: boolean;
+  /** Whether it puts the focus into a form, which Enter alone must then not submit. */
+  opensForm?: boolean;
 }
 
 export interface Scope {
@@ -98,9 +100,10 @@ addEventListener("keydown", (event) => {
   prefix = { key: "", at: 0 };
 
   const reachable = scopes.filter((it) => !dialog || dialog.classList.contains(it.dialog ?? ""));
-  for (const { keys, run } of reachable.flatMap((scope) => scope.shortcuts)) {
+  for (const { keys, run, opensForm } of reachable.flatMap((scope) => scope.shortcuts)) {
     if (keys.includes(name) && run(event) !== false) {
       leaveBox();
+      if (opensForm) noteOpenedByLetter();
       return event.preventDefault();
     }
     if (keys.some((key) => key.startsWith(`${name} `))) prefix = { key: name, at: event.timeStamp };

@@ -1,7 +1,8 @@
-// Text is never a decision. These listeners run before all others, and keep two rules:
+// Text is never a decision. These listeners run before all others, and keep three rules:
 //
 // - A button marked `data-decides` ignores Enter and Space. It takes a click, or Ctrl-Enter.
 // - When a box vanishes while the user types in it, the rest of the text goes nowhere.
+// - A form that a letter has opened is submitted by a click or Ctrl-Enter, and not by more text.
 
 import { toast } from "./toast";
 
@@ -21,6 +22,17 @@ export const leaveBox = () => (box = null);
 /** Count `element` as being written in, though no text has reached it yet. */
 export function enterBox(element: Element) {
   box = element;
+}
+
+/** Whether the last form was opened by a letter, which may have been the start of a sentence. */
+let openedByLetter = false;
+export const noteOpenedByLetter = () => (openedByLetter = true);
+
+function guardSubmit(event: Event) {
+  if (!openedByLetter) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  toast(`Click the button, or press ${MODIFIER}+Enter.`);
 }
 
 function guardVanishedBox(event: KeyboardEvent) {
@@ -60,6 +72,13 @@ addEventListener(
 );
 addEventListener("pointerdown", leaveBox, true);
 addEventListener("popstate", leaveBox);
+addEventListener("pointerdown", () => (openedByLetter = false), true);
+addEventListener(
+  "keydown",
+  (event) => (isModEnter(event) || event.key === "Escape") && (openedByLetter = false),
+  true,
+);
+addEventListener("submit", guardSubmit, true);
 addEventListener("keydown", guardVanishedBox, true);
 addEventListener("keydown", guardDecision, true);
 addEventListener("keyup", guardDecision, true);

@@ -49,9 +49,10 @@ const DESK_KEYS: Shortcut[] = [
     keys: ["c"],
     does: "New task",
     command: true,
+    opensForm: true,
     run: () => go(`/board/new${query({ project: param("project") })}`),
   },
-  { keys: ["g n"], does: "New chat", command: true, run: () => go("/chats/new") },
+  { keys: ["g n"], does: "New chat", command: true, opensForm: true, run: () => go("/chats/new") },
   { keys: ["g d"], does: "Pair or revoke a device", command: true, run: showDevices },
 ];
 
