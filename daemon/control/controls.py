@@ -103,7 +103,9 @@ class Controls:
             )
         _require(agent, Action.SEND)
         if not self._rules.in_terminal(agent):
-            return await self._send_to_run(agent, text, request)
+            if not request.command:
+                text = self._terminals.as_plain_text(agent.agent, text)
+            return await self._send_to_run(agent, text, steer=request.steer)
         control = self._rules.control(agent, Action.SEND)
         way = (
             PromptChannel.STEER
@@ -132,6 +134,10 @@ class Controls:
             text=prompt.text, command=prompt.command, as_peer=as_peer
         )
         try:
+            if prompt.way is PromptChannel.RUN and not self._rules.in_terminal(agent):
+                # It was stored as the run was to get it, so a text is escaped already.
+                _require(agent, Action.SEND)
+                return await self._send_to_run(agent, prompt.text, steer=False)
             return await self.send(agent.session_id, request)
         except HubError as error:
             kept = await self._prompts.add(
@@ -251,12 +257,10 @@ class Controls:
                 "that it reported. Close it in its terminal."
             )
 
-    async def _send_to_run(self, agent: Agent, text: str, request: SendRequest) -> Delivery:
+    async def _send_to_run(self, agent: Agent, text: str, *, steer: bool) -> Delivery:
         session_id, sent_at = agent.session_id, self._clock.now()
         cursor = await self._records.end(session_id)
-        if not request.command:
-            text = self._terminals.as_plain_text(agent.agent, text)
-        prompt = NextPrompt.model_construct(prompt=text, steer=request.steer)
+        prompt = NextPrompt.model_construct(prompt=text, steer=steer)
         run = await self._runner.send(session_id, prompt)
         answer = Delivery(session_id=session_id, delivery="queued", sent_at=sent_at)
         if run.queued:

@@ -53,6 +53,10 @@ _DIALOGS = {
 _OTHER_DIALOG = "A dialog is open in its terminal. Close that first."
 
 
+class _AgentBusy(NotNow):
+    """A turn or a dialog is in the way. Its end comes as an event, so the queue need not poll."""
+
+
 class Delivery(Model):
     """What became of a prompt."""
 
@@ -175,9 +179,8 @@ class DeliveryQueues:
             except NotNow as obstacle:
                 for prompt in queued:
                     await self._hold(prompt, str(obstacle))
-                # The end of a turn or of a dialog comes as an event.
-                announced = str(obstacle) in (WORKING, _OTHER_DIALOG, *_DIALOGS.values())
-                await wait_for_event(self._clock, wake, None if announced else _RETRY_SECONDS)
+                seconds = None if isinstance(obstacle, _AgentBusy) else _RETRY_SECONDS
+                await wait_for_event(self._clock, wake, seconds)
             except HubError as error:
                 await self._prompts.mark_not_sent([first.id], str(error))
                 if (sender := self._senders.get(first.id)) and not sender.done():
@@ -266,9 +269,9 @@ class DeliveryQueues:
         if agent is None or not self._rules.in_terminal(agent):
             raise Conflict(_ENDED)
         if agent.lifecycle is Lifecycle.WAITING:
-            raise NotNow(_DIALOGS.get(agent.waiting_for or WaitingFor.DIALOG, _OTHER_DIALOG))
+            raise _AgentBusy(_DIALOGS.get(agent.waiting_for or WaitingFor.DIALOG, _OTHER_DIALOG))
         if agent.lifecycle is Lifecycle.WORKING and prompt.way is not PromptChannel.STEER:
-            raise NotNow(WORKING)
+            raise _AgentBusy(WORKING)
         # Its process may have become uncertain since the prompt was queued.
         if prompt.way is not PromptChannel.PEER and (why := agent.cannot.get(Action.SEND)):
             raise NotNow(why)

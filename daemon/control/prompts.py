@@ -113,16 +113,6 @@ class PendingPrompts:
         )
         return changed[0] if changed else None
 
-    async def queue_again(self, session_id: str, prompt_id: int) -> PendingPrompt:
-        """Queue a prompt that was not sent. Of two callers at once, only one gets it."""
-        return _only(
-            await self._change(
-                "UPDATE pending_prompts SET state = 'queued', reason = NULL, way = 'run' "
-                "WHERE id = ? AND session_id = ? AND state = 'not_sent'",
-                (prompt_id, session_id),
-            )
-        )
-
     async def discard(self, session_id: str, prompt_id: int) -> PendingPrompt:
         """Delete a prompt that was not sent."""
         return _only(

@@ -47,14 +47,6 @@ class Runner:
             await driver.done.wait()
         return await self._active.start(await self._continuation(session_id, request))
 
-    async def send_again(self, session_id: str, prompt_id: int) -> Run:
-        prompt = await self._prompts.queue_again(session_id, prompt_id)
-        try:
-            return await self._deliver(prompt, NextPrompt(prompt=prompt.text))
-        except HubError as error:
-            await self._prompts.mark_not_sent([prompt.id], str(error))
-            raise
-
     async def discard(self, session_id: str, prompt_id: int) -> PendingPrompt:
         """Withdraw a queued prompt, or delete one that was not sent."""
         driver = self._active.driver(session_id)

@@ -8,15 +8,15 @@ import uuid
 from collections.abc import Iterable, Mapping
 
 from agent_hub.daemon.control.runs import Role
-from agent_hub.daemon.control.runtime import abilities_of
-from agent_hub.daemon.control.screen import visible
 from agent_hub.daemon.control.services import RunServices
 from agent_hub.daemon.core.errors import Conflict, Invalid, TooLarge
 from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.daemon.launch.model import AgentChoice
 from agent_hub.daemon.launch.ports import AgentCommand, Assignment, NewSession
-from agent_hub.watchers.adapters import SCREEN, SESSION_MAKER, Adapters
+from agent_hub.watchers.adapters import SESSION_MAKER, Adapters
+from agent_hub.watchers.agents.plain_text import escape, escape_for_chat
 from agent_hub.watchers.manifest import Manifest
+from agent_hub.watchers.system import tmux
 
 # A prompt becomes one argument of a command, which Linux limits to 128 KiB.
 MAX_PROMPT_BYTES = 128_000
@@ -109,23 +109,16 @@ class ManifestCommands:
         return next((asks for words, asks in questions.items() if words in shown), None)
 
     def as_chat_prompt(self, agent: str, prompt: str) -> str:
-        is_verbatim = abilities_of(self._services.runtime(agent)[1]).verbatim
-        return prompt if is_verbatim else self._escaped(agent, prompt)
+        return escape_for_chat(self._adapters, agent, prompt)
 
     async def _read_path(self) -> str:
         self._path = (await self._services.environment()).get("PATH", os.defpath)
         return self._path
 
     def _as_argument(self, agent: str, prompt: str) -> str:
-        prompt = self._escaped(agent, printable(prompt))
+        prompt = escape(self._adapters, agent, printable(prompt))
         # Even after `--`, a program may look its first argument up among its subcommands.
         return f"{prompt} " if re.fullmatch(r"[a-z][a-z0-9-]{0,40}", prompt) else prompt
-
-    def _escaped(self, agent: str, prompt: str) -> str:
-        """Keep a prompt from being taken as one of the agent's commands."""
-        if screen := self._adapters.working_part(agent, SCREEN):
-            return screen.as_plain_text(prompt)
-        return f"\\{prompt}" if visible(prompt).startswith(("/", "!")) else prompt
 
 
 def _why_no_terminal(manifest: Manifest, path: str | None) -> str | None:
@@ -133,8 +126,8 @@ def _why_no_terminal(manifest: Manifest, path: str | None) -> str | None:
         return f"The adapter of {manifest.label} does not say how to start it in a terminal."
     if not shutil.which(program := manifest.start.command[0], path=path):
         return f"`{program}` is not on the hub's PATH. Install {manifest.label}."
-    if not shutil.which("tmux", path=path):
-        return "tmux is not on the hub's PATH. Install it."
+    if not tmux.is_installed():
+        return tmux.NOT_INSTALLED
     return None
 
 

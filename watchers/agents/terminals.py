@@ -1,8 +1,5 @@
 """The adapters' parts that control terminals."""
 
-import shutil
-
-from agent_hub.daemon.control.runtime import abilities_of
 from agent_hub.daemon.control.terminal import PeerInbox, TerminalControl
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.presence.agent import Agent
@@ -18,6 +15,7 @@ from agent_hub.watchers.adapters import (
     Adapters,
 )
 from agent_hub.watchers.agents.pane_control import PaneControl
+from agent_hub.watchers.agents.plain_text import escape_for_chat
 from agent_hub.watchers.system import tmux
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.shell import user_environment
@@ -38,15 +36,11 @@ class AdapterTerminals:
         return adapter is not None and adapter.has(RUNTIME)
 
     def has_tmux(self) -> bool:
-        self._has_tmux = self._has_tmux or shutil.which("tmux") is not None
+        self._has_tmux = self._has_tmux or tmux.is_installed()
         return self._has_tmux
 
     def as_plain_text(self, agent: str, text: str) -> str:
-        runtime = self._adapters.working_part(agent, RUNTIME)
-        if runtime and abilities_of(runtime).verbatim:
-            return text
-        screen = self._adapters.working_part(agent, SCREEN)
-        return screen.as_plain_text(text) if screen else text
+        return escape_for_chat(self._adapters, agent, text)
 
     def terminate(self, process: Process) -> bool:
         return self._processes.terminate(process)

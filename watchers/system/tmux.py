@@ -16,6 +16,10 @@ from agent_hub.watchers.system.systemd import OWN_SCOPE, in_user_service, manage
 
 # The tmux session that holds the hub's windows.
 SESSION = "agent-hub"
+NOT_INSTALLED = (
+    "tmux is not on the hub's PATH. Install it. If the hub is a service that was installed "
+    "earlier, run `agent-hub service install` again."
+)
 _TIMEOUT_SECONDS = 5
 # tmux and the shell set these for each pane.
 _PANE_VARIABLES = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE", "PWD")
@@ -26,6 +30,17 @@ class TmuxWindow:
     terminal: Terminal
     # The process of its command.
     pid: int
+
+
+def is_installed() -> bool:
+    return shutil.which("tmux") is not None
+
+
+def _program() -> str:
+    """Always give the daemon's tmux: a server may refuse a client of another version."""
+    if program := shutil.which("tmux"):
+        return os.path.abspath(program)
+    raise Unavailable(NOT_INSTALLED)
 
 
 async def focus(terminal: Terminal) -> bool:
@@ -82,7 +97,7 @@ async def _run_outside_service(arguments: Sequence[str], env: Mapping[str, str])
     if not in_user_service():
         return await run(None, *arguments, env=env)
     # The words go to a shell's input, as newer versions of systemd-run expand `$` in arguments.
-    script = os.fsencode(f"exec {shlex.join(['tmux', '-u', *arguments])}\n")
+    script = os.fsencode(f"exec {shlex.join([_program(), '-u', *arguments])}\n")
     return await _output_of([*OWN_SCOPE, "/bin/sh"], script, {**manager_address(), **env})
 
 
@@ -116,7 +131,7 @@ async def run(
     env: Mapping[str, str] | None = None,
 ) -> str:
     """Run tmux against a server, by default the user's own, and give what it prints."""
-    command = ["tmux", "-u", *(("-S", socket) if socket else ()), *arguments]
+    command = [_program(), "-u", *(("-S", socket) if socket else ()), *arguments]
     return await _output_of(command, data, env)
 
 

@@ -76,14 +76,6 @@ async def run(call: ApiCall, id: str) -> RunStatus:
     return await call.hub.runner.status(await _session_id(call, id))
 
 
-@routes.post("/api/cognition/chat/{id}/prompts/{prompt}/send", access=Access.CONTROL)
-async def send_again(call: ApiCall, id: str, prompt: str) -> Run:
-    """Send a prompt that was not sent."""
-    await require_user(call, "send a prompt again")
-    session_id = await _session_id(call, id, NameUse.ACT)
-    return await call.hub.runner.send_again(session_id, prompt_id(prompt))
-
-
 @routes.delete("/api/cognition/chat/{id}/prompts/{prompt}", access=Access.CONTROL)
 async def discard_prompt(call: ApiCall, id: str, prompt: str) -> PendingPrompt:
     """Withdraw a queued prompt, or discard one that was not sent."""

@@ -46,7 +46,7 @@ def test_no_route_acts_for_the_user_from_inside_an_agent(hub, stand_in):
     actions = ("interrupt", "stop", "resume", "merge", "pull-request", "dismiss", "prompts/1/send")
     requests = [
         *(("POST", f"{session}/{action}", {}) for action in actions),
-        *(("POST", f"{chat}/{action}", {}) for action in ("cancel", "prompts/1/send")),
+        ("POST", f"{chat}/cancel", {}),
         *(("DELETE", f"{each}/prompts/1", None) for each in (session, chat)),
         ("DELETE", f"{session}/worktree", None),
         ("DELETE", f"/api/board/author/{other}", None),

@@ -1,6 +1,8 @@
 """Starting an agent that the hub knows only from a manifest: claims, worktrees and failures."""
 
 import json
+import shlex
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -149,3 +151,14 @@ def test_a_hub_that_is_killed_during_the_set_up_cleans_up_at_its_next_start(proj
     eventually(lambda: not running([command]))
     hub.start()
     eventually(lambda: not project.leftovers(), what=project.leftovers)
+
+
+def test_no_agent_starts_in_a_tmux_that_only_the_login_shell_finds(parrot_hub):
+    hub = parrot_hub
+    (hub.user_home / "bin/git").symlink_to(shutil.which("git"))
+    (hub.user_home / ".profile").write_text(f"PATH={shlex.quote(hub.env['PATH'])}\n")
+    usual = hub.env["PATH"]
+    hub.env |= {"PATH": str(hub.user_home / "bin"), "SHELL": "/bin/sh"}
+    hub.start().env["PATH"] = usual
+    assert "service install" in Project(hub).refused(agent="parrot", prompt="Hello")
+    assert hub.sessions() == []

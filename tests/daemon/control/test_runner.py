@@ -76,9 +76,9 @@ async def test_a_session_has_the_id_that_its_agent_chose_and_resumes_under_it(be
         ("hello", "not_sent"),
         ("queued", "not_sent"),
     ]
-    again = await bench.runner.send_again(run.session_id, status.prompts[1].id)
+    again = await bench.runner.send(run.session_id, NextPrompt(prompt="again"))
     assert (again.session_id, bench.runtime.launches[1].history) == (run.session_id, "thread-0")
-    assert bench.runtime.conversations[1].prompts == ["queued"]
+    assert bench.runtime.conversations[1].prompts == ["again"]
 
 
 async def test_a_runtime_is_asked_only_for_what_it_declares(bench):

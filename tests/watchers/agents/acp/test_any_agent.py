@@ -167,3 +167,17 @@ def test_no_process_outlives_the_hub_and_nothing_is_allowed(hub, number):
 def test_the_daemons_half_does_not_import_the_library():
     program = "import sys, agent_hub.watchers.agents.acp.runtime; sys.exit('acp' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", program]).returncode == 0
+
+
+def test_a_text_stays_text_and_a_command_a_command_also_when_sent_again(hub):
+    session = start(hub, "hang")
+    address = f"/api/sessions/{session}"
+    hub.post(f"{address}/send", {"text": "/text"})
+    hub.post(f"{address}/send", {"text": "/command", "command": True})
+    chats.send(hub, session, "/chat-command")
+    hub.post(f"/api/cognition/chat/{session}/cancel")
+    for prompt in chats.run_of(hub, session)["prompts"][-3:]:
+        hub.post(f"{address}/prompts/{prompt['id']}/send")
+        run = chats.outcome(hub, session)
+    received = (hub.user_home / ".scribe" / run["sdk_uuid"]).read_text().splitlines()
+    assert received[-3:] == ["\\/text", "/command", "/chat-command"]
