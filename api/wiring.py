@@ -6,11 +6,12 @@ No step runs until everything is built and connected. `builders/` has each featu
 import asyncio
 
 from agent_hub.api.builders.board import build_board
-from agent_hub.api.builders.control import build_actions, build_control, build_launch
+from agent_hub.api.builders.control import build_controls, build_runner
 from agent_hub.api.builders.fleet import build_fleet
 from agent_hub.api.builders.git import build_git, build_review
 from agent_hub.api.builders.history import build_history
 from agent_hub.api.builders.inbox import build_inbox
+from agent_hub.api.builders.launch import build_launch
 from agent_hub.api.builders.ledger import build_ledger
 from agent_hub.api.builders.machines import build_machines
 from agent_hub.api.builders.notifications import build_notifications
@@ -28,7 +29,7 @@ from agent_hub.daemon.core.settings import Settings
 from agent_hub.daemon.core.work_queue import Limits, WorkQueue
 from agent_hub.daemon.devices.service import Devices
 from agent_hub.daemon.store.database import Database
-from agent_hub.watchers.agents.run_services import AgentRunServices
+from agent_hub.watchers.control.run_services import AgentRunServices
 from agent_hub.watchers.docs.search import DocSearcher
 from agent_hub.watchers.system.home import Home
 from agent_hub.watchers.system.peers import tcp_peer_finder
@@ -53,8 +54,8 @@ def build(
     preparing = WorkQueue("preparing chats", Limits(seconds=30), base.health, base.clock)
     run_services = AgentRunServices(home, base.adapters, history, boards, preparing)
     prompts = PendingPrompts(db, base.bus, base.clock)
-    runner = build_control(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
-    controls = build_actions(base, life, history, rules, runner, prompts)
+    runner = build_runner(base, life, history, inbox, hosted, runs, trust, run_services, prompts)
+    controls = build_controls(base, life, history, rules, runner, prompts)
     launcher = build_launch(base, life, boards, runner, run_services, trust)
     machines, view = build_machines(base, life, inbox)
     notifier = build_notifications(base, life, runner, hosted, view, machines.news)

@@ -76,10 +76,10 @@ from agent_hub.daemon.presence.ports import ContextWindows, PresenceSource
 from agent_hub.watchers.adapters import PRESENCE, AdapterContext
 from agent_hub.watchers.agents import turn_messages
 from agent_hub.watchers.agents.paced_text import PacedText
-from agent_hub.watchers.agents.pane_control import PaneControl
 from agent_hub.watchers.agents.plugins.parts import PluginControl, PluginDialogs, PluginPresence
 from agent_hub.watchers.agents.process_matcher import ProcessMatcher
 from agent_hub.watchers.agents.turn_builder import TurnBuilder
+from agent_hub.watchers.control.pane_control import PaneControl
 from agent_hub.watchers.formats.fields import Json, count, epoch, mapping, mappings, string
 from agent_hub.watchers.formats.follower import Follower
 from agent_hub.watchers.formats.jsonl import Tail, decode

@@ -14,8 +14,8 @@ from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.notifications.queue import Channel, NotificationQueue, Subjects
 from agent_hub.daemon.notifications.unanswered import UnansweredRequests
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.watchers.push.sender import NOT_INSTALLED, AppriseSender, is_installed
-from agent_hub.watchers.system.notifications import NotificationSender
+from agent_hub.watchers.notifications.local import NotificationSender
+from agent_hub.watchers.notifications.push.sender import NOT_INSTALLED, AppriseSender, is_installed
 
 
 def build_notifications(

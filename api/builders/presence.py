@@ -30,7 +30,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 from agent_hub.daemon.presence.verdict_store import VerdictStore
 from agent_hub.daemon.store.database import Database
 from agent_hub.watchers.adapters import Adapter, AdapterContext, Adapters, read_manifests
-from agent_hub.watchers.agents.terminals import AdapterTerminals
+from agent_hub.watchers.control.terminals import AdapterTerminals
 from agent_hub.watchers.formats.coding_os.layout import STATE_DIR
 from agent_hub.watchers.git.place import locate
 from agent_hub.watchers.presence_sources import PresenceSources

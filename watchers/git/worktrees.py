@@ -17,7 +17,7 @@ from agent_hub.watchers.git.merging import checkouts
 from agent_hub.watchers.git.place import git_dir_of, locate
 from agent_hub.watchers.git.programs import TIMEOUT_SECONDS, run_as_user
 from agent_hub.watchers.git.reading import GitRefused, git, git_fields, git_path
-from agent_hub.watchers.system.setup_command import run_setup
+from agent_hub.watchers.launch.setup_command import run_setup
 
 FOLDER = ".worktrees"
 WORKTREE_LIMITS = Limits(seconds=TIMEOUT_SECONDS + 30, threads_per_key=4)

@@ -2,7 +2,7 @@ import pytest
 
 from agent_hub.daemon.notifications.rules import occasion_of, word
 from agent_hub.daemon.presence.agent import Agent
-from agent_hub.watchers.system.notifications import desktop_command
+from agent_hub.watchers.notifications.local import desktop_command
 
 STARTED_AT = 100
 

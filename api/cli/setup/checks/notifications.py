@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_hub.api.cli.setup.checks import Finding
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.watchers.formats.config import load_settings
-from agent_hub.watchers.push.sender import is_installed
+from agent_hub.watchers.notifications.push.sender import is_installed
 from agent_hub.watchers.system.home import Home
 
 
@@ -15,6 +15,6 @@ def check(home: Home) -> Iterator[Finding]:
     except HubError:
         return  # the daemon's check reports it, as the daemon does a missing Apprise
     if urls and is_installed():
-        from agent_hub.watchers.push.child import unknown_urls
+        from agent_hub.watchers.notifications.push.child import unknown_urls
 
         yield from (Finding("apprise", fault) for fault in unknown_urls(urls))

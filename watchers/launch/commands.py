@@ -14,7 +14,7 @@ from agent_hub.daemon.core.text import one_line, printable
 from agent_hub.daemon.launch.model import AgentChoice
 from agent_hub.daemon.launch.ports import AgentCommand, Assignment, NewSession
 from agent_hub.watchers.adapters import SESSION_MAKER, Adapters
-from agent_hub.watchers.agents.plain_text import escape, escape_for_chat
+from agent_hub.watchers.control.plain_text import escape, escape_for_chat
 from agent_hub.watchers.manifest import Manifest
 from agent_hub.watchers.system import tmux
 

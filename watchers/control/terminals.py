@@ -14,8 +14,8 @@ from agent_hub.watchers.adapters import (
     TERMINAL_CONTROL,
     Adapters,
 )
-from agent_hub.watchers.agents.pane_control import PaneControl
-from agent_hub.watchers.agents.plain_text import escape_for_chat
+from agent_hub.watchers.control.pane_control import PaneControl
+from agent_hub.watchers.control.plain_text import escape_for_chat
 from agent_hub.watchers.system import tmux
 from agent_hub.watchers.system.processes import ProcessTable
 from agent_hub.watchers.system.shell import user_environment

@@ -11,8 +11,8 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.slack import NotifySlack
 from apprise.plugins.telegram import NotifyTelegram
 
-from agent_hub.watchers.push import child
-from agent_hub.watchers.push.message import PushMessage
+from agent_hub.watchers.notifications.push import child
+from agent_hub.watchers.notifications.push.message import PushMessage
 from tests.rig.push_service import TOPIC, PushService
 
 TEXT = "@everyone <!channel> <@U1> <b>rm *.a *.b</b> [here](https://x.test)"

@@ -7,14 +7,14 @@ from importlib.util import find_spec
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import HubError
 from agent_hub.daemon.notifications.rules import Notification
-from agent_hub.watchers.push.message import SEND_SECONDS, PushMessage
+from agent_hub.watchers.notifications.push.message import SEND_SECONDS, PushMessage
 from agent_hub.watchers.system.child import ChildWorker, Program
 
 NOT_INSTALLED = (
     "`notifications.apprise` is set, and Apprise is not installed. Install Agent Hub again with "
     "its extra `apprise`, as with `make install EXTRAS=[apprise]`."
 )
-_PROGRAM = Program("agent_hub.watchers.push.child", niceness=5)
+_PROGRAM = Program("agent_hub.watchers.notifications.push.child", niceness=5)
 _START_SECONDS, _IDLE_SECONDS = 15.0, 30.0
 
 

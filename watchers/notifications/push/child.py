@@ -14,7 +14,7 @@ from apprise import Apprise, AppriseAsset, AppriseResultStatus, NotifyBase, Noti
 from apprise.conversion import text_to_markdown
 from apprise.plugins.ntfy import NotifyNtfy
 
-from agent_hub.watchers.push.message import SEND_SECONDS, PushMessage
+from agent_hub.watchers.notifications.push.message import SEND_SECONDS, PushMessage
 from agent_hub.watchers.system import child_side
 
 # Apprise escapes plain text for most services. These render Markdown in what it sends them as text.

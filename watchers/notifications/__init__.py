@@ -1,0 +1,1 @@
+"""Delivering notifications, on this machine and through other services."""
