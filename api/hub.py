@@ -27,7 +27,7 @@ from agent_hub.daemon.launch.launcher import Launcher
 from agent_hub.daemon.ledger.service import Ledgers
 from agent_hub.daemon.machines.fleet import Fleet
 from agent_hub.daemon.machines.service import Machines
-from agent_hub.daemon.machines.view import View
+from agent_hub.daemon.machines.view import AllMachinesView
 from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.presence.intake import EvidenceIntake
 from agent_hub.daemon.presence.loop import PresenceLoop
@@ -114,7 +114,7 @@ class Hub(HubCore):
     limits: LimitTracker
     machines: Machines
     fleet: Fleet
-    view: View
+    view: AllMachinesView
     docs: DocSearcher
     git_queue: WorkQueue
     graph_queue: WorkQueue

@@ -58,7 +58,7 @@ def build(
     controls = build_controls(base, life, history, rules, runner, prompts)
     launcher = build_launch(base, life, boards, runner, run_services, trust)
     machines, view = build_machines(base, life, inbox)
-    notifier = build_notifications(base, life, runner, hosted, view, machines.news)
+    notifier = build_notifications(base, life, runner, hosted, view, machines.remote_events)
     devices = Devices(db, base.supervisor, base.clock)
     life.step(devices.load)
     usage, costs, limits = build_usage(base, life, history, boards, notifier)

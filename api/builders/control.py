@@ -53,8 +53,8 @@ def build_runner(
         with contextlib.suppress(Unavailable):  # a full disk must not keep presence from starting
             await runner.recover()
 
-    history.on_forget(lambda gone: store.forget([hub_id for *_, hub_id in gone]))
-    history.on_forget(lambda gone: prompts.forget([hub_id for *_, hub_id in gone]))
+    history.on_forget(lambda gone: store.forget([each.session_id for each in gone]))
+    history.on_forget(lambda gone: prompts.forget([each.session_id for each in gone]))
     history.on_forget(services.forget_chats)
     life.step(recover)
     life.on_stop(runner.stop)

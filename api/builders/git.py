@@ -24,7 +24,7 @@ def build_git(base: HubCore, life: Lifetime, history: History) -> EditTracker:
         clock=base.clock,
         health=base.health,
     )
-    history.on_forget(lambda gone: edits.store.forget(hub_id for *_, hub_id in gone))
+    history.on_forget(lambda gone: edits.store.forget(each.session_id for each in gone))
     life.step(edits.start)
     life.loop("collisions", edits.run)
     return edits
@@ -49,6 +49,6 @@ def build_review(
     base.sessions.identities.on_merge(
         lambda former, kept: spawn("rename", bases.rename(former, kept.session_id))
     )
-    history.on_forget(lambda gone: bases.forget(hub_id for *_, hub_id in gone))
+    history.on_forget(lambda gone: bases.forget(each.session_id for each in gone))
     life.step(LineCounter(base.sessions, reviews.count_lines, spawn, base.clock).start)
     return reviews, Merges(reviews, boards, merge_queue)

@@ -8,8 +8,8 @@ from agent_hub.daemon.control.runner import Runner
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.machines.chats import RemoteChats
-from agent_hub.daemon.machines.news import RemoteNews
-from agent_hub.daemon.machines.view import View
+from agent_hub.daemon.machines.remote_events import RemoteEvents
+from agent_hub.daemon.machines.view import AllMachinesView
 from agent_hub.daemon.notifications.notifier import Notifier
 from agent_hub.daemon.notifications.queue import Channel, NotificationQueue, Subjects
 from agent_hub.daemon.notifications.unanswered import UnansweredRequests
@@ -23,11 +23,11 @@ def build_notifications(
     life: Lifetime,
     runner: Runner,
     hosted: HostedProcesses,
-    view: View,
-    news: RemoteNews,
+    view: AllMachinesView,
+    remote_events: RemoteEvents,
 ) -> Notifier:
     settings = base.settings.notifications
-    remote_chats = RemoteChats(news)
+    remote_chats = RemoteChats(remote_events)
     subjects = Subjects(
         peek=view.peek,
         questions=view.questions,
@@ -44,14 +44,14 @@ def build_notifications(
         )
         queues.append(NotificationQueue(channel, subjects, base.health, base.clock))
     if settings.apprise:
-        queues.append(_build_apprise(base, life, subjects, news))
+        queues.append(_build_apprise(base, life, subjects, remote_events))
     notifier = Notifier(queues)
     if queues:
         # The states that presence finds at the start are not changes, so the notifier listens only
         # after that.
         life.step(partial(base.sessions.on_change, notifier.changed))
         runner.on_end(notifier.run_ended)
-        news.on_change(notifier.changed)
+        remote_events.on_change(notifier.changed)
         remote_chats.on_end(notifier.run_ended)
     for queue in queues:
         life.loop(f"{queue.channel.name} queue", queue.run)
@@ -59,7 +59,7 @@ def build_notifications(
 
 
 def _build_apprise(
-    base: HubCore, life: Lifetime, subjects: Subjects, news: RemoteNews
+    base: HubCore, life: Lifetime, subjects: Subjects, remote_events: RemoteEvents
 ) -> NotificationQueue:
     settings = base.settings.notifications
     events = settings.events if settings.apprise_events is None else settings.apprise_events
@@ -67,7 +67,7 @@ def _build_apprise(
     life.on_stop(sender.worker.close)
     channel = Channel(
         name="apprise",
-        # Requests take another way, on which they can wait.
+        # `UnansweredRequests` sends those of `waiting`, after the configured delay.
         wanted=[event for event in events if event != "waiting"],
         deliver=sender.deliver,
         page=lambda: base.settings.public_url or _local_page(base),
@@ -86,7 +86,7 @@ def _build_apprise(
             subjects, base.db, base.clock, delay_seconds=settings.apprise_delay_seconds, send=send
         )
         base.bus.subscribe(unanswered.on_event)
-        news.bus.subscribe(unanswered.on_event)
+        remote_events.bus.subscribe(unanswered.on_event)
         life.loop("unanswered requests", unanswered.run)
     return queue
 

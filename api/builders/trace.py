@@ -3,6 +3,7 @@
 from agent_hub.api.hub import HubCore
 from agent_hub.daemon.core.lifetime import Lifetime
 from agent_hub.daemon.core.work_queue import WorkQueue
+from agent_hub.daemon.history.retention import ForgottenSession
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.trace.service import TRACE_LIMITS, Traces
 from agent_hub.watchers.formats.coding_os.trace_files import TraceFiles
@@ -24,10 +25,10 @@ def build_trace(base: HubCore, life: Lifetime, history: History) -> tuple[Traces
         clock=base.clock,
     )
 
-    async def forget(gone: list[tuple[str, str, str]]) -> None:
-        for *_, hub_id in gone:
-            traces.drop(hub_id)
-        await files.delete([hub_id for *_, hub_id in gone])
+    async def forget(gone: list[ForgottenSession]) -> None:
+        for each in gone:
+            traces.drop(each.session_id)
+        await files.delete([each.session_id for each in gone])
 
     history.on_forget(forget)
     life.loop("traces", files.announce_growth)

@@ -11,7 +11,7 @@ from agent_hub.daemon.presence.sessions import Sessions
 
 
 class ReleasedSessions(EvidenceIntake):
-    """Evidence, queries, notes and the loop were one object. Built-in adapters get the first."""
+    """Adds the released methods for queries, notes and the loop, which users' adapters call."""
 
     def __init__(
         self,

@@ -39,7 +39,7 @@ class LineCounter:
         if before is None:
             due = after.lifecycle.live
         else:
-            paused = before.lifecycle is not after.lifecycle is not Lifecycle.WORKING
+            paused = after.lifecycle not in (before.lifecycle, Lifecycle.WORKING)
             due = paused or before.worktree != after.worktree
         if due:
             self._add(after)

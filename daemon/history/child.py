@@ -19,7 +19,8 @@ class DigesterAddress(NamedTuple):
     @classmethod
     def of(cls, digester: Digester) -> "DigesterAddress":
         parts = digester.__module__.split(".")
-        names = [".".join(parts[:n]) for n in range(1, len(parts))] * (parts[0] != "agent_hub")
+        built_in = parts[0] == "agent_hub"
+        names = [] if built_in else [".".join(parts[:n]) for n in range(1, len(parts))]
         packages = {name: list(getattr(sys.modules.get(name), "__path__", ())) for name in names}
         return cls(digester.__module__, digester.__qualname__, packages)
 

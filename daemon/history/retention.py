@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import Conflict, NotFound, Unavailable
@@ -21,8 +21,14 @@ from agent_hub.daemon.presence.sessions import Sessions
 
 _REST_SECONDS = 0.25
 
-# Takes the agent, its id of the session and the hub id, for each session.
-ForgetListener = Callable[[list[tuple[str, str, str]]], Awaitable[object]]
+
+class ForgottenSession(NamedTuple):
+    agent: str
+    sdk_uuid: str
+    session_id: str
+
+
+ForgetListener = Callable[[list[ForgottenSession]], Awaitable[object]]
 
 
 class Snapshots(Protocol):
@@ -160,12 +166,12 @@ class Retention:
             self._ended.add(own)
             self._wake.set()
 
-    async def _named(self, sessions: list[SessionKey]) -> list[tuple[str, str, str]]:
-        named: list[tuple[str, str, str]] = []
+    async def _named(self, sessions: list[SessionKey]) -> list[ForgottenSession]:
+        named: list[ForgottenSession] = []
         for agent in sorted({agent for agent, _ in sessions}):
             starts = {uuid: self._clock.now() for of, uuid in sessions if of == agent}
             ids = await self._sessions.identities.identify_many(agent, starts)
-            named += ((agent, uuid, session_id) for uuid, session_id in ids.items())
+            named += (ForgottenSession(agent, uuid, session_id) for uuid, session_id in ids.items())
         return named
 
     def _stored(self, entry: IndexEntry) -> None:

@@ -6,7 +6,8 @@ the wait that presence shows for its session. That also keeps a hook from holdin
 Claude Code 2.1.358 shows a background subagent's only after the hook returns, so a hook whose
 session does not wait is soon let go.
 
-An agent whose protocol reports its dialogs says itself when each closes, so its items need neither.
+An agent whose protocol reports its dialogs says itself when each closes, so its items depend on
+neither presence nor a hook.
 
 A session that waits and has no hook waiting is listed too, as an item for its terminal.
 

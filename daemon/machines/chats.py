@@ -3,18 +3,18 @@
 from agent_hub.daemon.control.runs import ChatEvent, Run
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.core.listeners import Listeners
-from agent_hub.daemon.machines.news import RemoteNews
+from agent_hub.daemon.machines.remote_events import RemoteEvents
 from agent_hub.daemon.presence.agent import Agent
 
 _MAX_CHATS, _MAX_TEXT = 1000, 1000
 
 
 class RemoteChats:
-    def __init__(self, news: RemoteNews) -> None:
+    def __init__(self, remote_events: RemoteEvents) -> None:
         # By session: the start of the passage that it streamed last.
         self._texts: dict[str, str] = {}
         self.on_end: Listeners[[Run]] = Listeners()
-        news.bus.subscribe(self._take)
+        remote_events.bus.subscribe(self._take)
 
     def drives(self, agent: Agent) -> bool:
         return agent.session_id in self._texts

@@ -14,10 +14,10 @@ from agent_hub.daemon.machines.fleet_model import (
     FleetStatus,
     Membership,
     SharingChange,
-    public_url,
+    without_credentials,
 )
 
-Source = Literal["command", "config", "environment"]
+MembershipSource = Literal["command", "config", "environment"]
 
 _JOIN_SECONDS = 20.0
 _PLACES = {"config": "`fleet` in config.yaml", "environment": "the AGENT_HUB_FLEET_* variables"}
@@ -39,7 +39,7 @@ class Member(Protocol):
 
 
 class MembershipStore(Protocol):
-    def source(self) -> Source | None:
+    def source(self) -> MembershipSource | None:
         """Tell where the membership is set, if there is one."""
 
     def load(self) -> Membership: ...
@@ -87,7 +87,7 @@ class Fleet:
         if not (joined := self._joined):
             return FleetStatus(source=self._store.source(), problem=self._problem)
         return FleetStatus(
-            url=public_url(joined.membership.url),
+            url=without_credentials(joined.membership.url),
             name=joined.member.name,
             source=self._store.source(),
             connected=self._reported.is_set() and not self._problem,
@@ -103,13 +103,15 @@ class Fleet:
             self._require_own()
             if self._joined:
                 raise Conflict(
-                    f"This hub is in the fleet at {public_url(self._joined.membership.url)}. "
+                    f"This hub is in the fleet at {without_credentials(self._joined.membership.url)}. "
                     "Run `agent-hub machine leave` first."
                 )
             self._run(membership)
             try:
                 if not await wait_for_event(self._clock, self._reported, _JOIN_SECONDS):
-                    raise Unavailable(f"{public_url(membership.url)} did not answer in time.")
+                    raise Unavailable(
+                        f"{without_credentials(membership.url)} did not answer in time."
+                    )
                 if self._problem:
                     raise Unavailable(self._problem)
                 self._store.save(membership)

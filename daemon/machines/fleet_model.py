@@ -28,7 +28,7 @@ def _server_url(url: str) -> str:
     return url
 
 
-def public_url(url: str) -> str:
+def without_credentials(url: str) -> str:
     """Give a server's address without the user and the password that it may hold."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
@@ -78,7 +78,7 @@ class FleetStatus(Model):
     share_with: dict[str, Sharing] = Field(default_factory=dict)
 
 
-class Listed(Protocol):
+class AttachedMachine(Protocol):
     def retry_now(self) -> None:
         """Cut short the pause before the link is used again."""
 
@@ -86,7 +86,7 @@ class Listed(Protocol):
 class Links(Protocol):
     """The list of machines, to which a fleet adds its members."""
 
-    def attach(self, name: str, link: Link) -> Listed:
+    def attach(self, name: str, link: Link) -> AttachedMachine:
         """Raises Conflict if the name is taken."""
 
     async def detach(self, name: str) -> object: ...

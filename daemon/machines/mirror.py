@@ -8,8 +8,8 @@ from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.events import Event
 from agent_hub.daemon.inbox.questions import Question, QuestionState
 from agent_hub.daemon.machines.model import Hello
-from agent_hub.daemon.machines.news import RemoteNews
-from agent_hub.daemon.machines.translation import Standing, translate
+from agent_hub.daemon.machines.remote_events import RemoteEvents
+from agent_hub.daemon.machines.translation import MachineState, translate
 from agent_hub.daemon.presence.agent import Agent, Lifecycle
 
 MAX_AGENTS, MAX_QUESTIONS, MAX_PROJECTS = 5000, 200, 2000
@@ -41,9 +41,9 @@ class Mirror:
     """`take_agent`, `take_question` and `pass_on` raise ValueError for what can't be shown."""
 
     def __init__(
-        self, standing: Standing, news: RemoteNews, clock: Clock, keep_seconds: float
+        self, standing: MachineState, remote_events: RemoteEvents, clock: Clock, keep_seconds: float
     ) -> None:
-        self.standing, self._news, self._clock = standing, news, clock
+        self.standing, self._remote_events, self._clock = standing, remote_events, clock
         self._keep_seconds = keep_seconds
         # Both by the ids that they have here.
         self._sessions: dict[str, _Session] = {}
@@ -92,7 +92,7 @@ class Mirror:
         for session in gone:
             self._drop(session.shown.session_id)
         if self.visible and any(session.shown.lifecycle.live for session in gone):
-            self._news.on_vanished.notify()
+            self._remote_events.on_vanished.notify()
         faults = []
         if len(hello.agents) > MAX_AGENTS or len(hello.questions) > MAX_QUESTIONS:
             faults.append(ValueError(_TOO_MANY))
@@ -126,8 +126,8 @@ class Mirror:
         if not session.marks or session.marks[-1][1] is not said.lifecycle:
             session.marks.append((said.since, said.lifecycle))
         if self.visible:
-            self._news.bus.publish(shown)
-            self._news.on_change.notify(before.shown if before else None, shown)
+            self._remote_events.bus.publish(shown)
+            self._remote_events.on_change.notify(before.shown if before else None, shown)
 
     def take_question(self, said: Question, size: int) -> None:
         shown = translate(said, self.standing)
@@ -147,7 +147,7 @@ class Mirror:
         """Announce an event of which nothing is kept, such as a chat's text."""
         self._publish(translate(event, self.standing))
 
-    def restate(self, standing: Standing) -> None:
+    def restate(self, standing: MachineState) -> None:
         """Show everything anew, as the machine came, went, or changed its clock."""
         if standing == self.standing:
             return
@@ -168,7 +168,7 @@ class Mirror:
         if visible:
             self._announce_all()
         elif self._sessions:
-            self._news.on_vanished.notify()
+            self._remote_events.on_vanished.notify()
 
     def _announce_all(self) -> None:
         for event in (*self.agents(), *self.questions()):
@@ -176,7 +176,7 @@ class Mirror:
 
     def _publish(self, event: Event) -> None:
         if self.visible:
-            self._news.bus.publish(event)
+            self._remote_events.bus.publish(event)
 
     def _withdraw(self, requests: list[_Request]) -> None:
         for request in requests:

@@ -1,6 +1,6 @@
 """How far another machine's clock is from this one's."""
 
-# A smaller difference is not told from the time that an event spends on its way.
+# A smaller difference could be just the network's delay.
 _TOLERANCE_SECONDS = 2.0
 _MAX_SECONDS = 1e10
 

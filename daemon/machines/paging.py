@@ -29,7 +29,7 @@ class Position(Input):
 
 
 @dataclass(slots=True)
-class Source(Generic[Item]):
+class MachinePage(Generic[Item]):
     start: Position
     # Each with its rank, and with the position after it, which is None at the list's end.
     items: list[tuple[float, Item, Position | None]]
@@ -58,7 +58,7 @@ class Source(Generic[Item]):
 
 
 def merge_pages(
-    sources: dict[str, Source[Item]], limit: int
+    sources: dict[str, MachinePage[Item]], limit: int
 ) -> tuple[list[Item], dict[str, Position]]:
     """Take the highest items, and give the position of each source that has more."""
     positions: dict[str, Position | None]

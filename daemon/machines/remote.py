@@ -20,7 +20,7 @@ from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.history.model import TranscriptNotice
 from agent_hub.daemon.inbox.questions import Question
 from agent_hub.daemon.ledger.model import LedgerEvent
-from agent_hub.daemon.machines import older
+from agent_hub.daemon.machines import older_hub
 from agent_hub.daemon.machines.link import (
     MAX_EVENT_BYTES,
     PULSE_SECONDS,
@@ -32,9 +32,9 @@ from agent_hub.daemon.machines.link import (
 from agent_hub.daemon.machines.mirror import Mirror
 from agent_hub.daemon.machines.model import Hello, Machine, Pulse, SshTarget
 from agent_hub.daemon.machines.names import remote_path
-from agent_hub.daemon.machines.news import RemoteNews
 from agent_hub.daemon.machines.offset import ClockOffset
-from agent_hub.daemon.machines.translation import Standing
+from agent_hub.daemon.machines.remote_events import RemoteEvents
+from agent_hub.daemon.machines.translation import MachineState
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.trace.model import TraceNotice
 
@@ -64,7 +64,7 @@ class RemoteHub:
         link: Link,
         ssh: SshTarget | None,
         *,
-        news: RemoteNews,
+        remote_events: RemoteEvents,
         clock: Clock,
         supervisor: Supervisor,
         keep_seconds: float,
@@ -72,8 +72,8 @@ class RemoteHub:
     ) -> None:
         """`on_hello` is called once the hub's id is known, before its sessions are shown."""
         self.name, self.link, self.ssh, self.clock = name, link, ssh, clock
-        self._news, self._supervisor, self._on_hello = news, supervisor, on_hello
-        self.mirror = Mirror(Standing(name), news, clock, keep_seconds)
+        self._remote_events, self._supervisor, self._on_hello = remote_events, supervisor, on_hello
+        self.mirror = Mirror(MachineState(name), remote_events, clock, keep_seconds)
         self.offset = ClockOffset()
         self.facts = Machine(name=name, link=link.kind, ssh=ssh, problem="It is being connected.")
         # The ids of the hub's latest starts, the newest last.
@@ -148,7 +148,7 @@ class RemoteHub:
                         self._greet(self._read_hello(event), len(event.data))
                     elif event.name == "snapshot" and not greeted:
                         self.is_older = greeted = True
-                        self._greet(await older.hello_of(self.link), len(event.data))
+                        self._greet(await older_hub.hello_of(self.link), len(event.data))
                         probing = self._supervisor.spawn(f"probing {self.name}", self._probe())
                     elif greeted:
                         self._note_life()
@@ -209,7 +209,7 @@ class RemoteHub:
             await self.clock.sleep(PULSE_SECONDS)
             with contextlib.suppress(LinkDown, TimeoutError):
                 async with deadline(self.clock, GIVE_UP_SECONDS):
-                    await self.link.request(older.PROBE)
+                    await self.link.request(older_hub.PROBE)
                 self._note_life()
 
     def _note_life(self) -> None:
@@ -239,7 +239,7 @@ class RemoteHub:
         self._timer = None if seconds is None else self.clock.call_later(seconds, callback)
 
     def _advice(self) -> str | None:
-        return older.upgrade_advice(self.name) if self.is_older else self._fault
+        return older_hub.upgrade_advice(self.name) if self.is_older else self._fault
 
     def _update(self, **changes: object) -> None:
         before, facts = self.facts, self.facts.model_copy(update=changes)
@@ -247,15 +247,15 @@ class RemoteHub:
         (self.answering if facts.reachable else self.silent).set()
         (self.silent if facts.reachable else self.answering).clear()
         if facts != before:
-            self._news.bus.publish(facts)
+            self._remote_events.bus.publish(facts)
         limit = _LIMITS.get(facts.access, "does not allow that")
         why_limited = f"The machine {self.name} {limit}. Its owner can allow more."
         self.mirror.restate(
-            Standing(
+            MachineState(
                 machine=self.name,
                 offset=self.offset.seconds or 0,
                 access=facts.access,
-                why_limited=older.upgrade_advice(self.name) if self.is_older else why_limited,
+                why_limited=older_hub.upgrade_advice(self.name) if self.is_older else why_limited,
                 reachable=facts.reachable,
                 heard_at=facts.heard_at,
                 has_ssh=self.ssh is not None,

@@ -11,9 +11,9 @@ from dataclasses import replace
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import Clock, deadline, wait_for_event
 from agent_hub.daemon.core.errors import Forbidden, Unavailable
+from agent_hub.daemon.machines.action_log import KEY_SECONDS
 from agent_hub.daemon.machines.link import LinkDown, LinkReply, LinkRequest, NotSent, ReplyLost
 from agent_hub.daemon.machines.model import Origin
-from agent_hub.daemon.machines.once import KEY_SECONDS
 from agent_hub.daemon.machines.remote import RemoteHub
 from agent_hub.daemon.store.database import Database
 

@@ -13,10 +13,10 @@ from agent_hub.daemon.core.health import Health
 from agent_hub.daemon.core.settings import MACHINE_NAME, Settings
 from agent_hub.daemon.core.supervisor import Supervisor
 from agent_hub.daemon.core.text import one_line
+from agent_hub.daemon.machines.action_log import ActionLog
 from agent_hub.daemon.machines.link import Link
 from agent_hub.daemon.machines.model import Machine, NewMachine, SshTarget
-from agent_hub.daemon.machines.news import RemoteNews
-from agent_hub.daemon.machines.once import ActionLog
+from agent_hub.daemon.machines.remote_events import RemoteEvents
 from agent_hub.daemon.store.database import Database
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Machines:
         self.hub_id = secrets.token_hex(16)
         self._db, self._clock, self._supervisor = db, clock, supervisor
         self._health, self._open_ssh = health, open_ssh
-        self.news = RemoteNews()
+        self.remote_events = RemoteEvents()
         self.log = ActionLog(db, clock, supervisor)
         self.remotes: dict[str, RemoteHub] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -142,14 +142,14 @@ class Machines:
             name,
             link,
             ssh,
-            news=self.news,
+            remote_events=self.remote_events,
             clock=self._clock,
             supervisor=self._supervisor,
             keep_seconds=self._keep_seconds,
             on_hello=self._find_duplicates,
         )
         self._tasks[name] = self._supervisor.run(f"machine {name}", remote.run)
-        self.news.bus.publish(remote.facts)
+        self.remote_events.bus.publish(remote.facts)
         return remote
 
     async def detach(self, name: str) -> None:

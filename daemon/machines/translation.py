@@ -36,7 +36,7 @@ _NEEDED = {Action.SEND: Access.REPLY, Action.ANSWER: Access.REPLY, Action.JUMP: 
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class MachineState:
     """What decides how a machine's things are shown here."""
 
     machine: str
@@ -55,7 +55,7 @@ class Standing:
         return None if self.access.allows(needed) else self.why_limited
 
 
-def translate(model: M, standing: Standing) -> M:
+def translate(model: M, standing: MachineState) -> M:
     """Give a copy in this hub's terms. Raises ValueError for a value that no hub would send."""
     changes: dict[str, object] = {}
     for name, rule in _rules(type(model)):
@@ -76,7 +76,7 @@ def translate(model: M, standing: Standing) -> M:
     return shown
 
 
-def _limit_agent(agent: Agent, standing: Standing) -> None:
+def _limit_agent(agent: Agent, standing: MachineState) -> None:
     agent.pid = None  # it would name some process of this machine
     agent.reachable, agent.heard_at = standing.reachable, standing.heard_at
     if agent.terminal and not _PANE.fullmatch(agent.terminal.pane):
@@ -101,7 +101,7 @@ def _require_names(*names: str) -> None:
         raise ValueError("an id has characters that are not allowed")
 
 
-Rule = Callable[[object, Standing], object]
+Rule = Callable[[object, MachineState], object]
 
 
 @functools.cache
@@ -126,7 +126,7 @@ def _rules(model: type[BaseModel]) -> list[tuple[str, Rule]]:
     return found
 
 
-def _apply(rule: Rule, value: object, standing: Standing) -> object:
+def _apply(rule: Rule, value: object, standing: MachineState) -> object:
     if isinstance(value, BaseModel):
         return translate(value, standing)
     if isinstance(value, list | tuple):
@@ -134,27 +134,27 @@ def _apply(rule: Rule, value: object, standing: Standing) -> object:
     return rule(value, standing)
 
 
-def _id(value: object, standing: Standing) -> object:
+def _id(value: object, standing: MachineState) -> object:
     """An id ends up in commands that the user may paste, so it keeps no shell syntax."""
     if not (value and isinstance(value, str)):
         return value
     return remote_id(_NOT_IN_ID.sub("_", value), standing.machine)
 
 
-def _actor(value: object, standing: Standing) -> object:
+def _actor(value: object, standing: MachineState) -> object:
     is_session = isinstance(value, str) and value not in ("", "human")
     return remote_id(str(value), standing.machine) if is_session else value
 
 
-def _nothing(_value: object, _: Standing) -> object:
+def _nothing(_value: object, _: MachineState) -> object:
     return None
 
 
-def _path(value: object, standing: Standing) -> object:
+def _path(value: object, standing: MachineState) -> object:
     return remote_path(value, standing.machine) if isinstance(value, str) else value
 
 
-def _time(value: object, standing: Standing) -> object:
+def _time(value: object, standing: MachineState) -> object:
     if not isinstance(value, float):
         return value
     # 0 stands for a time that is not known. One odd date in a transcript must not hide a list.
@@ -162,15 +162,15 @@ def _time(value: object, standing: Standing) -> object:
     return shifted if value and 0 < shifted < _LAST_SECOND else 0.0
 
 
-def _machine(_: object, standing: Standing) -> object:
+def _machine(_: object, standing: MachineState) -> object:
     return standing.machine
 
 
-def _url(value: object, _: Standing) -> object:
+def _url(value: object, _: MachineState) -> object:
     if isinstance(value, str) and not re.fullmatch(r"https?://[!-~]+", value):
         raise ValueError("a link is not a web address")
     return value
 
 
-def _unchanged(value: object, _: Standing) -> object:
+def _unchanged(value: object, _: MachineState) -> object:
     return value

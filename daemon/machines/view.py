@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from agent_hub.daemon.machines.mirror import Mirror
 
 
-class View:
+class AllMachinesView:
     """Where a method takes `machine`, None means all of them."""
 
     def __init__(
@@ -45,7 +45,7 @@ class View:
         return mirror.agent(id) if mirror else self._sessions.peek(id)
 
     def marks(self, id: str) -> list[tuple[float, Lifecycle]]:
-        """List when each of a session's lifecycles began. A remote one's start with its link."""
+        """List when each of a session's lifecycles began. If it is remote, only since the link."""
         mirror = self._mirror_of(id)
         return mirror.marks(id) if mirror else list(self._sessions.marks(id))
 

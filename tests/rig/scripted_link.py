@@ -77,9 +77,9 @@ class Desk:
         settings = Settings(machine="laptop")
         self.machines = Machines(settings, db, self.clock, self.supervisor, health, None)
         self.events, self.changes, self.vanishings = [], [], []
-        self.machines.news.bus.subscribe(self.events.append)
-        self.machines.news.on_change(lambda *pair: self.changes.append(pair))
-        self.machines.news.on_vanished(lambda: self.vanishings.append(self.clock.now()))
+        self.machines.remote_events.bus.subscribe(self.events.append)
+        self.machines.remote_events.on_change(lambda *pair: self.changes.append(pair))
+        self.machines.remote_events.on_vanished(lambda: self.vanishings.append(self.clock.now()))
 
     def attach(self, name="devbox", *, ssh=True, skew=0):
         link = ScriptedLink(self.clock, skew)

@@ -4,7 +4,7 @@ import { call } from "../core/api";
 import { go, links } from "../core/router";
 import { attempt, toast } from "../core/toast";
 import { Icon } from "../parts/icons";
-import { canStart, isStarting, savedWish, settle, startOn, whileStarting } from "./start";
+import { canStart, isStarting, savedOptions, withDefaults, startOn, whileStarting } from "./start";
 import "./start.css";
 
 export function StartButton({ task }: { task: Api.Task }) {
@@ -12,9 +12,9 @@ export function StartButton({ task }: { task: Api.Task }) {
   const { id, project } = task;
 
   async function start() {
-    const saved = savedWish(project);
+    const saved = savedOptions(project);
     const choices = await call("GET /api/start", { project, agent: saved.agent });
-    const wish = settle(saved, choices);
+    const wish = withDefaults(saved, choices);
     const needsTrust = wish.headless || (wish.worktree && choices.setup_command);
     if (!needsTrust || choices.trusted !== null) return startOn(task, wish, choices);
     toast("First choose whether you trust this project.");

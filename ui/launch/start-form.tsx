@@ -13,18 +13,18 @@ import { Field, Select } from "../parts/filters";
 import { Icon } from "../parts/icons";
 import { Option, SetupNote } from "./options";
 import {
-  type Wish,
+  type StartOptions,
   canStart,
   isStarting,
-  savedWish,
-  settle,
+  savedOptions,
+  withDefaults,
   startOn,
   whileStarting,
 } from "./start";
 
 /** A start claims the task before it can fail, so the choices and the error outlive the form. */
 export function StartForm({ task }: { task: Api.Task }) {
-  const chosen = useSignal(savedWish(task.project));
+  const chosen = useSignal(savedOptions(task.project));
   const action = useAction();
   const life = useRef<AbortSignal>(null);
   useMounted((signal) => (life.current = signal));
@@ -39,7 +39,7 @@ export function StartForm({ task }: { task: Api.Task }) {
 
 interface Props {
   task: Api.Task;
-  chosen: Signal<Partial<Wish>>;
+  chosen: Signal<Partial<StartOptions>>;
   action: ReturnType<typeof useAction>;
   onFailure: (error: unknown) => never;
 }
@@ -53,12 +53,12 @@ function Choices({ task, chosen, action, onFailure }: Props) {
   );
   const roles = useResource(() => call("GET /api/cognition/roles", { project }), [project]);
   const choices = found.value;
-  const wish = choices && settle(chosen.value, choices);
+  const wish = choices && withDefaults(chosen.value, choices);
   const trust = useTrust({ project: wish?.headless ? project : null, agent: wish?.agent });
   if (!choices || !wish) return <FormError error={found.error} />;
   const agent = choices.agents.find(({ id }) => id === wish.agent);
 
-  function change(fields: Partial<Wish>) {
+  function change(fields: Partial<StartOptions>) {
     chosen.value = { ...chosen.value, ...fields };
     action.error.value = undefined;
     if (fields.agent) found.load();

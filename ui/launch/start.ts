@@ -7,7 +7,7 @@ import { preferences } from "../core/stored";
 import { toast } from "../core/toast";
 import { atDesk } from "../devices/viewer";
 
-export interface Wish {
+export interface StartOptions {
   agent: string;
   headless: boolean;
   worktree: boolean;
@@ -23,7 +23,7 @@ export const canStart = (task: Api.Task) =>
 
 export const isStarting = (task: Api.Task) => starting.value.has(keyOf(task));
 
-export const savedWish = (project: string): Partial<Wish> =>
+export const savedOptions = (project: string): Partial<StartOptions> =>
   preferences.get(`start:${project}`) ?? {};
 
 /** The page runs the set-up command only where it has shown that it will. */
@@ -31,7 +31,7 @@ export const runsSetup = (choices?: Api.StartChoices) =>
   Boolean(choices?.setup_command && choices.trusted);
 
 /** Fill in what the user has not chosen, and drop what can't be had now. */
-export function settle(wish: Partial<Wish>, choices: Api.StartChoices): Wish {
+export function withDefaults(wish: Partial<StartOptions>, choices: Api.StartChoices): StartOptions {
   const able = choices.agents.filter((it) => !it.no_terminal || !it.no_headless);
   const agent = able.find(({ id }) => id === wish.agent) ?? able[0] ?? choices.agents[0];
   return {
@@ -53,7 +53,12 @@ export async function whileStarting(task: Api.Task, action: () => Promise<unknow
   }
 }
 
-export async function startOn(task: Api.Task, wish: Wish, choices: Api.StartChoices, prompt = "") {
+export async function startOn(
+  task: Api.Task,
+  wish: StartOptions,
+  choices: Api.StartChoices,
+  prompt = "",
+) {
   const agent = await call(
     "POST /api/sessions",
     { project: task.project },

@@ -9,6 +9,7 @@ from agent_hub.daemon.core.errors import Conflict, Invalid
 from agent_hub.daemon.core.text import one_line
 from agent_hub.daemon.core.work_queue import WorkQueue
 from agent_hub.daemon.history.model import Chat
+from agent_hub.daemon.history.retention import ForgottenSession
 from agent_hub.daemon.history.service import History
 from agent_hub.daemon.presence.agent import Agent
 from agent_hub.daemon.presence.identity import is_name
@@ -64,7 +65,7 @@ class AgentRunServices:
     async def tasks_by(self, session_id: str, project: str) -> list[str]:
         return [task.id for task in (await self._boards.of(project)).created_by(session_id)]
 
-    async def forget_chats(self, gone: list[tuple[str, str, str]]) -> None:
+    async def forget_chats(self, gone: list[ForgottenSession]) -> None:
         """Delete the transcripts that the hub wrote for an agent whose own it can't read."""
         kept = {each.id for each in self._adapters.manifests() if each.hub_keeps_chats}
         for agent, sdk_uuid, _ in gone:

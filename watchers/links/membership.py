@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from agent_hub.daemon.core.errors import HubError, Invalid, Unavailable
 from agent_hub.daemon.core.model import explain
 from agent_hub.daemon.core.settings import FleetSettings
-from agent_hub.daemon.machines.fleet import Source
+from agent_hub.daemon.machines.fleet import MembershipSource
 from agent_hub.daemon.machines.fleet_model import MAX_FILE_BYTES, Membership
 from agent_hub.watchers.system.files import read_text, write_atomically
 from agent_hub.watchers.system.home import Home
@@ -28,7 +28,7 @@ class MembershipFile:
             if name.startswith(_PREFIX) and value.strip()
         }
 
-    def source(self) -> Source | None:
+    def source(self) -> MembershipSource | None:
         if "url" in self._variables:
             return "environment"
         if self._settings.url:

@@ -24,7 +24,7 @@ class EventSource(Protocol):
         """
 
     def pace(self) -> None:
-        """Take up the step, which has changed."""
+        """Apply a change of the interval over which events are gathered."""
 
     def deliver_now(self) -> bool:
         """Hand on the events that have come, and tell whether that is sure to be all of them."""

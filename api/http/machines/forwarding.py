@@ -17,7 +17,7 @@ from agent_hub.api.http.routing import KEY_HEADER, Answer, ApiCall, BoundCall
 from agent_hub.daemon.core.errors import HubError, Invalid, Unavailable
 from agent_hub.daemon.core.model import Model, explain
 from agent_hub.daemon.core.text import one_line, printable, scrub
-from agent_hub.daemon.machines import older, requests
+from agent_hub.daemon.machines import older_hub, requests
 from agent_hub.daemon.machines.link import LinkReply, LinkRequest
 from agent_hub.daemon.machines.model import Origin, Sender
 from agent_hub.daemon.machines.names import remote_id, split_id
@@ -124,7 +124,7 @@ def checked(remote: RemoteHub, reply: LinkReply, model: type[M], *, acted: bool 
         return translate(model.model_validate_json(reply.body), remote.mirror.standing)
     except ValueError as error:
         if remote.is_older:
-            raise Unavailable(older.too_old_to_show(remote.name)) from None
+            raise Unavailable(older_hub.too_old_to_show(remote.name)) from None
         why = one_line(explain(error) if isinstance(error, ValidationError) else str(error))
         done = "says that it did this, but its" if acted else "answered, but its"
         raise Unavailable(
@@ -142,7 +142,7 @@ def _failure(remote: RemoteHub, reply: LinkReply) -> tuple[int, _Fault]:
         fault.category = Unavailable.category
     fault.message = f"On {remote.name}: {printable(fault.message[:4000])}"
     if remote.is_older and fault.message.startswith(f"On {remote.name}: Not Found: "):
-        fault.message = older.too_old_to_show(remote.name)
+        fault.message = older_hub.too_old_to_show(remote.name)
     return _STATUSES[fault.category], fault
 
 

@@ -17,11 +17,11 @@ from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import HubError, Invalid, Unavailable
 from agent_hub.daemon.core.model import Input
 from agent_hub.daemon.history.model import Chat, ChatList, Hit, Hits, Progress
-from agent_hub.daemon.machines import older, requests
+from agent_hub.daemon.machines import older_hub, requests
 from agent_hub.daemon.machines.link import LinkReply
 from agent_hub.daemon.machines.mirror import MAX_PROJECTS
 from agent_hub.daemon.machines.model import Origin
-from agent_hub.daemon.machines.paging import Position, Source, merge_pages
+from agent_hub.daemon.machines.paging import MachinePage, Position, merge_pages
 from agent_hub.daemon.machines.remote import RemoteHub
 
 Page = TypeVar("Page", ChatList, Hits)
@@ -144,9 +144,9 @@ async def _merged(
         pages[machine] = page
         return ranked(page), page.next_cursor
 
-    async def source(machine: str) -> Source[Item] | None:
+    async def source(machine: str) -> MachinePage[Item] | None:
         try:
-            return await Source.open(positions[machine], query.limit, partial(fetch, machine))
+            return await MachinePage.open(positions[machine], query.limit, partial(fetch, machine))
         except HubError as error:
             if machine == here:
                 raise
@@ -165,7 +165,7 @@ def _paged(query: BaseModel, cursor: str | None, size: int) -> BaseModel:
 
 async def _ask(remote: RemoteHub, sent: Forwarded, cursor: str | None, size: int) -> LinkReply:
     if remote.is_older and any(sent.query.get(name) for name in _NEWER_FILTERS):
-        raise Unavailable(older.too_old_to_show(remote.name))
+        raise Unavailable(older_hub.too_old_to_show(remote.name))
     request = sent.request(cursor=cursor, limit=size)
     return await requests.read(remote, request, Origin(), _PAGE_SECONDS)
 

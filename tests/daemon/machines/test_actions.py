@@ -6,9 +6,9 @@ import pytest
 
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.errors import Conflict, Forbidden, HubError, Invalid
+from agent_hub.daemon.machines.action_log import KEY_SECONDS, REPLY_SECONDS, ActionLog
 from agent_hub.daemon.machines.link import LinkReply, LinkRequest, NotSent, ReplyLost
 from agent_hub.daemon.machines.model import Origin
-from agent_hub.daemon.machines.once import KEY_SECONDS, REPLY_SECONDS, ActionLog
 from agent_hub.daemon.machines.requests import RemoteActions
 
 SEND = LinkRequest("POST", "/api/sessions/ses-1/send", b'{"text": "Go"}')

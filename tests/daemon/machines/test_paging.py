@@ -4,7 +4,7 @@ from functools import partial
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_hub.daemon.machines.paging import Position, Source, merge_pages
+from agent_hub.daemon.machines.paging import MachinePage, Position, merge_pages
 
 
 async def fetch(items, cursor, size):
@@ -18,7 +18,7 @@ async def read_all(lists, limit, between_pages=lambda: None):
     positions, pages = dict.fromkeys(lists, Position(size=limit)), []
     while positions:
         sources = {
-            name: await Source.open(at, limit, partial(fetch, lists[name]))
+            name: await MachinePage.open(at, limit, partial(fetch, lists[name]))
             for name, at in positions.items()
         }
         page, positions = merge_pages(sources, limit)

@@ -241,7 +241,7 @@ async def test_an_older_hub_is_read_and_asked_whether_it_is_there(desk):
 
 
 async def test_the_end_of_a_remote_hub_chat_is_told_with_its_last_words(desk):
-    chats, ended = RemoteChats(desk.machines.news), []
+    chats, ended = RemoteChats(desk.machines.remote_events), []
     chats.on_end(ended.append)
     link, _ = desk.attach()
     await link.hello(agent())

@@ -6,9 +6,9 @@ from agent_hub.daemon.archive.model import Restored
 from agent_hub.daemon.control.delivery import Delivery
 from agent_hub.daemon.git.merges import PullRequest
 from agent_hub.daemon.history.chat import Message
-from agent_hub.daemon.machines.translation import Standing, translate
+from agent_hub.daemon.machines.translation import MachineState, translate
 
-DEVBOX = Standing("devbox", offset=100)
+DEVBOX = MachineState("devbox", offset=100)
 
 
 def test_a_tools_input_stays_as_it_is():

@@ -1,4 +1,4 @@
-"""What the payloads of these agents' hooks have in common. Standard library only."""
+"""What Gemini CLI's and Qwen Code's hook payloads have in common. Standard library only."""
 
 import time
 

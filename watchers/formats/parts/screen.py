@@ -1,4 +1,4 @@
-"""The input box of these agents: a prompt sign and its text, between two rules."""
+"""The input box of Gemini CLI and Qwen Code: a prompt sign and its text, between two rules."""
 
 import re
 from typing import ClassVar

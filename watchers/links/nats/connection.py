@@ -15,7 +15,7 @@ from nats.aio.client import Client, RawCredentials
 
 from agent_hub.daemon.core.clock import Clock, deadline
 from agent_hub.daemon.core.errors import Invalid
-from agent_hub.daemon.machines.fleet_model import public_url
+from agent_hub.daemon.machines.fleet_model import without_credentials
 from agent_hub.daemon.machines.link import LinkDown
 from agent_hub.watchers.links.nats import subjects
 from agent_hub.watchers.links.nats.credentials import Credentials
@@ -33,7 +33,7 @@ logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in st
 class Connection:
     def __init__(self, url: str, credentials: Credentials, name: str, clock: Clock) -> None:
         self._url, self._credentials, self._name, self._clock = url, credentials, name, clock
-        self.server = public_url(url)
+        self.server = without_credentials(url)
         self.client = Client()
         # False once the server has refused to show this member the others.
         self.may_watch = True

@@ -15,7 +15,7 @@ import msgspec
 from agent_hub.daemon.core.access import Access
 from agent_hub.daemon.core.clock import Clock
 from agent_hub.daemon.core.errors import TooLarge
-from agent_hub.daemon.machines.fleet_model import Listed, access_of
+from agent_hub.daemon.machines.fleet_model import AttachedMachine, access_of
 from agent_hub.daemon.machines.link import (
     MAX_EVENT_BYTES,
     MAX_REPLY_BYTES,
@@ -45,7 +45,7 @@ class NatsLink:
         self._name, self._own_name, self._clock = name, own_name, clock
         self._presence = MemberPresence()
         self._messenger: Messenger | None = None
-        self.listed: Listed | None = None
+        self.listed: AttachedMachine | None = None
         self._problem = ""
         self._pulse: Pulse | None = None
         self.heard_at = clock.monotonic()

@@ -38,7 +38,7 @@ class SshLink:
         self._agent_socket, self._clock = target.agent_socket, clock
         self._tunnel: Tunnel | None = None
         # What the other machine said of its hub or of the login, and until when that holds.
-        self._answer: remote.RemoteHub | LinkDown | None = None
+        self._answer: remote.HubLocation | LinkDown | None = None
         self._answer_expires = 0.0
         self._login_pause = _FIRST_LOGIN_PAUSE
         # The user's ControlPath, once the hub has found that it can't log in by itself.
@@ -78,7 +78,7 @@ class SshLink:
             raise NotSent(f"There is no connection to {self._target.destination}.")
         return SocketLink(Path(self._tunnel.socket))
 
-    async def _find_hub(self) -> remote.RemoteHub:
+    async def _find_hub(self) -> remote.HubLocation:
         """Log in if need be, and forward the hub's socket."""
         logged_in = bool(self._tunnel and self._tunnel.running)
         refused = isinstance(self._answer, LoginRefused) and not listens(self._users_control)
@@ -98,7 +98,7 @@ class SshLink:
             raise LinkDown(str(self._answer))
         return self._answer
 
-    async def _ask(self) -> remote.RemoteHub:
+    async def _ask(self) -> remote.HubLocation:
         async with self._in_time():
             if self._tunnel and self._tunnel.running:
                 tunnel, hub = self._tunnel, await self._tunnel.find_hub()
@@ -111,7 +111,7 @@ class SshLink:
                 raise LinkDown(f"The hub on {self._target.destination} has moved its folder.")
             return hub
 
-    async def _log_in(self) -> tuple[Tunnel, remote.RemoteHub]:
+    async def _log_in(self) -> tuple[Tunnel, remote.HubLocation]:
         """A host that asks for a password or a code is reached through the user's open login."""
         await self.close()
         borrowed = self._users_control if listens(self._users_control) else None

@@ -32,7 +32,7 @@ $said
 
 
 @dataclass(frozen=True, slots=True)
-class RemoteHub:
+class HubLocation:
     program: str
     socket: str
     # None where its command can't tell.
@@ -45,15 +45,15 @@ def script(target: Target) -> bytes:
     return _SCRIPT.format(program=program, begin=BEGIN, end=END).encode()
 
 
-def read_answer(target: Target, lines: list[str]) -> RemoteHub:
+def read_answer(target: Target, lines: list[str]) -> HubLocation:
     """`lines` are those between BEGIN and END. Raises LinkDown if they name no socket."""
     code, program, usual, *said = [*lines, "", "", ""]
     host, program = target.destination, one_line(program, 300)
     named = [line for line in said if line.startswith("/") and line.endswith("/hub.sock")]
     if code in (_RUNNING, _STOPPED) and named:
-        return RemoteHub(program, named[-1], code == _RUNNING)
+        return HubLocation(program, named[-1], code == _RUNNING)
     if usual and (code == _NO_SUCH_SUBCOMMAND or (code == _NO_PROGRAM and not target.command)):
-        return RemoteHub(program, usual, None)
+        return HubLocation(program, usual, None)
     if code == _NO_PROGRAM:
         places = f"at {program}" if target.command else "on the PATH or in ~/.local/bin"
         raise LinkDown(
@@ -71,7 +71,7 @@ def read_answer(target: Target, lines: list[str]) -> RemoteHub:
     )
 
 
-def why_silent(target: Target, hub: RemoteHub) -> LinkDown:
+def why_silent(target: Target, hub: HubLocation) -> LinkDown:
     """Explain why a connection to the hub's socket was not taken."""
     host = target.destination
     if hub.running:

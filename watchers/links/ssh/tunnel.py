@@ -71,7 +71,7 @@ class Tunnel:
     def take_errors(self) -> str:
         return self._ssh.take_errors()
 
-    async def find_hub(self) -> remote.RemoteHub:
+    async def find_hub(self) -> remote.HubLocation:
         """Ask the other machine for its hub. After a cancellation, close the tunnel."""
         self._ssh.input.write(remote.script(self._target))
         try:
