@@ -102,9 +102,9 @@ class Fleet:
         async with self._changing:
             self._require_own()
             if self._joined:
+                server = without_credentials(self._joined.membership.url)
                 raise Conflict(
-                    f"This hub is in the fleet at {without_credentials(self._joined.membership.url)}. "
-                    "Run `agent-hub machine leave` first."
+                    f"This hub is in the fleet at {server}. Run `agent-hub machine leave` first."
                 )
             self._run(membership)
             try:

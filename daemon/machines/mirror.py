@@ -41,9 +41,13 @@ class Mirror:
     """`take_agent`, `take_question` and `pass_on` raise ValueError for what can't be shown."""
 
     def __init__(
-        self, standing: MachineState, remote_events: RemoteEvents, clock: Clock, keep_seconds: float
+        self,
+        machine_state: MachineState,
+        remote_events: RemoteEvents,
+        clock: Clock,
+        keep_seconds: float,
     ) -> None:
-        self.standing, self._remote_events, self._clock = standing, remote_events, clock
+        self.machine_state, self._remote_events, self._clock = machine_state, remote_events, clock
         self._keep_seconds = keep_seconds
         # Both by the ids that they have here.
         self._sessions: dict[str, _Session] = {}
@@ -66,7 +70,7 @@ class Mirror:
 
     def marks(self, id: str) -> list[tuple[float, Lifecycle]]:
         marks = self._sessions[id].marks if id in self._sessions else ()
-        return [(at + self.standing.offset, lifecycle) for at, lifecycle in marks]
+        return [(at + self.machine_state.offset, lifecycle) for at, lifecycle in marks]
 
     def questions(self) -> list[Question]:
         return [request.shown for request in self._requests.values()]
@@ -109,7 +113,7 @@ class Mirror:
         return faults
 
     def take_agent(self, said: Agent, size: int) -> None:
-        shown = translate(said, self.standing)
+        shown = translate(said, self.machine_state)
         before = self._sessions.get(shown.session_id)
         if before and before.said == said:
             return
@@ -130,7 +134,7 @@ class Mirror:
             self._remote_events.on_change.notify(before.shown if before else None, shown)
 
     def take_question(self, said: Question, size: int) -> None:
-        shown = translate(said, self.standing)
+        shown = translate(said, self.machine_state)
         before = self._requests.get(shown.id)
         if before and before.said == said:
             return
@@ -145,17 +149,17 @@ class Mirror:
 
     def pass_on(self, event: Event) -> None:
         """Announce an event of which nothing is kept, such as a chat's text."""
-        self._publish(translate(event, self.standing))
+        self._publish(translate(event, self.machine_state))
 
-    def restate(self, standing: MachineState) -> None:
+    def restate(self, machine_state: MachineState) -> None:
         """Show everything anew, as the machine came, went, or changed its clock."""
-        if standing == self.standing:
+        if machine_state == self.machine_state:
             return
-        self.standing = standing
+        self.machine_state = machine_state
         for session in self._sessions.values():
-            session.shown = translate(session.said, standing)
+            session.shown = translate(session.said, machine_state)
         for request in self._requests.values():
-            request.shown = translate(request.said, standing)
+            request.shown = translate(request.said, machine_state)
         self._announce_all()
 
     def set_visible(self, visible: bool) -> None:

@@ -192,7 +192,7 @@ class RemoteHub:
             if event.name == Pulse.event_name:
                 now = Pulse.model_validate_json(data).now
                 self.offset.note(now, self.clock.now(), self.clock.monotonic())
-                if (self.offset.seconds or 0) != self.mirror.standing.offset:
+                if (self.offset.seconds or 0) != self.mirror.machine_state.offset:
                     self._update()
             elif event.name == Agent.event_name:
                 self.mirror.take_agent(Agent.model_validate_json(data), len(data))

@@ -34,7 +34,7 @@ def require(remote: RemoteHub, needed: Access) -> None:
             f"The machine {remote.name} does not answer, so nothing was sent. "
             f"{remote.facts.problem}"
         )
-    if obstacle := remote.mirror.standing.obstacle(needed):
+    if obstacle := remote.mirror.machine_state.obstacle(needed):
         raise Forbidden(obstacle)
 
 

@@ -55,39 +55,39 @@ class MachineState:
         return None if self.access.allows(needed) else self.why_limited
 
 
-def translate(model: M, standing: MachineState) -> M:
+def translate(model: M, machine_state: MachineState) -> M:
     """Give a copy in this hub's terms. Raises ValueError for a value that no hub would send."""
     changes: dict[str, object] = {}
     for name, rule in _rules(type(model)):
         if (value := getattr(model, name)) is not None or rule is _machine:
-            changes[name] = _apply(rule, value, standing)
+            changes[name] = _apply(rule, value, machine_state)
     shown = model.model_copy(update=changes)
     if isinstance(model, Agent) and isinstance(shown, Agent):
         _require_names(model.session_id, model.agent, *model.aliases)
-        _limit_agent(shown, standing)
+        _limit_agent(shown, machine_state)
     elif isinstance(model, Question) and isinstance(shown, Question):
         _require_names(model.id, model.session_id, model.agent)
-        if shown.answerable and (obstacle := standing.obstacle(Access.REPLY)):
+        if shown.answerable and (obstacle := machine_state.obstacle(Access.REPLY)):
             shown.answerable, shown.why_not = False, obstacle
-    elif isinstance(shown, RunStatus) and (obstacle := standing.obstacle(Access.CONTROL)):
+    elif isinstance(shown, RunStatus) and (obstacle := machine_state.obstacle(Access.CONTROL)):
         shown.can_send, shown.can_fork, shown.why_not = False, False, obstacle
     elif isinstance(shown, Actor) and shown.type == "agent" and shown.id:
-        shown.id = remote_id(shown.id, standing.machine)
+        shown.id = remote_id(shown.id, machine_state.machine)
     return shown
 
 
-def _limit_agent(agent: Agent, standing: MachineState) -> None:
+def _limit_agent(agent: Agent, machine_state: MachineState) -> None:
     agent.pid = None  # it would name some process of this machine
-    agent.reachable, agent.heard_at = standing.reachable, standing.heard_at
+    agent.reachable, agent.heard_at = machine_state.reachable, machine_state.heard_at
     if agent.terminal and not _PANE.fullmatch(agent.terminal.pane):
         agent.terminal = None
     obstacles = {
         action: obstacle
         for action in Action
-        if (obstacle := standing.obstacle(_NEEDED.get(action, Access.CONTROL)))
+        if (obstacle := machine_state.obstacle(_NEEDED.get(action, Access.CONTROL)))
     }
-    if not standing.has_ssh:
-        obstacles.setdefault(Action.JUMP, f"No SSH link leads to {standing.machine}.")
+    if not machine_state.has_ssh:
+        obstacles.setdefault(Action.JUMP, f"No SSH link leads to {machine_state.machine}.")
     # A jump goes through `ssh`, so it needs nothing of the hub but the pane.
     offered = {*agent.can, Action.JUMP} if agent.terminal else set(agent.can) - {Action.JUMP}
     agent.can = [action for action in Action if action in offered and action not in obstacles]
@@ -126,44 +126,44 @@ def _rules(model: type[BaseModel]) -> list[tuple[str, Rule]]:
     return found
 
 
-def _apply(rule: Rule, value: object, standing: MachineState) -> object:
+def _apply(rule: Rule, value: object, machine_state: MachineState) -> object:
     if isinstance(value, BaseModel):
-        return translate(value, standing)
+        return translate(value, machine_state)
     if isinstance(value, list | tuple):
-        return type(value)(_apply(rule, item, standing) for item in value)
-    return rule(value, standing)
+        return type(value)(_apply(rule, item, machine_state) for item in value)
+    return rule(value, machine_state)
 
 
-def _id(value: object, standing: MachineState) -> object:
+def _id(value: object, machine_state: MachineState) -> object:
     """An id ends up in commands that the user may paste, so it keeps no shell syntax."""
     if not (value and isinstance(value, str)):
         return value
-    return remote_id(_NOT_IN_ID.sub("_", value), standing.machine)
+    return remote_id(_NOT_IN_ID.sub("_", value), machine_state.machine)
 
 
-def _actor(value: object, standing: MachineState) -> object:
+def _actor(value: object, machine_state: MachineState) -> object:
     is_session = isinstance(value, str) and value not in ("", "human")
-    return remote_id(str(value), standing.machine) if is_session else value
+    return remote_id(str(value), machine_state.machine) if is_session else value
 
 
 def _nothing(_value: object, _: MachineState) -> object:
     return None
 
 
-def _path(value: object, standing: MachineState) -> object:
-    return remote_path(value, standing.machine) if isinstance(value, str) else value
+def _path(value: object, machine_state: MachineState) -> object:
+    return remote_path(value, machine_state.machine) if isinstance(value, str) else value
 
 
-def _time(value: object, standing: MachineState) -> object:
+def _time(value: object, machine_state: MachineState) -> object:
     if not isinstance(value, float):
         return value
     # 0 stands for a time that is not known. One odd date in a transcript must not hide a list.
-    shifted = value + standing.offset
+    shifted = value + machine_state.offset
     return shifted if value and 0 < shifted < _LAST_SECOND else 0.0
 
 
-def _machine(_: object, standing: MachineState) -> object:
-    return standing.machine
+def _machine(_: object, machine_state: MachineState) -> object:
+    return machine_state.machine
 
 
 def _url(value: object, _: MachineState) -> object:

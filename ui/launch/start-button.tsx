@@ -14,9 +14,9 @@ export function StartButton({ task }: { task: Api.Task }) {
   async function start() {
     const saved = savedOptions(project);
     const choices = await call("GET /api/start", { project, agent: saved.agent });
-    const wish = withDefaults(saved, choices);
-    const needsTrust = wish.headless || (wish.worktree && choices.setup_command);
-    if (!needsTrust || choices.trusted !== null) return startOn(task, wish, choices);
+    const options = withDefaults(saved, choices);
+    const needsTrust = options.headless || (options.worktree && choices.setup_command);
+    if (!needsTrust || choices.trusted !== null) return startOn(task, options, choices);
     toast("First choose whether you trust this project.");
     go(links.task(id, project));
   }

@@ -53,10 +53,10 @@ function Choices({ task, chosen, action, onFailure }: Props) {
   );
   const roles = useResource(() => call("GET /api/cognition/roles", { project }), [project]);
   const choices = found.value;
-  const wish = choices && withDefaults(chosen.value, choices);
-  const trust = useTrust({ project: wish?.headless ? project : null, agent: wish?.agent });
-  if (!choices || !wish) return <FormError error={found.error} />;
-  const agent = choices.agents.find(({ id }) => id === wish.agent);
+  const options = choices && withDefaults(chosen.value, choices);
+  const trust = useTrust({ project: options?.headless ? project : null, agent: options?.agent });
+  if (!choices || !options) return <FormError error={found.error} />;
+  const agent = choices.agents.find(({ id }) => id === options.agent);
 
   function change(fields: Partial<StartOptions>) {
     chosen.value = { ...chosen.value, ...fields };
@@ -67,8 +67,8 @@ function Choices({ task, chosen, action, onFailure }: Props) {
   const start = () =>
     action.run(() =>
       whileStarting(task, async () => {
-        if (wish.headless) await trust.require();
-        await startOn(task, wish, choices, prompt.value).catch(onFailure);
+        if (options.headless) await trust.require();
+        await startOn(task, options, choices, prompt.value).catch(onFailure);
         prompt.value = "";
       }),
     );
@@ -78,7 +78,7 @@ function Choices({ task, chosen, action, onFailure }: Props) {
       <div class="start-pair">
         <Field label="Agent">
           <Select
-            value={wish.agent}
+            value={options.agent}
             options={choices.agents
               .filter((it) => it === agent || !it.no_terminal || !it.no_headless)
               .map(({ id, label }) => ({ value: id, label }))}
@@ -87,7 +87,7 @@ function Choices({ task, chosen, action, onFailure }: Props) {
         </Field>
         <Field label="Role">
           <Select
-            value={wish.role}
+            value={options.role}
             options={[
               { value: "", label: "None" },
               ...(roles.value?.roles ?? []).map((name) => ({ value: name, label: words(name) })),
@@ -98,17 +98,17 @@ function Choices({ task, chosen, action, onFailure }: Props) {
       </div>
       <Option
         label="In a terminal"
-        checked={!wish.headless}
+        checked={!options.headless}
         whyFixed={agent?.no_terminal ?? agent?.no_headless}
         onChange={(terminal) => change({ headless: !terminal })}
       />
       <Option
         label="In a new worktree"
-        checked={wish.worktree}
+        checked={options.worktree}
         whyFixed={choices.no_worktree}
         onChange={(worktree) => change({ worktree })}
       />
-      {wish.worktree && <SetupNote project={project} found={found} />}
+      {options.worktree && <SetupNote project={project} found={found} />}
       <TrustQuestion trust={trust} onAnswer={found.load} />
       <textarea
         rows={2}

@@ -31,14 +31,17 @@ export const runsSetup = (choices?: Api.StartChoices) =>
   Boolean(choices?.setup_command && choices.trusted);
 
 /** Fill in what the user has not chosen, and drop what can't be had now. */
-export function withDefaults(wish: Partial<StartOptions>, choices: Api.StartChoices): StartOptions {
+export function withDefaults(
+  options: Partial<StartOptions>,
+  choices: Api.StartChoices,
+): StartOptions {
   const able = choices.agents.filter((it) => !it.no_terminal || !it.no_headless);
-  const agent = able.find(({ id }) => id === wish.agent) ?? able[0] ?? choices.agents[0];
+  const agent = able.find(({ id }) => id === options.agent) ?? able[0] ?? choices.agents[0];
   return {
     agent: agent?.id ?? "",
-    headless: !agent?.no_headless && Boolean(wish.headless || agent?.no_terminal),
-    worktree: !choices.no_worktree && (wish.worktree ?? true),
-    role: wish.role ?? "",
+    headless: !agent?.no_headless && Boolean(options.headless || agent?.no_terminal),
+    worktree: !choices.no_worktree && (options.worktree ?? true),
+    role: options.role ?? "",
   };
 }
 
@@ -55,7 +58,7 @@ export async function whileStarting(task: Api.Task, action: () => Promise<unknow
 
 export async function startOn(
   task: Api.Task,
-  wish: StartOptions,
+  options: StartOptions,
   choices: Api.StartChoices,
   prompt = "",
 ) {
@@ -63,16 +66,16 @@ export async function startOn(
     "POST /api/sessions",
     { project: task.project },
     {
-      ...wish,
+      ...options,
       task: task.id,
       version: task.version,
-      role: wish.role || null,
+      role: options.role || null,
       prompt: prompt.trim() ? prompt : null,
       setup: runsSetup(choices),
     },
   );
-  preferences.set(`start:${task.project}`, wish);
-  const where = wish.worktree && agent.branch ? `, on the branch ${agent.branch}` : "";
+  preferences.set(`start:${task.project}`, options);
+  const where = options.worktree && agent.branch ? `, on the branch ${agent.branch}` : "";
   announce(agent, `Started ${store.labelOf(agent.agent)} on ${task.id}${where}`);
 }
 

@@ -121,7 +121,7 @@ def checked(remote: RemoteHub, reply: LinkReply, model: type[M], *, acted: bool 
     if reply.status != 200:
         raise Unavailable(_failure(remote, reply)[1].message)
     try:
-        return translate(model.model_validate_json(reply.body), remote.mirror.standing)
+        return translate(model.model_validate_json(reply.body), remote.mirror.machine_state)
     except ValueError as error:
         if remote.is_older:
             raise Unavailable(older_hub.too_old_to_show(remote.name)) from None
