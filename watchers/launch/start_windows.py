@@ -47,6 +47,8 @@ class TmuxStartWindows:
         except Conflict:
             return None
         header, _, screen = said.partition("\n")
+        if not header.strip():
+            return None
         pid, dead = map(int, header.split())
         if dead:
             return WindowState(terminal, pid, (), screen.partition("Pane is dead")[0])

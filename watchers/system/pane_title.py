@@ -14,6 +14,6 @@ async def pane_title(agent: Agent, *, portable: bool) -> str | None:
         with contextlib.suppress(HubError):
             ask = ("display-message", "-p", "-t", agent.terminal.pane, "#{pane_tty} #{pane_title}")
             tty, _, title = (await tmux.run(agent.terminal.socket, *ask)).partition(" ")
-            if all(await terminal_role(agent.pid, tty, portable=portable)):
+            if tty and all(await terminal_role(agent.pid, tty, portable=portable)):
                 return title.strip()
     return None

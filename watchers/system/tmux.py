@@ -74,16 +74,21 @@ async def open_window(
     new_window = ["new-window", "-t", f"={SESSION}:", *rest]
     try:
         try:
-            said = await run(None, *new_window, env=env)
+            return _window(await run(None, *new_window, env=env))
         except Conflict:
             try:
                 first = ["new-session", "-s", SESSION, "-x", "160", "-y", "50", *rest]
-                said = await _run_outside_service(first, env)
+                return _window(await _run_outside_service(first, env))
             except Conflict:  # another start made the session meanwhile
-                said = await run(None, *new_window, env=env)
+                return _window(await run(None, *new_window, env=env))
     except BaseException:
         os.unlink(script)
         raise
+
+
+def _window(said: str) -> TmuxWindow:
+    if not said.strip():
+        raise Conflict("The tmux server ended before it opened the window.")
     pane, pid, socket = said.rstrip("\n").split(" ", 2)
     return TmuxWindow(Terminal(pane=pane, socket=socket), int(pid))
 
@@ -130,7 +135,10 @@ async def run(
     data: bytes | None = None,
     env: Mapping[str, str] | None = None,
 ) -> str:
-    """Run tmux against a server, by default the user's own, and give what it prints."""
+    """Run tmux against a server, by default the user's own, and give what it prints.
+
+    If the server ends meanwhile, tmux may succeed and print nothing.
+    """
     command = [_program(), "-u", *(("-S", socket) if socket else ()), *arguments]
     return await _output_of(command, data, env)
 

@@ -117,8 +117,8 @@ def test_prompts_queue_behind_a_turn_and_a_cancel_keeps_them_as_not_sent(hub, ri
     partial = "".join(reply["text"] for reply in kept["partial_replies"])
     assert "first done" not in partial
     assert ("word " in partial) != ('"text":"word ' in transcript.read_text())
-    again, discarded = (f"{prompts}/{prompt['id']}" for prompt in kept["prompts"][:2])
-    hub.request("DELETE", discarded)
+    again = f"/api/sessions/{chat}/prompts/{kept['prompts'][0]['id']}"
+    hub.request("DELETE", f"{prompts}/{kept['prompts'][1]['id']}")
     with ThreadPoolExecutor() as pool:
         twice = pool.map(lambda _: hub.request("POST", f"{again}/send").status, range(2))
         assert sorted(twice) == [200, 409]

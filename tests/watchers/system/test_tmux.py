@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from agent_hub.daemon.core.errors import Conflict
+from agent_hub.daemon.presence.agent import Terminal
+from agent_hub.watchers.launch.start_windows import TmuxStartWindows
 from agent_hub.watchers.system import tmux
 from agent_hub.watchers.system.foreground import terminal_role
 from agent_hub.watchers.system.pane import read_pane
@@ -107,3 +109,17 @@ def test_under_a_systemd_unit_the_server_starts_in_a_scope_of_its_own(env, root,
     assert (root / "asked").read_text() == "--user --scope --quiet --collect /bin/sh\n"
     name = ("display-message", "-p", "-t", window.terminal.pane, "#{window_name}")
     assert asyncio.run(tmux.run(window.terminal.socket, *name)).replace("\\", "") == "$HOME's\n"
+
+
+async def test_the_empty_answer_of_a_server_that_is_ending_counts_as_a_closed_window(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "tmux").write_text("#!/bin/sh\n")
+    (tmp_path / "tmux").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    terminal = Terminal(pane="%0", socket=str(tmp_path / "socket"))
+    assert await TmuxStartWindows(queue=None).look(terminal) is None
+    with pytest.raises(Conflict, match="has closed"):
+        await read_pane(terminal)
+    with pytest.raises(Conflict, match="server ended"):
+        await tmux.open_window(["true"], cwd="/", env=dict(os.environ), name="late")
