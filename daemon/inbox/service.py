@@ -129,7 +129,9 @@ class Inbox:
             return Decision(allow=False, message=str(error))
         self._list(item)
         try:
-            return await item.decision or Decision(allow=False, message="The hub is stopping.")
+            # Only the hub's stop leaves it undecided. A denial would be taken for the user's, so
+            # this waits for the stop to cancel the run.
+            return await item.decision or await asyncio.Future[Decision]()
         finally:
             self._close(item)
 

@@ -93,9 +93,11 @@ async def test_a_wait_without_a_hook_is_listed_and_takes_no_answer():
         terminal.inbox.answer(question.id, Reply(allow=True))
 
 
-async def test_a_stop_refuses_what_a_hub_chat_asked():
+async def test_a_stop_gives_a_hub_chat_no_answer_in_the_users_name():
     terminal = Terminal()
     asking = asyncio.create_task(terminal.inbox.ask("s", "fake", NEED))
     await terminal.clock.advance()
     terminal.inbox.close()
-    assert not (await asking).allow
+    await terminal.clock.advance(1)
+    assert terminal.inbox.questions() == [] and not asking.done()
+    asking.cancel()
