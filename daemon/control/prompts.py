@@ -115,13 +115,13 @@ class PendingPrompts:
 
     async def discard(self, session_id: str, prompt_id: int) -> PendingPrompt:
         """Delete a prompt that was not sent."""
-        return _only(
-            await self._change(
-                "DELETE FROM pending_prompts "
-                "WHERE id = ? AND session_id = ? AND state = 'not_sent'",
-                (prompt_id, session_id),
-            )
+        changed = await self._change(
+            "DELETE FROM pending_prompts WHERE id = ? AND session_id = ? AND state = 'not_sent'",
+            (prompt_id, session_id),
         )
+        if not changed:
+            raise Conflict("This prompt has been sent or discarded already.")
+        return changed[0]
 
     async def remove(self, prompt_ids: Collection[int]) -> None:
         """Delete prompts that the agent has taken, or that their sender has taken back."""
@@ -151,9 +151,3 @@ class PendingPrompts:
         for session_id in {row["session_id"] for row in rows}:
             self._bus.publish(PromptsChanged(session_id=session_id))
         return [PendingPrompt.model_validate(dict(row)) for row in rows]
-
-
-def _only(prompts: list[PendingPrompt]) -> PendingPrompt:
-    if not prompts:
-        raise Conflict("This prompt has been sent or discarded already.")
-    return prompts[0]
